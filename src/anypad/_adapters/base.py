@@ -1,0 +1,181 @@
+"""What an adapter adds to the core's operations: ways to run a plan, and facts about memory."""
+
+import os
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, TypeAlias
+
+from .._core.adjoint import fold
+from .._core.blocks import border_steps, interior, refresh, run_steps
+from .._core.convolution import Convolution
+from .._core.layout import Memory, kept_order
+from .._core.ops import Array, Ops
+from .._core.plan import Plan, only_copies, result_shape, values
+from .._core.portable import extend, rebuild
+from .._core.values import is_number
+from .._kernels.geometry import Geometry, geometry
+
+# A plan made ready for arrays of one signature. It must not hold on to any array.
+Call: TypeAlias = Callable[[Array], Array]
+
+
+class Adapter(Ops):
+    """Runs everything through the portable executor."""
+
+    pure = os.environ.get("ANYPAD_PURE", "0") not in ("", "0")  # use no kernel or other shortcut
+    product_bytes = 1 << 21  # of the taps that one matrix product of `conv` reads
+
+    def cacheable(self, kind: type) -> bool:
+        """Whether `signature` may be asked about arrays of exactly that type."""
+        return False
+
+    def elsewhere(self, x: Array) -> Any:
+        """A context that makes x's device the current one, if that is needed and it is not."""
+        return None
+
+    def accept(self, array: Any) -> Array:
+        """The input as an array of this library, or an error."""
+        return array
+
+    def signature(self, x: Array) -> Hashable | None:
+        """All that a Call depends on in x, or None if it must not be cached."""
+        return None
+
+    def prepare(self, x: Array, plan: Plan) -> Call:
+        """A function that runs the plan on x, or on any array with its signature."""
+        return partial(extend, self, plan=plan)
+
+    def write(self, x: Array, plan: Plan, out: Array) -> None:
+        """Run the plan into a checked `out`."""
+        self.store(out, self.prepare(x, plan)(x))
+
+    def store(self, out: Array, result: Array) -> None:
+        out[...] = result
+
+    def prepare_halo(self, padded: Array, plan: Plan) -> Call:
+        """A function that rewrites the borders of a padded buffer, and returns it."""
+        return partial(refresh if self.mutable else rebuild, self, plan=plan)
+
+    def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
+        return partial(fold, self, plan=plan)
+
+    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
+        """A function of x, weight and bias that uses the library's own convolution, if any."""
+        return None
+
+    def map_local(self, function: Call, padded: Array, plan: Plan) -> Array:
+        """Apply a stencil's function to a whole padded array."""
+        return function(padded)
+
+    def on_host(self, value: Any) -> bool:
+        """Whether a fill value is a single one, that can be read and kept without a device."""
+        return is_number(value)
+
+    def arrange(self, result: Array, like: Array) -> Array:
+        """A new result, in the memory order that it keeps from `like`."""
+        return result
+
+    def same_device(self, a: Array, b: Array) -> bool:
+        return bool(a.device == b.device)
+
+    def unwritable(self, x: Array) -> str | None:
+        """Why x cannot be written to, if so."""
+        return None
+
+    def overlap(self, a: Array, b: Array) -> bool:
+        return a is b
+
+    def overlaps_itself(self, x: Array) -> bool:
+        return False
+
+
+class StridedAdapter(Adapter):
+    """For libraries whose arrays are strided views of mutable memory."""
+
+    def memory(self, x: Array) -> Memory | None:
+        """Where x's values lie, or None if they are not plain memory."""
+        raise NotImplementedError
+
+    def allocator(self, shape: tuple[int, ...], order: tuple[int, ...], like: Array) -> Call:
+        """A function that makes an unfilled array to go with its argument."""
+        raise NotImplementedError
+
+    def kernel(
+        self, x: Array, plan: Plan, order: tuple[int, ...], address: int
+    ) -> Callable[[Array, Array], None] | None:
+        """A function of a dense output and x that runs the plan in one pass, if there is one."""
+        return None
+
+    def encode(self, value: Any, like: Array) -> bytes:
+        """The bytes of a fill value that `on_host` admits."""
+        raise NotImplementedError
+
+    def strip_bytes(self, x: Array) -> int | None:
+        """The size of a strip of x that stays in cache, or None to work on it whole."""
+        return None
+
+    def geometry(self, x: Array, plan: Plan, order: tuple[int, ...]) -> Geometry | None:
+        """The plan as a kernel takes it, if one can run it."""
+        memory = self.memory(x)
+        if memory is None or 0 in x.shape or 0 in result_shape(x.shape, plan):
+            return None
+        if not only_copies(plan) or not all(v is None or self.on_host(v) for v in values(plan)):
+            return None
+        encode = partial(self.encode, like=x)
+        return geometry(plan, memory.shape, memory.strides, memory.itemsize, order, encode)
+
+    def order(self, x: Array) -> tuple[int, ...]:
+        return kept_order(self, x.shape, x.strides, x.itemsize)
+
+    def blocks(self, x: Array, plan: Plan) -> Callable[[Array, Array], None]:
+        """A function of any output and x that copies the interior, then writes the borders."""
+        inside, steps = interior(plan, x.ndim), border_steps(self, plan, x.ndim)
+
+        def write(out: Array, x: Array) -> None:
+            out[inside] = x
+            run_steps(self, out, steps)
+
+        return write
+
+    def prepare(self, x: Array, plan: Plan) -> Call:
+        order = self.order(x)
+        write = None if self.pure else self.kernel(x, plan, order, 0)
+        if write is None and plan and plan[0].crops:
+            return lambda x: self.arrange(extend(self, x, plan), x)
+        allocate = self.allocator(result_shape(x.shape, plan), order, x)
+        run = write or self.blocks(x, plan)
+
+        def call(x: Array) -> Array:
+            out = allocate(x)
+            run(out, x)
+            return out
+
+        return call
+
+    def write(self, x: Array, plan: Plan, out: Array) -> None:
+        source, target = self.memory(x), self.memory(out)
+        if source is None or target is None:
+            return super().write(x, plan, out)
+        order, write = target.dense_order(), None
+        if not self.pure and order is not None and not source.meets(target):
+            write = self.kernel(x, plan, order, target.address)
+        (write or self.blocks(x, plan))(out, x)
+
+    def arrange(self, result: Array, like: Array) -> Array:
+        order = self.order(like)
+        if self.order(result) == order:
+            return result
+        out = self.allocator(result.shape, order, like)(like)
+        self.store(out, result)
+        return out
+
+    def prepare_halo(self, padded: Array, plan: Plan) -> Call:
+        return partial(run_steps, self, steps=border_steps(self, plan, padded.ndim, True))
+
+    def overlaps_itself(self, x: Array) -> bool:
+        memory = self.memory(x)
+        return memory is not None and memory.overlaps_itself()
+
+    def overlap(self, a: Array, b: Array) -> bool:
+        first, second = self.memory(a), self.memory(b)
+        return a is b or (first is not None and second is not None and first.meets(second))

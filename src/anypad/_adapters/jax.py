@@ -1,0 +1,140 @@
+"""JAX arrays and tracers."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from .._core.adjoint import fold
+from .._core.blocks import refresh
+from .._core.convolution import Convolution, channels_first, restored
+from .._core.dtypes import Dtype, named
+from .._core.ops import Array, Index
+from .._core.plan import Plan, is_static, is_zeros, values, with_values
+from .._core.portable import extend, rebuild
+from .._core.sizes import Size
+from .._core.values import is_number
+from .base import Adapter, Call
+
+_WEAK = {"i": int, "f": float, "c": complex}
+
+
+class JaxAdapter(Adapter):
+    name = "JAX"
+    mutable = False
+    lazy = True
+
+    def cacheable(self, kind: type) -> bool:
+        return not issubclass(kind, jax.core.Tracer)
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, jax.Array)
+
+    def symbol(self, value: Any) -> Size | None:
+        return value if jax.export.is_symbolic_dim(value) else None
+
+    def less(self, a: Size, b: Size) -> bool:
+        try:
+            return bool(a < b)
+        except jax.errors.InconclusiveDimensionOperation:  # JAX has no other way to ask
+            return False
+
+    def larger(self, a: Size, b: Size) -> Size:
+        return jax.core.max_dim(a, b)
+
+    def dtype(self, x: Array) -> Dtype:
+        return named(x.dtype.name)
+
+    def widest(self, kind: str, like: Array) -> str:
+        return kind + ("64" if jax.config.jax_enable_x64 else "32")
+
+    def place(self, like: Array) -> dict[str, Any]:
+        return {}  # a new array is uncommitted, and follows the one it is combined with
+
+    def scalar(self, value: Any, like: Array) -> Array:
+        return jnp.asarray(np.array(value, like.dtype))
+
+    def convert(self, value: Any, like: Array) -> Array:
+        if not self.owns(value):
+            return jnp.asarray(np.asarray(value, like.dtype))
+        concrete = self.cacheable(type(value)) and self.cacheable(type(like))
+        if concrete and value.committed and value.devices() != like.devices():
+            single = len(like.devices()) == 1
+            value = jax.device_put(value, like.sharding) if single else np.asarray(value)
+        return jnp.asarray(value, like.dtype)
+
+    def copy(self, x: Array) -> Array:
+        return jnp.copy(x)
+
+    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+        if self.static(start) and self.static(stop) and self.static(x.shape[axis]):
+            return lax.slice_in_dim(x, start, stop, axis=axis)
+        return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
+
+    def take(self, x: Array, index: Array, axis: int) -> Array:
+        at = x.at[(slice(None),) * axis + (index,)]
+        return at.get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    def assign(self, x: Array, index: Index, value: Array) -> Array:
+        return x.at[index].set(value)
+
+    def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
+        return x.at[(slice(None),) * axis + (slice(start, stop),)].add(value)
+
+    def map_rows(self, function: Callable[[Array], Array], x: Array) -> Array:
+        return jax.vmap(function)(x)
+
+    def arrange(self, result: Array, like: Array) -> Array:
+        weak = _WEAK.get(like.dtype.kind) if jax.typeof(like).weak_type else None
+        if weak is None or jnp.result_type(weak) != like.dtype:
+            return result
+        return lax.convert_element_type(result, weak)  # a Python type makes it weak
+
+    def signature(self, x: Array) -> Hashable:
+        return x.shape, x.dtype
+
+    def _call(self, run: Callable[..., Array], x: Array, plan: Plan) -> Call:
+        """Compile once for the plan, whatever its values."""
+        if not is_static(self, x.shape, plan):
+            return lambda x: self.arrange(run(self, x, plan), x)
+        bare = with_values(plan, [None] * len(values(plan)))
+        given = [np.array(v, x.dtype) if is_number(v) else v for v in values(plan)]
+        return lambda x: _compiled(run, bare, x, given)
+
+    def prepare(self, x: Array, plan: Plan) -> Call:
+        return self._call(extend, x, plan)
+
+    def prepare_halo(self, padded: Array, plan: Plan) -> Call:
+        return self._call(refresh if is_static(self, padded.shape, plan) else rebuild, padded, plan)
+
+    def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
+        return self._call(fold, grad, plan)
+
+    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array]:
+        zeros = {axis.axis: (axis.before, axis.after) for axis in plan if is_zeros(plan)}
+        pad = self.prepare(x, () if zeros else plan)
+        widths = [zeros.get(axis, (0, 0)) for axis in spec.axes]
+
+        def call(x: Array, weight: Array, bias: Array) -> Array:
+            y = lax.conv_general_dilated(
+                channels_first(self, pad(x), spec), weight, spec.stride, widths,
+                rhs_dilation=spec.dilation, feature_group_count=spec.groups,
+            )  # fmt: skip
+            y = y if bias is None else y + bias.reshape(1, -1, *[1] * len(spec.axes))
+            return restored(self, y, spec)
+
+        return call
+
+
+JAX = JaxAdapter(jnp)
+
+
+def _run(run: Callable[..., Array], plan: Plan, x: Array, given: list[Any]) -> Array:
+    return JAX.arrange(run(JAX, x, with_values(plan, given)), x)
+
+
+_compiled = jax.jit(_run, static_argnums=(0, 1), inline=True)

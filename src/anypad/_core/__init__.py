@@ -1,0 +1,1 @@
+"""What padding means. Nothing here imports an array library."""

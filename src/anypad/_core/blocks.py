@@ -1,0 +1,92 @@
+"""The in-place executor: write the borders of a buffer whose interior is already there."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from .borders import border
+from .maps import cycle, runs
+from .ops import Array, Index, Ops
+from .plan import Axis, Plan, Span
+from .rules import INDEXED, STATISTICS
+from .sizes import Size
+
+
+class Step(NamedTuple):
+    """buffer[target] = make(buffer[source]), or a plain copy if there is no `make`."""
+
+    target: Index
+    source: Index
+    make: Callable[[Array], Array] | None = None
+
+
+def interior(plan: Plan, ndim: int) -> Index:
+    index = [slice(None)] * ndim
+    for axis in plan:
+        index[axis.axis] = slice(axis.before, axis.before + axis.size)
+    return tuple(index)
+
+
+def _copies(ops: Ops, axis: Axis, span: Span, at: Callable[..., Index]) -> list[Step]:
+    """The block copies that make a border in a copying mode."""
+    pattern = cycle(ops, span.rule.mode, span.size, span.side)
+    origin, done, steps = axis.before + span.start, 0, []
+    for run in runs(pattern, span.start, span.length):
+        target = at(origin + done, origin + done + run.length)
+        low, high = axis.before + run.cells[0], axis.before + run.cells[1]
+        if run.step >= 0:
+            steps.append(Step(target, at(low, high)))
+        elif ops.steps_back:
+            steps.append(Step(target, at(high - 1, low - 1 if low else None, -1)))
+        else:
+            steps.append(Step(target, at(low, high), partial(ops.flip, axis=span.axis)))
+        done += run.length
+    # Repeat whole periods by doubling. Libraries stage a copy within one buffer in a temporary,
+    # so a step stops growing at a small share of the border.
+    limit = max(span.length // 24 // pattern.period, 1) * pattern.period
+    while done < span.length:
+        count = min(done, limit, span.length - done)
+        steps.append(Step(at(origin + done, origin + done + count), at(origin, origin + count)))
+        done += count
+    return steps
+
+
+def _axis_steps(ops: Ops, axis: Axis, region: Index, keep_empty: bool) -> list[Step]:
+    def at(start: Size, stop: Size, step: int | None = None) -> Index:
+        return (*region[: axis.axis], slice(start, stop, step), *region[axis.axis + 1 :])
+
+    steps = []
+    for side in (0, 1):
+        span = axis.span(side)
+        rule, start = span.rule, axis.before + span.start
+        if ops.equal(span.length, 0) or (keep_empty and rule.mode == "empty"):
+            continue
+        target, other = at(start, start + span.length), axis.rules[0]
+        if rule.mode in INDEXED and axis.static(ops):
+            steps += _copies(ops, axis, span, at)
+        elif side and rule.mode in STATISTICS and rule.setting is None and other[:1] == rule[:1] \
+                and other.setting is None and ops.static(axis.before):  # fmt: skip
+            steps.append(Step(target, at(0, 1)))  # the same statistic of the same cells
+        else:
+            steps.append(Step(target, region, partial(border, ops, span=span)))
+    return steps
+
+
+def border_steps(ops: Ops, plan: Plan, ndim: int, keep_empty: bool = False) -> list[Step]:
+    """The steps that write every border. With `keep_empty`, mode "empty" writes nothing."""
+    steps = []
+    for i, axis in enumerate(plan):
+        steps += _axis_steps(ops, axis, interior(plan[i:], ndim), keep_empty)
+    return steps
+
+
+def run_steps(ops: Ops, buffer: Array, steps: list[Step]) -> Array:
+    for target, source, make in steps:
+        cells = buffer[source]
+        buffer = ops.assign(buffer, target, cells if make is None else make(cells))
+    return buffer
+
+
+def refresh(ops: Ops, padded: Array, plan: Plan) -> Array:
+    """Write every border of a padded buffer."""
+    return run_steps(ops, padded, border_steps(ops, plan, len(padded.shape), True))

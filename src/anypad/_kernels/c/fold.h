@@ -1,0 +1,145 @@
+/* The transpose of padding, for float and double: copy the interior, then add the borders.
+ *
+ * Rows are listed in batches, as for padding. The order of the sums is fixed by the plan.
+ */
+#ifndef ANYPAD_FOLD_H
+#define ANYPAD_FOLD_H
+
+#include "pad.h"
+
+typedef struct {
+    int count;
+    char *to[BATCH];
+    const char *from[BATCH];
+} Rows;
+
+typedef struct {
+    const Plan *plan;
+    char *result;
+    int word, batch;
+    Rows kept, added; /* rows of the interior, and rows of some outer level's border */
+} Folder;
+
+#define DEFINE_ADD(name, type)                                          \
+    INLINE void name(char *restrict to, const char *restrict from, i64 bytes) \
+    {                                                                   \
+        for (i64 i = 0; i < bytes; i += sizeof(type)) {                 \
+            type a, b;                                                  \
+            memcpy(&a, to + i, sizeof a);                               \
+            memcpy(&b, from + i, sizeof b);                             \
+            a += b;                                                     \
+            memcpy(to + i, &a, sizeof a);                               \
+        }                                                               \
+    }
+DEFINE_ADD(add_floats, float)
+DEFINE_ADD(add_doubles, double)
+
+static void add_to_rows(const Rows *list, int word, i64 to, i64 from, i64 bytes)
+{
+    const int rows = list->count;
+    if (bytes == 4)
+        EACH_ROW(add_floats(list->to[r] + to, list->from[r] + from, 4))
+    else if (word == 4)
+        EACH_ROW(add_floats(list->to[r] + to, list->from[r] + from, bytes))
+    else if (bytes == 8)
+        EACH_ROW(add_doubles(list->to[r] + to, list->from[r] + from, 8))
+    else
+        EACH_ROW(add_doubles(list->to[r] + to, list->from[r] + from, bytes))
+}
+
+static void add_stretch(const Folder *f, const Rows *list, const Stretch *s, i64 from)
+{
+    const i64 cell = f->plan->cell;
+    for (i64 left = s->slot < 0 && list->count ? s->length : 0, phase = s->phase; left;) {
+        Run run = next_run(s, &phase, left);
+        if (run.step == 1)
+            add_to_rows(list, f->word, run.start * cell, from, run.length * cell);
+        else
+            for (i64 i = 0; i < run.length; i++)
+                add_to_rows(list, f->word, (run.start + i * run.step) * cell, from + i * cell, cell);
+        from += run.length * cell;
+        left -= run.length;
+    }
+}
+
+static void flush_folder(Folder *f)
+{
+    const Stretch *part = f->plan->level[f->plan->rank - 1].part;
+    const i64 inside = part[0].length * f->plan->cell, n = part[1].length * f->plan->cell;
+    const i64 to = (part[1].first + part[1].phase) * f->plan->cell;
+    const int rows = f->kept.count;
+    BY_LENGTH(EACH_ROW, f->kept.to[r] + to, f->kept.from[r] + inside, n);
+    add_stretch(f, &f->kept, part, 0);
+    add_stretch(f, &f->kept, part + 2, inside + n);
+    /* Each added row is finished before the next, so that batching never reorders a sum. */
+    for (int r = 0; r < f->added.count; r++) {
+        Rows one;
+        one.count = 1, one.to[0] = f->added.to[r], one.from[0] = f->added.from[r];
+        add_to_rows(&one, f->word, to, inside, n);
+        add_stretch(f, &one, part, 0);
+        add_stretch(f, &one, part + 2, inside + n);
+    }
+    f->kept.count = f->added.count = 0;
+}
+
+INLINE void list_row(Folder *f, i64 to, const char *from, int adds)
+{
+    Rows *list = adds ? &f->added : &f->kept;
+    list->to[list->count] = f->result + to;
+    list->from[list->count] = from;
+    if (++list->count == f->batch)
+        flush_folder(f);
+}
+
+static void walk_back(Folder *f, int index, i64 to, const char *from, int adds)
+{
+    static const int interior_first[3] = {1, 0, 2};
+    const Level *level = &f->plan->level[index];
+    const i64 pitch = f->plan->pitch[index];
+    const i64 starts[3] = {0, level->part[0].length, level->part[0].length + level->part[1].length};
+    const int of_rows = index == f->plan->rank - 2;
+    for (int n = 0; n < 3; n++) {
+        const int k = interior_first[n];
+        const Stretch *s = &level->part[k];
+        const char *at = from + starts[k] * pitch;
+        for (i64 left = s->slot < 0 ? s->length : 0, phase = s->phase; left;) {
+            Run run = next_run(s, &phase, left);
+            for (i64 i = 0; i < run.length; i++, at += pitch) {
+                i64 cell = to + (run.start + i * run.step) * level->stride;
+                if (of_rows)
+                    list_row(f, cell, at, adds || k != 1);
+                else
+                    walk_back(f, index + 1, cell, at, adds || k != 1);
+            }
+            left -= run.length;
+        }
+    }
+}
+
+/* Whether the result's rows are contiguous, and the last level's interior is one plain run. */
+static int can_fold(const Plan *plan, i64 word)
+{
+    const Level *last = &plan->level[plan->rank - 1];
+    const Stretch *inside = &last->part[1];
+    return (word == 4 || word == 8) && plan->cell % word == 0 && last->stride == plan->cell &&
+           inside->slot < 0 && inside->length > 0 &&
+           inside->phase + inside->length <= inside->forward;
+}
+
+static void fold(const Plan *plan, char *padded, char *result, int word)
+{
+    Folder f;
+    f.plan = plan, f.result = result, f.word = word;
+    f.kept.count = f.added.count = 0;
+    f.batch = (int)smaller(BATCH, BATCH_BYTES / (plan->length[plan->rank - 1] * plan->cell) + 1);
+    if (plan->rank == 1)
+        list_row(&f, 0, padded, 0);
+    else
+        walk_back(&f, 0, 0, padded, 0);
+    flush_folder(&f);
+}
+
+static void fold_floats(const Plan *plan, char *padded, char *to) { fold(plan, padded, to, 4); }
+static void fold_doubles(const Plan *plan, char *padded, char *to) { fold(plan, padded, to, 8); }
+
+#endif

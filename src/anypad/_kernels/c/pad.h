@@ -1,0 +1,226 @@
+/* Padding in one pass over the output.
+ *
+ * The outer levels are walked to list rows. The last level is compiled to a few moves, and each
+ * move is made for a cache-sized batch of rows at a time, so that short rows pay for no decisions.
+ */
+#ifndef ANYPAD_PAD_H
+#define ANYPAD_PAD_H
+
+#include "bytes.h"
+
+#define BATCH 64
+#define BATCH_BYTES 4096
+#define FEW 4 /* a run of this many cells is moved cell by cell */
+
+typedef struct {
+    enum { COPY, GATHER, FILL, REPEAT } kind;
+    i64 to, bytes;
+    i64 from;        /* COPY, GATHER: in the input row. FILL: in the fills. REPEAT: bytes done */
+    i64 count, step; /* GATHER */
+} Move;
+
+typedef struct {
+    const Plan *plan;
+    const char *input;
+    Move moves[3 * (4 * FEW + 1)];
+    int move_count;
+    int framed; /* the row is one cell, one block and one cell, as before a 3x3 convolution */
+    int rows, batch;
+    char *to[BATCH];
+    const char *from[BATCH];
+    i64 flat[MAX_RANK]; /* from this slot up, a level and those inside it are one plain fill */
+} Padder;
+
+static void add_move(Padder *p, Move move) { p->moves[p->move_count++] = move; }
+
+static void compile_stretch(Padder *p, const Stretch *s, i64 to, i64 stride)
+{
+    i64 cell = p->plan->cell, total = s->length * cell, done = 0;
+    if (s->slot >= 0) {
+        done = smaller(total, p->plan->fill_bytes);
+        add_move(p, (Move){FILL, to, done, s->slot * p->plan->fill_bytes, 0, 0});
+    } else {
+        i64 period = s->forward + s->backward, phase = s->phase;
+        i64 left = smaller(s->length, period == 1 ? 32 : period);
+        while (left) {
+            Run run = next_run(s, &phase, left);
+            i64 from = run.start * stride, step = run.step * stride, bytes = run.length * cell;
+            if (step == cell)
+                add_move(p, (Move){COPY, to + done, bytes, from, 0, 0});
+            else if (run.length > FEW)
+                add_move(p, (Move){GATHER, to + done, bytes, from, run.length, step});
+            else
+                for (i64 i = 0; i < run.length; i++)
+                    add_move(p, (Move){COPY, to + done + i * cell, cell, from + i * step, 0, 0});
+            done += bytes;
+            left -= run.length;
+        }
+    }
+    if (done < total)
+        add_move(p, (Move){REPEAT, to, total, done, 0, 0});
+}
+
+static int is_one_word(const Move *m, i64 cell)
+{
+    return (m->kind == COPY || m->kind == FILL) && m->bytes == cell &&
+           (cell == 1 || cell == 2 || cell == 4 || cell == 8);
+}
+
+static void start_padder(Padder *p, const Plan *plan, const char *input)
+{
+    int last = (int)plan->rank - 1;
+    p->plan = plan;
+    p->input = input;
+    p->move_count = p->rows = 0;
+    i64 to = 0;
+    for (int k = 0; k < 3; k++) {
+        const Stretch *s = &plan->level[last].part[k];
+        if (s->length)
+            compile_stretch(p, s, to, plan->level[last].stride);
+        to += s->length * plan->cell;
+    }
+    const Move *m = p->moves;
+    p->framed = p->move_count == 3 && is_one_word(m, plan->cell) && m[1].kind == COPY &&
+                is_one_word(m + 2, plan->cell) && m[0].kind == m[2].kind;
+    p->batch = (int)smaller(BATCH, BATCH_BYTES / to + 1);
+    for (int index = last; index >= 0; index--) {
+        i64 slot = 0;
+        if (index < last) {
+            int dense = plan->pitch[index] == plan->length[index + 1] * plan->pitch[index + 1];
+            slot = dense ? p->flat[index + 1] : LIMIT;
+        }
+        for (int k = 0; k < 3; k++)
+            slot = larger(slot, plan->level[index].part[k].slot);
+        p->flat[index] = slot;
+    }
+}
+
+INLINE void framed_rows_of(const Padder *p, int cell, int fills)
+{
+    const i64 first = p->moves[0].from, last = p->moves[2].from;
+    const i64 start = p->moves[1].from, n = p->moves[1].bytes;
+    const char *const pattern = p->plan->fills;
+    const int rows = p->rows;
+#define FRAMED(statement)                                               \
+    for (int r = 0; r < rows; r++) {                                    \
+        char *to = p->to[r];                                            \
+        const char *from = p->from[r], *ends = fills ? pattern : from;  \
+        memcpy(to, ends + first, cell);                                 \
+        statement;                                                      \
+        memcpy(to + cell + n, ends + last, cell);                       \
+    }
+    BY_LENGTH(FRAMED, to + cell, from + start, n);
+}
+
+INLINE void framed_rows(const Padder *p, int fills)
+{
+    switch (p->plan->cell) {
+    case 1: framed_rows_of(p, 1, fills); break;
+    case 2: framed_rows_of(p, 2, fills); break;
+    case 4: framed_rows_of(p, 4, fills); break;
+    default: framed_rows_of(p, 8, fills);
+    }
+}
+
+static void move_rows(const Padder *p, const Move m)
+{
+    const int rows = p->rows;
+    const char *const fills = p->plan->fills;
+#define EACH_ROW(statement) { for (int r = 0; r < rows; r++) statement; }
+    if (m.kind == COPY)
+        BY_LENGTH(EACH_ROW, p->to[r] + m.to, p->from[r] + m.from, m.bytes);
+    else if (m.kind == FILL)
+        BY_LENGTH(EACH_ROW, p->to[r] + m.to, fills + m.from, m.bytes);
+    else if (m.kind == GATHER)
+        EACH_ROW(copy_cells(p->to[r] + m.to, p->from[r] + m.from, m.count, m.step, p->plan->cell))
+    else
+        EACH_ROW(repeat_bytes(p->to[r] + m.to, m.from, m.bytes))
+}
+
+static void flush_rows(Padder *p)
+{
+    if (!p->framed)
+        for (int k = 0; k < p->move_count; k++)
+            move_rows(p, p->moves[k]);
+    else if (p->moves[0].kind == FILL)
+        framed_rows(p, 1);
+    else
+        framed_rows(p, 0);
+    p->rows = 0;
+}
+
+/* Write `count` cells of a level, and all inside them, that lie in some axis's fill. */
+static void paint(const Padder *p, int index, i64 count, char *to, i64 slot)
+{
+    const Plan *plan = p->plan;
+    i64 pitch = plan->pitch[index];
+    if (index == plan->rank - 1 ||
+        (slot >= p->flat[index + 1] && pitch == plan->length[index + 1] * plan->pitch[index + 1])) {
+        i64 done = smaller(count * pitch, plan->fill_bytes);
+        copy_bytes(to, plan->fills + slot * plan->fill_bytes, done);
+        repeat_bytes(to, done, count * pitch);
+        return;
+    }
+    for (i64 i = 0; i < count; i++) {
+        char *at = to + i * pitch;
+        for (int k = 0; k < 3; k++) {
+            const Stretch *s = &plan->level[index + 1].part[k];
+            if (s->length)
+                paint(p, index + 1, s->length, at, larger(slot, s->slot));
+            at += s->length * plan->pitch[index + 1];
+        }
+    }
+}
+
+INLINE void list_rows(Padder *p, char *to, i64 pitch, const char *from, i64 step, i64 count)
+{
+    for (i64 done = 0; done < count;) {
+        const int rows = p->rows, n = (int)smaller(count - done, p->batch - rows);
+        for (int r = 0; r < n; r++, done++) {
+            p->to[rows + r] = to + done * pitch;
+            p->from[rows + r] = from + done * step;
+        }
+        p->rows = rows + n;
+        if (p->rows == p->batch)
+            flush_rows(p);
+    }
+}
+
+static void walk(Padder *p, int index, char *to, i64 from)
+{
+    const Level *level = &p->plan->level[index];
+    const i64 pitch = p->plan->pitch[index], stride = level->stride;
+    const int of_rows = index == p->plan->rank - 2;
+    for (int k = 0; k < 3; k++) {
+        const Stretch *s = &level->part[k];
+        if (s->slot >= 0 && s->length) {
+            paint(p, index, s->length, to, s->slot);
+            to += s->length * pitch;
+            continue;
+        }
+        for (i64 left = s->length, phase = s->phase; left;) {
+            Run run = next_run(s, &phase, left);
+            i64 start = from + run.start * stride, step = run.step * stride;
+            if (of_rows)
+                list_rows(p, to, pitch, p->input + start, step, run.length);
+            else
+                for (i64 i = 0; i < run.length; i++)
+                    walk(p, index + 1, to + i * pitch, start + i * step);
+            to += run.length * pitch;
+            left -= run.length;
+        }
+    }
+}
+
+static void pad(const Plan *plan, char *padded, char *input)
+{
+    Padder p;
+    start_padder(&p, plan, input);
+    if (plan->rank == 1)
+        list_rows(&p, padded, 0, input, 0, 1);
+    else
+        walk(&p, 0, padded, 0);
+    flush_rows(&p);
+}
+
+#endif

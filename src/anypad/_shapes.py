@@ -1,0 +1,109 @@
+"""The functions that need widths and sizes, but no cell values."""
+
+from typing import Any, Literal, overload
+
+from ._adapters import adapter_for, sizes_for
+from ._core.grammar import Axes, Widths, integer, read_shape, read_widths, show
+from ._core.maps import cycle, runs
+from ._core.planner import inner_shape
+from ._core.rules import INDEXED, read_rules
+from ._core.sizes import INTEGERS
+from ._pad import pad
+from ._types import ArrayT, HostValues
+
+_IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
+
+
+def index_map(
+    size: int,
+    pad_width: Widths,
+    mode: _IndexedMode | tuple[_IndexedMode, _IndexedMode],
+    *,
+    xp: Any = None,
+    device: Any = None,
+) -> Any:
+    """The input index that each cell of one padded axis copies.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.index_map(3, (2, 4), "reflect")
+    [2, 1, 0, 1, 2, 1, 0, 1, 2]
+
+    Parameters
+    ----------
+    size
+        The length of the unpadded axis.
+    pad_width, mode
+        One value or a `(before, after)` pair. A mode is "edge", "reflect", "symmetric" or "wrap".
+    xp, device
+        An array namespace such as `numpy` or `torch`, and a device of it.
+
+    Returns
+    -------
+    A list of ints, or with `xp`, an integer array.
+    """
+    sizes = INTEGERS if xp is None else sizes_for([size, pad_width])
+    size = integer("size", size, sizes)
+    if sizes.less(size, 0):
+        raise ValueError(f"size is {size}; it must not be negative")
+    widths = read_widths(sizes, pad_width, None, 1)[1].get(0, (0, 0))
+    rules = read_rules(mode, {}, [0], [0], 1)[0]
+    if any(rule.mode not in INDEXED for rule in rules):
+        raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(INDEXED)}")
+    if sizes.less(size, 1) and sizes.less(0, sum(widths)):
+        raise ValueError("size is 0, and an empty axis has no cell to copy")
+    if xp is not None:
+        if not hasattr(xp, "arange"):
+            raise TypeError(f"xp is {show(xp)}; it must be an array namespace, such as numpy")
+        if device is not None and xp.__name__ == "cupy":  # its arange takes no device
+            with xp.cuda.Device(device):
+                return pad(xp.arange(size), pad_width, mode)
+        place = {} if device is None else {"device": device}
+        return pad(xp.arange(size, **place), pad_width, mode)
+    if device is not None:
+        raise ValueError(f"device={show(device)} needs xp, since a list has no device")
+    sides = []
+    for side, width in enumerate(widths):
+        parts = runs(cycle(sizes, rules[side].mode, size, side), size if side else -width, width)
+        once = [run.start + i * run.step for run in parts for i in range(run.length)]
+        sides.append((once * -(-width // len(once)))[:width] if width else [])
+    return [*sides[0], *range(size), *sides[1]]
+
+
+def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:
+    """The shape that `pad` would return. Sizes may be symbolic, and None stays None.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.padded_shape((None, 3, 8), {0: 1, -1: (1, 2)})
+    (None, 3, 11)
+    """
+    sizes = sizes_for([shape, pad_width])
+    result = list(read_shape(sizes, shape))
+    for index, (before, after) in read_widths(sizes, pad_width, axis, len(result))[1].items():
+        if result[index] is not None:
+            result[index] = before + result[index] + after
+    return tuple(result)
+
+
+@overload
+def unpad(array: ArrayT, pad_width: Widths, *, axis: Axes = None) -> ArrayT: ...
+@overload
+def unpad(array: HostValues, pad_width: Widths, *, axis: Axes = None) -> Any: ...
+def unpad(array: Any, pad_width: Widths, *, axis: Axes = None) -> Any:
+    """The interior of a padded array; a view, where the library has views.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
+    array([1, 2, 3])
+    """
+    adapter, x = adapter_for(array)
+    widths = read_widths(adapter, pad_width, axis, len(x.shape))[1]
+    shape = inner_shape(adapter, x, widths)
+    for index, (before, _) in widths.items():
+        x = adapter.cut(x, index, before, before + shape[index])
+    return x

@@ -1,0 +1,167 @@
+"""Other libraries' pad functions, with their arguments and their meaning, on any array."""
+
+import math
+from typing import Any
+
+from . import widths as _widths
+from ._adapters import adapter_for
+from ._adapters.base import Adapter
+from ._boundaries import Constant
+from ._core import grammar
+from ._core.dtypes import INTEGER, Dtype
+from ._core.foreign import translate
+from ._core.ops import Array
+from ._core.values import python_number
+from ._pad import pad as _pad
+from ._types import ArrayT
+from ._window import window
+
+__all__ = ["copy_make_border", "mode_from", "onnx_pad", "tf_pad", "torch_pad"]
+
+
+def mode_from(library: str, name: Any) -> dict[str, Any]:
+    """The keyword arguments of `pad` for another library's mode.
+
+    `library` is "torch", "tensorflow", "onnx", "opencv", "ndimage" or "pywt".
+
+    >>> mode_from("ndimage", "reflect")
+    {'mode': 'symmetric'}
+    >>> mode_from("pywt", "antireflect")
+    {'mode': 'reflect', 'reflect_type': 'odd'}
+    """
+    return translate(library, name)
+
+
+def _pad_or_crop(
+    adapter: Adapter, x: Array, widths: Any, crops_first: bool, options: dict[str, Any]
+) -> Any:
+    """Apply widths of either sign. Unless it crops first, borders are made from the whole axis."""
+    shape = adapter.shape(x)
+    axes = grammar.chosen_axes(list(widths), len(shape), "the padding")
+    pairs = dict(zip(axes, widths.values(), strict=True))
+    if not any(adapter.less(width, 0) for pair in pairs.values() for width in pair):
+        return _pad(x, pairs, **options)
+    bounds = {}
+    for axis, (before, after) in pairs.items():
+        size = shape[axis]
+        start, stop = adapter.larger(-before, 0), size - adapter.larger(-after, 0)
+        if adapter.less(before + size + after, 0) or (crops_first and adapter.less(stop, start)):
+            raise ValueError(
+                f"widths ({before}, {after}) crop more than the {size} cells of axis {axis}"
+            )
+        if crops_first:
+            x, pairs[axis] = (
+                adapter.cut(x, axis, start, stop),
+                (before + start, after + size - stop),
+            )
+        bounds[axis] = (-before, size + after)
+    return _pad(x, pairs, **options) if crops_first else window(x, bounds, **options)
+
+
+def _blank(x: Array) -> Any:
+    """The fill that ONNX and TensorFlow default to: zero, or no text."""
+    text = getattr(x.dtype, "kind", "") in ("S", "U", "T", "O") or "string" in str(x.dtype)
+    return "" if text else 0
+
+
+def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None) -> ArrayT:
+    """`torch.nn.functional.pad`, for any rank, dtype and width.
+
+    A negative width crops: before padding in "circular" mode, and after it in the others.
+
+    >>> torch_pad([1, 2, 3, 4], (-1, 2), "circular")
+    array([2, 3, 4, 2, 3])
+    """
+    adapter, x = adapter_for(input)
+    options = translate("torch", mode)
+    if options["mode"] == "constant":
+        options["constant_values"] = [0 if value is None else value]
+    elif value is not None and python_number("value", value) != 0:
+        raise ValueError(f"value={grammar.show(value)} is not used by mode={mode!r}")
+    result: ArrayT = _pad_or_crop(adapter, x, _widths.from_torch(pad), mode == "circular", options)
+    return result
+
+
+def onnx_pad(
+    data: ArrayT, pads: Any, constant_value: Any = None, axes: Any = None, mode: str = "constant"
+) -> ArrayT:
+    """ONNX's Pad operator. A negative width crops before anything is padded.
+
+    >>> onnx_pad([1, 2, 3, 4], [-2, 3], mode="reflect")
+    array([3, 4, 3, 4, 3])
+    """
+    adapter, x = adapter_for(data)
+    options, widths = translate("onnx", mode), _widths.from_onnx(pads, axes)
+    if axes is None and len(widths) != len(x.shape):
+        raise ValueError(
+            f"pads has {2 * len(widths)} numbers, but the array has {len(x.shape)} axes; give two "
+            "for each, or name axes"
+        )
+    constant = options["mode"] == "constant"
+    if constant:
+        entries = [_blank(x)] if constant_value is None else grammar.items(constant_value)
+        if entries is not None and len(entries) != 1:
+            raise ValueError(f"constant_value is {grammar.show(constant_value)}; give one value")
+        options["constant_values"] = entries or [constant_value]
+    result: ArrayT = _pad_or_crop(adapter, x, widths, not constant, options)
+    return result
+
+
+def tf_pad(
+    tensor: ArrayT, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0
+) -> ArrayT:
+    """`tf.pad`, for any rank and width.
+
+    >>> tf_pad([1, 2, 3], [[2, 0]], "SYMMETRIC")
+    array([2, 1, 1, 2, 3])
+    """
+    x = adapter_for(tensor)[1]
+    options, widths = translate("tensorflow", mode), _widths.leading(paddings)
+    if len(widths) != len(x.shape):
+        raise ValueError(
+            f"paddings has {len(widths)} pairs, but the array has {len(x.shape)} axes; give one "
+            "pair per axis"
+        )
+    if options["mode"] == "constant":
+        default = type(constant_values) is int and constant_values == 0
+        options["constant_values"] = [[_blank(x) if default else constant_values]]
+    result: ArrayT = _pad(x, widths, **options)
+    return result
+
+
+def _saturated(value: Any, dtype: Dtype) -> Any:
+    """A number as OpenCV stores it: integers are rounded to nearest, and clamped."""
+    number = python_number("value", value)
+    if dtype.kind not in INTEGER or isinstance(number, complex) or math.isnan(number):
+        return number
+    low = -(2 ** (dtype.bits - 1)) if dtype.kind == "int" else 0
+    return round(min(max(number, low), low + 2**dtype.bits - 1))
+
+
+def copy_make_border(
+    src: ArrayT, top: int, bottom: int, left: int, right: int, borderType: Any, value: Any = 0
+) -> ArrayT:
+    """`cv2.copyMakeBorder`: rows and columns are the first two axes, and channels the last.
+
+    As in OpenCV, channels that `value` does not reach are filled with 0, so 7 means (7, 0, 0).
+
+    >>> copy_make_border([[1, 2, 3]], 0, 0, 2, 1, "BORDER_REFLECT")
+    array([[2, 1, 1, 2, 3, 3]])
+    """
+    adapter, x = adapter_for(src)
+    if len(x.shape) < 2:
+        raise ValueError(f"src has shape {tuple(x.shape)}; an image needs rows and columns")
+    mode = translate("opencv", borderType)["mode"]
+    if mode == "constant":
+        channels, entries = x.shape[-1] if len(x.shape) > 2 else 1, grammar.items(value)
+        colour = [
+            _saturated(v, adapter.dtype(x)) for v in ([value] if entries is None else entries)
+        ]
+        if len(colour) > max(channels, 4):
+            raise ValueError(f"value has {len(colour)} entries, but src has {channels} channels")
+        if len(colour) == 4 and len(set(colour)) == 1:  # OpenCV spreads these over any channels
+            colour = colour[:1] * channels
+        colour = (colour + [0] * channels)[:channels]
+        mode = Constant(colour[0] if len({repr(v) for v in colour}) == 1 else colour)
+    result: ArrayT = _pad(x, {0: (top, bottom), 1: (left, right)}, mode)
+    return result

@@ -1,0 +1,235 @@
+"""Widths for common purposes, and from other libraries' layouts.
+
+Each function returns `{axis: (before, after)}`, ready for `pad`, `unpad` and `padded_shape`.
+Axes keep the sign they were given with, and trailing axes are negative, so the same widths fit
+an array that has gained or lost leading axes.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+from ._adapters import sizes_for
+from ._core import grammar
+from ._core.convolution import extent, same_total
+from ._core.grammar import Axes
+from ._core.sizes import Size, Sizes
+
+__all__ = [
+    "causal", "from_edges", "from_onnx", "from_torch", "leading", "same", "to_multiple", "to_size",
+    "trailing",
+]  # fmt: skip
+
+_Widths: TypeAlias = dict[int, tuple[Any, Any]]
+_Side: TypeAlias = Literal["before", "after", "both"]
+_Odd: TypeAlias = Literal["before", "after"]
+
+
+def _listed(name: str, axis: Any) -> list[int]:
+    entries = grammar.items(axis)
+    axes = [grammar.integer(name, entry) for entry in ([axis] if entries is None else entries)]
+    if len(set(axes)) != len(axes):
+        raise ValueError(f"{name} names an axis twice: {grammar.show(axis)}; name each once")
+    return axes
+
+
+def _axes(name: str, value: Any, axis: Axes, ndim: int) -> list[int]:
+    """The axes that the entries of `value` refer to."""
+    if axis is not None:
+        chosen = grammar.chosen_axes(axis, ndim)
+        return [
+            i - ndim if a < 0 else i for i, a in zip(chosen, _listed("axis", axis), strict=True)
+        ]
+    entries = grammar.items(value)
+    if entries is None and ndim != 1:
+        raise ValueError(
+            f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
+            "a tuple for the trailing axes"
+        )
+    count = 1 if entries is None else len(entries)
+    if count > ndim:
+        raise ValueError(f"{name} has {count} entries, but the shape has only {ndim} axes")
+    return list(range(-count, 0))
+
+
+def _known(shape: tuple[Size, ...], axis: int) -> Size:
+    if shape[axis] is None:
+        raise ValueError(f"shape {shape} has no size for axis {axis}, and the width depends on it")
+    return shape[axis]
+
+
+def _splitter(side: Any, odd: Any) -> Any:
+    if not isinstance(side, str) or side not in ("before", "after", "both"):
+        raise ValueError(f"side is {grammar.show(side)}; it must be 'before', 'after' or 'both'")
+    if not isinstance(odd, str) or odd not in ("before", "after"):
+        raise ValueError(f"odd is {grammar.show(odd)}; it must be 'before' or 'after'")
+
+    def split(total: Size) -> tuple[Size, Size]:
+        if side != "both":
+            return (total, 0) if side == "before" else (0, total)
+        half = total // 2
+        return (half, total - half) if odd == "after" else (total - half, half)
+
+    return split
+
+
+def _sequence(name: str, value: Any) -> list[Any]:
+    entries = grammar.items(value)
+    if entries is None:
+        raise TypeError(f"{name} must be a sequence, but is {grammar.show(value)}")
+    return entries
+
+
+def _flat(name: str, value: Any, sizes: Sizes) -> list[Size]:
+    numbers = [grammar.integer(name, entry, sizes) for entry in _sequence(name, value)]
+    if len(numbers) % 2:
+        raise ValueError(f"{name} has {len(numbers)} numbers; it needs two for each axis")
+    return numbers
+
+
+def _pairs(pairs: Any) -> list[tuple[Size, Size]]:
+    rows, sizes = _sequence("pairs", pairs), sizes_for(pairs)
+    if not all(grammar.is_bare_pair(row) for row in rows):
+        raise ValueError(f"pairs is {grammar.show(pairs)}; give (before, after) for each axis")
+    return [(a, b) for a, b in [_flat("pairs", row, sizes) for row in rows]]
+
+
+def to_size(
+    shape: Any, size: Any, *, axis: Axes = None, side: _Side = "after", odd: _Odd = "after"
+) -> _Widths:
+    """Widths that grow axes to a size. An axis that is already larger is an error.
+
+    Without `axis`, a tuple of sizes names the trailing axes, and one number needs a 1-D shape.
+    With `side="both"`, `odd` is the side that gets the odd cell.
+
+    >>> to_size((3, 5, 6), (8, 8), side="both")
+    {-2: (1, 2), -1: (1, 1)}
+    """
+    sizes, split, result = sizes_for([shape, size]), _splitter(side, odd), {}
+    shape = grammar.read_shape(sizes, shape)
+    axes = _axes("size", size, axis, len(shape))
+    for index, goal in zip(axes, grammar.positives("size", size, len(axes), sizes, 0), strict=True):
+        if sizes.less(goal, _known(shape, index)):
+            raise ValueError(
+                f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
+                "use anypad.window"
+            )
+        result[index] = split(goal - shape[index])
+    return result
+
+
+def to_multiple(
+    shape: Any, multiple: Any, *, axis: Axes = None, side: _Side = "after", odd: _Odd = "after"
+) -> _Widths:
+    """Widths that grow axes to the next multiple. The other arguments are as in `to_size`.
+
+    >>> to_multiple((1, 3, 30, 32), 16, axis=(2, 3))
+    {2: (0, 2), 3: (0, 0)}
+    """
+    sizes, split = sizes_for([shape, multiple]), _splitter(side, odd)
+    shape = grammar.read_shape(sizes, shape)
+    axes = _axes("multiple", multiple, axis, len(shape))
+    steps = grammar.positives("multiple", multiple, len(axes), sizes)
+    return {
+        index: split(step - 1 - (_known(shape, index) + step - 1) % step)
+        for index, step in zip(axes, steps, strict=True)
+    }
+
+
+def same(
+    shape: Any,
+    kernel_size: Any,
+    *,
+    stride: Any = 1,
+    dilation: Any = 1,
+    axis: Axes = None,
+    odd: _Odd = "after",
+) -> _Widths:
+    """Widths that make a convolution's output `ceil(size / stride)` long, as TensorFlow's SAME.
+
+    Without `axis`, a tuple of kernel sizes names the trailing axes.
+
+    >>> same((1, 3, 8, 9), (3, 3), stride=2)
+    {-2: (0, 1), -1: (1, 1)}
+    """
+    sizes, split, result = sizes_for([shape, kernel_size]), _splitter("both", odd), {}
+    shape = grammar.read_shape(sizes, shape)
+    axes = _axes("kernel_size", kernel_size, axis, len(shape))
+    kernel = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
+    steps = grammar.positives("stride", stride, len(axes))
+    gaps = grammar.positives("dilation", dilation, len(axes))
+    for i, index in enumerate(axes):
+        size = shape[index] if steps[i] == 1 else _known(shape, index)
+        result[index] = split(same_total(sizes, size, extent(kernel[i], gaps[i]), steps[i]))
+    return result
+
+
+def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
+    """Widths that let a convolution's output keep its length and see no later cell.
+
+    >>> causal(3, dilation=4)
+    {-1: (8, 0)}
+    """
+    axes = _listed("axis", axis)
+    kernel = grammar.positives("kernel_size", kernel_size, len(axes), sizes_for(kernel_size))
+    gaps = grammar.positives("dilation", dilation, len(axes))
+    return {index: (extent(kernel[i], gaps[i]) - 1, 0) for i, index in enumerate(axes)}
+
+
+def from_torch(flat: Any) -> _Widths:
+    """From PyTorch's flat list, which starts at the last axis.
+
+    >>> from_torch((1, 2, 3, 4))
+    {-1: (1, 2), -2: (3, 4)}
+    """
+    numbers = _flat("flat", flat, sizes_for(flat))
+    return {-1 - i: (numbers[2 * i], numbers[2 * i + 1]) for i in range(len(numbers) // 2)}
+
+
+def from_onnx(pads: Any, axes: Any = None) -> _Widths:
+    """From ONNX's list of all beginnings and then all ends.
+
+    >>> from_onnx([1, 2, 3, 4], axes=[2, 3])
+    {2: (1, 3), 3: (2, 4)}
+    """
+    numbers = _flat("pads", pads, sizes_for(pads))
+    count = len(numbers) // 2
+    keys = list(range(count)) if axes is None else _listed("axes", axes)
+    if len(keys) != count:
+        raise ValueError(f"pads has {len(numbers)} numbers; it needs two for each of {keys}")
+    return {key: (numbers[i], numbers[count + i]) for i, key in enumerate(keys)}
+
+
+def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "NCHW") -> _Widths:
+    """From an image's four edges. `layout` has a letter for each axis, H and W among them.
+
+    >>> from_edges(1, 2, 3, 4, layout="HWC")
+    {-3: (1, 2), -2: (3, 4)}
+    """
+    if not isinstance(layout, str) or any(layout.upper().count(letter) != 1 for letter in "HW"):
+        raise ValueError(
+            f"layout is {grammar.show(layout)}; give a letter for each axis, with one H and one W, "
+            "as in 'NCHW' or 'HWC'"
+        )
+    edges = [top, bottom, left, right]
+    top, bottom, left, right = _flat("top, bottom, left and right", edges, sizes_for(edges))
+    rows, columns = [layout.upper().index(letter) - len(layout) for letter in "HW"]
+    return {rows: (top, bottom), columns: (left, right)}
+
+
+def trailing(pairs: Any) -> _Widths:
+    """From pairs for the last axes, in ascending order.
+
+    >>> trailing([(1, 2), (3, 4)])
+    {-2: (1, 2), -1: (3, 4)}
+    """
+    rows = _pairs(pairs)
+    return {i - len(rows): row for i, row in enumerate(rows)}
+
+
+def leading(pairs: Any, *, batch_axes: int = 0) -> _Widths:
+    """From pairs for the first axes, after some that are left alone.
+
+    >>> leading([(1, 2), (3, 4)], batch_axes=1)
+    {1: (1, 2), 2: (3, 4)}
+    """
+    first = grammar.positive("batch_axes", batch_axes, least=0)
+    return {first + i: row for i, row in enumerate(_pairs(pairs))}
