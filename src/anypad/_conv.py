@@ -21,6 +21,8 @@ from ._core.values import as_array, cast_value
 from ._pad import pad
 from ._types import ArrayT, ModeOrFunction
 
+_FEWEST_POSITIONS = 64  # in one strip; a thinner matrix product is slow
+
 
 def _operand(adapter: Adapter, name: str, value: Any, x: Array) -> Array:
     """A weight or bias with the array's library, dtype and device."""
@@ -109,7 +111,7 @@ def _by_products(
             dtype.bits // 8, 4
         )
         least = {axis: 1 for axis in spec.order if axis != spec.channel_axis}
-        strips = boxes(shape, least, max(adapter.product_bytes // each, 64) * outputs)
+        strips = boxes(shape, least, max(adapter.product_bytes // each, _FEWEST_POSITIONS) * outputs)
     if len(strips) < 2:
         return adapter.arrange(product(adapter.prepare(x, plan)(x)), x)
     read = reader(adapter, x, plan)

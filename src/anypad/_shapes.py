@@ -3,9 +3,10 @@
 from typing import Any, Literal, overload
 
 from ._adapters import adapter_for, sizes_for
+from ._core.dtypes import DTYPES
 from ._core.grammar import Axes, Widths, integer, read_shape, read_widths, show
 from ._core.maps import cycle, runs
-from ._core.planner import inner_shape
+from ._core.planner import check_size, inner_shape
 from ._core.rules import INDEXED, read_rules
 from ._core.sizes import INTEGERS
 from ._pad import pad
@@ -53,6 +54,7 @@ def index_map(
         raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(INDEXED)}")
     if sizes.less(size, 1) and sizes.less(0, sum(widths)):
         raise ValueError("size is 0, and an empty axis has no cell to copy")
+    check_size(sizes, (size + sum(widths),), DTYPES["int64"])
     if xp is not None:
         if not hasattr(xp, "arange"):
             raise TypeError(f"xp is {show(xp)}; it must be an array namespace, such as numpy")
@@ -63,12 +65,13 @@ def index_map(
         return pad(xp.arange(size, **place), pad_width, mode)
     if device is not None:
         raise ValueError(f"device={show(device)} needs xp, since a list has no device")
-    sides = []
+    inside, sides = list(range(size)), []
     for side, width in enumerate(widths):
-        parts = runs(cycle(sizes, rules[side].mode, size, side), size if side else -width, width)
+        pattern = cycle(sizes, rules[side].mode, size, side)
+        parts = runs(pattern, size if side else -width, min(width, pattern.period))
         once = [run.start + i * run.step for run in parts for i in range(run.length)]
         sides.append((once * -(-width // len(once)))[:width] if width else [])
-    return [*sides[0], *range(size), *sides[1]]
+    return [*sides[0], *inside, *sides[1]]
 
 
 def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ from ._pad import apart_from, pad
 from ._targets import check_out_dtype, checked_out
 from ._types import ArrayT, HostValues, ModeOrFunction
 
+_HALOS_PER_STRIP = 4  # so that the cells read twice stay a small share
 _SHORTEST_ROW = 1024  # cells; a library's inner loop is slow on fewer
 
 
@@ -48,7 +49,7 @@ def _strips(adapter: Adapter, x: Array, plan: Plan) -> list[Box]:
     if not isinstance(adapter, StridedAdapter) or (budget := adapter.strip_bytes(x)) is None:
         return []
     halos, order = {axis.axis: axis.before + axis.after for axis in plan}, adapter.order(x)
-    least = {axis: 4 * halos[axis] for axis in order if axis in halos}
+    least = {axis: _HALOS_PER_STRIP * halos[axis] for axis in order if axis in halos}
     if order and order[-1] in least:
         least[order[-1]] = max(least[order[-1]], _SHORTEST_ROW)
     return boxes(x.shape, least, max(budget // max(x.itemsize, 1), 1))

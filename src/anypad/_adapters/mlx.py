@@ -9,6 +9,10 @@ from .._core.ops import Array
 from .base import Adapter
 
 
+def _signed(value: Any) -> Any:
+    return [_signed(v) for v in value] if isinstance(value, list) else value - (value >> 63 << 64)
+
+
 class MlxAdapter(Adapter):
     name = "MLX"
     lazy = True
@@ -32,6 +36,8 @@ class MlxAdapter(Adapter):
         return self.convert(value, like)
 
     def convert(self, value: Any, like: Array) -> Array:
+        if like.dtype == mx.uint64 and isinstance(value, (int, list)):
+            value = mx.array(_signed(value), mx.int64)  # it reads Python's ints as signed
         return self.cast(value, like) if self.owns(value) else mx.array(value, like.dtype)
 
     def copy(self, x: Array) -> Array:

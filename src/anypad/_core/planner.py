@@ -10,7 +10,7 @@ from .ops import Array, Ops
 from .plan import Axis, Plan, result_shape
 from .portable import extend
 from .rules import FILLED, INDEXED, SIDES, STATISTICS, UNUSED, Rule, read_rules
-from .sizes import Size, resized
+from .sizes import Size, Sizes, resized
 from .values import cast_value, is_number, python_number
 
 _ARITHMETIC = (*NUMERIC, "object", "duration")
@@ -154,7 +154,7 @@ def _placed(ops: Ops, array: Array, axis: Axis, side: int, earlier: list[Axis]) 
     return Rule(rule.mode, value, rule.setting, rule.source)
 
 
-def check_size(ops: Ops, shape: tuple[Size, ...], dtype: Dtype) -> None:
+def check_size(ops: Sizes, shape: tuple[Size, ...], dtype: Dtype) -> None:
     total = max(dtype.bits // 8, 1)
     for size in shape:
         if ops.static(size):

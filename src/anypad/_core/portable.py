@@ -6,12 +6,19 @@ from .ops import Array, Ops
 from .plan import Axis, Plan, Span, is_static, only_copies
 from .rules import FILLED, INDEXED, Rule
 
+_MOST_PIECES = 100_000
+
 
 def full_border(ops: Ops, x: Array, span: Span) -> Array:
     """A border with its whole shape."""
     step = ops.piece_length(x, span.axis)
     if step is None or span.length <= step:
         return ops.border(border(ops, x, span), x, span.axis, span.length)
+    if span.length > step * _MOST_PIECES:
+        raise ValueError(
+            f"a border of {span.length} cells is too large: it would take more than {_MOST_PIECES} "
+            f"chunks of {step}; use larger chunks along axis {span.axis}"
+        )
     parts = [span.part(i, min(step, span.length - i)) for i in range(0, span.length, step)]
     return ops.concat([full_border(ops, x, part) for part in parts], span.axis)
 

@@ -1,0 +1,38 @@
+from contextlib import ExitStack
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tests.matrix import Backend
+
+if not jax.config.jax_num_cpu_devices > 1:
+    jax.config.update("jax_num_cpu_devices", 4)  # for the tests of sharding
+
+
+class Library(Backend):
+    xp, kind, mutable = jnp, jax.Array, False
+    effort = 0.5  # every call compiles
+
+    def has(self, dtype):
+        return super().has(dtype) and jax.dtypes.canonicalize_dtype(dtype) == dtype
+
+    def context(self):
+        stack = ExitStack()
+        stack.callback(jax.config.update, "jax_enable_x64", False)
+        jax.config.update("jax_enable_x64", self.variant != "x32")
+        stack.enter_context(jax.default_matmul_precision("highest"))
+        return stack
+
+    def array(self, host):
+        device = jax.devices("cuda" if self.variant == "cuda" else "cpu")[-1]
+        return jax.device_put(np.array(host), device)
+
+    def host(self, x):
+        return np.asarray(x)
+
+    def compile(self, function):
+        return jax.jit(function)
+
+    def vjp(self, function, arguments, cotangent):
+        return jax.vjp(function, *arguments)[1](cotangent)

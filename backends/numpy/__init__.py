@@ -1,0 +1,13 @@
+import numpy as np
+
+from tests.matrix import Backend
+
+
+class Library(Backend):
+    xp, kind, has_views = np, np.ndarray, True
+
+    def array(self, host):
+        return np.array(host)
+
+    def host(self, x):
+        return x

@@ -1,0 +1,29 @@
+import numpy as np
+import tensorflow as tf
+
+from tests.matrix import Backend
+
+
+class Library(Backend):
+    xp, kind, mutable = tf, tf.Tensor, False
+
+    def array(self, host):
+        return tf.constant(np.array(host))
+
+    def host(self, x):
+        return np.asarray(x.numpy())
+
+    def compile(self, function):
+        """A graph for which every size of the first argument is unknown."""
+
+        def call(x, *others):
+            specs = [tf.TensorSpec([None] * x.ndim, x.dtype), *map(tf.TensorSpec.from_tensor, others)]
+            return tf.function(function, input_signature=specs)(x, *others)
+
+        return call
+
+    def vjp(self, function, arguments, cotangent):
+        with tf.GradientTape() as tape:
+            tape.watch(arguments)
+            result = function(*arguments)
+        return tape.gradient(result, list(arguments), cotangent)

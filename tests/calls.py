@@ -1,0 +1,112 @@
+"""Seeded random calls, in a form that both anypad and the oracle take."""
+
+from typing import NamedTuple
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import anypad
+
+from . import oracle
+from .matrix import is_inexact, sample
+
+LINEAR = [*oracle.COPYING, "antisymmetric", "extrapolate", "mean", "linear_ramp"]
+
+
+class Weighted(anypad.Boundary):
+    """A user's rule that no strip could supply: it reads the far end of the axis."""
+
+    def __init__(self, factor):
+        self.factor = factor
+
+    def border(self, array, axis, side, width):
+        start = 0 if side == "after" else array.shape[axis] - width
+        index = [slice(None)] * len(array.shape)
+        index[axis] = slice(start, start + width)
+        return array[tuple(index)] * self.factor
+
+
+class Call(NamedTuple):
+    x: np.ndarray
+    widths: dict
+    mode: dict
+    options: dict
+
+    @property
+    def copies(self):
+        modes = [one for pair in self.mode.values() for one in pair]
+        plain = all(one in oracle.COPYING or isinstance(one, anypad.Constant) for one in modes)
+        return plain and self.options.get("reflect_type") != "odd"
+
+    def expected(self, x=None):
+        return oracle.pad(self.x if x is None else x, self.widths, self.mode, **self.options)
+
+    def pad(self, x, **keywords):
+        return anypad.pad(x, self.widths, self.mode, **self.options, **keywords)
+
+    def check(self, backend, actual, expected=None):
+        """Compare with the oracle, allowing for the way that steep borders magnify rounding."""
+        whole = self.expected()
+        scale = None if self.copies or not is_inexact(whole.dtype) else 20 * np.abs(whole).max(initial=1)
+        backend.check(actual, whole if expected is None else expected, self.copies, scale)
+
+
+def rule_named(draw, name, x, axis, width):
+    face = [1 if i == axis or draw(st.booleans()) else n for i, n in enumerate(x.shape)]
+    value = sample(face, x.dtype, 5) if draw(st.booleans()) else 1
+    if name == "Constant":
+        return anypad.Constant(value)
+    if width > x.shape[axis] or not is_inexact(x.dtype):
+        return "wrap"
+    centering = draw(st.sampled_from(["cell", "node"] if width < x.shape[axis] else ["cell"]))
+    return {
+        "Dirichlet": anypad.Dirichlet(value, centering=centering),
+        "Neumann": anypad.Neumann(value, spacing=0.25, centering=centering),
+        "Robin": anypad.Robin(2, 0.5, value, spacing=0.5, centering=centering),
+        "user": Weighted(-0.5),
+    }[name]
+
+
+RULES = ["Constant", "Dirichlet", "Neumann", "Robin"]
+
+
+@st.composite
+def calls(draw, dtypes, modes, widest=7):
+    shape = draw(st.lists(st.integers(1, 5), min_size=1, max_size=3))
+    x = sample(shape, draw(st.sampled_from(dtypes)), draw(st.integers(0, 9)))
+    usable = [m for m in modes if x.dtype != bool or m not in ("antisymmetric", "extrapolate")]
+    widths, mode, options = {}, {}, {}
+    for axis in draw(st.lists(st.sampled_from(range(x.ndim)), min_size=1, unique=True)):
+        widths[axis] = tuple(draw(st.sampled_from([1, 2, 0, 3, widest])) for _ in range(2))
+        names = [draw(st.sampled_from(usable)) for _ in range(2)]
+        mode[axis] = tuple(
+            name if name.islower() and name != "user" else rule_named(draw, name, x, axis, width)
+            for name, width in zip(names, widths[axis], strict=True)
+        )
+    used = {one for pair in mode.values() for one in pair if isinstance(one, str)}
+    for option, users, values in [
+        ("constant_values", {"constant"}, [0, 1, 3]),
+        ("end_values", {"linear_ramp"}, [0, 1, 3]),
+        ("stat_length", set(oracle.STATISTICS), [None, 1, 2, 9]),
+    ]:
+        if used & users:
+            options[option] = {i: draw(st.tuples(*[st.sampled_from(values)] * 2)) for i in widths}
+    if used & {"reflect", "symmetric"} and set(modes) - set(oracle.COPYING):
+        options["reflect_type"] = draw(st.sampled_from(["even", "odd"]))
+    return Call(x, widths, mode, options)
+
+
+def for_each(backend, strategy, count):
+    """Run the decorated function at once, on the backend's share of that many seeded examples."""
+    examples = settings(max_examples=max(int(count * (backend.effort if backend else 1)), 2))
+    return lambda function: examples(given(strategy)(function))()
+
+
+def everyday(backend):
+    """The dtypes in which a chain of computed borders can be compared with the oracle."""
+    return [d for d in backend.dtypes if not is_inexact(d) or np.dtype(d).itemsize >= 4]
+
+
+def floats(backend):
+    return [dtype for dtype in ("float32", "float64") if backend.has(dtype)]

@@ -1,0 +1,93 @@
+"""`pad_adjoint` is the transpose of `pad`, and every library's autograd agrees with the oracle."""
+
+import numpy as np
+import pytest
+
+import anypad
+
+from .. import oracle
+from ..calls import LINEAR, RULES, Weighted, calls, floats, for_each
+from ..matrix import sample
+
+
+def transposed(call, grad):
+    """The oracle's Jacobian, column by column, applied to grad from the left."""
+    zero = call.expected(np.zeros(call.x.shape))
+    units = np.eye(call.x.size).reshape(-1, *call.x.shape)
+    columns = [np.vdot(call.expected(unit) - zero, grad) for unit in units]
+    return np.reshape(columns, call.x.shape).astype(grad.dtype)
+
+
+def small(strategy):
+    return strategy.filter(lambda call: call.x.size * call.expected().size < 4000)
+
+
+def test_the_adjoint_is_the_transpose(backend):
+    @for_each(backend, small(calls(floats(backend), [*LINEAR, *RULES])), 60)
+    def _(call):
+        grad = sample(call.expected().shape, call.x.dtype, 1)
+        result = anypad.pad_adjoint(backend.array(grad), call.widths, call.mode, **call.options)
+        expected = transposed(call, grad)
+        backend.check(result, expected, False, 50 * np.abs(expected).max(initial=1))
+
+
+@pytest.mark.parametrize("mode", [*oracle.COPYING, "antisymmetric", "extrapolate"])
+@pytest.mark.parametrize("dtype", ["int32", "float32", "complex64"])
+def test_the_dot_product_identity(backend, mode, dtype):
+    widths, rng = {0: (1, 0), 2: (2, 11), 3: 1}, np.random.default_rng(0)
+    x = rng.integers(-9, 9, (2, 3, 4, 70)).astype(dtype)
+    grad = rng.integers(-9, 9, anypad.padded_shape(x.shape, widths)).astype(dtype)
+    padded = backend.host(anypad.pad(backend.array(x), widths, mode))
+    folded = backend.host(anypad.pad_adjoint(backend.array(grad), widths, mode))
+    assert np.vdot(padded.astype(complex), grad) == np.vdot(x.astype(complex), folded)
+
+
+@pytest.mark.parametrize("mode", ["maximum", "median", "minimum", Weighted(1), np.sum])
+def test_the_adjoint_refuses_what_is_not_linear(backend, mode):
+    with pytest.raises(ValueError, match="linear or affine|sole mode of pad"):
+        anypad.pad_adjoint(backend.array(sample(5)), 1, mode)
+
+
+@pytest.fixture
+def differentiable(backend):
+    if backend.vjp is None:
+        pytest.skip("the library has no autograd")
+    return backend
+
+
+def test_autograd_gives_the_transpose(differentiable):
+    backend = differentiable
+
+    @for_each(backend, small(calls(floats(backend), [*LINEAR, *RULES, "user"])), 40)
+    def _(call):
+        grad = sample(call.expected().shape, call.x.dtype, 1)
+        (result,) = backend.vjp(call.pad, [backend.array(call.x)], backend.array(grad))
+        expected = transposed(call, grad)
+        backend.check(result, expected, False, 50 * np.abs(expected).max(initial=1))
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [("maximum", [1, 1, 4, 1]), ("minimum", [1, 4, 1, 1]), ("median", [2.5, 1, 1, 2.5])],
+)
+def test_an_order_statistic_sends_its_gradient_to_the_chosen_cells(differentiable, mode, expected):
+    x, ones = [differentiable.array(np.array(v, "float32")) for v in ([3, 1, 7, 4], [1] * 7)]
+    (result,) = differentiable.vjp(lambda x: anypad.pad(x, (1, 2), mode), [x], ones)
+    differentiable.check(result, np.array(expected, "float32"))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "shape", "expected"),
+    [
+        (lambda v: {"constant_values": v}, (), 6),
+        (lambda v: {"mode": "linear_ramp", "end_values": v}, (), 5),
+        (lambda v: {"mode": anypad.Constant(v)}, (2, 1), 3),
+        (lambda v: {"mode": anypad.Dirichlet(v)}, (2, 1), 6),
+        (lambda v: {"mode": anypad.Neumann(v, spacing=2)}, (2, 1), 10),
+    ],
+)
+def test_a_value_alone_receives_its_gradient(differentiable, keywords, shape, expected):
+    x, value = differentiable.array(sample((2, 3))), differentiable.array(sample(shape))
+    ones = differentiable.array(np.ones((2, 6), "float32"))
+    (result,) = differentiable.vjp(lambda v: anypad.pad(x, {1: (1, 2)}, **keywords(v)), [value], ones)
+    differentiable.check(result, np.full(shape, expected, "float32"), exact=False)

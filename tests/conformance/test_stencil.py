@@ -1,0 +1,94 @@
+"""`stencil(fn, ...)` equals `fn(pad(...))`, however the array is cut."""
+
+import numpy as np
+import pytest
+
+import anypad
+from anypad import _stencil
+from anypad._adapters import adapter_for
+
+from .. import oracle
+from ..calls import RULES, calls, floats, for_each
+from ..matrix import sample
+
+
+def corners(widths):
+    """A function that reads the two farthest cells of each padded axis."""
+
+    def fn(p):
+        for axis, (before, after) in widths.items():
+            n, lead = p.shape[axis] - before - after, (slice(None),) * axis
+            p = p[(*lead, slice(0, n), ...)] - p[(*lead, slice(before + after, None), ...)] / 2
+        return p
+
+    return fn
+
+
+@pytest.fixture
+def tiny_strips(backend, monkeypatch):
+    adapter = adapter_for(backend.array(sample(1)))[0]
+    monkeypatch.setattr(type(adapter), "strip_bytes", lambda self, x: 4, raising=False)
+    monkeypatch.setattr(_stencil, "_SHORTEST_ROW", 1)
+    monkeypatch.setattr(_stencil, "_HALOS_PER_STRIP", 0)
+
+
+def test_a_stencil_equals_pad_then_apply(backend, tiny_strips):
+    @for_each(backend, calls(floats(backend), [*oracle.MODES, *RULES, "user"]), 80)
+    def _(call):
+        fn, x = corners(call.widths), backend.array(call.x)
+        result = anypad.stencil(fn, x, call.widths, call.mode, **call.options)
+        expected = call.expected()
+        backend.check(result, fn(expected), False, 20 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("mode", ["wrap", "linear_ramp", anypad.Dirichlet(1)], ids=str)
+def test_a_large_array_and_another_dtype(backend, mode):
+    x, shapes = sample((2, 700, 900)), set()
+
+    def rises(p):
+        shapes.add(p.shape[0])
+        return p[:, 3:, 1:] > p[:, :-3, :-1]
+
+    widths = {1: (1, 2), 2: (0, 1)}
+    padded = backend.host(anypad.pad(backend.array(x), widths, mode))
+    backend.check(anypad.stencil(rises, backend.array(x), widths, mode), rises(padded))
+    assert shapes == {2}, "an unpadded axis was cut"
+
+
+def test_a_stencil_writes_into_out(backend, tiny_strips):
+    x, fn = sample((5, 4)), corners({0: (1, 1)})
+    out = backend.array(np.zeros_like(x))
+    if not backend.mutable:
+        with pytest.raises(TypeError, match="immutable"):
+            anypad.stencil(fn, backend.array(x), {0: 1}, out=out)
+        return
+    with pytest.raises(TypeError, match="out has dtype"):
+        anypad.stencil(lambda p: fn(p) > 0, backend.array(x), {0: 1}, out=out)
+    backend.check(out, np.zeros_like(x))
+    assert anypad.stencil(fn, backend.array(x), {0: 1}, "wrap", out=out) is out
+    backend.check(out, fn(oracle.pad(x, {0: (1, 1)}, "wrap")), exact=False)
+
+
+def test_a_function_that_does_not_shrink_is_an_error(backend, tiny_strips):
+    with pytest.raises(ValueError, match="must shrink each padded axis"):
+        anypad.stencil(lambda p: p, backend.array(sample((5, 4))), 1)
+    with pytest.raises(TypeError, match="fn returned a NoneType"):
+        anypad.stencil(lambda p: None, backend.array(sample((5, 4))), 1)
+
+
+def test_a_stencil_has_a_gradient(backend, tiny_strips):
+    if backend.vjp is None:
+        pytest.skip("the library has no autograd")
+    x, grad = backend.array(sample((5, 4))), backend.array(sample((5, 4), seed=1))
+    scale, fn = backend.array(sample(())), corners({0: (1, 1), 1: (1, 1)})
+    for i in (0, 1):
+
+        def gradient(apply, i=i):
+            def run(argument):
+                array, factor = (x, argument) if i else (argument, scale)
+                return apply(lambda p: fn(p) * factor, array)
+
+            return backend.vjp(run, [(x, scale)[i]], grad)[0]
+
+        expected = backend.host(gradient(lambda f, x: f(anypad.pad(x, 1, "reflect"))))
+        backend.check(gradient(lambda f, x: anypad.stencil(f, x, 1, "reflect")), expected, False, 50)

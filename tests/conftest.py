@@ -1,0 +1,79 @@
+"""The `backend` fixture, which runs a test on every variant of every chosen library."""
+
+import os
+import shutil
+import subprocess
+from functools import cache
+from importlib import import_module
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from anypad import _calls
+from anypad._adapters.base import Adapter
+from backends import FACTS
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
+pytest.register_assert_rewrite("tests.matrix")
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    main = [name for name, facts in FACTS.items() if facts["environment"] == "main"]
+    parser.addoption("--backends", default=",".join(main), help="the libraries to test")
+    parser.addoption("--gpu", action="store_true", help="run only, and require, the GPU variants")
+
+
+def chosen(config):
+    names = config.getoption("--backends").split(",")
+    if not set(names) <= set(FACTS):
+        raise pytest.UsageError(f"--backends takes some of {','.join(FACTS)}")
+    return names
+
+
+@cache
+def has_gpu():
+    tool = shutil.which("nvidia-smi")
+    return bool(tool) and b"GPU" in subprocess.run([tool, "-L"], capture_output=True).stdout
+
+
+def pytest_ignore_collect(collection_path, config):
+    """tests/libraries/test_<name>*.py runs only if that library was chosen."""
+    if collection_path.parent.name == "libraries" and collection_path.name.startswith("test_"):
+        return collection_path.stem.split("_")[1] not in chosen(config) or None
+    return None
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" not in metafunc.fixturenames:
+        return
+    gpu, only = metafunc.config.getoption("--gpu"), getattr(metafunc.module, "LIBRARY", None)
+    no_gpu = pytest.mark.skipif(not gpu and not has_gpu(), reason="CuPy needs a GPU")
+    variants = []
+    for name in [only] if only else chosen(metafunc.config):
+        facts = FACTS[name]
+        on_gpu = gpu or not facts["variants"]
+        for variant in facts["gpu_variants" if on_gpu else "variants"]:
+            marks = [no_gpu] if on_gpu else []
+            variants.append(pytest.param((name, variant), id=f"{name}-{variant}", marks=marks))
+    metafunc.parametrize("backend", variants, indirect=True)
+
+
+def pytest_configure(config):
+    """A library that was asked for must load."""
+    for name in chosen(config):
+        import_module(f"backends.{name}")
+
+
+@pytest.fixture
+def backend(request, monkeypatch):
+    name, variant = request.param
+    backend = import_module(f"backends.{name}").Library(name, variant)
+    monkeypatch.setattr(Adapter, "pure", variant.endswith("pure"))
+    _calls.CALLS.clear()
+    with backend.context():
+        yield backend
+    _calls.CALLS.clear()

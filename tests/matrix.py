@@ -1,0 +1,86 @@
+"""What the conformance matrix needs of an array library, and how it compares results."""
+
+from contextlib import nullcontext
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from backends import FACTS
+
+
+class Backend:
+    """One variant of one library. Each folder in backends/ fills in the rest."""
+
+    xp = kind = None  # the namespace, and the type of its arrays
+    mutable = True
+    has_views = False
+    effort = 1.0  # the share of the random cases that it runs
+    compile = None  # compile(function) -> function
+    vjp = None  # vjp(function, arguments, cotangent) -> one gradient for each argument
+
+    def __init__(self, name, variant):
+        self.name, self.variant = name, variant
+
+    def __repr__(self):
+        return f"{self.name}-{self.variant}"
+
+    def context(self):
+        """Settings that hold for one test."""
+        return nullcontext()
+
+    def has(self, dtype):
+        return dtype in FACTS[self.name]["dtypes"]
+
+    def array(self, host):
+        raise NotImplementedError
+
+    def host(self, x):
+        raise NotImplementedError
+
+    def device(self, x):
+        return x.device
+
+    @property
+    def dtypes(self):
+        return [dtype for dtype in FACTS[self.name]["dtypes"] if self.has(dtype)]
+
+    def need(self, dtype):
+        if not self.has(dtype):
+            pytest.skip(f"{self} has no {dtype}")
+
+    def check(self, actual, expected, exact=True, scale=None):
+        """Assert the library, the device, the dtype, the shape and the values."""
+        assert isinstance(actual, self.kind)
+        assert self.device(actual) == self.device(self.array(np.zeros(1, "float32")))
+        assert_same(self.host(actual), expected, exact, scale)
+
+
+def is_inexact(dtype):
+    return "float" in np.dtype(dtype).name or "complex" in np.dtype(dtype).name
+
+
+def assert_same(actual, expected, exact=True, scale=None):
+    """Equal bits, or for floats that were computed, equal to a few roundings of `scale`."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if not is_inexact(expected.dtype):
+        np.testing.assert_array_equal(actual, expected)
+    elif exact:
+        assert actual.tobytes() == expected.tobytes(), f"{actual}\nis not\n{expected}"
+    else:
+        unit = float(ml_dtypes.finfo(expected.dtype).eps)
+        actual, expected = actual.astype("complex128"), expected.astype("complex128")
+        scale = scale or np.abs(expected[np.isfinite(expected)]).max(initial=1)
+        np.testing.assert_allclose(actual, expected, 0, (8 if unit < 1e-4 else 1) * unit * scale)
+
+
+def sample(shape, dtype="float32", seed=0):
+    """Lopsided data: distinct small values where the dtype allows, and integers of all sizes."""
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.4)
+    if dtype.kind in "iu":
+        info = np.iinfo(dtype)
+        return np.asarray(rng.integers(info.min, info.max, shape, dtype, endpoint=True))
+    values = rng.uniform(-1, 2, shape)
+    return np.asarray(values + 1j * rng.uniform(-2, 1, shape) if dtype.kind == "c" else values, dtype)

@@ -1,0 +1,131 @@
+"""Padding defined cell by cell, in exact or double arithmetic. It shares no code with anypad."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+
+COPYING = ["constant", "edge", "reflect", "symmetric", "wrap"]
+STATISTICS = ["maximum", "mean", "median", "minimum"]
+NUMPYS = [*COPYING, *STATISTICS, "linear_ramp"]
+MODES = [*NUMPYS, "antisymmetric", "extrapolate"]
+
+
+def source(i, n, mode):
+    """The input cell that position i copies, found by bouncing between the ends."""
+    while not 0 <= i < n:
+        if mode == "edge" or n == 1:
+            i = 0 if i < 0 else n - 1
+        elif mode == "wrap":
+            i += n if i < 0 else -n
+        else:
+            repeat = mode == "symmetric"
+            i = -i - repeat if i < 0 else 2 * (n - 1) + repeat - i
+    return i
+
+
+def _mirrored(lane, i, repeat, turn):
+    n = len(lane)
+    if 0 <= i < n:
+        return lane[i]
+    end, image = (lane[0], -i - repeat) if i < 0 else (lane[-1], 2 * (n - 1) + repeat - i)
+    return turn(end, _mirrored(lane, image, repeat, turn))
+
+
+def _statistic(cells, mode):
+    if not cells or any(cell != cell for cell in cells):
+        return math.nan
+    ordered, n = sorted(cells, key=lambda cell: (cell.real, cell.imag)), len(cells)
+    if mode in ("maximum", "minimum"):
+        return ordered[-1 if mode == "maximum" else 0]
+    cells = cells if mode == "mean" else ordered[(n - 1) // 2 : n // 2 + 1]
+    return sum(cells) / Fraction(len(cells))
+
+
+def _ghost(lane, k, rule, value):
+    """Ghost cell k before the lane."""
+    name = type(rule).__name__
+    a, b = {"Dirichlet": (1, 0), "Neumann": (0, 1)}.get(name) or (rule.a, rule.b)
+    node = rule.centering == "node"
+    inner, distance = lane[k - 1 + node], (2 * k - 1 + node) * getattr(rule, "spacing", 1)
+    return (value - inner * (a / 2 - b / distance)) / (a / 2 + b / distance)
+
+
+def _cell(lane, i, width, mode, value, odd, kind):
+    n = len(lane)
+    k, inward = (-i, lane) if i < 0 else (i - n + 1, lane[::-1])
+    if not isinstance(mode, str):
+        return _ghost(inward, k, mode, value)
+    if mode in STATISTICS:
+        result = _statistic(inward[:value], mode)
+        return round(result) if kind in "iu" else result
+    if mode == "linear_ramp":
+        end = Fraction(value) if kind in "biu" else value
+        result = end + (inward[0] - end) * Fraction(width - k, width)
+        return math.floor(result) if kind in "iu" else result
+    if mode == "antisymmetric":
+        return _mirrored(lane, i, True, lambda end, cell: -cell)
+    if mode == "extrapolate":
+        return inward[0] + k * (inward[0] - inward[min(1, n - 1)])
+    if n > 1 and odd and kind == "b":
+        return _mirrored(lane, i, mode == "symmetric", lambda end, cell: 2 * end - cell != 0)
+    return _mirrored(lane, i, mode == "symmetric", lambda end, cell: 2 * end - cell) if n > 1 else lane[0]
+
+
+def _stored(value, dtype):
+    if dtype.kind in "iu":
+        return np.array(int(value) % 2 ** (8 * dtype.itemsize), f"u{dtype.itemsize}").view(dtype)
+    return np.array(complex(value) if dtype.kind == "c" else float(value)).astype(dtype)
+
+
+def _sides(option, axis, default=None):
+    value = option.get(axis, default) if isinstance(option, dict) else option
+    return value if isinstance(value, tuple) else (value, value)
+
+
+def _face(mode, original, axis, side, width, widths, modes):
+    """A rule object's value or border, continued over the borders of the earlier axes."""
+    if type(mode).__module__ == "anypad":
+        value = np.asarray(getattr(mode, "gradient", getattr(mode, "value", None)), original.dtype)
+        face = np.broadcast_to(value, [1 if i == axis else n for i, n in enumerate(original.shape)])
+    else:
+        face = mode.border(original, axis, ("before", "after")[side], width)
+    for earlier in [other for other in widths if other < axis]:
+        n, (before, after) = original.shape[earlier], widths[earlier]
+        ways = ["wrap" if one == "wrap" else "edge" for one in _sides(modes, earlier)]
+        face = face.take([source(i, n, ways[i >= 0]) for i in range(-before, n + after)], earlier)
+    return face
+
+
+def pad(
+    x, widths, mode="constant", constant_values=0, end_values=0, stat_length=None, reflect_type="even"
+):
+    """`widths` is {axis: (before, after)}. The others are a value, a pair, or a dict of those."""
+    original, kind = x, x.dtype.kind
+    for axis in sorted(widths):
+        (before, after), n = widths[axis], x.shape[axis]
+        result = np.empty((*x.shape[:axis], before + n + after, *x.shape[axis + 1 :]), x.dtype)
+        old, new = np.moveaxis(x, axis, -1), np.moveaxis(result, axis, -1)
+        new[..., before : before + n] = old
+        for side, positions in enumerate([range(-before, 0), range(n, n + after)]):
+            one, width, face = _sides(mode, axis, "edge")[side], len(positions), None
+            option = {"constant": constant_values, "linear_ramp": end_values}.get(one, stat_length)
+            value = _sides(option, axis, None if one in STATISTICS else 0)[side]
+            odd = reflect_type == "odd" and one in ("reflect", "symmetric")
+            if width and not isinstance(one, str):
+                face = np.moveaxis(_face(one, original, axis, side, width, widths, mode), axis, -1)
+            for where, i in itertools.product(np.ndindex(old.shape[:-1]), positions):
+                cell = (*where, before + i)
+                if one == "constant":
+                    new[cell] = value
+                elif one in COPYING and not odd:
+                    new[cell] = old[(*where, source(i, n, one))]
+                elif face is not None and not hasattr(one, "centering"):
+                    new[cell] = face[where][positions.index(i) % face.shape[-1]]
+                else:
+                    value = value if face is None else face[where].item()
+                    exact = _cell(old[where].tolist(), i, width, one, value, odd, kind)
+                    new[cell] = _stored(exact, x.dtype)
+        x = result
+    return x.copy()
