@@ -11,7 +11,7 @@ from ._core.ops import Array
 from ._core.plan import Plan
 from ._core.planner import describe, plan_inside
 from ._core.rules import Rule
-from ._types import ArrayT, Mode
+from ._types import ArrayT, Mode, public
 
 
 def _job(
@@ -36,6 +36,7 @@ def _job(
     return plan, adapter.prepare_adjoint(x, plan)
 
 
+@public
 def pad_adjoint(
     grad: ArrayT, pad_width: Widths, mode: Mode = "constant", *, axis: Axes = None, **options: Any
 ) -> ArrayT:

@@ -19,7 +19,7 @@ from ._core.sizes import Size
 from ._core.tiles import boxes
 from ._core.values import as_array, cast_value
 from ._pad import pad
-from ._types import ArrayT, ModeOrFunction
+from ._types import ArrayT, ModeOrFunction, public
 
 _FEWEST_POSITIONS = 64  # in one strip; a thinner matrix product is slow
 
@@ -141,17 +141,18 @@ def _job(
                 f"axis {axis} has {length} cells with padding={show(padding)}, fewer than the "
                 f"{span} that the kernel spans; pad more"
             )
-    plan: Plan = ()
-    if not is_function(mode):
-        rules = read_rules(mode, options, list(spec.axes), list(widths), len(shape))
-        plan = bind(adapter, x, widths, rules)
-    own = adapter.prepare_conv(x, plan, spec) if dtype.kind in INEXACT else None
-    call = own or (lambda *operands: _by_products(adapter, plan, spec, *operands))
     if is_function(mode):
-        return plan, lambda x, *rest: call(pad(x, widths, mode, axis=spec.axes, **options), *rest)
-    return plan, call
+        others = dict(zip(("stride", "dilation", "groups", "channel_axis"), geometry, strict=True))
+        return (), lambda x, *operands: conv(
+            pad(x, widths, mode, axis=spec.axes, **options), *operands, padding=0, **others
+        )
+    rules = read_rules(mode, options, list(spec.axes), list(widths), len(shape))
+    plan = bind(adapter, x, widths, rules)
+    own = adapter.prepare_conv(x, plan, spec) if dtype.kind in INEXACT else None
+    return plan, own or (lambda *operands: _by_products(adapter, plan, spec, *operands))
 
 
+@public
 def conv(
     array: ArrayT,
     weight: Any,

@@ -10,7 +10,7 @@ from ._core.plan import Plan
 from ._core.planner import plan_inside
 from ._pad import apart_from
 from ._targets import check_distinct_cells, check_writable
-from ._types import ArrayT, Mode
+from ._types import ArrayT, Mode, public
 
 
 def _job(
@@ -27,6 +27,7 @@ def _job(
     return plan, call
 
 
+@public
 def fill_halo(
     padded: ArrayT, pad_width: Widths, mode: Mode = "constant", *, axis: Axes = None, **options: Any
 ) -> ArrayT:

@@ -15,7 +15,7 @@ from ._core.plan import Plan, result_shape, values, with_values
 from ._core.planner import plan_pad
 from ._core.rules import is_function
 from ._targets import check_out_dtype, checked_out
-from ._types import ArrayT, HostValues, ModeOrFunction
+from ._types import ArrayT, HostValues, ModeOrFunction, public
 
 _OPTIONS = ("constant_values", "end_values", "stat_length", "reflect_type")
 
@@ -101,6 +101,7 @@ def pad(
     axis: Axes = None,
     **options: Any,
 ) -> Any: ...
+@public
 def pad(
     array: Any,
     pad_width: Widths,

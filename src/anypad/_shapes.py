@@ -10,11 +10,25 @@ from ._core.planner import check_size, inner_shape
 from ._core.rules import INDEXED, read_rules
 from ._core.sizes import INTEGERS
 from ._pad import pad
-from ._types import ArrayT, HostValues
+from ._types import ArrayT, HostValues, public
 
 _IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
 
 
+def _range(xp: Any, size: int, device: Any) -> Any:
+    name = getattr(xp, "__name__", None)
+    if name == "tensorflow":
+        with xp.device(device):
+            return xp.range(size)
+    if name == "cupy":
+        with xp.cuda.Device(device):
+            return xp.arange(size)
+    if not hasattr(xp, "arange"):
+        raise TypeError(f"xp is {show(xp)}; it must be an array namespace, such as numpy")
+    return xp.arange(size) if device is None else xp.arange(size, device=device)
+
+
+@public
 def index_map(
     size: int,
     pad_width: Widths,
@@ -56,13 +70,7 @@ def index_map(
         raise ValueError("size is 0, and an empty axis has no cell to copy")
     check_size(sizes, (size + sum(widths),), DTYPES["int64"])
     if xp is not None:
-        if not hasattr(xp, "arange"):
-            raise TypeError(f"xp is {show(xp)}; it must be an array namespace, such as numpy")
-        if device is not None and xp.__name__ == "cupy":  # its arange takes no device
-            with xp.cuda.Device(device):
-                return pad(xp.arange(size), pad_width, mode)
-        place = {} if device is None else {"device": device}
-        return pad(xp.arange(size, **place), pad_width, mode)
+        return pad(_range(xp, size, device), pad_width, mode)
     if device is not None:
         raise ValueError(f"device={show(device)} needs xp, since a list has no device")
     inside, sides = list(range(size)), []
@@ -74,6 +82,7 @@ def index_map(
     return [*sides[0], *inside, *sides[1]]
 
 
+@public
 def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:
     """The shape that `pad` would return. Sizes may be symbolic, and None stays None.
 
@@ -95,6 +104,7 @@ def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[A
 def unpad(array: ArrayT, pad_width: Widths, *, axis: Axes = None) -> ArrayT: ...
 @overload
 def unpad(array: HostValues, pad_width: Widths, *, axis: Axes = None) -> Any: ...
+@public
 def unpad(array: Any, pad_width: Widths, *, axis: Axes = None) -> Any:
     """The interior of a padded array; a view, where the library has views.
 

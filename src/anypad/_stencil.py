@@ -15,7 +15,7 @@ from ._core.rules import is_function
 from ._core.tiles import Box, boxes
 from ._pad import apart_from, pad
 from ._targets import check_out_dtype, checked_out
-from ._types import ArrayT, HostValues, ModeOrFunction
+from ._types import ArrayT, HostValues, ModeOrFunction, public
 
 _HALOS_PER_STRIP = 4  # so that the cells read twice stay a small share
 _SHORTEST_ROW = 1024  # cells; a library's inner loop is slow on fewer
@@ -95,6 +95,7 @@ def stencil(
     out: Any = None,
     **options: Any,
 ) -> Any: ...
+@public
 def stencil(
     fn: Callable[[Any], Any],
     array: Any,

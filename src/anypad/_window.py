@@ -10,7 +10,7 @@ from ._core.ops import Array
 from ._core.plan import Plan
 from ._core.planner import bind, describe
 from ._core.rules import ZERO, read_rules
-from ._types import ArrayT, HostValues, Mode
+from ._types import ArrayT, HostValues, Mode, public
 
 
 def _read_bounds(adapter: Adapter, bounds: Any, axes: list[int], ndim: int) -> dict[int, Pair]:
@@ -64,6 +64,7 @@ def window(
 def window(
     array: HostValues, bounds: Any, mode: Mode = "constant", *, axis: Axes = None, **options: Any
 ) -> Any: ...
+@public
 def window(
     array: Any, bounds: Any, mode: Mode = "constant", *, axis: Axes = None, **options: Any
 ) -> Any:

@@ -13,7 +13,7 @@ from ._core.foreign import translate
 from ._core.ops import Array
 from ._core.values import python_number
 from ._pad import pad as _pad
-from ._types import ArrayT
+from ._types import ArrayT, public
 from ._window import window
 
 __all__ = ["copy_make_border", "mode_from", "onnx_pad", "tf_pad", "torch_pad"]
@@ -64,6 +64,7 @@ def _blank(x: Array) -> Any:
     return "" if text else 0
 
 
+@public
 def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None) -> ArrayT:
     """`torch.nn.functional.pad`, for any rank, dtype and width.
 
@@ -82,6 +83,7 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
     return result
 
 
+@public
 def onnx_pad(
     data: ArrayT, pads: Any, constant_value: Any = None, axes: Any = None, mode: str = "constant"
 ) -> ArrayT:
@@ -107,6 +109,7 @@ def onnx_pad(
     return result
 
 
+@public
 def tf_pad(
     tensor: ArrayT, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0
 ) -> ArrayT:
@@ -138,6 +141,7 @@ def _saturated(value: Any, dtype: Dtype) -> Any:
     return round(min(max(number, low), low + 2**dtype.bits - 1))
 
 
+@public
 def copy_make_border(
     src: ArrayT, top: int, bottom: int, left: int, right: int, borderType: Any, value: Any = 0
 ) -> ArrayT:

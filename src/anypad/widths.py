@@ -12,6 +12,7 @@ from ._core import grammar
 from ._core.convolution import extent, same_total
 from ._core.grammar import Axes
 from ._core.sizes import Size, Sizes
+from ._types import public
 
 __all__ = [
     "causal", "from_edges", "from_onnx", "from_torch", "leading", "same", "to_multiple", "to_size",
@@ -92,6 +93,7 @@ def _pairs(pairs: Any) -> list[tuple[Size, Size]]:
     return [(a, b) for a, b in [_flat("pairs", row, sizes) for row in rows]]
 
 
+@public
 def to_size(
     shape: Any, size: Any, *, axis: Axes = None, side: _Side = "after", odd: _Odd = "after"
 ) -> _Widths:
@@ -116,6 +118,7 @@ def to_size(
     return result
 
 
+@public
 def to_multiple(
     shape: Any, multiple: Any, *, axis: Axes = None, side: _Side = "after", odd: _Odd = "after"
 ) -> _Widths:
@@ -134,6 +137,7 @@ def to_multiple(
     }
 
 
+@public
 def same(
     shape: Any,
     kernel_size: Any,
@@ -162,6 +166,7 @@ def same(
     return result
 
 
+@public
 def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
     """Widths that let a convolution's output keep its length and see no later cell.
 
@@ -174,6 +179,7 @@ def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
     return {index: (extent(kernel[i], gaps[i]) - 1, 0) for i, index in enumerate(axes)}
 
 
+@public
 def from_torch(flat: Any) -> _Widths:
     """From PyTorch's flat list, which starts at the last axis.
 
@@ -184,6 +190,7 @@ def from_torch(flat: Any) -> _Widths:
     return {-1 - i: (numbers[2 * i], numbers[2 * i + 1]) for i in range(len(numbers) // 2)}
 
 
+@public
 def from_onnx(pads: Any, axes: Any = None) -> _Widths:
     """From ONNX's list of all beginnings and then all ends.
 
@@ -198,6 +205,7 @@ def from_onnx(pads: Any, axes: Any = None) -> _Widths:
     return {key: (numbers[i], numbers[count + i]) for i, key in enumerate(keys)}
 
 
+@public
 def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "NCHW") -> _Widths:
     """From an image's four edges. `layout` has a letter for each axis, H and W among them.
 
@@ -215,6 +223,7 @@ def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "N
     return {rows: (top, bottom), columns: (left, right)}
 
 
+@public
 def trailing(pairs: Any) -> _Widths:
     """From pairs for the last axes, in ascending order.
 
@@ -225,6 +234,7 @@ def trailing(pairs: Any) -> _Widths:
     return {i - len(rows): row for i, row in enumerate(rows)}
 
 
+@public
 def leading(pairs: Any, *, batch_axes: int = 0) -> _Widths:
     """From pairs for the first axes, after some that are left alone.
 

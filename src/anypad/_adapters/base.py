@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Hashable
 from functools import partial
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 from .._core.adjoint import fold
@@ -10,8 +11,9 @@ from .._core.blocks import border_steps, interior, refresh, run_steps
 from .._core.convolution import Convolution
 from .._core.layout import Memory, kept_order
 from .._core.ops import Array, Ops
-from .._core.plan import Plan, only_copies, result_shape, values
+from .._core.plan import Plan, holds_arrays, only_copies, result_shape, values
 from .._core.portable import extend, rebuild
+from .._core.tiles import boxes, slices
 from .._core.values import is_number
 from .._kernels.geometry import Geometry, geometry
 
@@ -135,7 +137,19 @@ class StridedAdapter(Adapter):
             out[inside] = x
             run_steps(self, out, steps)
 
-        return write
+        # Finish one cache-sized slab of the outer, unpadded axes before the next.
+        budget, padded = self.strip_bytes(x), [axis.axis for axis in plan]
+        if budget is None or x.nbytes <= 4 * budget or holds_arrays(plan, 1) or not plan:
+            return write
+        outer = dict.fromkeys(takewhile(lambda axis: axis not in padded, self.order(x)), 1)
+        cells = max(2 * budget // x.itemsize, 1)
+        slabs = [slices(box, x.ndim) for box in boxes(result_shape(x.shape, plan), outer, cells)]
+
+        def by_slabs(out: Array, x: Array) -> None:
+            for slab in slabs:
+                write(out[slab], x[slab])
+
+        return by_slabs
 
     def prepare(self, x: Array, plan: Plan) -> Call:
         order = self.order(x)

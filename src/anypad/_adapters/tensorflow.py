@@ -1,6 +1,7 @@
 """TensorFlow tensors, eager or in a graph whose sizes may be unknown."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -108,10 +109,14 @@ class TensorFlowAdapter(Adapter):
         shape = (*self.shape(x)[:axis], length, *self.shape(x)[axis + 1 :])
         if cells.shape.rank == 0:
             return tf.fill(shape, cells)
+        if len(shape) <= 5:
+            return tf.broadcast_to(cells, shape)
         for i, size in enumerate(shape):
-            if cells.shape[i] == 1 and not self.equal(size, 1):
-                cells = self._at_rank_3(cells, i, size, lambda c, n=size: tf.tile(c, [1, n, 1]))  # type: ignore[misc]
+            cells = self._at_rank_3(cells, i, size, partial(self._spread, size))
         return cells
+
+    def _spread(self, size: Size, x: Array) -> Array:
+        return self.border(x, x, 1, size)
 
     def concat(self, pieces: Sequence[Array], axis: int) -> Array:
         return tf.concat(list(pieces), axis)

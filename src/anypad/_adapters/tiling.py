@@ -5,7 +5,7 @@ from typing import Any
 
 from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays
-from .._core.tiles import Box, joined, tile
+from .._core.tiles import Box, joined, slices, tile
 from .base import Adapter, Call, StridedAdapter
 
 
@@ -44,5 +44,5 @@ def assemble(
         if out is None:
             kept.append((box, piece))
         else:
-            out[tuple([slice(*box.get(axis, (None,))) for axis in range(len(shape))])] = piece
+            out[slices(box, len(shape))] = piece
     return adapter.arrange(joined(adapter, kept, list(kept[0][0])), like) if kept else out

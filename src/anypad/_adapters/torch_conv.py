@@ -15,6 +15,7 @@ from .torch_plain import is_plain, needs_grad
 
 _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 _LARGE_PLANE = 200 * 200  # cells; below it, the rim is too large a share to compute twice
+_THIN = 1.1  # the most that padding may grow the input by, for the rim to be cheap
 _LARGE_INPUT = 1 << 20  # bytes; below it, a padded copy costs less than the rim's extra calls
 
 
@@ -102,7 +103,7 @@ def prepare_conv(ops: Adapter, x: Array, plan: Plan, spec: Convolution) -> Calla
 
     if not is_plain(x) or math.prod([x.shape[axis] for axis in spec.axes]) < _LARGE_PLANE:
         return padded_first
-    thin = math.prod(result_shape(x.shape, plan)) < 1.1 * x.numel()
+    thin = math.prod(result_shape(x.shape, plan)) < _THIN * x.numel()
     rim = zeros is not None and thin and x.is_cpu and x.nbytes >= _LARGE_INPUT and not ops.pure
     run = (lambda *operands: _by_rim(ops, plan, spec, *operands)) if rim else padded_first
     fills = [value if ops.owns(value) else None for value in values(plan)]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .borders import distances, factor, lifted, mirrors, robin_terms, second_cell
-from .maps import cycle, runs
+from .maps import Cycle, cycle, runs
 from .ops import Array, Ops
 from .plan import Plan, Span
 from .rules import FILLED, INDEXED
@@ -27,11 +27,32 @@ def _onto_edge(ops: Ops, grad: Array, span: Span, side: int) -> Share:
     return Share(start, start + 1, ops.sum(grad, span.axis))
 
 
+def _scattered_by_period(ops: Ops, grad: Array, span: Span, pattern: Cycle) -> list[Share]:
+    """For sizes that are unknown: sum the border's cells that have the same phase."""
+    axis, period, shape = span.axis, pattern.period, ops.shape(grad)
+    first = (ops.arange(period, grad) - span.start) % period
+    rounds = ops.arange((span.length + period - 1) // period + 1, grad) * period
+    index = ops.reshape(rounds[:, None] + first[None, :], (-1,))
+    zero = ops.border(ops.scalar(0, grad), grad, axis, 1)
+    cells = ops.take(
+        ops.concat([grad, zero], axis), ops.where(index < span.length, index, index * 0 + span.length), axis
+    )
+    stacked = ops.reshape(cells, (*shape[:axis], ops.shape(rounds)[0], period, *shape[axis + 1 :]))
+    total = ops.reshape(ops.sum(stacked, axis), resized(shape, axis, period))
+    shares = [Share(0, span.size, ops.cut(total, axis, 0, span.size))]
+    if not ops.equal(pattern.backward, 0):
+        stop, back = pattern.top + 1, ops.flip(ops.cut(total, axis, span.size, period), axis)
+        shares.append(Share(stop - pattern.backward, stop, back))
+    return shares
+
+
 def _scattered(ops: Ops, grad: Array, span: Span, mode: str) -> list[Share]:
     """The transpose of copying a border."""
     if mode == "edge" or ops.equal(span.size, 1):
         return [_onto_edge(ops, grad, span, span.side)]
     axis, pattern = span.axis, cycle(ops, mode, span.size, span.side)
+    if not (ops.static(span.size) and ops.static(span.length)):
+        return _scattered_by_period(ops, grad, span, pattern)
     period, length, parts = pattern.period, span.length, [(grad, span.length)]
     if length > period:  # sum the whole periods first, so that the work is a few operations
         shape, rest = ops.shape(grad), length % period

@@ -31,7 +31,9 @@ def _copies(ops: Ops, axis: Axis, span: Span, at: Callable[..., Index]) -> list[
     """The block copies that make a border in a copying mode."""
     pattern = cycle(ops, span.rule.mode, span.size, span.side)
     origin, done, steps = axis.before + span.start, 0, []
-    for run in runs(pattern, span.start, span.length):
+    # Libraries stage a copy within one buffer in a temporary, so a step is a small share of it.
+    longest = max(axis.length // 24, 20)
+    for run in [p for run in runs(pattern, span.start, span.length) for p in run.split(longest)]:
         target = at(origin + done, origin + done + run.length)
         low, high = axis.before + run.cells[0], axis.before + run.cells[1]
         if run.step >= 0:
@@ -41,9 +43,7 @@ def _copies(ops: Ops, axis: Axis, span: Span, at: Callable[..., Index]) -> list[
         else:
             steps.append(Step(target, at(low, high), partial(ops.flip, axis=span.axis)))
         done += run.length
-    # Repeat whole periods by doubling. Libraries stage a copy within one buffer in a temporary,
-    # so a step stops growing at a small share of the border.
-    limit = max(span.length // 24 // pattern.period, 1) * pattern.period
+    limit = max(longest // pattern.period, 1) * pattern.period  # whole periods repeat by doubling
     while done < span.length:
         count = min(done, limit, span.length - done)
         steps.append(Step(at(origin + done, origin + done + count), at(origin, origin + count)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import integers
-from .dtypes import INTEGER, working
+from .dtypes import DTYPES, INTEGER, working
 from .gather import copied, edge
 from .ops import Array, Ops
 from .plan import Span
@@ -22,8 +22,14 @@ def lifted(ops: Ops, x: Array) -> Array:
 
 def distances(ops: Ops, span: Span, like: Array) -> Array:
     """How far each cell lies outside the input, 1 being the nearest, lined up with its axis."""
+    farthest, index = span.skip + span.length, DTYPES[ops.widest("int", like)]
+    if ops.static(farthest) and farthest >= 2 ** (index.bits - 1):
+        raise OverflowError(
+            f"a cell lies {farthest} outside the array, too far for {ops.name}'s {index.name} "
+            "indices; enable 64-bit types, or use a copying mode"
+        )
     steps = ops.arange(span.length, like)
-    steps = steps + (span.skip + 1) if span.side else (span.skip + span.length) - steps
+    steps = steps + (span.skip + 1) if span.side else farthest - steps
     return ops.reshape(steps, resized((1,) * len(like.shape), span.axis, span.length))
 
 
@@ -76,6 +82,8 @@ def _odd(ops: Ops, x: Array, span: Span) -> Array:
 
 def _antisymmetric(ops: Ops, x: Array, span: Span) -> Array:
     """-b -a | a b c | -c -b"""
+    if ops.static(span.skip) and ops.static(span.size):  # it repeats, so come nearer
+        span = Span(*span[:3], span.skip % (2 * span.size), *span[4:])
     cells = lifted(ops, copied(ops, x, span, "symmetric"))
     count = mirrors(ops, span, "symmetric", x)
     return -cells if count is None else ops.where(count % 2 == 1, -cells, cells)

@@ -19,6 +19,12 @@ class Run(NamedTuple):
         last = self.start + (self.length - 1) * self.step
         return min(self.start, last), max(self.start, last) + 1
 
+    def split(self, longest: int) -> list["Run"]:
+        return [
+            Run(self.start + done * self.step, min(longest, self.length - done), self.step)
+            for done in range(0, self.length, longest)
+        ]
+
 
 class Cycle(NamedTuple):
     """An endless map: `forward` cells up from `first`, `backward` cells down from `top`, again.

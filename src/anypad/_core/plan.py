@@ -126,8 +126,9 @@ def values(plan: Plan) -> list[Any]:
     return [rule.value for axis in plan for rule in axis.rules]
 
 
-def holds_arrays(plan: Plan) -> bool:
-    return any(value is not None and not is_number(value) for value in values(plan))
+def holds_arrays(plan: Plan, ndim: int = 0) -> bool:
+    """Whether some value is an array of at least that many axes."""
+    return any(v is not None and not is_number(v) and len(v.shape) >= ndim for v in values(plan))
 
 
 def with_values(plan: Plan, new: list[Any]) -> Plan:

@@ -103,7 +103,7 @@ class Boundary:
 
 def is_function(mode: Any) -> bool:
     """Whether the mode is NumPy's per-vector callable."""
-    return callable(mode) and not isinstance(mode, (Boundary, type))
+    return not isinstance(mode, (str, Mapping, tuple, list, Boundary, type)) and callable(mode)
 
 
 def check_mode(mode: Any) -> None:

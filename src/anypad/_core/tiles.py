@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from .ops import Array, Ops
+from .ops import Array, Index, Ops
 from .plan import Axis, Plan
 from .rules import Rule
 from .values import is_number
@@ -28,6 +28,10 @@ def boxes(shape: Sequence[int], least: dict[int, int], cells: int) -> list[Box]:
             cuts[axis] = [(size * i // count, size * (i + 1) // count) for i in range(count)]
             total //= count
     return [dict(zip(cuts, box, strict=True)) for box in itertools.product(*cuts.values())]
+
+
+def slices(box: Box, ndim: int) -> Index:
+    return tuple([slice(*box.get(axis, (None,))) for axis in range(ndim)])
 
 
 def _cut_value(ops: Ops, rule: Rule, axis: int, start: int, stop: int) -> Rule:

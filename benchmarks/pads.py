@@ -1,0 +1,146 @@
+"""`pad` on each library, beside a copy of the output and the pad that users have today.
+
+A suite yields rows: a group, a workload, a mode, and the seconds of each contender.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import anypad
+
+from .timing import compare
+from .workloads import ON_GPU, ON_HOST, keywords
+
+TORCH_MODES = {"constant": "constant", "edge": "replicate", "reflect": "reflect", "wrap": "circular"}
+OPENCV_MODES = {"constant": 0, "edge": 1, "symmetric": 2, "wrap": 3, "reflect": 4}
+
+
+def cases(workloads):
+    for workload in workloads:
+        host = workload.data()
+        for mode in workload.modes:
+            yield workload, mode, host, np.pad(host, workload.pairs, **keywords(mode))
+
+
+def check(result, expected, workload):
+    # NumPy's integer ramps err by up to one for each padded axis.
+    slack = 0 if workload.group != "computed" else 2 if expected.dtype.kind == "u" else 0.01
+    assert result.shape == expected.shape
+    assert np.array_equal(result, expected) or np.abs(result - expected.astype("f")).max() <= slack
+
+
+def ours(workload, mode):
+    """Called as users call it: `partial` with keywords would add a dict to every call."""
+    pairs, options = workload.pairs, keywords(mode)
+    if len(options) > 1:
+        return lambda x: anypad.pad(x, pairs, **options)
+    return lambda x: anypad.pad(x, pairs, mode)
+
+
+def extra(x, workload, mode):
+    """array-api-extra's pad, which has only the constant mode."""
+    import array_api_extra
+
+    return {"extra": partial(array_api_extra.pad, x, list(workload.pairs))} if mode == "constant" else {}
+
+
+def numpy_suite():
+    import cv2
+
+    for workload, mode, x, expected in cases(ON_HOST):
+        pad = partial(ours(workload, mode), x)
+        check(pad(), expected, workload)
+        contenders = {
+            "anypad": pad,
+            "copy": partial(expected.copy, "K"),
+            "own": partial(np.pad, x, workload.pairs, **keywords(mode)),
+            **extra(x, workload, mode),
+        }
+        image = x.ndim == 2 or (x.ndim == 3 and workload.axes == (0, 1))
+        if image and mode in OPENCV_MODES and not workload.order:
+            edges = (*workload.pairs[0], *workload.pairs[1])
+            contenders["opencv"] = partial(cv2.copyMakeBorder, x, *edges, OPENCV_MODES[mode])
+            check(contenders["opencv"](), expected, workload)
+        yield workload.group, workload.name, mode, compare(contenders)
+
+
+def torch_own(workload, mode):
+    """F.pad, with the views that it needs in order to take the array at all; or None."""
+    import torch.nn.functional as F
+
+    axes, ndim = workload.axes, len(workload.shape)
+    if mode == "constant":
+        flat = [width for pair in workload.pairs[axes[0] :][::-1] for width in pair]
+        return lambda x: F.pad(x, flat)
+    if mode not in TORCH_MODES or (mode != "edge" and workload.width >= workload.shape[axes[0]]):
+        return None
+    flat, name = [workload.width] * (2 * len(axes)), TORCH_MODES[mode]
+    if ndim == len(axes):
+        return lambda x: F.pad(x[None], flat, name)[0]
+    if axes[-1] == ndim - 1:
+        return lambda x: F.pad(x, flat, name)
+    return lambda x: F.pad(x.movedim(-1, -3), flat, name).movedim(-3, -1)
+
+
+def torch_suite(device="cpu"):
+    import torch
+
+    wait = (lambda _: None) if device == "cpu" else (lambda _: torch.cuda.synchronize())
+    for workload, mode, host, expected in cases(ON_HOST):
+        x, pad, own = torch.from_numpy(host).to(device), ours(workload, mode), torch_own(workload, mode)
+        result = pad(x)
+        check(result.cpu().numpy(), expected, workload)
+        contenders = {"anypad": partial(pad, x), "copy": result.clone, **extra(x, workload, mode)}
+        if own is not None:
+            check(own(x).cpu().numpy(), expected, workload)
+            contenders["own"] = partial(own, x)
+        yield workload.group, workload.name, mode, compare(contenders, wait)
+        if workload.group == "large" and own and mode != "constant" and x.is_floating_point():
+            leaf = x.detach().requires_grad_()
+
+            def both(function, leaf=leaf, grad=result):
+                return torch.autograd.grad(function(leaf), leaf, grad)[0]
+
+            torch.testing.assert_close(both(pad), both(own))
+            times = compare({"anypad": partial(both, pad), "own": partial(both, own)}, wait)
+            yield "with backward", workload.name, mode, times
+
+
+def jax_suite(platform="cpu"):
+    import jax
+    import jax.numpy as jnp
+
+    jax.config.update("jax_enable_x64", True)
+    copy = jax.jit(jnp.copy)
+    # JAX has no memory orders, so the channels-last workloads would only repeat others.
+    for workload, mode, host, expected in cases([w for w in ON_HOST if not w.order]):
+        x = jax.device_put(host, jax.devices(platform)[0])
+        pad, own = ours(workload, mode), partial(jnp.pad, pad_width=workload.pairs, **keywords(mode))
+        if workload.group != "small":
+            pad, own = jax.jit(pad), jax.jit(own)
+        result = pad(x)
+        check(np.asarray(result), expected, workload)
+        contenders = {"anypad": partial(pad, x), "copy": partial(copy, result)}
+        if workload.width < 1000 or mode in ("constant", "edge"):  # else it compiles for minutes
+            contenders["own"] = partial(own, x)
+        if platform == "cpu":  # queued calls would run side by side, on fresh memory each
+            contenders = {k: lambda f=f: f().block_until_ready() for k, f in contenders.items()}
+        yield workload.group, workload.name, mode, compare(contenders, jax.block_until_ready)
+
+
+def cupy_suite():
+    import cupy
+
+    for workload, mode, host, expected in cases(ON_GPU):
+        order = workload.order or tuple(range(host.ndim))
+        x = cupy.asarray(host.transpose(order)).transpose(np.argsort(order).tolist())
+        pad = partial(ours(workload, mode), x)
+        result = pad()
+        check(result.get(), expected, workload)
+        flat = cupy.ascontiguousarray(result)
+        contenders = {"anypad": pad, "copy": flat.copy}
+        if mode != "median":
+            contenders["own"] = partial(cupy.pad, x, workload.pairs, **keywords(mode))
+        times = compare(contenders, lambda _: cupy.cuda.Device().synchronize())
+        yield workload.group, workload.name, mode, times

@@ -1,0 +1,153 @@
+"""Tables and a chart from the benchmark's rows. Every figure is a ratio of two median times."""
+
+import re
+from pathlib import Path
+from statistics import geometric_mean
+
+DOCS = Path(__file__).parents[1] / "docs"
+TITLES = {
+    "numpy": "NumPy",
+    "pure": "NumPy, pure Python",
+    "torch": "PyTorch CPU",
+    "jax": "JAX CPU",
+    "cupy": "CuPy",
+    "torch-cuda": "PyTorch CUDA",
+    "jax-cuda": "JAX CUDA",
+}
+
+
+def line(row):
+    others = [key for key in ("own", "opencv", "extra") if key in row]
+    parts = [f"{row['anypad'] / row[key]:5.2f} of {key}" for key in ("copy", "zeros") if key in row]
+    parts += [f"{row[key] / row['anypad']:5.2f}x {key}" for key in others]
+    parts += [f"{row['memory']:.1%} more memory"] if "memory" in row else []
+    return f"{row['name']:<28}{row['mode']:<12}{row['anypad'] * 1e6:9.1f} us  {'  '.join(parts)}"
+
+
+def ratio(rows, top, bottom):
+    ratios = [row[top] / row[bottom] for row in rows if top in row and bottom in row]
+    return geometric_mean(ratios) if ratios else None
+
+
+def cell(results, suite, keep, top, bottom):
+    """One thread / all cores."""
+    runs = [results[suite, threads] for threads in ("one", "all") if (suite, threads) in results]
+    values = [ratio([row for row in rows if keep(row)], top, bottom) for rows in runs]
+    return " / ".join(f"{v:.2f}" if v < 10 else f"{v:.0f}" for v in values if v is not None)
+
+
+def table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def distinct(results, suite, key):
+    rows = [row for (name, _), rows in results.items() if name == suite for row in rows]
+    return list(dict.fromkeys(key(row) for row in rows))
+
+
+def overview(results):
+    rows = []
+    for suite, title in TITLES.items():
+        for group in distinct(results, suite, lambda row: row["group"]):
+            pairs = [("anypad", "copy"), *[(other, "anypad") for other in ("own", "opencv", "extra")]]
+            cells = [cell(results, suite, lambda r, g=group: r["group"] == g, *p) for p in pairs]
+            rows.append([title, group, *cells])
+    return table(["Library", "Workloads", "Copies", "x own pad", "x OpenCV", "x array-api-extra"], rows)
+
+
+def by_workload(results, suites):
+    keys = [k for s in suites for k in distinct(results, s, lambda row: (row["group"], row["name"]))]
+    rows = []
+    for group, name in dict.fromkeys(keys):
+        if group in ("large", "other", "64 MB up"):
+
+            def keep(row, key=(group, name)):
+                return (row["group"], row["name"]) == key
+
+            rows.append([name, *[cell(results, s, keep, "anypad", "copy") for s in suites]])
+    return table(["Copies", *[TITLES[suite] for suite in suites]], rows)
+
+
+def losses(results):
+    """Each large case that is over 10% slower than the library's own pad."""
+    found = {}
+    for (suite, threads), rows in sorted(results.items()):
+        for row in rows:
+            if suite in TITLES and row["group"] != "small" and row["anypad"] > 1.1 * row.get("own", 1e9):
+                name = row["name"] + (", with backward" if row["group"] == "with backward" else "")
+                note = f"{row['mode']} {row['anypad'] / row['own']:.2f}"
+                found.setdefault((TITLES[suite], threads, name), []).append(note)
+    rows = [[*key, ", ".join(notes)] for key, notes in found.items()]
+    return table(["Library", "Threads", "Workload", "Time, as a multiple of its own pad's"], rows)
+
+
+def features(results):
+    rows = []
+    for group, name in distinct(results, "features", lambda row: (row["group"], row["name"])):
+
+        def keep(row, key=(group, name)):
+            return (row["group"], row["name"]) == key
+
+        own = [row for (s, _), run in results.items() if s == "features" for row in run if keep(row)]
+        memory = f"{max(row['memory'] for row in own):.1%}" if "memory" in own[0] else ""
+        cells = [cell(results, "features", keep, *p) for p in [("anypad", "copy"), ("own", "anypad")]]
+        rows.append([group, name, f"{max(row['anypad'] for row in own) * 1e3:.3g}", *cells, memory])
+    return table(["What", "Workload", "Slowest, ms", "Copies", "x numpy.pad", "Extra memory"], rows)
+
+
+def convolutions(results):
+    rows = []
+    for key in distinct(results, "conv", lambda row: (row["name"], row["mode"])):
+
+        def keep(row, key=key):
+            return (row["name"], row["mode"]) == key
+
+        rows.append([*key, *[cell(results, "conv", keep, "anypad", k) for k in ("zeros", "own")]])
+    return table(["Input", "Mode", "Time / zero-padded", "Time / F.pad, then convolve"], rows)
+
+
+def sections(results):
+    return {
+        "overview": overview(results),
+        "host": by_workload(results, ["numpy", "pure", "torch", "jax"]),
+        "gpu": by_workload(results, ["cupy", "torch-cuda", "jax-cuda"]),
+        "losses": losses(results),
+        "features": features(results),
+        "conv": convolutions(results),
+    }
+
+
+def summary(results):
+    return "\n\n".join(text for text in sections(results).values() if text.count("\n") > 1)
+
+
+def chart(results):
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(figsize=(7.5, 3.8), layout="constrained")
+    for y, suite in enumerate(TITLES):
+        run = results.get((suite, "one")) or results[suite, "all"]
+        rows = [row for row in run if row["group"] == "large" and "own" in row]
+        for shift, key, colour in ((-0.2, "anypad", "#1f6fb2"), (0.2, "own", "#b9bec4")):
+            label = {"anypad": "anypad", "own": "the library's own pad"}[key] if y == 0 else None
+            bars = axes.barh(y + shift, ratio(rows, key, "copy"), 0.38, color=colour, label=label)
+            axes.bar_label(bars, fmt="%.2f", padding=3)
+    axes.set_yticks(range(len(TITLES)), TITLES.values())
+    axes.invert_yaxis()
+    axes.axvline(1, color="black", linewidth=0.8, linestyle=":")
+    axes.set_xlabel("time on the large workloads, in plain copies of the output (less is better)")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="upper right")
+    figure.savefig(DOCS / "images/speed.png", dpi=110)
+
+
+def rewrite_docs(results):
+    missing = set(TITLES) - {suite for suite, _ in results}
+    if missing:
+        raise SystemExit(f"there are no results for {', '.join(sorted(missing))}; run them first")
+    path = DOCS / "performance.md"
+    text = path.read_text(encoding="utf-8")
+    for name, body in sections(results).items():
+        text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
+    path.write_text(text, encoding="utf-8")
+    chart(results)

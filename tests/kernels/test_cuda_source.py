@@ -1,0 +1,56 @@
+"""Without a GPU: the CUDA source compiles with NVRTC, and gives the oracle's result on the host."""
+
+import mmap
+import re
+
+import numpy as np
+import pytest
+from cuda.bindings import nvrtc
+
+from anypad._kernels import cuda
+
+from ..matrix import assert_same, sample
+from . import cuda_on_host
+from .plans import Case, random_case
+
+CASES = [random_case(seed, ["u1", "u2", "u4", "u8", "c16"], aligned=True) for seed in range(150)]
+
+
+def test_the_source_equals_the_oracle_on_the_host(tmp_path):
+    launches = [cuda_on_host.launch_of(case, big=i % 4 == 0) for i, case in enumerate(CASES)]
+    variants = sorted({launch.variant for launch in launches})
+    for name in ("BIG", "WIDE", "GROUPED", "FILLS", "BLOCKS"):
+        assert {bool(dict(variant)[name]) for variant in variants} == {False, True}
+    kernels = cuda_on_host.build(variants, tmp_path)
+    for case, launch in zip(CASES, launches, strict=True):
+        assert_same(cuda_on_host.run(kernels, launch, case), case.expected)
+
+
+def test_the_last_blocks_of_a_huge_output(tmp_path):
+    x, size = sample(1001, "uint8"), 2**32 + 4099
+    case = Case(None, 0, x, {0: (-5, size - 5)}, "wrap", {}, None)
+    launch = cuda_on_host.launch_of(case)
+    output = np.frombuffer(mmap.mmap(-1, size), "uint8")  # only its last pages are ever touched
+    kernels = cuda_on_host.build([launch.variant], tmp_path)
+    cuda_on_host.call(kernels, launch, output.ctypes.data, x.ctypes.data, launch.blocks - 3)
+    assert_same(output[-5000:], x[np.arange(size - 5005, size - 5) % 1001])
+
+
+def compiled(variant, architecture):
+    program = nvrtc.nvrtcCreateProgram(cuda.source_text(variant).encode(), b"pad.cu", 0, [], [])[1]
+    (status,) = nvrtc.nvrtcCompileProgram(program, 1, [f"-arch={architecture}".encode()])
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+    text = b" " * nvrtc.nvrtcGetPTXSize(program)[1]
+    nvrtc.nvrtcGetPTX(program, text)
+    return text.decode()
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+def test_the_source_compiles_to_wide_stores_and_no_division(architecture):
+    for i, case in enumerate(CASES[:12]):
+        variant = cuda_on_host.launch_of(case, big=i % 4 == 0).variant
+        text = compiled(variant, architecture)
+        assert re.search(r"st\.global\.(v4\.[ub]32|v2\.[ub]64)", text)
+        assert not re.search(r"\b(div|rem)\.[us]", text)

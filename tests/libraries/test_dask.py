@@ -1,0 +1,98 @@
+"""Dask stays lazy, keeps its chunks, and reads only what it needs."""
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+
+import anypad
+
+from .. import oracle
+from ..matrix import assert_same, sample
+
+HOST = sample((40, 60))
+
+
+class Source:
+    """An array on disk, as far as Dask can tell, that notes which chunks are read."""
+
+    shape, dtype, ndim = HOST.shape, HOST.dtype, 2
+
+    def __init__(self):
+        self.reads = set()
+
+    def __getitem__(self, index):
+        if HOST[index].size:
+            self.reads.add(tuple((part.start or 0) // 10 for part in index))
+        return HOST[index]
+
+
+def refuse(*arguments, **keywords):
+    raise AssertionError("something was computed")
+
+
+@pytest.mark.parametrize("mode", [*oracle.MODES, "odd"])
+def test_padding_is_lazy_and_keeps_the_chunks(mode):
+    options = {"mode": "symmetric", "reflect_type": "odd"} if mode == "odd" else {"mode": mode}
+    widths = {0: (3, 95), 1: (131, 0)}
+    with dask.config.set(scheduler=refuse):
+        result = anypad.pad(da.from_array(HOST, chunks=10), widths, **options)
+    assert result.chunks[0][:5] == (3, 10, 10, 10, 10)
+    assert result.chunks[1][-6:] == (10,) * 6
+    assert max(result.chunksize) == 10
+    assert result.npartitions < 4 * result.size / 100
+    assert_same(result.compute(), anypad.pad(HOST, widths, **options), False, 1000)
+
+
+def test_a_window_touches_only_its_chunks():
+    source = Source()
+    x = da.from_array(source, chunks=10, name=False)
+    result = anypad.window(x, [(-3, 4), (6012, 6025)], "wrap").compute(scheduler="synchronous")
+    assert_same(result, anypad.window(HOST, [(-3, 4), (12, 25)], "wrap"))
+    assert source.reads == {(3, 1), (3, 2), (0, 1), (0, 2)}
+
+
+def test_a_stencil_exchanges_only_halos():
+    source, shapes = Source(), []
+
+    def diagonal(p):
+        shapes.append(p.shape)
+        return p[2:, 2:] - p[:-2, :-2]
+
+    x = da.from_array(source, chunks=10, name=False)
+    with dask.config.set(scheduler=refuse):
+        result = anypad.stencil(diagonal, x, 1, "edge")
+    assert result.chunks == x.chunks
+    result.blocks[0, 2].compute(scheduler="synchronous")
+    assert source.reads == {(i, j) for i in (0, 1) for j in (1, 2, 3)}
+    assert max(shapes) == (12, 12)
+    assert_same(result.compute(), diagonal(np.pad(HOST, 1, "edge")))
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "mean", "median", "linear_ramp"])
+def test_unknown_chunk_sizes(mode):
+    x = da.from_array(HOST, chunks=10)
+    some = x[x[:, 0] > 0]
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        anypad.pad(some, 1, mode)
+    expected = np.pad(HOST[HOST[:, 0] > 0], [(0, 0), (2, 13)], mode)
+    assert_same(anypad.pad(some, {1: (2, 13)}, mode).compute(), expected, False)
+
+
+def test_an_array_larger_than_the_workers_memory(tmp_path):
+    from distributed import Client, LocalCluster
+
+    side, limit = 12_000, 400e6
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, memory_limit=limit, host="127.0.0.1",
+        dashboard_address=None, local_directory=tmp_path, scheduler_kwargs={"dashboard": False},
+    )  # fmt: skip
+    with cluster, Client(cluster):
+        rows = da.arange(side, chunks=1000, dtype="float64")
+        x = rows[:, None] + side * rows[None, :]
+        assert x.nbytes > 2 * limit
+        padded = anypad.pad(x, (700, 1500), "reflect")
+        line = np.pad(np.arange(side), (700, 1500), "reflect")
+        assert padded.sum().compute() == line.sum() * line.size * (1 + side)
+        slope = anypad.stencil(lambda p: p[2:] - p[:-2], x, {0: 1}, "extrapolate")
+        assert (slope == 2).all().compute()

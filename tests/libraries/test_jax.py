@@ -1,0 +1,137 @@
+"""JAX's transforms, weak types, export and sharding."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+import anypad
+
+from .. import oracle
+from ..matrix import assert_same, sample
+
+LIBRARY = "jax"
+WIDTHS = {1: (1, 2), 2: (4, 9)}
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "median", "linear_ramp"])
+def test_vmap(backend, mode):
+    x = sample((2, 3, 5))
+    result = jax.vmap(lambda row: anypad.pad(row, [(1, 2), (4, 9)], mode))(backend.array(x))
+    backend.check(result, oracle.pad(x, WIDTHS, mode), False)
+
+
+def test_a_traced_fill_value_is_batched_and_compiled_once(backend):
+    x, traces = backend.array(np.zeros(1, "float32")), []
+
+    @jax.jit
+    def function(value):
+        traces.append(value)
+        return anypad.pad(x, (1, 0), constant_values=value)
+
+    assert [function(value).tolist() for value in (1.0, 2.0)] == [[1, 0], [2, 0]]
+    assert len(traces) == 1
+    assert jax.vmap(function)(jnp.arange(2.0)).tolist() == [[0, 0], [1, 0]]
+
+
+def test_nothing_traced_is_left_in_the_cache(backend):
+    x = backend.array(sample(3))
+    for mode in ("constant", anypad.Constant([2.0]), "reflect"):
+        with jax.checking_leaks():
+            inside = jax.jit(lambda mode=mode: anypad.pad(x, 1, mode))()
+        backend.check(anypad.pad(x, 1, mode), np.asarray(inside))
+
+
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_weak_types_stay_weak(backend, mode):
+    for x in (jnp.full((3,), 2.0), jnp.full((3,), 2), jnp.full((3,), 2, "float32")):
+        result = anypad.pad(x, 4, mode)
+        assert (result.dtype, result.weak_type) == (x.dtype, x.weak_type)
+
+
+def test_a_traced_width_is_a_clear_error():
+    for width in (1, jnp.array([1, 2])):
+        with pytest.raises(TypeError, match="static_argnames"):
+            jax.jit(anypad.pad)(jnp.ones(3), width)
+
+
+def test_equal_rules_share_a_compilation():
+    traces = []
+    function = jax.jit(lambda x, mode: traces.append(1) or anypad.pad(x, 1, mode), static_argnums=1)
+    for value in (0.0, 0.0, -0.0):
+        function(jnp.ones(2), anypad.Constant(value))
+    assert len(traces) == 2
+
+
+@pytest.mark.parametrize("mode", [*oracle.MODES, "odd"])
+def test_export_with_symbolic_sizes(mode):
+    options = {"mode": "reflect", "reflect_type": "odd"} if mode == "odd" else {"mode": mode}
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, h, w"), "float32")
+    exported = jax.export.export(jax.jit(lambda x: anypad.pad(x, WIDTHS, **options)))(spec)
+    assert exported.out_avals[0].shape == anypad.padded_shape(spec.shape, WIDTHS)
+    for x in (sample((1, 1, 2)), sample((2, 5, 12))):
+        assert_same(np.asarray(exported.call(x)), oracle.pad(x, WIDTHS, **options), False, 100)
+
+
+def test_export_with_widths_from_symbolic_sizes():
+    def function(x):
+        return anypad.pad(x, anypad.widths.to_multiple(x.shape, 4, side="both"), "reflect")
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), "float32")
+    exported = jax.export.export(jax.jit(function))(spec)
+    for x in (sample(5), sample(8)):
+        assert_same(np.asarray(exported.call(x)), function(x))
+
+
+def test_fill_halo_reuses_a_donated_buffer(backend):
+    refresh = jax.jit(lambda x: anypad.fill_halo(x, 1, "wrap"), donate_argnums=0)
+    host = sample((258, 258))
+    buffer = backend.array(host) + 0
+    address = buffer.unsafe_buffer_pointer()
+    assert refresh.lower(buffer).compile().memory_analysis().temp_size_in_bytes < host.nbytes / 10
+    result = refresh(buffer)
+    assert result.unsafe_buffer_pointer() == address
+    backend.check(result, np.pad(host[1:-1, 1:-1], 1, "wrap"))
+
+
+def sharded(host, spec, kind):
+    mesh = jax.make_mesh((2, 2), ("a", "b"), (kind, kind), devices=jax.devices("cpu"))
+    return jax.device_put(host, NamedSharding(mesh, PartitionSpec(*spec)))
+
+
+KINDS = pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit], ids=str)
+
+
+@KINDS
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_sharding_on_unpadded_axes_is_kept_with_no_communication(mode, kind):
+    host, widths = sample((4, 6, 5, 7)), {2: (1, 2), 3: (4, 9)}
+    x, function = sharded(host, "ab", kind), jax.jit(lambda x: anypad.pad(x, widths, mode))
+    for result in (function(x), anypad.pad(x, widths, mode)):
+        assert result.sharding.is_equivalent_to(x.sharding, 4)
+        assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
+    text = function.lower(x).compile().as_text()
+    assert not [op for op in ("all-gather", "all-reduce", "all-to-all", "collective") if op in text]
+
+
+@KINDS
+@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Dirichlet(1)], ids=str)
+def test_a_padded_axis_may_be_sharded(mode, kind):
+    host, widths = sample((4, 6)), {0: (1, 2), 1: (4, 6)}
+    result = anypad.pad(sharded(host, "ab", kind), widths, mode)
+    assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
+
+
+@KINDS
+def test_the_other_functions_take_sharded_arrays(kind):
+    host, weight = sample((4, 2, 6)), sample((3, 2, 3))
+    for function in (
+        lambda x: anypad.fill_halo(x, {2: (1, 2)}, "wrap"),
+        lambda x: anypad.pad_adjoint(x, {2: (1, 2)}, "reflect"),
+        lambda x: anypad.window(x, {2: (-2, 3)}, "reflect"),
+        lambda x: anypad.unpad(x, {2: (1, 2)}),
+        lambda x: anypad.conv(x, weight, mode="wrap"),
+    ):
+        result = function(sharded(host, ["a", None, "b"], kind))
+        assert_same(np.asarray(result), function(host.copy()), False, 100)

@@ -1,0 +1,177 @@
+"""What only NumPy has: other dtypes, masks, subclasses, layouts and files."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tracemalloc
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import anypad
+
+from .. import oracle
+from ..matrix import sample
+
+LIBRARY = "numpy"
+pytestmark = pytest.mark.usefixtures("backend")
+
+ODD_ARRAYS = [
+    np.array(["a", "bcd", "ef"]),
+    np.array([b"a", b"bcd"]),
+    np.array(["a", "a longer string than fits inline"], np.dtypes.StringDType()),
+    np.array(["2020-01-01", "2021-06-01", "NaT"], "datetime64[D]"),
+    np.array([1, 5, 2], "timedelta64[s]"),
+    np.array([(1, 2.5), (3, 4.5)], [("a", "u1"), ("b", "f8")]),
+    np.array([(1, "x"), (3, None)], [("a", "u1"), ("b", "O")]),
+    np.array([Fraction(1, 3), "text", None], object),
+    np.array([1, 2, 300], ">i4"),
+    np.array([1, 2, 3], np.longdouble) / 3,
+]
+
+
+@pytest.mark.parametrize("mode", oracle.COPYING)
+@pytest.mark.parametrize("x", ODD_ARRAYS, ids=lambda x: str(x.dtype))
+def test_dtypes_of_numpy_alone(x, mode):
+    result, expected = anypad.pad(x, (2, 5), mode), np.pad(x, (2, 5), mode)
+    assert (result.dtype, result.tolist()) == (expected.dtype, expected.tolist())
+
+
+@pytest.mark.parametrize("mode", [*oracle.STATISTICS, "linear_ramp"])
+@pytest.mark.parametrize("dtype", [">f8", ">u2", "longdouble"])
+def test_computed_modes_keep_an_unusual_dtype(mode, dtype):
+    x = np.array([4, 12, 20], dtype)
+    result = anypad.pad(x, 2, mode)
+    assert (result.dtype, result.tolist()) == (x.dtype, np.pad(x, 2, mode).tolist())
+
+
+def test_fills_for_text_and_dates():
+    assert anypad.pad(np.array(["ab"]), 1, constant_values=("<", ">")).tolist() == ["<", "ab", ">"]
+    dates = np.array(["2020-01-01"], "datetime64[D]")
+    assert str(anypad.pad(dates, 1, constant_values=np.datetime64("1999-12-31"))[0]) == "1999-12-31"
+    with pytest.raises(TypeError, match="mode 'mean' is not defined for <U2"):
+        anypad.pad(np.array(["ab"]), 1, "mean")
+
+
+def test_references_are_counted():
+    item = object()
+    x, before = np.array([item], object), sys.getrefcount(item)
+    padded = anypad.pad(x, 50, "wrap")
+    assert sys.getrefcount(item) == before + padded.size
+
+
+@pytest.mark.parametrize("mode", [*oracle.COPYING, "mean"])
+def test_layouts(mode):
+    base = sample((4, 5, 6, 7))
+    unaligned = np.frombuffer(b"x" + base.tobytes(), "float32", offset=1).reshape(base.shape)
+    for x in (base.T, base[::-1, :, ::-2], np.broadcast_to(base[:1, :, :1], base.shape), unaligned):
+        result, expected = anypad.pad(x, (1, 2), mode), np.pad(x, (1, 2), mode)
+        np.testing.assert_allclose(result, expected, 0, 1e-6 if mode == "mean" else 0)
+        assert result.strides == expected.strides
+        assert result.flags.writeable
+    channels_last = base.transpose(0, 3, 1, 2)
+    assert anypad.pad(channels_last, {2: 1}, mode).transpose(0, 2, 3, 1).flags.c_contiguous
+
+
+def test_host_values_become_arrays():
+    for value in ([1, 2], (1, 2), range(1, 3), np.array([1, 2]).view(np.recarray)):
+        result = anypad.pad(value, 1)
+        assert type(result) is np.ndarray
+        assert result.tolist() == [0, 1, 2, 0]
+    assert anypad.pad(5, 1) == np.array(5)
+
+
+def test_an_unknown_librarys_tensor_is_refused_by_name():
+    class Tensor:
+        def __dlpack__(self):
+            raise AssertionError
+
+    with pytest.raises(TypeError, match="Tensor: its library is not supported"):
+        anypad.pad(Tensor(), 1)
+
+
+def test_a_masked_array_keeps_its_mask():
+    x = np.ma.array([1, 2, 3], mask=[1, 0, 0], fill_value=77)
+    result = anypad.pad(x, 2, ("edge", "constant"), constant_values=5)
+    assert result.tolist() == [None, None, None, 2, 3, 5, 5]
+    assert result.fill_value == 77
+    assert anypad.window(x, (2, 5), "wrap").tolist() == [3, None, 2]
+    assert anypad.unpad(result, 2).tolist() == x.tolist()
+    assert anypad.fill_halo(result, 2, "wrap").tolist() == [2, 3, None, 2, 3, None, 2]
+    assert anypad.stencil(lambda p: p[1:] - p[:-1], x, (0, 1)).tolist() == [None, 1, -3]
+    out = np.ma.zeros(5, int)
+    assert anypad.pad(x, 1, "wrap", out=out).tolist() == [3, None, 2, 3, None]
+
+
+@pytest.mark.parametrize("mode", ["mean", "linear_ramp", "extrapolate", lambda *_: None])
+def test_a_masked_array_refuses_computed_modes(mode):
+    with pytest.raises(ValueError, match="masked array"):
+        anypad.pad(np.ma.array([1.0, 2], mask=[1, 0]), 1, mode)
+
+
+def test_a_buffer_must_be_writable_on_every_call():
+    buffer = np.zeros(5)
+    anypad.fill_halo(buffer, 1)
+    buffer.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        anypad.fill_halo(buffer, 1)
+    with pytest.raises(ValueError, match="read-only"):
+        anypad.pad(np.zeros(3), 1, out=buffer)
+    with pytest.raises(ValueError, match="cells overlap"):
+        anypad.pad(np.zeros(3), 1, out=np.lib.stride_tricks.as_strided(np.zeros(1), (5,), (0,)))
+
+
+def peak(function):
+    function()
+    tracemalloc.start()
+    try:
+        return function(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("mode", oracle.COPYING)
+@pytest.mark.parametrize(
+    ("shape", "widths"), [((1500, 1500), 8), ((512, 8), {1: 4000}), ((64, 256, 14, 14), {2: 1, 3: 1})]
+)
+def test_peak_memory_is_the_output_and_five_percent(mode, shape, widths):
+    x = np.ones(shape, "float32")
+    result, used = peak(lambda: anypad.pad(x, widths, mode))
+    assert used <= 1.05 * result.nbytes
+
+
+def test_a_stencil_streams_from_file_to_file(tmp_path):
+    x, out = [np.memmap(tmp_path / name, "float32", "w+", shape=(2000, 2000)) for name in "xy"]
+    x[...] = sample(x.shape)
+
+    def laplace(p):
+        return p[2:, 1:-1] + p[:-2, 1:-1] + p[1:-1, 2:] + p[1:-1, :-2] - 4 * p[1:-1, 1:-1]
+
+    result, used = peak(lambda: anypad.stencil(laplace, x, 1, "reflect", out=out))
+    assert result is out
+    assert used < 0.1 * x.nbytes
+    np.testing.assert_array_equal(out, laplace(np.pad(x, 1, "reflect")))
+    assert anypad.fill_halo(x, 1, "wrap") is x
+
+
+def test_numpys_own_tests_pass(tmp_path):
+    tests = os.path.join(os.path.dirname(importlib.util.find_spec("numpy.lib").origin), "tests")
+    with open(os.path.join(tests, "test_arraypad.py"), encoding="utf-8") as file:
+        (tmp_path / "test_arraypad.py").write_text(file.read(), encoding="utf-8")
+    (tmp_path / "conftest.py").write_text(
+        "import anypad, numpy, pytest\n"
+        "numpy.pad, raises = anypad.pad, pytest.raises\n"
+        "pytest.raises = lambda error, match=None: raises(error)\n"
+    )
+    pure = {"ANYPAD_PURE": str(int(anypad._adapters.base.Adapter.pure))}
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "--tb=short"],
+        cwd=tmp_path,
+        env={**os.environ, **pure},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout[-6000:]
+    assert int(run.stdout.split(" passed")[0].split()[-1]) > 600

@@ -1,0 +1,83 @@
+"""TensorFlow's graphs with unknown sizes, its variables, and its own pad."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import anypad
+
+from .. import oracle
+from ..matrix import assert_same, sample
+
+UNKNOWN = [tf.TensorSpec([None, 3, None], "float32")]
+
+
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_one_graph_and_its_gradient_serve_every_size(mode):
+    widths = {1: (1, 0), 2: (4, 9)}
+
+    def function(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            padded = anypad.pad(x, widths, mode)
+        return padded, tape.gradient(padded, x)
+
+    graph = tf.function(function, input_signature=UNKNOWN).get_concrete_function()
+    assert graph.structured_outputs[0].shape.as_list() == [None, 4, None]
+    for x in (sample((1, 3, 1)), sample((2, 3, 12))):
+        padded, gradient = graph(x)
+        assert_same(padded.numpy(), oracle.pad(x, widths, mode), False, 100)
+        if x.shape[2] > 1:
+            assert_same(gradient.numpy(), function(tf.constant(x))[1].numpy(), False, 1000)
+
+
+def test_widths_from_an_unknown_size():
+    @tf.function(input_signature=UNKNOWN)
+    def function(x):
+        widths = anypad.widths.to_multiple(tf.shape(x), (4,), side="both")
+        padded = anypad.pad(x, widths, "wrap")
+        return padded, anypad.unpad(padded, widths)
+
+    x = sample((2, 3, 5))
+    padded, back = function(x)
+    assert_same(padded.numpy(), oracle.pad(x, {2: (1, 2)}, "wrap"))
+    assert_same(back.numpy(), x)
+    assert anypad.padded_shape(UNKNOWN[0].shape, 1) == (None, 5, None)
+
+
+def test_variables_strings_and_what_is_refused():
+    fill = tf.Variable(2.0)
+    with tf.GradientTape() as tape:
+        padded = anypad.pad(tf.Variable([1.0]), 2, constant_values=fill)
+    assert tape.gradient(padded, fill) == 4
+    assert anypad.compat.tf_pad(tf.constant(["a"]), [[1, 0]]).numpy().tolist() == [b"", b"a"]
+    with pytest.raises(TypeError, match="ragged"):
+        anypad.pad(tf.ragged.constant([[1], []]), 1)
+    with pytest.raises(ValueError, match="unknown rank"):
+        tf.function(lambda x: anypad.pad(x, 1), input_signature=[tf.TensorSpec(None)])(1.0)
+
+
+def test_conv_uses_tensorflows_convolution():
+    function = tf.function(lambda x: anypad.conv(x, sample((2, 3, 3)), mode="wrap"))
+    graph = function.get_concrete_function(*UNKNOWN).graph
+    assert "Conv2D" in {operation.type for operation in graph.get_operations()}
+
+
+@pytest.mark.parametrize("mode", ["CONSTANT", "REFLECT", "symmetric"])
+def test_tf_pad_equals_the_original(mode):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        shape = rng.integers(1, 5, rng.integers(1, 5))
+        x = sample(shape, rng.choice(["float32", "int64", "uint8"]))
+        paddings = rng.integers(0, shape[:, None] + (mode != "REFLECT"), (len(shape), 2))
+        expected = tf.pad(x, paddings, mode, 3).numpy()
+        assert_same(anypad.compat.tf_pad(x, paddings, mode, 3), expected)
+        result = anypad.compat.tf_pad(tf.constant(x), tf.constant(paddings), mode, 3)
+        assert_same(result.numpy(), expected)
+
+
+def test_the_keras_example():
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/keras_periodic.py"), run_name="__main__")

@@ -1,0 +1,229 @@
+"""PyTorch's autograd, transforms, layouts and tracers."""
+
+import io
+import warnings
+
+import numpy as np
+import pytest
+import torch
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.fx.experimental.proxy_tensor import make_fx
+
+import anypad
+from anypad import widths
+
+from .. import oracle
+from ..calls import Weighted
+from ..matrix import sample
+
+LIBRARY = "torch"
+WIDTHS = {2: (1, 2), 3: (4, 9)}
+SIZES = [(2, 3, n, n + 3) for n in range(4, 16)]
+
+
+def close(actual, expected):
+    torch.testing.assert_close(actual, expected, atol=1e-4, rtol=1e-4)
+
+
+class Padding(torch.nn.Module):
+    def __init__(self, mode):
+        super().__init__()
+        self.mode = mode
+
+    def forward(self, x):
+        return anypad.pad(x, WIDTHS, self.mode)
+
+
+# PyTorch loads its forward-mode rules with its own deprecated torch.jit.script.
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
+@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Robin(2, 1, 3)], ids=str)
+def test_reverse_forward_and_second_order_gradients(backend, mode):
+    x = backend.array(sample((3, 4), "float64")).requires_grad_()
+    pairs = [(1, 2), (3, 9 if isinstance(mode, str) else 1)]
+
+    def function(x):
+        return anypad.pad(x, pairs, mode) ** 2
+
+    assert torch.autograd.gradcheck(function, x, check_forward_ad=True, fast_mode=True)
+    assert torch.autograd.gradgradcheck(function, x, fast_mode=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_function_transforms(backend, mode):
+    x, function = backend.array(sample((2, 2, 3, 4, 5))), Padding(mode)
+    close(torch.func.vmap(function)(x), torch.stack([function(row) for row in x]))
+    leaf = x[0].clone().requires_grad_()
+    function(leaf).square().sum().backward()
+    close(torch.func.grad(lambda x: function(x).square().sum())(x[0]), leaf.grad)
+    tangent = torch.autograd.functional.jvp(function, x[0], x[1])[1]
+    close(torch.func.jvp(function, (x[0],), (x[1],))[1], tangent)
+
+
+def test_the_result_of_a_kernel_can_be_changed_in_place_under_autograd(backend):
+    x = backend.array(sample((3, 4))).requires_grad_()
+    anypad.pad(x, 1, "wrap").mul_(2).sum().backward()
+    close(x.grad, anypad.pad_adjoint(torch.full((5, 6), 2.0, device=x.device), 1, "wrap"))
+
+
+def test_a_cached_call_follows_the_grad_mode(backend):
+    x = backend.array(sample(5)).requires_grad_()
+    for function in (anypad.pad, anypad.pad_adjoint):
+        for enabled in (False, True, False):
+            with torch.set_grad_enabled(enabled):
+                assert function(x, 1, "wrap").requires_grad == enabled
+        with torch.inference_mode():
+            function(x, 1, "edge")
+        assert not function(x.detach(), 1, "edge").is_inference()
+
+
+def test_gradients_pass_through_buffers(backend):
+    x, grad = backend.array(sample(5)).requires_grad_(), backend.array(sample(7))
+    expected = torch.autograd.grad(anypad.pad(x, 1, "maximum"), x, grad)
+    buffer = anypad.fill_halo(anypad.pad(x, 1), 1, "maximum")
+    close(torch.autograd.grad(buffer, x, grad), expected)
+    out = anypad.pad(x, 1, "maximum", out=torch.empty_like(grad))
+    close(torch.autograd.grad(out, x, grad), expected)
+    with pytest.raises(ValueError, match="leaf that requires grad"):
+        anypad.fill_halo(x, 1)
+
+
+def test_autograd_notices_a_kernels_write(backend):
+    weight, out = backend.array(sample(5)).requires_grad_(), backend.array(sample(5))
+    loss = (weight * out).sum()
+    anypad.pad(backend.array(sample(3)), 1, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_meta_tensors_and_channels_last(backend, mode):
+    x = backend.array(sample((2, 3, 4, 5))).contiguous(memory_format=torch.channels_last)
+    for tensor in (x, x.to("meta"), x.clone().requires_grad_()):
+        result = Padding(mode)(tensor)
+        assert (result.shape, result.device) == ((2, 3, 7, 18), tensor.device)
+        assert result.is_contiguous(memory_format=torch.channels_last)
+    backend.check(Padding(mode)(x), oracle.pad(sample(x.shape), WIDTHS, mode), False)
+
+
+def test_lazy_views_and_subclasses_are_read_by_value(backend):
+    host = sample((2, 3), "complex64")
+    x = backend.array(host)
+    anypad.pad(x, 1, "edge")
+    backend.check(anypad.pad(x.conj(), 1, "edge"), np.pad(host.conj(), 1, "edge"))
+    backend.check(anypad.pad(x.conj().imag, 1, "edge"), np.pad(-host.imag, 1, "edge"))
+    backend.check(anypad.pad(x[:1].expand(4, 3), 1), np.pad(host[[0] * 4], 1))
+
+    class Tagged(torch.Tensor):
+        pass
+
+    assert type(anypad.pad(x.as_subclass(Tagged), 1)) is Tagged
+
+
+def test_torch_size_is_a_width_and_sparse_is_refused(backend):
+    x = backend.array(sample(3))
+    assert anypad.pad(x, torch.Size([1, 2])).shape == (6,)
+    with pytest.raises(TypeError, match="sparse"):
+        anypad.pad(x.to_sparse(), 1)
+    with pytest.raises(ValueError, match="out is on meta"):
+        anypad.pad(x, 0, out=x.to("meta"))
+
+
+def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
+    """How many graphs torch.compile makes over many sizes, checking each result."""
+    torch.compiler.reset()
+    counter = CompileCounterWithBackend(backend_name)
+    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=counter)
+    for shape in sizes:
+        x = torch.tensor(sample(shape), device=device)
+        close(compiled(x), function(x))
+    return counter.frame_count
+
+
+@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Dirichlet(1.5), Weighted(2)], ids=str)
+def test_one_graph_serves_every_size(mode):
+    sizes = SIZES if isinstance(mode, str) else SIZES[3:]
+    assert graphs(lambda x: anypad.pad(x, WIDTHS, mode), sizes=sizes) == 1
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        lambda shape: widths.to_size(shape, (40, 41), side="both"),
+        lambda shape: widths.to_multiple(shape, (8, 4), side="both"),
+        lambda shape: widths.same(shape, (3, 4), stride=2),
+    ],
+    ids=["to_size", "to_multiple", "same"],
+)
+@pytest.mark.parametrize("mode", ["constant", "reflect"])
+def test_width_helpers_make_no_graph_per_size(helper, mode):
+    def function(x):
+        padded = anypad.pad(x, helper(x.shape), mode)
+        return padded, anypad.unpad(padded, helper(x.shape)) * 2
+
+    assert graphs(function) <= 2
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # inductor's own import
+def test_inductor_and_a_cold_start(backend):
+    if backend.variant.endswith("pure"):
+        pytest.skip("the same graph as the other variant's")
+    mode = {2: (anypad.Constant(np.float32(0.5)), "wrap"), 3: ("reflect", "symmetric")}
+    device = backend.array(sample(1)).device
+    assert graphs(lambda x: anypad.pad(x, WIDTHS, mode), "inductor", device=device) == 1
+
+
+def test_compiled_channels_last_is_kept():
+    torch.compiler.reset()
+    compiled = torch.compile(Padding("wrap"), fullgraph=True, dynamic=True, backend="aot_eager")
+    x = torch.rand(2, 3, 5, 7).contiguous(memory_format=torch.channels_last)
+    assert compiled(x).is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_export_and_symbolic_tracing_with_dynamic_sizes(mode):
+    module, x = Padding(mode), torch.rand(2, 3, 6, 7)
+    sizes = {0: torch.export.Dim("n"), 2: torch.export.Dim("h", min=2), 3: torch.export.Dim("w", min=2)}
+    exported = torch.export.export(module, (x,), dynamic_shapes=[sizes]).module()
+    traced = make_fx(module, tracing_mode="symbolic")(x)
+    for other in (torch.rand(4, 3, 2, 3), torch.rand(3, 3, 20, 30)):
+        close(exported(other), module(other))
+        close(traced(other), module(other))
+
+
+@pytest.mark.parametrize("mode", oracle.MODES)
+def test_jit_trace_follows_the_size(mode):
+    module, file = Padding(mode), io.BytesIO()
+    module(torch.rand(2, 3, 6, 7))  # a cached kernel must not be what is traced
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*torch.jit.* deprecated")
+        torch.jit.save(torch.jit.trace(module, torch.rand(2, 3, 6, 7)), file)
+        traced = torch.jit.load(io.BytesIO(file.getvalue()))
+    for other in (torch.rand(2, 3, 6, 7), torch.rand(1, 2, 3, 20)):
+        close(traced(other), module(other))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
+def test_jit_script_is_not_supported():
+    with pytest.raises((RuntimeError, torch.jit.frontend.FrontendError)):
+        torch.jit.script(Padding("edge"))
+
+
+class Tiles(torch.utils.data.Dataset):
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, i):
+        x = sample((1024, 1024), seed=i)
+        expected = np.pad(x, 3, "reflect")
+        results = [anypad.pad(x, 3, "reflect"), anypad.pad(torch.from_numpy(x), 3, "reflect")]
+        return all(np.array_equal(np.asarray(result).data, expected) for result in results)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*", "ignore:This DataLoader will create")
+def test_forked_workers_after_a_threaded_call():
+    assert Tiles()[0]
+    loader = torch.utils.data.DataLoader(
+        Tiles(), num_workers=2, multiprocessing_context="fork", timeout=60
+    )
+    assert [bool(right) for right in loader] == [True] * 4

@@ -1,0 +1,144 @@
+"""anypad.nn, and PyTorch's own convolution under any boundary."""
+
+import copy
+import pickle
+
+import pytest
+import torch
+
+import anypad
+import anypad.nn
+from anypad._adapters import torch_conv
+
+from ..calls import Weighted
+from ..matrix import sample
+from .test_torch import SIZES, close, graphs
+
+LIBRARY = "torch"
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same' with even kernel")
+@pytest.mark.parametrize("mode", ["zeros", "reflect", "replicate", "circular"])
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"kernel_size": 3, "padding": 1},
+        {"kernel_size": 4, "padding": "same", "bias": False},
+        {"kernel_size": 2, "padding": 2, "stride": 2, "dilation": 2, "groups": 2},
+        {"kernel_size": 3, "padding": "valid"},
+    ],
+    ids=str,
+)
+def test_a_layer_equals_torchs_and_loads_its_state(backend, mode, count, arguments):
+    x = backend.array(sample((2, 4, *(5, 6, 7)[:count])))
+    theirs, ours = [
+        getattr(module, f"Conv{count}d")(4, 6, **arguments, padding_mode=mode, device=x.device)
+        for module in (torch.nn, anypad.nn)
+    ]
+    ours.load_state_dict(theirs.state_dict())
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    close(ours(x), theirs(x))
+    close(ours(x[0]), theirs(x[0]))
+
+
+@pytest.fixture
+def always_rim(monkeypatch):
+    monkeypatch.setattr(torch_conv, "_LARGE_PLANE", 0)
+    monkeypatch.setattr(torch_conv, "_LARGE_INPUT", 0)
+    monkeypatch.setattr(torch_conv, "_THIN", 100)
+
+
+@pytest.mark.parametrize(
+    "mode",
+    ["wrap", "reflect", "maximum", "linear_ramp", "value", Weighted(2), {2: "edge", 3: "constant"}],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "keywords",
+    [{"padding": 1}, {"padding": (2, 3), "stride": 2, "dilation": (1, 2)}, {"padding": "causal"}],
+    ids=str,
+)
+def test_the_rim_and_its_gradients(backend, always_rim, mode, keywords):
+    shapes = [(2, 2, 4, 5), (3, 2, 3, 3), (3,), (2, 4, 1)]
+    inputs = [backend.array(sample(s, "float64")).requires_grad_() for s in shapes]
+
+    def function(x, weight, bias, value):
+        rule = {2: "wrap", 3: anypad.Dirichlet(value * x.mean())} if mode == "value" else mode
+        return anypad.conv(x, weight, bias, mode=rule, **keywords)
+
+    close(function(*inputs), torch.func.functionalize(function)(*inputs))
+    tolerance = {"fast_mode": True, "nondet_tol": 1e-9}
+    assert torch.autograd.gradcheck(function, inputs, **tolerance)
+    assert torch.autograd.gradgradcheck(function, inputs, **tolerance)
+
+
+def test_no_padded_copy_is_kept_for_backward(backend):
+    x, weight = [backend.array(sample(s)).requires_grad_() for s in [(1, 4, 256, 256), (4, 4, 3, 3)]]
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+        anypad.conv(x, weight, mode="reflect")
+    assert {t.data_ptr() for t in saved} == {x.data_ptr(), weight.data_ptr()}
+
+
+def learnable():
+    fill, wall = torch.nn.Parameter(torch.zeros(3, 1, 1)), torch.ones(3, 1, 1)
+    mode = {2: anypad.Constant(fill), 3: (anypad.Dirichlet(wall), Weighted(fill))}
+    return anypad.nn.Conv2d(3, 2, 3, padding="same", padding_mode=mode)
+
+
+def test_a_parameter_in_a_rule_trains_and_other_tensors_follow(backend):
+    x = backend.array(sample((2, 3, 4, 5), "float64"))
+    layer = learnable().to(x.device, x.dtype)
+    assert list(layer.state_dict()) == ["weight", "bias", "boundary.0"]
+    assert [(name, b.dtype) for name, b in layer.named_buffers()] == [("boundary.1", x.dtype)]
+    before = layer(x)
+    before.square().sum().backward()
+    torch.optim.SGD([layer.get_parameter("boundary.0")], 0.1).step()
+    assert not torch.allclose(layer(x), before)
+    zeros = {"boundary.0": torch.zeros_like(x[0, :, :1, :1])}
+    close(torch.func.functional_call(layer, zeros, x), before)
+
+
+def test_layers_pickle_and_print():
+    fill = torch.nn.Parameter(torch.tensor(2.0))
+    model = torch.nn.Sequential(learnable(), anypad.nn.Pad(1, axis=-1, constant_values=fill))
+    x = torch.rand(1, 3, 4, 5)
+    for clone in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        close(clone(x), model(x))
+        assert clone[1].get_parameter("boundary.0") is not fill
+    assert "Dirichlet(value=boundary.1, centering='cell')" in repr(model)
+    assert "1, mode='constant', axis=-1, constant_values=boundary.0" in repr(model)
+    assert repr(anypad.nn.Pad((1, 2), "wrap")) == "Pad((1, 2), mode='wrap')"
+
+
+def test_a_bad_mode_is_refused_when_the_layer_is_made():
+    with pytest.raises(ValueError, match="Unknown mode 'mirror'"):
+        anypad.nn.Pad(1, "mirror")
+    with pytest.raises(ValueError, match="constant_values is not used"):
+        anypad.nn.Conv1d(1, 1, 3, padding_mode="circular", constant_values=1)
+
+
+def test_layers_compile_to_one_graph():
+    strided = anypad.nn.Conv2d(2, 2, 3, stride=2, padding=1, padding_mode="circular")
+    model = torch.nn.Sequential(learnable(), anypad.nn.Pad({-1: (1, 9)}, "symmetric"), strided)
+    assert graphs(model, sizes=SIZES[1:]) == 1
+
+
+@pytest.mark.parametrize("size", [8, 300])
+def test_autocast(backend, size):
+    x = backend.array(sample((1, 4, size, size))).requires_grad_()
+    theirs, ours = [
+        module.Conv2d(4, 4, 3, padding=1, padding_mode="reflect", device=x.device)
+        for module in (torch.nn, anypad.nn)
+    ]
+    ours.load_state_dict(theirs.state_dict())
+    saved = []
+    with torch.autocast(x.device.type, torch.bfloat16):
+        expected = theirs(theirs(x))
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+            result = ours(ours(x))
+    torch.testing.assert_close(result, expected, atol=0.05, rtol=0.05)
+    assert size == 8 or all(t.shape[-1] <= size for t in saved)
+    result.float().mean().backward()
+    assert x.grad.dtype == ours.weight.grad.dtype == torch.float32
