@@ -52,7 +52,9 @@ def main():
     suites = [] if options.docs else options.suites or (ON_GPU if options.gpu else ON_HOST)
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     for suite in suites:
-        for threads in ["all"] if suite in ON_GPU else [options.threads] if options.threads else ["one", "all"]:
+        for threads in (
+            ["all"] if suite in ON_GPU else [options.threads] if options.threads else ["one", "all"]
+        ):
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"

@@ -12,7 +12,12 @@ import anypad
 from .timing import compare
 from .workloads import ON_GPU, ON_HOST, keywords
 
-TORCH_MODES = {"constant": "constant", "edge": "replicate", "reflect": "reflect", "wrap": "circular"}
+TORCH_MODES = {
+    "constant": "constant",
+    "edge": "replicate",
+    "reflect": "reflect",
+    "wrap": "circular",
+}
 OPENCV_MODES = {"constant": 0, "edge": 1, "symmetric": 2, "wrap": 3, "reflect": 4}
 
 
@@ -42,7 +47,11 @@ def extra(x, workload, mode):
     """array-api-extra's pad, which has only the constant mode."""
     import array_api_extra
 
-    return {"extra": partial(array_api_extra.pad, x, list(workload.pairs))} if mode == "constant" else {}
+    return (
+        {"extra": partial(array_api_extra.pad, x, list(workload.pairs))}
+        if mode == "constant"
+        else {}
+    )
 
 
 def numpy_suite():
@@ -88,7 +97,11 @@ def torch_suite(device="cpu"):
 
     wait = (lambda _: None) if device == "cpu" else (lambda _: torch.cuda.synchronize())
     for workload, mode, host, expected in cases(ON_HOST):
-        x, pad, own = torch.from_numpy(host).to(device), ours(workload, mode), torch_own(workload, mode)
+        x, pad, own = (
+            torch.from_numpy(host).to(device),
+            ours(workload, mode),
+            torch_own(workload, mode),
+        )
         result = pad(x)
         check(result.cpu().numpy(), expected, workload)
         contenders = {"anypad": partial(pad, x), "copy": result.clone, **extra(x, workload, mode)}
@@ -116,7 +129,10 @@ def jax_suite(platform="cpu"):
     # JAX has no memory orders, so the channels-last workloads would only repeat others.
     for workload, mode, host, expected in cases([w for w in ON_HOST if not w.order]):
         x = jax.device_put(host, jax.devices(platform)[0])
-        pad, own = ours(workload, mode), partial(jnp.pad, pad_width=workload.pairs, **keywords(mode))
+        pad, own = (
+            ours(workload, mode),
+            partial(jnp.pad, pad_width=workload.pairs, **keywords(mode)),
+        )
         if workload.group != "small":
             pad, own = jax.jit(pad), jax.jit(own)
         result = pad(x)

@@ -49,14 +49,21 @@ def overview(results):
     rows = []
     for suite, title in TITLES.items():
         for group in distinct(results, suite, lambda row: row["group"]):
-            pairs = [("anypad", "copy"), *[(other, "anypad") for other in ("own", "opencv", "extra")]]
+            pairs = [
+                ("anypad", "copy"),
+                *[(other, "anypad") for other in ("own", "opencv", "extra")],
+            ]
             cells = [cell(results, suite, lambda r, g=group: r["group"] == g, *p) for p in pairs]
             rows.append([title, group, *cells])
-    return table(["Library", "Workloads", "Copies", "x own pad", "x OpenCV", "x array-api-extra"], rows)
+    return table(
+        ["Library", "Workloads", "Copies", "x own pad", "x OpenCV", "x array-api-extra"], rows
+    )
 
 
 def by_workload(results, suites):
-    keys = [k for s in suites for k in distinct(results, s, lambda row: (row["group"], row["name"]))]
+    keys = [
+        k for s in suites for k in distinct(results, s, lambda row: (row["group"], row["name"]))
+    ]
     rows = []
     for group, name in dict.fromkeys(keys):
         if group in ("large", "other", "64 MB up"):
@@ -73,7 +80,11 @@ def losses(results):
     found = {}
     for (suite, threads), rows in sorted(results.items()):
         for row in rows:
-            if suite in TITLES and row["group"] != "small" and row["anypad"] > 1.1 * row.get("own", 1e9):
+            if (
+                suite in TITLES
+                and row["group"] != "small"
+                and row["anypad"] > 1.1 * row.get("own", 1e9)
+            ):
                 name = row["name"] + (", with backward" if row["group"] == "with backward" else "")
                 note = f"{row['mode']} {row['anypad'] / row['own']:.2f}"
                 found.setdefault((TITLES[suite], threads, name), []).append(note)
@@ -88,9 +99,13 @@ def features(results):
         def keep(row, key=(group, name)):
             return (row["group"], row["name"]) == key
 
-        own = [row for (s, _), run in results.items() if s == "features" for row in run if keep(row)]
+        own = [
+            row for (s, _), run in results.items() if s == "features" for row in run if keep(row)
+        ]
         memory = f"{max(row['memory'] for row in own):.1%}" if "memory" in own[0] else ""
-        cells = [cell(results, "features", keep, *p) for p in [("anypad", "copy"), ("own", "anypad")]]
+        cells = [
+            cell(results, "features", keep, *p) for p in [("anypad", "copy"), ("own", "anypad")]
+        ]
         rows.append([group, name, f"{max(row['anypad'] for row in own) * 1e3:.3g}", *cells, memory])
     return table(["What", "Workload", "Slowest, ms", "Copies", "x numpy.pad", "Extra memory"], rows)
 

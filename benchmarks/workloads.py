@@ -20,7 +20,9 @@ class Workload(NamedTuple):
 
     @property
     def pairs(self):
-        return tuple((self.width,) * 2 if i in self.axes else (0, 0) for i in range(len(self.shape)))
+        return tuple(
+            (self.width,) * 2 if i in self.axes else (0, 0) for i in range(len(self.shape))
+        )
 
     def data(self):
         order = self.order or range(len(self.shape))
@@ -54,7 +56,9 @@ OTHERS = [
     Workload("other", "256x8 by 8000", (256, 8), (1,), 8000),
     Workload("computed", "1500x1500 by 8", (1500, 1500), (0, 1), 8, modes=COMPUTED),
     Workload("computed", "8x32x56x56 by 2", (8, 32, 56, 56), (2, 3), 2, modes=COMPUTED),
-    Workload("computed", "720x1280x3 uint8 by 16", (720, 1280, 3), (0, 1), 16, "uint8", None, COMPUTED),
+    Workload(
+        "computed", "720x1280x3 uint8 by 16", (720, 1280, 3), (0, 1), 16, "uint8", None, COMPUTED
+    ),
 ]
 ON_HOST = [*SMALL, *LARGE, *OTHERS]
 # A GPU needs 64 MB and more before memory, and not the launch, sets the pace.

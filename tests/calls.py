@@ -48,7 +48,11 @@ class Call(NamedTuple):
     def check(self, backend, actual, expected=None):
         """Compare with the oracle, allowing for the way that steep borders magnify rounding."""
         whole = self.expected()
-        scale = None if self.copies or not is_inexact(whole.dtype) else 20 * np.abs(whole).max(initial=1)
+        scale = (
+            None
+            if self.copies or not is_inexact(whole.dtype)
+            else 20 * np.abs(whole).max(initial=1)
+        )
         backend.check(actual, whole if expected is None else expected, self.copies, scale)
 
 

@@ -16,7 +16,11 @@ from backends import FACTS
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
 pytest.register_assert_rewrite("tests.matrix")
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

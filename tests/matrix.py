@@ -83,4 +83,6 @@ def sample(shape, dtype="float32", seed=0):
         info = np.iinfo(dtype)
         return np.asarray(rng.integers(info.min, info.max, shape, dtype, endpoint=True))
     values = rng.uniform(-1, 2, shape)
-    return np.asarray(values + 1j * rng.uniform(-2, 1, shape) if dtype.kind == "c" else values, dtype)
+    return np.asarray(
+        values + 1j * rng.uniform(-2, 1, shape) if dtype.kind == "c" else values, dtype
+    )

@@ -70,7 +70,11 @@ def _cell(lane, i, width, mode, value, odd, kind):
         return inward[0] + k * (inward[0] - inward[min(1, n - 1)])
     if n > 1 and odd and kind == "b":
         return _mirrored(lane, i, mode == "symmetric", lambda end, cell: 2 * end - cell != 0)
-    return _mirrored(lane, i, mode == "symmetric", lambda end, cell: 2 * end - cell) if n > 1 else lane[0]
+    return (
+        _mirrored(lane, i, mode == "symmetric", lambda end, cell: 2 * end - cell)
+        if n > 1
+        else lane[0]
+    )
 
 
 def _stored(value, dtype):
@@ -99,7 +103,13 @@ def _face(mode, original, axis, side, width, widths, modes):
 
 
 def pad(
-    x, widths, mode="constant", constant_values=0, end_values=0, stat_length=None, reflect_type="even"
+    x,
+    widths,
+    mode="constant",
+    constant_values=0,
+    end_values=0,
+    stat_length=None,
+    reflect_type="even",
 ):
     """`widths` is {axis: (before, after)}. The others are a value, a pair, or a dict of those."""
     original, kind = x, x.dtype.kind

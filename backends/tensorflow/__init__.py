@@ -17,7 +17,10 @@ class Library(Backend):
         """A graph for which every size of the first argument is unknown."""
 
         def call(x, *others):
-            specs = [tf.TensorSpec([None] * x.ndim, x.dtype), *map(tf.TensorSpec.from_tensor, others)]
+            specs = [
+                tf.TensorSpec([None] * x.ndim, x.dtype),
+                *map(tf.TensorSpec.from_tensor, others),
+            ]
             return tf.function(function, input_signature=specs)(x, *others)
 
         return call

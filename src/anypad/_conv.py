@@ -1,27 +1,24 @@
 """`conv`."""
 
-import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from ._adapters import adapter_for
 from ._adapters.base import Adapter
-from ._adapters.tiling import assemble, reader
+from ._adapters.tiling import convolve_by_products
 from ._calls import prepared
-from ._core.convolution import Convolution, channels_first, matrix_product, restored, same_total
+from ._core.convolution import Convolution, same_total
 from ._core.dtypes import INEXACT, INTEGER
 from ._core.grammar import Pair, axis_index, items, positive, positives, read_widths, show
 from ._core.ops import Array
-from ._core.plan import Plan, is_static, result_shape
+from ._core.plan import Plan
 from ._core.planner import bind
 from ._core.rules import is_function, read_rules
 from ._core.sizes import Size
-from ._core.tiles import boxes
 from ._core.values import as_array, cast_value
 from ._pad import pad
 from ._types import ArrayT, ModeOrFunction, public
-
-_FEWEST_POSITIONS = 64  # in one strip; a thinner matrix product is slow
 
 
 def _operand(adapter: Adapter, name: str, value: Any, x: Array) -> Array:
@@ -93,32 +90,6 @@ def _read_padding(
     return read_widths(adapter, padding, spec.axes, len(shape), "padding")[1]
 
 
-def _by_products(
-    adapter: Adapter, plan: Plan, spec: Convolution, x: Array, *operands: Array
-) -> Array:
-    """Matrix products, over strips that are small enough for all their taps to stay in cache."""
-
-    def product(padded: Array) -> Array:
-        y = matrix_product(adapter, channels_first(adapter, padded, spec), *operands, spec)  # type: ignore[call-arg]
-        return restored(adapter, y, spec)
-
-    outputs, own = adapter.shape(operands[0])[0], adapter.shape(x)
-    shape, strips = spec.result_shape(result_shape(own, plan), outputs), []
-    if not adapter.lazy and is_static(adapter, own, plan):
-        dtype = adapter.dtype(x)
-        depth = own[spec.channel_axis] * math.prod(spec.kernel)
-        each = (depth * outputs if dtype.kind in INTEGER else depth + outputs) * max(
-            dtype.bits // 8, 4
-        )
-        least = {axis: 1 for axis in spec.order if axis != spec.channel_axis}
-        strips = boxes(shape, least, max(adapter.product_bytes // each, _FEWEST_POSITIONS) * outputs)
-    if len(strips) < 2:
-        return adapter.arrange(product(adapter.prepare(x, plan)(x)), x)
-    read = reader(adapter, x, plan)
-    parts = ((b, product(read({i: spec.reads(i, *b[i]) for i in b}))) for b in strips)
-    return assemble(adapter, parts, shape, x)
-
-
 def _job(
     adapter: Adapter,
     x: Array,
@@ -129,7 +100,7 @@ def _job(
     options: dict[str, Any],
     *geometry: Any,
 ) -> tuple[Plan, Callable[..., Array]]:
-    shape, dtype = adapter.shape(x), adapter.dtype(x)
+    shape = adapter.shape(x)
     spec = _read_geometry(adapter, shape, weight, *geometry)
     if bias is not None and adapter.shapes_differ(bias, weight[:1]):
         raise ValueError(f"bias has shape {bias}; it must be {weight[:1]}, one per output channel")
@@ -148,8 +119,8 @@ def _job(
         )
     rules = read_rules(mode, options, list(spec.axes), list(widths), len(shape))
     plan = bind(adapter, x, widths, rules)
-    own = adapter.prepare_conv(x, plan, spec) if dtype.kind in INEXACT else None
-    return plan, own or (lambda *operands: _by_products(adapter, plan, spec, *operands))
+    own = adapter.prepare_conv(x, plan, spec)
+    return plan, own or partial(convolve_by_products, adapter, plan, spec)
 
 
 @public

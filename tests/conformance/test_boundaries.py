@@ -80,7 +80,12 @@ class Returning(anypad.Boundary):
         ("float32", lambda b: Constant(np.ones((1, 1, 1))), ValueError, "does not broadcast"),
         ("float32", lambda b: Returning(lambda: [1]), TypeError, "returned a list"),
         ("float32", lambda b: Returning(lambda: b.array(sample(2))), ValueError, "returned shape"),
-        ("int32", lambda b: Returning(lambda: b.array(sample((7, 2)))), TypeError, "returned dtype"),
+        (
+            "int32",
+            lambda b: Returning(lambda: b.array(sample((7, 2)))),
+            TypeError,
+            "returned dtype",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

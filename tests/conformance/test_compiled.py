@@ -9,7 +9,10 @@ from .. import oracle
 from ..matrix import sample
 
 WIDTHS = {1: (1, 2), 2: (3, 11)}
-MIXED = {1: (Dirichlet(2.0), Neumann(1, spacing=0.5)), 2: ("wrap", Robin(2, 1, 5, centering="node"))}
+MIXED = {
+    1: (Dirichlet(2.0), Neumann(1, spacing=0.5)),
+    2: ("wrap", Robin(2, 1, 5, centering="node")),
+}
 FUNCTIONS = {
     **{mode: lambda x, v, mode=mode: anypad.pad(x, WIDTHS, mode) for mode in oracle.MODES},
     "odd": lambda x, v: anypad.pad(x, WIDTHS, "reflect", reflect_type="odd"),

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import anypad
-from anypad._adapters import adapter_for
+from anypad._adapters import adapter_for, tiling
 
 from .. import oracle
 from ..calls import RULES, Call, for_each, rule_named
@@ -51,13 +51,19 @@ def convolutions(draw):
         )
     keywords = {"stride": stride, "dilation": dilation, "groups": groups}
     bias = sample(3 * groups, seed=2) if draw(st.booleans()) else None
-    return Call(x, widths, mode, {}), weight, bias, kernel if padding == "widths" else padding, keywords
+    return (
+        Call(x, widths, mode, {}),
+        weight,
+        bias,
+        kernel if padding == "widths" else padding,
+        keywords,
+    )
 
 
 @pytest.fixture
 def tiny_strips(backend, monkeypatch):
     monkeypatch.setattr(type(adapter_for(backend.array(sample(1)))[0]), "product_bytes", 1)
-    monkeypatch.setattr(anypad._conv, "_FEWEST_POSITIONS", 1)
+    monkeypatch.setattr(tiling, "_FEWEST_POSITIONS", 1)
 
 
 def test_conv_equals_pad_then_correlate(backend, tiny_strips):

@@ -89,5 +89,7 @@ def test_an_order_statistic_sends_its_gradient_to_the_chosen_cells(differentiabl
 def test_a_value_alone_receives_its_gradient(differentiable, keywords, shape, expected):
     x, value = differentiable.array(sample((2, 3))), differentiable.array(sample(shape))
     ones = differentiable.array(np.ones((2, 6), "float32"))
-    (result,) = differentiable.vjp(lambda v: anypad.pad(x, {1: (1, 2)}, **keywords(v)), [value], ones)
+    (result,) = differentiable.vjp(
+        lambda v: anypad.pad(x, {1: (1, 2)}, **keywords(v)), [value], ones
+    )
     differentiable.check(result, np.full(shape, expected, "float32"), exact=False)

@@ -99,8 +99,12 @@ def test_junk_never_touches_out(backend):
     @for_each(backend, spoiled({**COMMON, "constant_values": 1}), 60)
     def _(keywords):
         out = backend.array(sample((6, 7)))
-        result = outcome(anypad.pad, {"array": backend.array(sample((4, 5))), "out": out, **keywords})
-        expected = sample((6, 7)) if isinstance(result, type) else anypad.pad(sample((4, 5)), **keywords)
+        result = outcome(
+            anypad.pad, {"array": backend.array(sample((4, 5))), "out": out, **keywords}
+        )
+        expected = (
+            sample((6, 7)) if isinstance(result, type) else anypad.pad(sample((4, 5)), **keywords)
+        )
         backend.check(out, expected, exact=False)
 
 

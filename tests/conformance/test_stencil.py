@@ -91,4 +91,6 @@ def test_a_stencil_has_a_gradient(backend, tiny_strips):
             return backend.vjp(run, [(x, scale)[i]], grad)[0]
 
         expected = backend.host(gradient(lambda f, x: f(anypad.pad(x, 1, "reflect"))))
-        backend.check(gradient(lambda f, x: anypad.stencil(f, x, 1, "reflect")), expected, False, 50)
+        backend.check(
+            gradient(lambda f, x: anypad.stencil(f, x, 1, "reflect")), expected, False, 50
+        )

@@ -1,6 +1,5 @@
 """`window` equals padding and then slicing."""
 
-import numpy as np
 import pytest
 from hypothesis import strategies as st
 

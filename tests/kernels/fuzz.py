@@ -28,7 +28,9 @@ EXTREMES = [-1, 0, 1, 2, 3, 64, 65, 2**31, 2**60, -(2**60), 2**62, 2**63 - 1, -(
 
 def sanitized_kernel(folder):
     path, include = f"{folder}/_host.so", sysconfig.get_paths()["include"]
-    subprocess.run(["gcc", "-shared", "-fPIC", *FLAGS, "-I", include, SOURCE, "-o", path], check=True)
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", *FLAGS, "-I", include, SOURCE, "-o", path], check=True
+    )
     spec = importlib.util.spec_from_file_location("_host", path)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

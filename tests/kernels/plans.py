@@ -56,7 +56,9 @@ def random_case(seed, items=ITEMS, aligned=False, most_axes=4):
         fills[axis] = rng.choice([(0, 0), (7, 7), (rng.randrange(99), 1)])
         positions = range(*bounds[axis])
         ways = [mode[axis][i >= 0].replace("constant", "edge") for i in positions]
-        expected = expected.take([oracle.source(*p) for p in zip(positions, [n] * len(ways), ways, strict=True)], axis)
+        expected = expected.take(
+            [oracle.source(*p) for p in zip(positions, [n] * len(ways), ways, strict=True)], axis
+        )
         for k, i in enumerate(positions):
             if not 0 <= i < n and mode[axis][i >= 0] == "constant":
                 np.moveaxis(expected, axis, 0)[k] = fills[axis][i >= 0]

@@ -59,7 +59,9 @@ def test_more_than_four_billion_cells(backend):
     widths = [(35_000, 35_000), (31_000, 32_000)]
     result = anypad.pad(backend.array(host), widths, "reflect")
     assert result.size > 2**32
-    rows, columns = [anypad.index_map(n, w, "reflect") for n, w in zip(host.shape, widths, strict=True)]
+    rows, columns = [
+        anypad.index_map(n, w, "reflect") for n, w in zip(host.shape, widths, strict=True)
+    ]
     for i in (0, 33_555, 40_000, 67_107, len(rows) - 1):
         backend.check(result[i], host[rows[i]][columns])
     again = anypad.window(result, [(len(rows) - 2, len(rows) + 1), (-1, 5)], "wrap")

@@ -88,8 +88,7 @@ def test_an_array_larger_than_the_workers_memory(tmp_path):
         dashboard_address=None, local_directory=tmp_path, scheduler_kwargs={"dashboard": False},
     )  # fmt: skip
     with cluster, Client(cluster):
-        rows = da.arange(side, chunks=1000, dtype="float64")
-        x = rows[:, None] + side * rows[None, :]
+        x = da.fromfunction(lambda i, j: i + side * j, shape=(side, side), chunks=1000, dtype=float)
         assert x.nbytes > 2 * limit
         padded = anypad.pad(x, (700, 1500), "reflect")
         line = np.pad(np.arange(side), (700, 1500), "reflect")

@@ -134,7 +134,8 @@ def peak(function):
 
 @pytest.mark.parametrize("mode", oracle.COPYING)
 @pytest.mark.parametrize(
-    ("shape", "widths"), [((1500, 1500), 8), ((512, 8), {1: 4000}), ((64, 256, 14, 14), {2: 1, 3: 1})]
+    ("shape", "widths"),
+    [((1500, 1500), 8), ((512, 8), {1: 4000}), ((64, 256, 14, 14), {2: 1, 3: 1})],
 )
 def test_peak_memory_is_the_output_and_five_percent(mode, shape, widths):
     x = np.ones(shape, "float32")

@@ -80,4 +80,6 @@ def test_tf_pad_equals_the_original(mode):
 
 
 def test_the_keras_example():
-    runpy.run_path(str(Path(__file__).parents[2] / "examples/keras_periodic.py"), run_name="__main__")
+    runpy.run_path(
+        str(Path(__file__).parents[2] / "examples/keras_periodic.py"), run_name="__main__"
+    )

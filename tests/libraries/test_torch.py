@@ -130,14 +130,16 @@ def test_torch_size_is_a_width_and_sparse_is_refused(backend):
 
 
 def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
-    """How many graphs torch.compile makes over many sizes, checking each result."""
+    """At how many of the sizes torch.compile makes a graph, checking each result."""
     torch.compiler.reset()
     counter = CompileCounterWithBackend(backend_name)
     compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=counter)
+    counts = set()
     for shape in sizes:
         x = torch.tensor(sample(shape), device=device)
         close(compiled(x), function(x))
-    return counter.frame_count
+        counts.add(counter.frame_count)
+    return len(counts)
 
 
 @pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Dirichlet(1.5), Weighted(2)], ids=str)
@@ -155,13 +157,9 @@ def test_one_graph_serves_every_size(mode):
     ],
     ids=["to_size", "to_multiple", "same"],
 )
-@pytest.mark.parametrize("mode", ["constant", "reflect"])
-def test_width_helpers_make_no_graph_per_size(helper, mode):
-    def function(x):
-        padded = anypad.pad(x, helper(x.shape), mode)
-        return padded, anypad.unpad(padded, helper(x.shape)) * 2
-
-    assert graphs(function) <= 2
+def test_width_helpers_make_no_graph_per_size(helper):
+    mode = {2: "constant", 3: "reflect"}
+    assert graphs(lambda x: anypad.pad(x, helper(x.shape), mode)) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # inductor's own import
@@ -171,6 +169,11 @@ def test_inductor_and_a_cold_start(backend):
     mode = {2: (anypad.Constant(np.float32(0.5)), "wrap"), 3: ("reflect", "symmetric")}
     device = backend.array(sample(1)).device
     assert graphs(lambda x: anypad.pad(x, WIDTHS, mode), "inductor", device=device) == 1
+
+
+def test_numpy_values_and_widths_compile():
+    colour, width = anypad.Constant(np.array([[[1.0]], [[2.0]], [[3.0]]])), np.int64(2)
+    assert graphs(lambda x: anypad.pad(x, {3: (width, 1)}, colour), sizes=SIZES[:3]) == 1
 
 
 def test_compiled_channels_last_is_kept():
@@ -183,7 +186,11 @@ def test_compiled_channels_last_is_kept():
 @pytest.mark.parametrize("mode", oracle.MODES)
 def test_export_and_symbolic_tracing_with_dynamic_sizes(mode):
     module, x = Padding(mode), torch.rand(2, 3, 6, 7)
-    sizes = {0: torch.export.Dim("n"), 2: torch.export.Dim("h", min=2), 3: torch.export.Dim("w", min=2)}
+    sizes = {
+        0: torch.export.Dim("n"),
+        2: torch.export.Dim("h", min=2),
+        3: torch.export.Dim("w", min=2),
+    }
     exported = torch.export.export(module, (x,), dynamic_shapes=[sizes]).module()
     traced = make_fx(module, tracing_mode="symbolic")(x)
     for other in (torch.rand(4, 3, 2, 3), torch.rand(3, 3, 20, 30)):

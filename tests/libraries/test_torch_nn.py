@@ -74,7 +74,9 @@ def test_the_rim_and_its_gradients(backend, always_rim, mode, keywords):
 
 
 def test_no_padded_copy_is_kept_for_backward(backend):
-    x, weight = [backend.array(sample(s)).requires_grad_() for s in [(1, 4, 256, 256), (4, 4, 3, 3)]]
+    x, weight = [
+        backend.array(sample(s)).requires_grad_() for s in [(1, 4, 256, 256), (4, 4, 3, 3)]
+    ]
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
         anypad.conv(x, weight, mode="reflect")

@@ -3,16 +3,19 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
+from .._core.convolution import Convolution
 from .._core.dtypes import Dtype
 from .._core.ops import Array
 from .._core.plan import Plan
 from .base import Adapter
 from .numpy import NUMPY
+from .tiling import convolve_by_products
 
 _SMALL_CHUNK = 1 << 20  # bytes; a short axis is no reason to cut a wide border finer than this
 
@@ -89,13 +92,20 @@ class DaskAdapter(Adapter):
     def permute(self, x: Array, axes: tuple[int, ...]) -> Array:
         return x.transpose(axes)
 
+    def _whole_along(self, x: Array, axes: list[int]) -> Array:
+        """x with one chunk along those axes, and the others cut so that chunks keep their size."""
+        if all(len(x.chunks[axis]) == 1 for axis in axes):
+            return x
+        if math.isnan(x.size):
+            return x.rechunk(dict.fromkeys(axes, -1))
+        limit = max(math.prod(x.chunksize) * x.itemsize, _SMALL_CHUNK)
+        return x.rechunk(
+            [-1 if i in axes else "auto" for i in range(x.ndim)], block_size_limit=limit
+        )
+
     def _along(self, function: Callable[..., Array], axis: int, *arrays: Array) -> Array:
-        """Apply a function that needs whole lanes, in chunks that stay near their size."""
-        x = arrays[0]
-        if len(x.chunks[axis]) > 1:
-            limit = max(math.prod(x.chunksize) * x.itemsize, _SMALL_CHUNK)
-            others = {} if math.isnan(x.size) else dict.fromkeys(range(x.ndim), "auto")
-            x = x.rechunk({**others, axis: -1}, block_size_limit=limit if others else None)
+        """Apply a function that needs whole lanes."""
+        x = self._whole_along(arrays[0], [axis])
         return da.map_blocks(function, x, *[a.rechunk(x.chunks) for a in arrays[1:]], meta=x._meta)
 
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
@@ -105,22 +115,41 @@ class DaskAdapter(Adapter):
     def map_rows(self, function: Callable[..., Array], x: Array) -> Array:
         return self._along(lambda block: NUMPY.map_rows(function, block), 1, x)
 
-    def map_local(self, function: Callable[[Array], Array], padded: Array, plan: Plan) -> Array:
-        halos = {axis.axis: axis.before + axis.after for axis in plan}
-        tiles = padded.rechunk({i: -1 for i in range(padded.ndim) if i not in halos})
-        chunks = list(tiles.chunks)
-        for axis in plan:
-            ends = [end - axis.before for end in itertools.accumulate(tiles.chunks[axis.axis])]
-            cuts = [0, *[end for end in ends if 0 < end < axis.size], axis.size]
-            ranges, i = list(itertools.pairwise(cuts)), axis.axis
+    def _overlapping(self, padded: Array, spec: Convolution, plan: Plan) -> tuple[Array, list[Any]]:
+        """A block for each chunk of the input, with its halo; and the chunks of the result."""
+        chunks, borders = list(padded.chunks), {axis.axis: axis.before for axis in plan}
+        shape = spec.positions(padded.shape)
+        for i, step in zip(spec.axes, spec.stride, strict=True):
+            ends = {(end - borders.get(i, 0)) // step for end in itertools.accumulate(chunks[i])}
+            cuts = [0, *sorted(end for end in ends if 0 < end < shape[i]), shape[i]]
+            ranges = list(itertools.pairwise(cuts))
             chunks[i] = tuple(stop - start for start, stop in ranges)
-            parts = [self.cut(tiles, i, a, b + halos[i]).rechunk({i: -1}) for a, b in ranges]
-            tiles = self.concat(parts, i)
+            parts = [self.cut(padded, i, *spec.reads(i, *ends)).rechunk({i: -1}) for ends in ranges]
+            padded = self.concat(parts, i)
+        return padded, chunks
+
+    def map_local(self, function: Callable[[Array], Array], padded: Array, plan: Plan) -> Array:
+        spans, ones = {a.axis: a.before + 1 + a.after for a in plan}, (1,) * len(plan)
+        whole = self._whole_along(padded, [i for i in range(padded.ndim) if i not in spans])
+        reach = Convolution(tuple(spans), tuple(spans.values()), ones, ones)
+        tiles, chunks = self._overlapping(whole, reach, plan)
         # The result's dtype is found on the smallest piece that the function accepts.
-        shape = [1 + halos[i] if i in halos else n for i, n in enumerate(padded.shape)]
         with np.errstate(all="ignore"):
-            sample = function(np.ones(shape, padded.dtype))
+            sample = function(
+                np.ones([spans.get(*p) for p in enumerate(padded.shape)], padded.dtype)
+            )
         return tiles.map_blocks(function, chunks=tuple(chunks), dtype=sample.dtype, meta=sample)
+
+    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array]:
+        def call(x: Array, weight: Array, bias: Array) -> Array:
+            padded = self._whole_along(self.prepare(x, plan)(x), [spec.channel_axis])
+            tiles, chunks = self._overlapping(padded, spec, plan)
+            chunks[spec.channel_axis] = weight.shape[:1]
+            whole = [a if a is None else a.rechunk(-1).to_delayed().item() for a in (weight, bias)]
+            product = partial(convolve_by_products, NUMPY, (), spec)
+            return tiles.map_blocks(product, *whole, chunks=tuple(chunks), meta=x._meta)
+
+        return call
 
 
 def _spread(cells: Any, first: Any, axis: int, length: int) -> Any:

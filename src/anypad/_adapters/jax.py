@@ -1,18 +1,19 @@
 """JAX arrays and tracers."""
 
+import math
 from collections.abc import Callable, Hashable
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.sharding import NamedSharding, PartitionSpec
 
 from .._core.adjoint import fold
 from .._core.blocks import refresh
 from .._core.convolution import Convolution, channels_first, restored
-from .._core.dtypes import Dtype, named
+from .._core.dtypes import INEXACT, Dtype, named
 from .._core.ops import Array, Index
 from .._core.plan import Plan, is_static, is_zeros, values, with_values
 from .._core.portable import extend, rebuild
@@ -20,7 +21,28 @@ from .._core.sizes import Size
 from .._core.values import is_number
 from .base import Adapter, Call
 
-_WEAK = {"i": int, "f": float, "c": complex}
+
+def _resharded(x: Array, spec: list[Any]) -> Array:
+    sharding = jax.typeof(x).sharding
+    if spec == list(sharding.spec):
+        return x
+    mesh = sharding.mesh if isinstance(x, jax.core.Tracer) else x.sharding.mesh
+    return jax.sharding.reshard(x, NamedSharding(mesh, PartitionSpec(*spec)))
+
+
+def _gathered(x: Array, axes: list[int]) -> Array:
+    """x, whole along those axes. A mesh with explicit axes allows no uneven pieces."""
+    spec = jax.typeof(x).sharding.spec
+    return _resharded(x, [None if i in axes else names for i, names in enumerate(spec)])
+
+
+def _sharded_like(result: Array, x: Array) -> Array:
+    """The result with x's explicit sharding again, on each axis that it divides."""
+    sharding, spec = jax.typeof(x).sharding, []
+    for size, names in zip(result.shape, sharding.spec, strict=False):
+        listed = (names,) if isinstance(names, str) else names or ()
+        spec.append(None if size % math.prod(sharding.mesh.shape[n] for n in listed) else names)
+    return _resharded(result, spec)
 
 
 class JaxAdapter(Adapter):
@@ -71,6 +93,7 @@ class JaxAdapter(Adapter):
         return jnp.copy(x)
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+        x = _gathered(x, [axis])
         if self.static(start) and self.static(stop) and self.static(x.shape[axis]):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
@@ -80,7 +103,16 @@ class JaxAdapter(Adapter):
         return at.get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     def assign(self, x: Array, index: Index, value: Array) -> Array:
-        return x.at[index].set(value)
+        # XLA copies a whole buffer that one slice update both reads and writes. It runs a scatter
+        # in place, unless that has a single index, which it turns back into a slice update.
+        ranges = [range(size)[part] for size, part in zip(x.shape, index, strict=True)]
+        long = [axis for axis, cells in enumerate(ranges) if len(cells) > 1]
+        if not long:
+            return x.at[index].set(value)
+        axis = min(long, key=lambda axis: len(ranges[axis]))
+        cells = jnp.arange(ranges[axis].start, ranges[axis].stop)
+        at = x.at[(*index[:axis], cells, *index[axis + 1 :])]
+        return at.set(value, unique_indices=True, mode="promise_in_bounds")
 
     def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
         return x.at[(slice(None),) * axis + (slice(start, stop),)].add(value)
@@ -89,10 +121,10 @@ class JaxAdapter(Adapter):
         return jax.vmap(function)(x)
 
     def arrange(self, result: Array, like: Array) -> Array:
-        weak = _WEAK.get(like.dtype.kind) if jax.typeof(like).weak_type else None
-        if weak is None or jnp.result_type(weak) != like.dtype:
+        if not jax.typeof(like).weak_type or result.dtype != like.dtype:
             return result
-        return lax.convert_element_type(result, weak)  # a Python type makes it weak
+        convert = lax.convert_element_type_p  # no function makes an array weak
+        return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
 
     def signature(self, x: Array) -> Hashable:
         return x.shape, x.dtype
@@ -114,14 +146,16 @@ class JaxAdapter(Adapter):
     def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
         return self._call(fold, grad, plan)
 
-    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array]:
+    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
+        if self.dtype(x).kind not in INEXACT:
+            return None
         zeros = {axis.axis: (axis.before, axis.after) for axis in plan if is_zeros(plan)}
         pad = self.prepare(x, () if zeros else plan)
         widths = [zeros.get(axis, (0, 0)) for axis in spec.axes]
 
         def call(x: Array, weight: Array, bias: Array) -> Array:
             y = lax.conv_general_dilated(
-                channels_first(self, pad(x), spec), weight, spec.stride, widths,
+                channels_first(self, _gathered(pad(x), [spec.channel_axis, *spec.axes]), spec), weight, spec.stride, widths,
                 rhs_dilation=spec.dilation, feature_group_count=spec.groups,
             )  # fmt: skip
             y = y if bias is None else y + bias.reshape(1, -1, *[1] * len(spec.axes))
@@ -134,7 +168,8 @@ JAX = JaxAdapter(jnp)
 
 
 def _run(run: Callable[..., Array], plan: Plan, x: Array, given: list[Any]) -> Array:
-    return JAX.arrange(run(JAX, x, with_values(plan, given)), x)
+    result = run(JAX, _gathered(x, [axis.axis for axis in plan]), with_values(plan, given))
+    return JAX.arrange(_sharded_like(result, x), x)
 
 
 _compiled = jax.jit(_run, static_argnums=(0, 1), inline=True)

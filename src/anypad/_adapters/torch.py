@@ -11,6 +11,7 @@ import torch
 from .._core.adjoint import fold
 from .._core.blocks import interior
 from .._core.convolution import Convolution
+from .._core.dtypes import INEXACT
 from .._core.layout import Memory, dense_strides, inverse, kept_order
 from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays, only_copies, values
@@ -121,8 +122,8 @@ class TorchAdapter(TorchOps, HostAdapter):
             return super().prepare_adjoint(grad, plan)
         return partial(fold, self, plan=plan)
 
-    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array]:
-        return prepare_conv(self, x, plan, spec)
+    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
+        return prepare_conv(self, x, plan, spec) if self.dtype(x).kind in INEXACT else None
 
     def strip_bytes(self, x: Array) -> int | None:
         return self.threads() << 19 if is_plain(x) and x.is_cpu and not needs_grad(x) else None

@@ -72,8 +72,10 @@ class _Repadding(torch.autograd.Function):  # type: ignore[misc]
             x, *fills = [t if t is None else t.view_as(t) for t in (x, *fills)]
             given = [v if t is None else t for v, t in zip(values(ctx.plan), fills, strict=True)]
             padded = ops.prepare(x, with_values(ctx.plan, given))(x)
+            padded = padded.to(grad.dtype)  # autocast may have lowered it
         of_padded, of_weight, of_bias = torch.ops.aten.convolution_backward(
-            channels_first(ops, grad, spec), channels_first(ops, padded, spec), weight,
+            channels_first(ops, grad, spec), channels_first(ops, padded, spec),
+            weight.to(grad.dtype),
             weight.shape[:1], spec.stride, [0] * len(spec.axes), spec.dilation, False,
             [0] * len(spec.axes), spec.groups, [padded.requires_grad, wanted[1], wanted[2]],
         )  # fmt: skip
@@ -114,7 +116,7 @@ def prepare_conv(ops: Adapter, x: Array, plan: Plan, spec: Convolution) -> Calla
             return padded_first(x, weight, bias)
         if not needs_grad(*tensors):
             return run(x, weight, bias)
-        if torch.is_autocast_enabled(x.device.type) or x.is_complex():
+        if x.is_complex():  # convolution_backward takes none
             return padded_first(x, weight, bias)
         return _Repadding.apply(run, ops, plan, spec, *tensors)
 

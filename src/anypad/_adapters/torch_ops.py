@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .._core.dtypes import Dtype, named
+from .._core.dtypes import INTEGER, Dtype, named
 from .._core.ops import Array, Ops
 from .._core.sizes import Size
 
@@ -38,6 +38,9 @@ class TorchOps(Ops):
         if isinstance(value, torch.Tensor):
             traced = torch.jit.is_tracing() and value.ndim == 0 and value.dtype == torch.int64
             return value if traced else None
+        tensor = self.as_traced(value)
+        if tensor is not value and tensor.ndim == 0 and self.dtype(tensor).kind in INTEGER:
+            return tensor.item()
         return value if isinstance(value, torch.SymInt) else None
 
     def static(self, size: Size) -> bool:
@@ -68,6 +71,10 @@ class TorchOps(Ops):
 
     def owns(self, value: object) -> bool:
         return isinstance(value, torch.Tensor)
+
+    def as_traced(self, value: Any) -> Any:
+        hidden = torch.compiler.is_dynamo_compiling() and type(value).__module__ == "numpy"
+        return torch.as_tensor(value) if hidden else value
 
     def dtype(self, x: Array) -> Dtype:
         return _DTYPES[x.dtype]

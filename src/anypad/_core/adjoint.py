@@ -35,7 +35,9 @@ def _scattered_by_period(ops: Ops, grad: Array, span: Span, pattern: Cycle) -> l
     index = ops.reshape(rounds[:, None] + first[None, :], (-1,))
     zero = ops.border(ops.scalar(0, grad), grad, axis, 1)
     cells = ops.take(
-        ops.concat([grad, zero], axis), ops.where(index < span.length, index, index * 0 + span.length), axis
+        ops.concat([grad, zero], axis),
+        ops.where(index < span.length, index, index * 0 + span.length),
+        axis,
     )
     stacked = ops.reshape(cells, (*shape[:axis], ops.shape(rounds)[0], period, *shape[axis + 1 :]))
     total = ops.reshape(ops.sum(stacked, axis), resized(shape, axis, period))

@@ -17,9 +17,9 @@ class Convolution(NamedTuple):
     kernel: tuple[int, ...]
     stride: tuple[int, ...]
     dilation: tuple[int, ...]
-    groups: int
-    channel_axis: int
-    batched: bool
+    groups: int = 1
+    channel_axis: int = 1
+    batched: bool = True
 
     @property
     def extents(self) -> list[Size]:
@@ -31,9 +31,9 @@ class Convolution(NamedTuple):
         """The array's axes as (batch, channel, *spatial)."""
         return (*((0,) if self.batched else ()), self.channel_axis, *self.axes)
 
-    def result_shape(self, padded: tuple[Size, ...], channels: Size) -> tuple[Size, ...]:
+    def positions(self, padded: tuple[Size, ...]) -> tuple[Size, ...]:
+        """A padded shape, with the result's sizes on the spatial axes."""
         shape = list(padded)
-        shape[self.channel_axis] = channels
         for axis, span, step in zip(self.axes, self.extents, self.stride, strict=True):
             shape[axis] = (padded[axis] - span) // step + 1
         return tuple(shape)

@@ -1,6 +1,5 @@
 """What each dtype can hold, by name, so that every library is held to the same limits."""
 
-import math
 from typing import Literal, NamedTuple
 
 Kind = Literal["bool", "int", "uint", "float", "complex", "object", "duration", "date", "opaque"]
@@ -12,33 +11,37 @@ class Dtype(NamedTuple):
     bits: int
     digits: int = 0  # floats: significant bits; 0 where only the library knows the format
     exponent: int = 0  # floats: the smallest normal number is 2**exponent
-    largest: float = math.inf
+    limit: str = "inf"  # as text, because torch.compile would make a stored float symbolic
     has_infinity: bool = True
     has_nan: bool = True
 
+    @property
+    def largest(self) -> float:
+        return float(self.limit)
 
-_SINGLE = (24, -126, (2 - 2**-23) * 2.0**127)
-_DOUBLE = (53, -1022, (2 - 2**-52) * 2.0**1023)
+
+_SINGLE = (24, -126, "3.4028234663852886e38")
+_DOUBLE = (53, -1022, "1.7976931348623157e308")
 _ALL = [
     Dtype("bool", "bool", 8),
     *[Dtype(f"int{bits}", "int", bits) for bits in (2, 4, 8, 16, 32, 64)],
     *[Dtype(f"uint{bits}", "uint", bits) for bits in (2, 4, 8, 16, 32, 64)],
     Dtype("float64", "float", 64, *_DOUBLE),
     Dtype("float32", "float", 32, *_SINGLE),
-    Dtype("float16", "float", 16, 11, -14, 65504.0),
-    Dtype("bfloat16", "float", 16, 8, -126, (2 - 2**-7) * 2.0**127),
-    Dtype("float8_e3m4", "float", 8, 5, -2, 15.5),
-    Dtype("float8_e4m3", "float", 8, 4, -6, 240.0),
-    Dtype("float8_e4m3fn", "float", 8, 4, -6, 448.0, False),
-    Dtype("float8_e4m3fnuz", "float", 8, 4, -7, 240.0, False),
-    Dtype("float8_e4m3b11fnuz", "float", 8, 4, -10, 30.0, False),
-    Dtype("float8_e5m2", "float", 8, 3, -14, 57344.0),
-    Dtype("float8_e5m2fnuz", "float", 8, 3, -15, 57344.0, False),
-    Dtype("float8_e8m0fnu", "float", 8, 1, -127, 2.0**127, False),
-    Dtype("float4_e2m1fn", "float", 4, 2, 0, 6.0, False, False),
+    Dtype("float16", "float", 16, 11, -14, "65504"),
+    Dtype("bfloat16", "float", 16, 8, -126, "3.3895313892515355e38"),
+    Dtype("float8_e3m4", "float", 8, 5, -2, "15.5"),
+    Dtype("float8_e4m3", "float", 8, 4, -6, "240"),
+    Dtype("float8_e4m3fn", "float", 8, 4, -6, "448", False),
+    Dtype("float8_e4m3fnuz", "float", 8, 4, -7, "240", False),
+    Dtype("float8_e4m3b11fnuz", "float", 8, 4, -10, "30", False),
+    Dtype("float8_e5m2", "float", 8, 3, -14, "57344"),
+    Dtype("float8_e5m2fnuz", "float", 8, 3, -15, "57344", False),
+    Dtype("float8_e8m0fnu", "float", 8, 1, -127, "1.7014118346046923e38", False),
+    Dtype("float4_e2m1fn", "float", 4, 2, 0, "6", False, False),
     Dtype("complex128", "complex", 128, *_DOUBLE),
     Dtype("complex64", "complex", 64, *_SINGLE),
-    Dtype("complex32", "complex", 32, 11, -14, 65504.0),
+    Dtype("complex32", "complex", 32, 11, -14, "65504"),
 ]
 DTYPES = {dtype.name: dtype for dtype in _ALL}
 

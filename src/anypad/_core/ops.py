@@ -33,6 +33,10 @@ class Ops(Sizes):
         namespace = getattr(value, "__array_namespace__", None)
         return namespace is not None and namespace() is self.xp
 
+    def as_traced(self, value: Any) -> Any:
+        """A NumPy value as an array of this library, while its compiler hides the contents."""
+        return value
+
     def shape(self, x: Array) -> tuple[Size, ...]:
         return tuple(x.shape)
 

@@ -120,6 +120,7 @@ def cast_value(ops: Ops, name: str, value: Any, like: Array, dtype: Dtype) -> An
             raise kind(f"{name} is {show(value)}, which {dtype.name} cannot hold") from error
     if is_number(value):
         return checked_number(name, value, dtype)
+    value = ops.as_traced(value)
     host = hasattr(value, "__array_interface__") and hasattr(value, "dtype")
     if not host and ops.owns(value):
         if ops.dtype(value).kind == "complex" and dtype.kind != "complex":
