@@ -66,6 +66,11 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("backend", variants, indirect=True)
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--gpu"):
+        items[:] = [item for item in items if "backend" in item.fixturenames]
+
+
 def pytest_configure(config):
     """A library that was asked for must load."""
     for name in chosen(config):

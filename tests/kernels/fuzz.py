@@ -44,7 +44,7 @@ def same(actual, expected):
 def spoil(rng, program):
     """A program with a few numbers changed, or cut short."""
     text = bytearray(program)
-    numbers = 4 + 22 * struct.unpack_from("q", text)[0]
+    numbers = 5 + 22 * struct.unpack_from("q", text)[0]
     for _ in range(rng.randint(1, 3)):
         at = 8 * rng.randrange(numbers)
         old = struct.unpack_from("q", program, at)[0]
@@ -55,6 +55,7 @@ def spoil(rng, program):
 def try_c_kernel(seed):
     """Returns how many malformed plans were refused."""
     case, rng = random_case(seed), random.Random(seed)
+    host.streams = lambda nbytes: seed % 3 == 0
     host.useful_threads = lambda nbytes: 3 if seed % 8 == 0 else 1
     assert same(anypad.window(case.x, case.bounds, case.mode, **case.options), case.expected)
     widths = {i: (-start, stop - case.x.shape[i]) for i, (start, stop) in case.bounds.items()}

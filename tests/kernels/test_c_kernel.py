@@ -23,6 +23,13 @@ def test_random_plans(threads):
         assert out.tobytes() == case.expected.tobytes(), seed
 
 
+@pytest.mark.parametrize("mode", ["constant", "wrap"])
+def test_an_output_that_is_written_past_the_cache(monkeypatch, mode):
+    monkeypatch.setattr(host, "streams", lambda nbytes: True)
+    x, widths = sample((71, 1403, 3), "uint8"), [(1, 2), (701, 1500), (0, 0)]
+    assert_same(anypad.pad(x, widths, mode), np.pad(x, widths, mode))
+
+
 def test_every_bound_is_checked_against_the_buffers():
     x = sample((3, 4))
     program = host.program(geometry_of(Case(None, 0, x, {1: (-1, 5)}, "wrap", {}, None)))

@@ -88,10 +88,10 @@ def test_an_array_larger_than_the_workers_memory(tmp_path):
         dashboard_address=None, local_directory=tmp_path, scheduler_kwargs={"dashboard": False},
     )  # fmt: skip
     with cluster, Client(cluster):
-        x = da.fromfunction(lambda i, j: i + side * j, shape=(side, side), chunks=1000, dtype=float)
+        x = da.fromfunction(lambda i, j: i + side * j, shape=(side, side), chunks=750, dtype=float)
         assert x.nbytes > 2 * limit
         padded = anypad.pad(x, (700, 1500), "reflect")
         line = np.pad(np.arange(side), (700, 1500), "reflect")
         assert padded.sum().compute() == line.sum() * line.size * (1 + side)
-        slope = anypad.stencil(lambda p: p[2:] - p[:-2], x, {0: 1}, "extrapolate")
+        slope = anypad.stencil(lambda p: p[2:, 1:-1] - p[:-2, 1:-1], x, 1, "extrapolate")
         assert (slope == 2).all().compute()

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import anypad
 from anypad import widths
+from anypad._adapters.torch import TORCH
 
 from .. import oracle
 from ..calls import Weighted
@@ -214,6 +216,22 @@ def test_jit_trace_follows_the_size(mode):
 def test_jit_script_is_not_supported():
     with pytest.raises((RuntimeError, torch.jit.frontend.FrontendError)):
         torch.jit.script(Padding("edge"))
+
+
+def test_the_cuda_kernel_runs_on_the_current_stream_of_any_thread(backend):
+    if backend.variant != "cuda":
+        pytest.skip("needs a GPU")
+    host = sample((70, 90))
+    x, graph = backend.array(np.zeros_like(host)), torch.cuda.CUDAGraph()
+    assert TORCH.kernel(x, (), (0, 1), 0) is not None
+    anypad.pad(x, 5, "symmetric")
+    with torch.cuda.graph(graph):
+        result = anypad.pad(x, 5, "symmetric")
+    x.copy_(backend.array(host))
+    graph.replay()
+    backend.check(result, np.pad(host, 5, "symmetric"))
+    with ThreadPoolExecutor(1) as pool:
+        backend.check(pool.submit(anypad.pad, x, 5, "wrap").result(), np.pad(host, 5, "wrap"))
 
 
 class Tiles(torch.utils.data.Dataset):

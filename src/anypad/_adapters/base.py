@@ -15,6 +15,7 @@ from .._core.plan import Plan, holds_arrays, only_copies, result_shape, values
 from .._core.portable import extend, rebuild
 from .._core.tiles import boxes, slices
 from .._core.values import is_number
+from .._kernels.cuda import Launch, plan_launch
 from .._kernels.geometry import Geometry, geometry
 
 # A plan made ready for arrays of one signature. It must not hold on to any array.
@@ -126,23 +127,35 @@ class StridedAdapter(Adapter):
         encode = partial(self.encode, like=x)
         return geometry(plan, memory.shape, memory.strides, memory.itemsize, order, encode)
 
+    def launch(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Launch | None:
+        """The plan as the CUDA kernel takes it, if that can write an output at this address."""
+        layout, memory = self.geometry(x, plan, order), self.memory(x)
+        return (
+            None
+            if layout is None or memory is None or address % 16
+            else plan_launch(layout, memory)
+        )
+
     def order(self, x: Array) -> tuple[int, ...]:
         return kept_order(self, x.shape, x.strides, x.itemsize)
 
     def blocks(self, x: Array, plan: Plan) -> Callable[[Array, Array], None]:
         """A function of any output and x that copies the interior, then writes the borders."""
-        inside, steps = interior(plan, x.ndim), border_steps(self, plan, x.ndim)
+        budget, order = self.strip_bytes(x), self.order(x)
+        large = budget is not None and x.nbytes > 4 * budget and bool(plan)
+        inside = interior(plan, x.ndim)
+        steps = border_steps(self, plan, x.ndim, innermost=order[-1] if large else None)
 
         def write(out: Array, x: Array) -> None:
             out[inside] = x
             run_steps(self, out, steps)
 
-        # Finish one cache-sized slab of the outer, unpadded axes before the next.
-        budget, padded = self.strip_bytes(x), [axis.axis for axis in plan]
-        if budget is None or x.nbytes <= 4 * budget or holds_arrays(plan, 1) or not plan:
+        if budget is None or not large or holds_arrays(plan, 1):
             return write
-        outer = dict.fromkeys(takewhile(lambda axis: axis not in padded, self.order(x)), 1)
-        cells = max(2 * budget // x.itemsize, 1)
+        # Finish one cache-sized slab of the outer, unpadded axes before the next.
+        padded = [axis.axis for axis in plan]
+        outer = dict.fromkeys(takewhile(lambda axis: axis not in padded, order), 1)
+        cells = (2 if only_copies(plan) else 8) * budget // x.itemsize + 1
         slabs = [slices(box, x.ndim) for box in boxes(result_shape(x.shape, plan), outer, cells)]
 
         def by_slabs(out: Array, x: Array) -> None:

@@ -57,8 +57,7 @@ class CupyAdapter(NumpyLike, StridedAdapter):
     def kernel(
         self, x: Array, plan: Plan, order: tuple[int, ...], address: int
     ) -> Callable[[Array, Array], None] | None:
-        layout = self.geometry(x, plan, order) if address % 16 == 0 else None
-        launch = layout and cuda.plan_launch(layout, self.memory(x))
+        launch = self.launch(x, plan, order, address)
         return cuda.launcher(launch) if launch else None
 
 

@@ -15,11 +15,12 @@ from .._core.blocks import refresh
 from .._core.convolution import Convolution, channels_first, restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.ops import Array, Index
-from .._core.plan import Plan, is_static, is_zeros, values, with_values
+from .._core.plan import Plan, is_static, is_zeros, only_copies, values, with_values
 from .._core.portable import extend, rebuild
 from .._core.sizes import Size
 from .._core.values import is_number
 from .base import Adapter, Call
+from .jax_strategies import pad_by_shape
 
 
 def _resharded(x: Array, spec: list[Any]) -> Array:
@@ -133,12 +134,20 @@ class JaxAdapter(Adapter):
         """Compile once for the plan, whatever its values."""
         if not is_static(self, x.shape, plan):
             return lambda x: self.arrange(run(self, x, plan), x)
-        bare = with_values(plan, [None] * len(values(plan)))
-        given = [np.array(v, x.dtype) if is_number(v) else v for v in values(plan)]
-        return lambda x: _compiled(run, bare, x, given)
+        # Each distinct number is passed once, and the plan says where it goes.
+        keys = [repr(v) if is_number(v) else id(v) for v in values(plan)]
+        found = {key: v for key, v in zip(keys, values(plan), strict=True) if v is not None}
+        slots = [list(found).index(key) if key in found else None for key in keys]
+        given = [np.array(v, x.dtype) if is_number(v) else v for v in found.values()]
+        bare = with_values(plan, slots)
+        return lambda x: _compiled(run, bare, x, *given)
 
     def prepare(self, x: Array, plan: Plan) -> Call:
-        return self._call(extend, x, plan)
+        simple = is_static(self, x.shape, plan) and only_copies(plan) and x.size > 0
+        plain = (
+            simple and not any(axis.crops for axis in plan) and not any(jax.typeof(x).sharding.spec)
+        )
+        return self._call(pad_by_shape if plain else extend, x, plan)
 
     def prepare_halo(self, padded: Array, plan: Plan) -> Call:
         return self._call(refresh if is_static(self, padded.shape, plan) else rebuild, padded, plan)
@@ -167,8 +176,9 @@ class JaxAdapter(Adapter):
 JAX = JaxAdapter(jnp)
 
 
-def _run(run: Callable[..., Array], plan: Plan, x: Array, given: list[Any]) -> Array:
-    result = run(JAX, _gathered(x, [axis.axis for axis in plan]), with_values(plan, given))
+def _run(run: Callable[..., Array], plan: Plan, x: Array, *given: Array) -> Array:
+    plan = with_values(plan, [slot if slot is None else given[slot] for slot in values(plan)])
+    result = run(JAX, _gathered(x, [axis.axis for axis in plan]), plan)
     return JAX.arrange(_sharded_like(result, x), x)
 
 

@@ -31,6 +31,7 @@ class NumpyLike:
     """What NumPy and CuPy spell alike, and otherwise than the standard."""
 
     xp: Any
+    every_integer = True
 
     def dtype(self, x: Array) -> Dtype:
         return describe(x.dtype)
@@ -74,6 +75,7 @@ class NumpyLike:
 
 class NumpyAdapter(NumpyLike, HostAdapter):
     name = "NumPy"
+    assigns_numbers = True
 
     def cacheable(self, kind: type) -> bool:
         return kind is np.ndarray
@@ -98,7 +100,7 @@ class NumpyAdapter(NumpyLike, HostAdapter):
 
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
         if key is None:
-            return np.sort(x, axis)
+            return np.sort(x, axis, "stable" if x.itemsize <= 2 else None)  # a radix sort
         return np.take_along_axis(x, np.argsort(key, axis, kind="stable"), axis)
 
     def own_statistic(self, mode: str, x: Array, axis: int) -> Array | None:

@@ -1,7 +1,6 @@
 """PyTorch tensors: kernels for plain memory, and ordinary operators for whatever is traced."""
 
 import ctypes
-import sys
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
@@ -16,6 +15,7 @@ from .._core.layout import Memory, dense_strides, inverse, kept_order
 from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays, only_copies, values
 from .._core.portable import extend
+from .._kernels import driver
 from .base import Adapter, Call
 from .on_host import HostAdapter
 from .torch_conv import prepare_conv
@@ -49,7 +49,7 @@ class TorchAdapter(TorchOps, HostAdapter):
     def signature(self, x: Array) -> Hashable | None:
         if not is_plain(x):
             return None
-        place = x.is_cpu or (x.get_device(), x.data_ptr() % 16, "cupy" in sys.modules)
+        place = x.is_cpu or (x.get_device(), x.data_ptr() % 16)
         return x.shape, x.stride(), x.dtype, place, x.requires_grad and torch.is_grad_enabled()
 
     def memory(self, x: Array) -> Memory | None:
@@ -86,7 +86,14 @@ class TorchAdapter(TorchOps, HostAdapter):
     ) -> Callable[[Array, Array], None] | None:
         if x.is_cpu:
             return super().kernel(x, plan, order, address)
-        return None
+        launch, index = self.launch(x, plan, order, address), x.get_device()
+        if launch is None or torch.version.cuda is None:  # ROCm's devices are called cuda too
+            return None
+        run = driver.launcher(launch, torch.version.cuda, index)
+        if run is None:
+            return None
+        stream = torch._C._cuda_getCurrentRawStream
+        return lambda out, x: run(out.data_ptr(), x.data_ptr(), stream(index))
 
     def arrange(self, result: Array, like: Array) -> Array:
         order = self.order(like)

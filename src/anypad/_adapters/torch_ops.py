@@ -36,11 +36,11 @@ class TorchOps(Ops):
 
     def symbol(self, value: Any) -> Size | None:
         if isinstance(value, torch.Tensor):
-            traced = torch.jit.is_tracing() and value.ndim == 0 and value.dtype == torch.int64
-            return value if traced else None
-        tensor = self.as_traced(value)
-        if tensor is not value and tensor.ndim == 0 and self.dtype(tensor).kind in INTEGER:
-            return tensor.item()
+            size = torch.jit.is_tracing() and value.ndim == 0 and value.dtype == torch.int64
+            return value if size else None
+        traced = self.as_traced(value)
+        if self.owns(traced) and traced.ndim == 0 and self.dtype(traced).kind in INTEGER:
+            return traced.item()
         return value if isinstance(value, torch.SymInt) else None
 
     def static(self, size: Size) -> bool:

@@ -8,8 +8,10 @@ from .borders import border
 from .maps import cycle, runs
 from .ops import Array, Index, Ops
 from .plan import Axis, Plan, Span
-from .rules import INDEXED, STATISTICS
+from .rules import FILLED, INDEXED, STATISTICS
 from .sizes import Size
+
+_THIN = 4
 
 
 class Step(NamedTuple):
@@ -51,7 +53,18 @@ def _copies(ops: Ops, axis: Axis, span: Span, at: Callable[..., Index]) -> list[
     return steps
 
 
-def _axis_steps(ops: Ops, axis: Axis, region: Index, keep_empty: bool) -> list[Step]:
+def _same_on_both_sides(ops: Ops, axis: Axis) -> bool:
+    """Whether both borders hold one statistic of the same cells."""
+    first, second = axis.rules
+    whole = first.setting is None and second.setting is None
+    return (
+        first.mode in STATISTICS and first.mode == second.mode and whole and ops.static(axis.before)
+    )
+
+
+def _axis_steps(
+    ops: Ops, axis: Axis, region: Index, keep_empty: bool, by_layer: bool
+) -> list[Step]:
     def at(start: Size, stop: Size, step: int | None = None) -> Index:
         return (*region[: axis.axis], slice(start, stop, step), *region[axis.axis + 1 :])
 
@@ -61,22 +74,34 @@ def _axis_steps(ops: Ops, axis: Axis, region: Index, keep_empty: bool) -> list[S
         rule, start = span.rule, axis.before + span.start
         if ops.equal(span.length, 0) or (keep_empty and rule.mode == "empty"):
             continue
-        target, other = at(start, start + span.length), axis.rules[0]
+        target = at(start, start + span.length)
         if rule.mode in INDEXED and axis.static(ops):
             steps += _copies(ops, axis, span, at)
-        elif side and rule.mode in STATISTICS and rule.setting is None and other[:1] == rule[:1] \
-                and other.setting is None and ops.static(axis.before):  # fmt: skip
-            steps.append(Step(target, at(0, 1)))  # the same statistic of the same cells
+        elif rule.mode in FILLED and ops.assigns_numbers:
+            steps.append(Step(target, (), lambda _, value=rule.value: value))  # type: ignore[misc]
+        elif side and _same_on_both_sides(ops, axis):
+            steps.append(Step(target, at(0, 1)))
+        elif by_layer and span.length <= _THIN and rule.mode not in STATISTICS:
+            for i in range(span.length):
+                make = partial(border, ops, span=span.part(i, 1))
+                steps.append(Step(at(start + i, start + i + 1), region, make))
         else:
             steps.append(Step(target, region, partial(border, ops, span=span)))
     return steps
 
 
-def border_steps(ops: Ops, plan: Plan, ndim: int, keep_empty: bool = False) -> list[Step]:
-    """The steps that write every border. With `keep_empty`, mode "empty" writes nothing."""
+def border_steps(
+    ops: Ops, plan: Plan, ndim: int, keep_empty: bool = False, innermost: int | None = None
+) -> list[Step]:
+    """The steps that write every border. With `keep_empty`, mode "empty" writes nothing.
+
+    A thin border of the `innermost` axis is computed a layer at a time, for longer inner loops.
+    """
     steps = []
     for i, axis in enumerate(plan):
-        steps += _axis_steps(ops, axis, interior(plan[i:], ndim), keep_empty)
+        steps += _axis_steps(
+            ops, axis, interior(plan[i:], ndim), keep_empty, axis.axis == innermost
+        )
     return steps
 
 

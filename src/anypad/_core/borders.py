@@ -16,6 +16,8 @@ from .values import as_array, is_number
 def lifted(ops: Ops, x: Array) -> Array:
     """x in a dtype that every library has arithmetic for. Integers wrap when cast back."""
     dtype = ops.dtype(x)
+    if dtype.kind in INTEGER and ops.every_integer and dtype.bits >= 8:
+        return x
     name = ops.widest("int", x) if dtype.kind in INTEGER else working(dtype)
     return ops.astype(x, name) if name else x
 

@@ -23,6 +23,8 @@ class Ops(Sizes):
     name = "array API"
     mutable = True  # `assign` writes in place
     steps_back = True  # a slice may have a negative step
+    every_integer = False  # arithmetic works on every integer type of 8 bits and more
+    assigns_numbers = False  # `assign` stores a Python number exactly
     lazy = False  # intermediate results are fused or culled, and so cost nothing
 
     def __init__(self, xp: Any) -> None:

@@ -1,7 +1,6 @@
 """The launcher of the CUDA kernel: its variant, its by-value plan and its grid."""
 
 import math
-import pkgutil
 import struct
 from collections.abc import Callable
 from functools import lru_cache
@@ -94,6 +93,8 @@ def plan_launch(layout: Geometry, source: Memory, big: bool = False) -> Launch |
 
 def source_text(variant: Variant) -> str:
     """The kernel's source. Only integers are added to the file."""
+    import pkgutil
+
     text = pkgutil.get_data(__name__, "pad.cu")
     assert text is not None
     return "".join(f"#define {name} {value:d}\n" for name, value in variant) + text.decode()

@@ -4,7 +4,7 @@
 
 #include "plan.h"
 
-#define SHORT 512 /* up to here an inline loop beats calling memcpy */
+#define SHORT 1024 /* up to here an inline loop beats calling memcpy */
 
 /* Copy n bytes, where unit <= n <= 2 * unit, as two moves that may overlap each other. */
 INLINE void copy_ends(char *to, const char *from, i64 n, int unit)

@@ -93,13 +93,12 @@ INLINE void list_row(Folder *f, i64 to, const char *from, int adds)
 
 static void walk_back(Folder *f, int index, i64 to, const char *from, int adds)
 {
-    static const int interior_first[3] = {1, 0, 2};
     const Level *level = &f->plan->level[index];
     const i64 pitch = f->plan->pitch[index];
     const i64 starts[3] = {0, level->part[0].length, level->part[0].length + level->part[1].length};
     const int of_rows = index == f->plan->rank - 2;
     for (int n = 0; n < 3; n++) {
-        const int k = interior_first[n];
+        const int k = INTERIOR_FIRST[n];
         const Stretch *s = &level->part[k];
         const char *at = from + starts[k] * pitch;
         for (i64 left = s->slot < 0 ? s->length : 0, phase = s->phase; left;) {

@@ -7,15 +7,18 @@
 #define ANYPAD_PAD_H
 
 #include "bytes.h"
+#include "stream.h"
 
 #define BATCH 64
 #define BATCH_BYTES 4096
 #define FEW 4 /* a run of this many cells is moved cell by cell */
 
+static const int INTERIOR_FIRST[3] = {1, 0, 2}; /* so that borders find their cells in cache */
+
 typedef struct {
-    enum { COPY, GATHER, FILL, REPEAT } kind;
+    enum { COPY, STREAM, GATHER, FILL, REPEAT } kind;
     i64 to, bytes;
-    i64 from;        /* COPY, GATHER: in the input row. FILL: in the fills. REPEAT: bytes done */
+    i64 from;        /* in the input row; for FILL, in the fills; for REPEAT, the bytes done */
     i64 count, step; /* GATHER */
 } Move;
 
@@ -45,8 +48,9 @@ static void compile_stretch(Padder *p, const Stretch *s, i64 to, i64 stride)
         while (left) {
             Run run = next_run(s, &phase, left);
             i64 from = run.start * stride, step = run.step * stride, bytes = run.length * cell;
+            int streams = p->plan->streams && bytes >= STREAMED_ROW;
             if (step == cell)
-                add_move(p, (Move){COPY, to + done, bytes, from, 0, 0});
+                add_move(p, (Move){streams && s->length <= period ? STREAM : COPY, to + done, bytes, from, 0, 0});
             else if (run.length > FEW)
                 add_move(p, (Move){GATHER, to + done, bytes, from, run.length, step});
             else
@@ -72,17 +76,18 @@ static void start_padder(Padder *p, const Plan *plan, const char *input)
     p->plan = plan;
     p->input = input;
     p->move_count = p->rows = 0;
-    i64 to = 0;
-    for (int k = 0; k < 3; k++) {
-        const Stretch *s = &plan->level[last].part[k];
-        if (s->length)
-            compile_stretch(p, s, to, plan->level[last].stride);
-        to += s->length * plan->cell;
+    const Stretch *part = plan->level[last].part;
+    const i64 starts[3] = {0, part[0].length, part[0].length + part[1].length};
+    for (int n = 0; n < 3; n++) {
+        const int k = INTERIOR_FIRST[n];
+        if (part[k].length)
+            compile_stretch(p, part + k, starts[k] * plan->cell, plan->level[last].stride);
     }
     const Move *m = p->moves;
-    p->framed = p->move_count == 3 && is_one_word(m, plan->cell) && m[1].kind == COPY &&
-                is_one_word(m + 2, plan->cell) && m[0].kind == m[2].kind;
-    p->batch = (int)smaller(BATCH, BATCH_BYTES / to + 1);
+    p->framed = p->move_count == 3 && m[0].kind == COPY && m[0].to == plan->cell &&
+                is_one_word(m + 1, plan->cell) && m[1].to == 0 &&
+                is_one_word(m + 2, plan->cell) && m[1].kind == m[2].kind;
+    p->batch = (int)smaller(BATCH, BATCH_BYTES / (plan->length[last] * plan->cell) + 1);
     for (int index = last; index >= 0; index--) {
         i64 slot = 0;
         if (index < last) {
@@ -97,8 +102,8 @@ static void start_padder(Padder *p, const Plan *plan, const char *input)
 
 INLINE void framed_rows_of(const Padder *p, int cell, int fills)
 {
-    const i64 first = p->moves[0].from, last = p->moves[2].from;
-    const i64 start = p->moves[1].from, n = p->moves[1].bytes;
+    const i64 first = p->moves[1].from, last = p->moves[2].from;
+    const i64 start = p->moves[0].from, n = p->moves[0].bytes;
     const char *const pattern = p->plan->fills;
     const int rows = p->rows;
 #define FRAMED(statement)                                               \
@@ -129,6 +134,8 @@ static void move_rows(const Padder *p, const Move m)
 #define EACH_ROW(statement) { for (int r = 0; r < rows; r++) statement; }
     if (m.kind == COPY)
         BY_LENGTH(EACH_ROW, p->to[r] + m.to, p->from[r] + m.from, m.bytes);
+    else if (m.kind == STREAM)
+        EACH_ROW(stream_bytes(p->to[r] + m.to, p->from[r] + m.from, m.bytes))
     else if (m.kind == FILL)
         BY_LENGTH(EACH_ROW, p->to[r] + m.to, fills + m.from, m.bytes);
     else if (m.kind == GATHER)
@@ -139,10 +146,12 @@ static void move_rows(const Padder *p, const Move m)
 
 static void flush_rows(Padder *p)
 {
+    if (p->rows == 0)
+        return;
     if (!p->framed)
         for (int k = 0; k < p->move_count; k++)
             move_rows(p, p->moves[k]);
-    else if (p->moves[0].kind == FILL)
+    else if (p->moves[1].kind == FILL)
         framed_rows(p, 1);
     else
         framed_rows(p, 0);
@@ -194,6 +203,7 @@ static void walk(Padder *p, int index, char *to, i64 from)
     for (int k = 0; k < 3; k++) {
         const Stretch *s = &level->part[k];
         if (s->slot >= 0 && s->length) {
+            flush_rows(p); /* writing in address order keeps the prefetcher on track */
             paint(p, index, s->length, to, s->slot);
             to += s->length * pitch;
             continue;
@@ -221,6 +231,8 @@ static void pad(const Plan *plan, char *padded, char *input)
     else
         walk(&p, 0, padded, 0);
     flush_rows(&p);
+    if (plan->streams)
+        finish_streaming();
 }
 
 #endif

@@ -28,7 +28,7 @@ typedef struct {
 } Level;
 
 typedef struct {
-    i64 rank, cell, fill_count, fill_bytes;
+    i64 rank, cell, fill_count, fill_bytes, streams;
     Level level[MAX_RANK];
     i64 length[MAX_RANK];      /* of the padded array */
     i64 pitch[MAX_RANK];       /* its strides: it is dense */
@@ -104,7 +104,7 @@ static int check_level(Plan *plan, int index)
 /* Read what `program` in host.py wrote. Returns 0 if it is malformed. */
 static int read_plan(Plan *plan, const char *text, i64 size)
 {
-    const i64 header = 4 * sizeof(i64);
+    const i64 header = 5 * sizeof(i64);
     if (size < header)
         return 0;
     memcpy(plan, text, header);
