@@ -1,5 +1,6 @@
 """The functions around `pad`, and how time and memory grow."""
 
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -66,9 +67,14 @@ def numpy_suite():
         "own": lambda: np.pad(x[: next(sizes)], 4, "reflect"),
     })  # fmt: skip
     yield "first call", "a new length on every call", "reflect", times
-    code = "import time; t = time.perf_counter(); import anypad; print(time.perf_counter() - t)"
-    seconds = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
-    yield "import", "import anypad", "", {"anypad": np.median(seconds)}
+    env = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    for name, setup, timed in [
+        ("import anypad", "pass", "import anypad"),
+        ("then the first pad, NumPy being loaded", "import numpy, anypad", "anypad.pad([1], 1)"),
+    ]:
+        code = f"from time import perf_counter as now; {setup}; t = now(); {timed}; print(now() - t)"
+        runs = [subprocess.check_output([sys.executable, "-c", code], env=env) for _ in range(9)]
+        yield "import", name, "", {"anypad": np.median([float(run) for run in runs])}
 
 
 def conv_suite():

@@ -8,11 +8,12 @@ from tests.matrix import Backend
 
 if not jax.config.jax_num_cpu_devices > 1:
     jax.config.update("jax_num_cpu_devices", 4)  # for the tests of sharding
+jax.config.update("jax_optimization_level", "O0")  # halves the time that compiling takes
 
 
 class Library(Backend):
     xp, kind, mutable = jnp, jax.Array, False
-    effort = 0.5  # every call compiles
+    effort = 0.25  # every call compiles
 
     def has(self, dtype):
         return super().has(dtype) and jax.dtypes.canonicalize_dtype(dtype) == dtype

@@ -6,6 +6,7 @@ from tests.matrix import Backend
 
 class Library(Backend):
     xp, kind = xp, type(xp.asarray(0))
+    effort = 0.5
 
     def has(self, dtype):
         return dtype in xp.__array_namespace_info__().dtypes(device=xp.Device(self.variant))

@@ -6,6 +6,7 @@ from tests.matrix import Backend
 
 class Library(Backend):
     xp, kind, mutable = tf, tf.Tensor, False
+    effort = 0.5
 
     def array(self, host):
         return tf.constant(np.array(host))

@@ -5,16 +5,18 @@
 array([3, 2, 1, 2, 3, 2])
 """
 
-from . import compat, widths
-from ._adjoint import pad_adjoint
-from ._boundaries import Constant, Dirichlet, Neumann, Robin
-from ._conv import conv
-from ._core.rules import Boundary
-from ._halo import fill_halo
-from ._pad import pad
-from ._shapes import index_map, padded_shape, unpad
-from ._stencil import stencil
-from ._window import window
+TYPE_CHECKING = False  # `typing` takes longer to import than the rest of anypad
+if TYPE_CHECKING:
+    from . import compat, widths
+    from ._adjoint import pad_adjoint
+    from ._boundaries import Constant, Dirichlet, Neumann, Robin
+    from ._conv import conv
+    from ._core.rules import Boundary
+    from ._halo import fill_halo
+    from ._pad import pad
+    from ._shapes import index_map, padded_shape, unpad
+    from ._stencil import stencil
+    from ._window import window
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,3 +37,32 @@ __all__ = [
     "widths",
     "window",
 ]
+
+# The module that each name is loaded from, on its first use.
+_HOMES = {
+    "Boundary": "_core.rules",
+    **dict.fromkeys(["Constant", "Dirichlet", "Neumann", "Robin"], "_boundaries"),
+    **dict.fromkeys(["index_map", "padded_shape", "unpad"], "_shapes"),
+    **{name: f"_{name}" for name in ("conv", "pad", "stencil", "window")},
+    **{name: name for name in ("compat", "widths")},
+    "fill_halo": "_halo",
+    "pad_adjoint": "_adjoint",
+}
+
+if not TYPE_CHECKING:  # a type checker should still report a misspelt name
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = import_module(f".{_HOMES[name]}", __name__)
+        value = globals()[name] = module if _HOMES[name] == name else getattr(module, name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+del TYPE_CHECKING

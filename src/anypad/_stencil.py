@@ -21,12 +21,13 @@ _HALOS_PER_STRIP = 4  # so that the cells read twice stay a small share
 _SHORTEST_ROW = 1024  # cells; a library's inner loop is slow on fewer
 
 
-def _checked(fn: Callable[[Any], Any], plan: Plan) -> Callable[[Array], Array]:
+def _checked(adapter: Adapter, fn: Callable[[Any], Any], plan: Plan) -> Callable[[Array], Array]:
     """fn, refusing a result that is not its argument less the borders."""
 
     def apply(piece: Array) -> Array:
-        adapter, result = adapter_for(piece)[0], fn(piece)
-        if not hasattr(result, "shape") or adapter_for(result)[0] is not adapter:
+        result = fn(piece)
+        alike = type(result) is type(piece)
+        if not alike and not (hasattr(result, "shape") and adapter_for(result)[0] is adapter):
             raise TypeError(
                 f"fn returned a {type(result).__name__}; it must return an array of its "
                 f"argument's kind ({adapter.name})"
@@ -40,7 +41,7 @@ def _checked(fn: Callable[[Any], Any], plan: Plan) -> Callable[[Array], Array]:
                 f"{tuple(piece.shape)}; it must shrink each padded axis by its two widths and keep "
                 f"the others, giving {tuple(expected)}"
             )
-        return adapter.accept(result)
+        return result if alike else adapter.accept(result)
 
     return apply
 
@@ -138,7 +139,7 @@ def stencil(
         else:
             plan = plan_pad(adapter, x, pad_width, mode, axis, options)
         target = None if out is None else checked_out(adapter, out, x, adapter.shape(x))
-        apply, strips = _checked(fn, plan), [] if is_function(mode) else _strips(adapter, x, plan)
+        apply, strips = _checked(adapter.of_chunks(), fn, plan), [] if is_function(mode) else _strips(adapter, x, plan)
         if len(strips) > 1:
             read = reader(adapter, x, plan if out is None else apart_from(adapter, plan, target))
             parts = _results(apply, read, plan, strips, target)

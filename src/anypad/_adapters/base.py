@@ -142,7 +142,7 @@ class StridedAdapter(Adapter):
     def blocks(self, x: Array, plan: Plan) -> Callable[[Array, Array], None]:
         """A function of any output and x that copies the interior, then writes the borders."""
         budget, order = self.strip_bytes(x), self.order(x)
-        large = budget is not None and x.nbytes > 4 * budget and bool(plan)
+        large = budget is not None and x.nbytes > budget and bool(plan)
         inside = interior(plan, x.ndim)
         steps = border_steps(self, plan, x.ndim, innermost=order[-1] if large else None)
 
@@ -155,7 +155,7 @@ class StridedAdapter(Adapter):
         # Finish one cache-sized slab of the outer, unpadded axes before the next.
         padded = [axis.axis for axis in plan]
         outer = dict.fromkeys(takewhile(lambda axis: axis not in padded, order), 1)
-        cells = (2 if only_copies(plan) else 8) * budget // x.itemsize + 1
+        cells = (1 if only_copies(plan) else 4) * budget // 2 // x.itemsize + 1
         slabs = [slices(box, x.ndim) for box in boxes(result_shape(x.shape, plan), outer, cells)]
 
         def by_slabs(out: Array, x: Array) -> None:

@@ -39,11 +39,13 @@ def _overwritten(ops: Ops, x: Array, plan: Plan) -> Array:
 
 def pad_by_shape(ops: Ops, x: Array, plan: Plan) -> Array:
     """XLA's CPU code makes a pass for each concatenation, but fuses gathers into one."""
-    if len(plan) < 2 or jax.default_backend() != "cpu":
+    if not plan or jax.default_backend() != "cpu":
         return extend(ops, x, plan)
     last = plan[-1]
     fills = any(rule.mode in FILLED for axis in plan for rule in axis.rules)
     in_cells = last.axis < x.ndim - 1  # the last padded axis moves pixels, not single items
+    if len(plan) == 1 and not (fills and last.length > 2 * last.size):
+        return extend(ops, x, plan)
     if fills and in_cells:
         return extend(ops, x, plan)
     if fills or not (in_cells or last.size <= _SHORT_ROW):

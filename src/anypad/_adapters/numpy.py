@@ -119,7 +119,7 @@ class NumpyAdapter(NumpyLike, HostAdapter):
         return is_number(value) or value.ndim == 0
 
     def strip_bytes(self, x: Array) -> int:
-        return 1 << 17
+        return 1 << 19
 
     def same_device(self, a: Array, b: Array) -> bool:
         return True

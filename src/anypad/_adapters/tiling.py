@@ -9,7 +9,7 @@ from .._core.dtypes import INTEGER
 from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays, is_static, result_shape
 from .._core.sizes import resized
-from .._core.tiles import Box, boxes, joined, slices, tile
+from .._core.tiles import Box, boxes, inner, joined, slices, tile
 from .base import Adapter, Call, StridedAdapter
 
 _FEWEST_POSITIONS = 64  # in one strip; a thinner matrix product is slow
@@ -21,13 +21,14 @@ def reader(adapter: Adapter, x: Array, plan: Plan) -> Callable[[Box], Array]:
     reusable = not holds_arrays(plan)
 
     def read(box: Box) -> Array:
-        view, part = tile(adapter, x, plan, box)
-        if not part:
-            return view
+        view, inside = x, inner(plan, box)
+        for axis, ends in inside.items():
+            view = adapter.cut(view, axis, *ends)
         signature = adapter.signature(view) if reusable else None
-        key = signature, tuple([axis[:4] for axis in part])
+        key = signature, *[axis if axis in inside else (axis, ends) for axis, ends in box.items()]
         if signature is None or key not in calls:
-            calls[key] = adapter.prepare(view, part)
+            part = tile(adapter, plan, box)
+            calls[key] = adapter.prepare(view, part) if part else lambda view: view
         return calls[key](view)
 
     return read

@@ -89,7 +89,7 @@ class TorchOps(Ops):
 
     def convert(self, value: Any, like: Array) -> Array:
         if isinstance(value, torch.Tensor):
-            return value.to(device=like.device, dtype=like.dtype)
+            return value.to(like)
         return torch.tensor(value, dtype=like.dtype, device=like.device)
 
     def copy(self, x: Array) -> Array:

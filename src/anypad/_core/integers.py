@@ -30,6 +30,11 @@ def _digit_bits(ops: Ops, divisor: Size, like: Array) -> int:
     return max(1, bits - 2 - (divisor.bit_length() if ops.static(divisor) else 29))
 
 
+def _fits_32(ops: Ops, x: Array, count: Size) -> bool:
+    """Whether a sum of that many of x's values is safe in int32, which is faster."""
+    return ops.static(count) and bool(ops.dtype(x).bits + count.bit_length() <= 30)
+
+
 def _digits(x: Array, total: int, bits: int) -> list[Array]:
     """The digits of a number of `total` bits, highest first. Only the highest has a sign."""
     shifts = [bits * k for k in reversed(range(-(-total // bits)))]
@@ -49,7 +54,7 @@ def mean(ops: Ops, x: Array, axis: int, count: Size) -> Array:
     """The mean along an axis, rounded half to even."""
     total, bits = ops.dtype(x).bits, _digit_bits(ops, count, x)
     if total <= bits:
-        sums = [ops.sum(x, axis, ops.widest("int", x))]
+        sums = [ops.sum(x, axis, "int32" if _fits_32(ops, x, count) else ops.widest("int", x))]
     else:
         sums = [ops.sum(digit, axis) for digit in _digits(widen(ops, x), total, bits)]
     quotient, rest = _long_division(sums, bits, count)
@@ -59,6 +64,9 @@ def mean(ops: Ops, x: Array, axis: int, count: Size) -> Array:
 
 def ramp(ops: Ops, edge: Array, end: Array, distance: Array, width: Size, fraction: Any) -> Array:
     """floor(edge + (end + fraction - edge) * distance / width), for 0 < distance <= width."""
+    if _fits_32(ops, edge, width) and not fraction:
+        a, b, far = [ops.astype(part, "int32") for part in (edge, end, distance)]
+        return ops.cast((a * (width - far) + b * far) // width, edge)
     a, b = widen(ops, edge), widen(ops, end)
     # (b - a) may overflow, so divide first. The slope may wrap, but the sum wraps back.
     spare = b % width - a % width

@@ -140,7 +140,7 @@ class Ops(Sizes):
         """Broadcast some cells to a border of x that is ready to be joined to it."""
         return self.broadcast(cells, resized(self.shape(x), axis, length))
 
-    def of_chunks(self) -> "Ops":
+    def of_chunks(self) -> Any:
         """The operations on the arrays that a user's function is handed."""
         return self
 

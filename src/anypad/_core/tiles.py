@@ -41,28 +41,34 @@ def _cut_value(ops: Ops, rule: Rule, axis: int, start: int, stop: int) -> Rule:
     return Rule(rule.mode, ops.cut(value, axis, start, stop), rule.setting, rule.source)
 
 
-def tile(ops: Ops, x: Array, plan: Plan, box: Box) -> tuple[Array, Plan]:
-    """A view of x and a plan for it, which together make one box of the padded array."""
-    axes = {axis.axis: axis for axis in plan}
+def inner(plan: Plan, box: Box) -> Box:
+    """The ranges of a box of the padded array that lie inside the input, as the input's cells."""
+    result = dict(box)
+    for axis in plan:
+        if axis.axis in box:
+            low, high = result.pop(axis.axis)
+            if axis.before <= low and high <= axis.before + axis.size:
+                result[axis.axis] = (low - axis.before, high - axis.before)
+    return result
+
+
+def tile(ops: Ops, plan: Plan, box: Box) -> Plan:
+    """The plan that makes a box of the padded array from the input, cut to the `inner` ranges."""
+    axes, inside = {axis.axis: axis for axis in plan}, inner(plan, box)
     for index, (low, high) in box.items():
         own = axes.pop(index, None)
-        start, stop = (low, high) if own is None else (low - own.before, high - own.before)
-        inside = own is None or (start >= 0 and stop <= own.size)
         # A value spans the borders of the axes before its own, and not those of later ones.
         for other in list(axes.values()):
-            if inside or other.axis > index:
-                ends = (low, high) if other.axis > index else (start, stop)
-                axes[other.axis] = other.ruled(
-                    *[_cut_value(ops, r, index, *ends) for r in other.rules]
-                )
-        if own is None or inside:
-            x = ops.cut(x, index, start, stop)
-        else:
-            axes[index] = own.window(start, stop)
+            ends = (low, high) if other.axis > index else inside.get(index)
+            if ends is not None:
+                rules = [_cut_value(ops, rule, index, *ends) for rule in other.rules]
+                axes[other.axis] = other.ruled(*rules)
+        if own is not None and index not in inside:
+            axes[index] = own.window(low - own.before, high - own.before)
     parts: list[Axis] = [axes[index] for index in sorted(axes)]
     if any(axis.crops for axis in parts):
         parts = [a if a.crops else a.window(-a.before, a.size + a.after) for a in parts]
-    return x, tuple(parts)
+    return tuple(parts)
 
 
 def joined(ops: Ops, parts: list[tuple[Box, Array]], axes: list[int]) -> Array:

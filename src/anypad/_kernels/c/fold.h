@@ -71,24 +71,36 @@ static void flush_folder(Folder *f)
     BY_LENGTH(EACH_ROW, f->kept.to[r] + to, f->kept.from[r] + inside, n);
     add_stretch(f, &f->kept, part, 0);
     add_stretch(f, &f->kept, part + 2, inside + n);
-    /* Each added row is finished before the next, so that batching never reorders a sum. */
-    for (int r = 0; r < f->added.count; r++) {
-        Rows one;
-        one.count = 1, one.to[0] = f->added.to[r], one.from[0] = f->added.from[r];
-        add_to_rows(&one, f->word, to, inside, n);
-        add_stretch(f, &one, part, 0);
-        add_stretch(f, &one, part + 2, inside + n);
-    }
+    add_to_rows(&f->added, f->word, to, inside, n);
+    add_stretch(f, &f->added, part, 0);
+    add_stretch(f, &f->added, part + 2, inside + n);
     f->kept.count = f->added.count = 0;
 }
 
-INLINE void list_row(Folder *f, i64 to, const char *from, int adds)
+INLINE void add_row(Folder *f, i64 to, const char *from)
 {
-    Rows *list = adds ? &f->added : &f->kept;
-    list->to[list->count] = f->result + to;
-    list->from[list->count] = from;
-    if (++list->count == f->batch)
+    /* A batch adds to a row only once, so that batching never reorders a sum. */
+    for (int r = 0; r < f->added.count; r++)
+        if (f->added.to[r] == f->result + to)
+            flush_folder(f);
+    f->added.to[f->added.count] = f->result + to;
+    f->added.from[f->added.count] = from;
+    if (++f->added.count == f->batch)
         flush_folder(f);
+}
+
+INLINE void keep_rows(Folder *f, i64 to, i64 step, const char *from, i64 pitch, i64 count)
+{
+    char *const result = f->result + to;
+    for (i64 done = 0; done < count;) {
+        const int rows = f->kept.count, n = (int)smaller(count - done, f->batch - rows);
+        for (int r = 0; r < n; r++, done++) {
+            f->kept.to[rows + r] = result + done * step;
+            f->kept.from[rows + r] = from + done * pitch;
+        }
+        if ((f->kept.count = rows + n) == f->batch)
+            flush_folder(f);
+    }
 }
 
 static void walk_back(Folder *f, int index, i64 to, const char *from, int adds)
@@ -103,13 +115,16 @@ static void walk_back(Folder *f, int index, i64 to, const char *from, int adds)
         const char *at = from + starts[k] * pitch;
         for (i64 left = s->slot < 0 ? s->length : 0, phase = s->phase; left;) {
             Run run = next_run(s, &phase, left);
-            for (i64 i = 0; i < run.length; i++, at += pitch) {
-                i64 cell = to + (run.start + i * run.step) * level->stride;
-                if (of_rows)
-                    list_row(f, cell, at, adds || k != 1);
-                else
-                    walk_back(f, index + 1, cell, at, adds || k != 1);
-            }
+            const i64 start = to + run.start * level->stride, step = run.step * level->stride;
+            if (of_rows && !adds && k == 1)
+                keep_rows(f, start, step, at, pitch, run.length);
+            else if (of_rows)
+                for (i64 i = 0; i < run.length; i++)
+                    add_row(f, start + i * step, at + i * pitch);
+            else
+                for (i64 i = 0; i < run.length; i++)
+                    walk_back(f, index + 1, start + i * step, at + i * pitch, adds || k != 1);
+            at += run.length * pitch;
             left -= run.length;
         }
     }
@@ -132,7 +147,7 @@ static void fold(const Plan *plan, char *padded, char *result, int word)
     f.kept.count = f.added.count = 0;
     f.batch = (int)smaller(BATCH, BATCH_BYTES / (plan->length[plan->rank - 1] * plan->cell) + 1);
     if (plan->rank == 1)
-        list_row(&f, 0, padded, 0);
+        keep_rows(&f, 0, 0, padded, 0, 1);
     else
         walk_back(&f, 0, 0, padded, 0);
     flush_folder(&f);
