@@ -72,7 +72,9 @@ def numpy_suite():
         ("import anypad", "pass", "import anypad"),
         ("then the first pad, NumPy being loaded", "import numpy, anypad", "anypad.pad([1], 1)"),
     ]:
-        code = f"from time import perf_counter as now; {setup}; t = now(); {timed}; print(now() - t)"
+        code = (
+            f"from time import perf_counter as now; {setup}; t = now(); {timed}; print(now() - t)"
+        )
         runs = [subprocess.check_output([sys.executable, "-c", code], env=env) for _ in range(9)]
         yield "import", name, "", {"anypad": np.median([float(run) for run in runs])}
 

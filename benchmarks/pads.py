@@ -148,15 +148,25 @@ def jax_suite(platform="cpu"):
 def cupy_suite():
     import cupy
 
+    def copy(x):
+        """The device's own memcpy. CuPy's `copy` is a slower, elementwise kernel."""
+        cupy.empty_like(x).data.copy_from_device_async(x.data, x.nbytes)
+
+    def wait(_):
+        cupy.cuda.Device().synchronize()
+
     for workload, mode, host, expected in cases(ON_GPU):
         order = workload.order or tuple(range(host.ndim))
         x = cupy.asarray(host.transpose(order)).transpose(np.argsort(order).tolist())
         pad = partial(ours(workload, mode), x)
         result = pad()
         check(result.get(), expected, workload)
-        flat = cupy.ascontiguousarray(result)
-        contenders = {"anypad": pad, "copy": flat.copy}
+        contenders = {"anypad": pad, "copy": partial(copy, result)}
         if mode != "median":
             contenders["own"] = partial(cupy.pad, x, workload.pairs, **keywords(mode))
-        times = compare(contenders, lambda _: cupy.cuda.Device().synchronize())
-        yield workload.group, workload.name, mode, times
+        yield workload.group, workload.name, mode, compare(contenders, wait)
+        if workload.group == "64 MB up" and mode == "reflect" and x.dtype.kind == "f":
+            adjoint = partial(anypad.pad_adjoint, result, workload.pairs, mode)
+            assert (adjoint() * x).sum(dtype="f8") == (result * result).sum(dtype="f8")
+            times = compare({"anypad": adjoint, "copy": contenders["copy"]}, wait)
+            yield "pad_adjoint", workload.name, mode, times

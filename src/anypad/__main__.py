@@ -35,7 +35,7 @@ def _report(module: str, maker: str) -> tuple[bool, str]:
     result = pad(x, 2, "reflect")
     cells = [int(result[i]) for i in range(result.shape[0])]
     kernel = " (CUDA kernel)" if package == "cupy" and not Adapter.pure else ""
-    return cells == [3, 2, 1, 2, 3, 2, 1], f"{version:<12}{cells}{kernel}"
+    return cells == [3, 2, 1, 2, 3, 2, 1], f"{version:<12} {cells}{kernel}"
 
 
 def main() -> int:

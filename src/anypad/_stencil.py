@@ -139,7 +139,10 @@ def stencil(
         else:
             plan = plan_pad(adapter, x, pad_width, mode, axis, options)
         target = None if out is None else checked_out(adapter, out, x, adapter.shape(x))
-        apply, strips = _checked(adapter.of_chunks(), fn, plan), [] if is_function(mode) else _strips(adapter, x, plan)
+        apply, strips = (
+            _checked(adapter.of_chunks(), fn, plan),
+            [] if is_function(mode) else _strips(adapter, x, plan),
+        )
         if len(strips) > 1:
             read = reader(adapter, x, plan if out is None else apart_from(adapter, plan, target))
             parts = _results(apply, read, plan, strips, target)

@@ -42,6 +42,17 @@ def test_the_dot_product_identity(backend, mode, dtype):
     assert np.vdot(padded.astype(complex), grad) == np.vdot(x.astype(complex), folded)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64", "complex128"])
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+def test_narrow_borders_of_a_strided_gradient(backend, mode, dtype):
+    backend.need(dtype)
+    widths, grad = {1: (1, 2), 2: (3, 0)}, np.random.default_rng(0).integers(-9, 9, (3, 9, 80, 4))
+    expected = anypad.pad_adjoint(grad, widths, mode).astype(dtype)
+    array = backend.array(grad.astype(dtype))
+    backend.check(anypad.pad_adjoint(array, widths, mode), expected)
+    backend.check(anypad.pad_adjoint(array[..., 1::2], widths, mode), expected[..., 1::2])
+
+
 @pytest.mark.parametrize("mode", ["maximum", "median", "minimum", Weighted(1), np.sum])
 def test_the_adjoint_refuses_what_is_not_linear(backend, mode):
     with pytest.raises(ValueError, match="linear or affine|sole mode of pad"):

@@ -1,7 +1,7 @@
-// Just enough of CUDA for pad.cu to compile as C++, and a launch that loops over the threads.
+// Just enough of CUDA for the kernels to compile as C++, and a launch that loops over the threads.
 #include <cstring>
 
-#define __device__ static
+#define __device__
 #define __global__
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
@@ -25,6 +25,9 @@ static unsigned __funnelshift_r(unsigned low, unsigned high, unsigned bits)
 {
     return ((unsigned long long)high << 32 | low) >> (bits & 31);
 }
+
+static float __uint_as_float(unsigned bits) { return *(float *)&bits; }
+static unsigned __float_as_uint(float value) { return *(unsigned *)&value; }
 
 template <class Word, class Plan>
 static void launch(void (*kernel)(Word *, const Word *, Plan), void *output, const void *input,

@@ -2,14 +2,21 @@
 
 import ctypes
 import subprocess
+import tempfile
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 
 from anypad import _window
 from anypad._adapters.numpy import NUMPY
+from anypad._core.adjoint import fold
 from anypad._core.layout import dense_strides
+from anypad._core.planner import plan_inside
 from anypad._kernels import cuda
+from anypad._kernels.geometry import geometry
+
+from .plans import random_case
 
 SHIMS = Path(__file__).with_suffix(".h")
 
@@ -23,6 +30,34 @@ def launch_of(case, big=False):
     return cuda.plan_launch(geometry_of(case), NUMPY.memory(case.x), big)
 
 
+def fold_of(grad, widths, mode):
+    """The fold's launch, or None, and what it must give."""
+    plan = plan_inside(NUMPY, grad, widths, mode, None, {})
+    expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan)), range(grad.ndim)
+    strides = dense_strides(expected.shape, order, grad.itemsize)
+    layout = geometry(plan, expected.shape, strides, grad.itemsize, order, lambda _: b"0")
+    return cuda.plan_fold(layout, grad.dtype.name), expected
+
+
+def check_folds(seeds, folder, flags=("-O0",)):
+    """Fold random gradients, whose sums are exact, and return how many the kernel took."""
+    folds = []
+    for seed in seeds:
+        case = random_case(seed)
+        widths = {i: (-start, stop - case.x.shape[i]) for i, (start, stop) in case.bounds.items()}
+        if min(min(pair) for pair in widths.values()) >= 0:
+            dtype = ["float32", "float64", "complex64", ml_dtypes.bfloat16][seed % 4]
+            grad = np.random.default_rng(seed).integers(0, 9, case.expected.shape).astype(dtype)
+            folds.append((grad, *fold_of(grad, widths, case.mode)))
+    folds = [entry for entry in folds if entry[1] is not None]
+    kernels = build({launch.variant for _, launch, _ in folds}, folder, flags)
+    for grad, launch, expected in folds:
+        result = np.empty_like(expected)
+        call(kernels, launch, result.ctypes.data, grad.ctypes.data)
+        assert result.tobytes() == expected.tobytes()
+    return len(folds)
+
+
 def build(variants, folder, flags=("-O0",)):
     """One library with every variant, each in a namespace of its own."""
     parts = [f'#include "{SHIMS}"']
@@ -33,7 +68,7 @@ def build(variants, folder, flags=("-O0",)):
             f'extern "C" void run{i}(void *o, void *x, char *plan, unsigned a, unsigned b, unsigned n)'
             f"{{ launch(v{i}::anypad, o, x, plan, a, b, n); }}"
         )
-    path = Path(folder) / "variants.cpp"
+    path = Path(tempfile.mkdtemp(dir=folder)) / "variants.cpp"
     path.write_text("\n".join(parts))
     command = ["g++", "-shared", "-fPIC", "-fno-strict-aliasing", *flags, path, "-o", f"{path}.so"]
     subprocess.run(command, check=True)

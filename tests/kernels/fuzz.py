@@ -111,6 +111,8 @@ def main(count):
         refused = sum(try_c_kernel(seed) for seed in range(count))
         print(f"C kernel: {count} plans; {refused} of {2 * count} spoiled ones refused", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
+        folds = cuda_on_host.check_folds(range(count // 5), folder, ["-O0", *FLAGS[2:]])
+        print(f"CUDA fold on the host: {folds} plans")
     return 0
 
 

@@ -26,6 +26,10 @@ def test_the_source_equals_the_oracle_on_the_host(tmp_path):
         assert_same(cuda_on_host.run(kernels, launch, case), case.expected)
 
 
+def test_the_fold_equals_the_portable_adjoint_on_the_host(tmp_path):
+    assert cuda_on_host.check_folds(range(200), tmp_path) > 50
+
+
 def test_the_last_blocks_of_a_huge_output(tmp_path):
     x, size = sample(1001, "uint8"), 2**32 + 4099
     case = Case(None, 0, x, {0: (-5, size - 5)}, "wrap", {}, None)
@@ -54,3 +58,6 @@ def test_the_source_compiles_to_wide_stores_and_no_division(architecture):
         text = compiled(variant, architecture)
         assert re.search(r"st\.global\.(v4\.[ub]32|v2\.[ub]64)", text)
         assert not re.search(r"\b(div|rem)\.[us]", text)
+    for dtype in ("float16", "bfloat16", "float32", "float64"):
+        launch = cuda_on_host.fold_of(sample((3, 5, 7), dtype), {1: 1, 2: 2}, "edge")[0]
+        assert not re.search(r"\b(div|rem|atom|red)\.", compiled(launch.variant, architecture))

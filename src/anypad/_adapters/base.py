@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 from .._core.adjoint import fold
 from .._core.blocks import border_steps, interior, refresh, run_steps
 from .._core.convolution import Convolution
-from .._core.layout import Memory, kept_order
+from .._core.layout import Memory, dense_strides, is_dense, kept_order
 from .._core.ops import Array, Ops
-from .._core.plan import Plan, holds_arrays, only_copies, result_shape, values
+from .._core.plan import Plan, holds_arrays, only_copies, result_shape, unpadded_shape, values
 from .._core.portable import extend, rebuild
 from .._core.tiles import boxes, slices
 from .._core.values import is_number
@@ -20,6 +20,16 @@ from .._kernels.geometry import Geometry, geometry
 
 # A plan made ready for arrays of one signature. It must not hold on to any array.
 Call: TypeAlias = Callable[[Array], Array]
+Writer: TypeAlias = Callable[[Array, Array], None]  # of an output and an input
+
+
+def _into_new(allocate: Call, write: Writer) -> Call:
+    def call(x: Array) -> Array:
+        out = allocate(x)
+        write(out, x)
+        return out
+
+    return call
 
 
 class Adapter(Ops):
@@ -103,10 +113,12 @@ class StridedAdapter(Adapter):
         """A function that makes an unfilled array to go with its argument."""
         raise NotImplementedError
 
-    def kernel(
-        self, x: Array, plan: Plan, order: tuple[int, ...], address: int
-    ) -> Callable[[Array, Array], None] | None:
+    def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
         """A function of a dense output and x that runs the plan in one pass, if there is one."""
+        return None
+
+    def fold_kernel(self, grad: Array, layout: Geometry) -> Writer | None:
+        """A function of a dense result and a dense gradient that folds in one pass, if any."""
         return None
 
     def encode(self, value: Any, like: Array) -> bytes:
@@ -139,7 +151,7 @@ class StridedAdapter(Adapter):
     def order(self, x: Array) -> tuple[int, ...]:
         return kept_order(self, x.shape, x.strides, x.itemsize)
 
-    def blocks(self, x: Array, plan: Plan) -> Callable[[Array, Array], None]:
+    def blocks(self, x: Array, plan: Plan) -> Writer:
         """A function of any output and x that copies the interior, then writes the borders."""
         budget, order = self.strip_bytes(x), self.order(x)
         large = budget is not None and x.nbytes > budget and bool(plan)
@@ -170,14 +182,7 @@ class StridedAdapter(Adapter):
         if write is None and plan and plan[0].crops:
             return lambda x: self.arrange(extend(self, x, plan), x)
         allocate = self.allocator(result_shape(x.shape, plan), order, x)
-        run = write or self.blocks(x, plan)
-
-        def call(x: Array) -> Array:
-            out = allocate(x)
-            run(out, x)
-            return out
-
-        return call
+        return _into_new(allocate, write or self.blocks(x, plan))
 
     def write(self, x: Array, plan: Plan, out: Array) -> None:
         source, target = self.memory(x), self.memory(out)
@@ -188,13 +193,26 @@ class StridedAdapter(Adapter):
             write = self.kernel(x, plan, order, target.address)
         (write or self.blocks(x, plan))(out, x)
 
+    def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
+        memory, order, write = self.memory(grad), self.order(grad), None
+        shape = unpadded_shape(grad.shape, plan)
+        if not self.pure and memory is not None and 0 not in shape and only_copies(plan):
+            strides = dense_strides(shape, order, memory.itemsize)
+            layout = geometry(plan, shape, strides, memory.itemsize, order, lambda _: b"0")
+            write = self.fold_kernel(grad, layout)
+        if write is None or memory is None:
+            return super().prepare_adjoint(grad, plan)
+        call = _into_new(self.allocator(shape, order, grad), write)
+        if is_dense(self, memory.shape, memory.strides, memory.itemsize, order):
+            return call
+        dense = _into_new(self.allocator(memory.shape, order, grad), self.store)
+        return lambda grad: call(dense(grad))
+
     def arrange(self, result: Array, like: Array) -> Array:
         order = self.order(like)
         if self.order(result) == order:
             return result
-        out = self.allocator(result.shape, order, like)(like)
-        self.store(out, result)
-        return out
+        return _into_new(self.allocator(result.shape, order, result), self.store)(result)
 
     def prepare_halo(self, padded: Array, plan: Plan) -> Call:
         return partial(run_steps, self, steps=border_steps(self, plan, padded.ndim, True))

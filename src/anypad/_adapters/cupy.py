@@ -1,6 +1,6 @@
 """CuPy arrays."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import cupy
@@ -9,7 +9,8 @@ from .._core.layout import Memory
 from .._core.ops import Array
 from .._core.plan import Plan
 from .._kernels import cuda
-from .base import StridedAdapter
+from .._kernels.geometry import Geometry
+from .base import StridedAdapter, Writer
 from .numpy import NumpyLike
 
 
@@ -30,7 +31,7 @@ class CupyAdapter(NumpyLike, StridedAdapter):
         data = x.data
         if data.device_id != cupy.cuda.runtime.getDevice():
             return None
-        return x.shape, x.strides, x.dtype, data.ptr % 16
+        return x.shape, x.strides, x.dtype, data.ptr % 16, data.device_id
 
     def scalar(self, value: Any, like: Array) -> Array:
         # `full` clears memory for any value that equals zero, and so loses the sign of -0.0.
@@ -54,10 +55,12 @@ class CupyAdapter(NumpyLike, StridedAdapter):
     def memory(self, x: Array) -> Memory:
         return Memory(x.data.ptr, x.shape, x.strides, x.itemsize)
 
-    def kernel(
-        self, x: Array, plan: Plan, order: tuple[int, ...], address: int
-    ) -> Callable[[Array, Array], None] | None:
+    def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
         launch = self.launch(x, plan, order, address)
+        return cuda.launcher(launch) if launch else None
+
+    def fold_kernel(self, grad: Array, layout: Geometry) -> Writer | None:
+        launch = cuda.plan_fold(layout, grad.dtype.name)
         return cuda.launcher(launch) if launch else None
 
 

@@ -15,25 +15,51 @@ from .._core.layout import Memory, dense_strides, inverse, kept_order
 from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays, only_copies, values
 from .._core.portable import extend
-from .._kernels import driver
-from .base import Adapter, Call
+from .._kernels import cuda, driver
+from .._kernels.geometry import Geometry
+from .base import Adapter, Call, Writer
 from .on_host import HostAdapter
 from .torch_conv import prepare_conv
 from .torch_ops import TorchOps
 from .torch_plain import PLAIN, is_plain, needs_grad
 
 
+def _on_cuda(launch: cuda.Launch | None, device: int) -> Writer | None:
+    if launch is None or torch.version.cuda is None:  # ROCm's devices are called cuda too
+        return None
+    run, stream = (
+        driver.launcher(launch, torch.version.cuda, device),
+        torch._C._cuda_getCurrentRawStream,
+    )
+    return None if run is None else lambda out, x: run(out.data_ptr(), x.data_ptr(), stream(device))
+
+
+def _adjoint(plan: Plan) -> Call:
+    """The plan's transpose, prepared anew only when the gradient's signature changes."""
+    last: list[tuple[Hashable, Call]] = []
+
+    def call(grad: Array) -> Array:
+        signature = TORCH.signature(grad)
+        entry = last[0] if last else None
+        if signature is None or entry is None or entry[0] != signature:
+            entry = signature, TORCH.prepare_adjoint(grad, plan)
+            last[:] = [entry]
+        return entry[1](grad)
+
+    return call
+
+
 class _Pad(torch.autograd.Function):  # type: ignore[misc]
     """Gives a kernel its gradient, which is differentiable in turn."""
 
     @staticmethod
-    def forward(ctx: Any, x: Array, call: Call, plan: Plan) -> Array:
-        ctx.plan = plan
+    def forward(ctx: Any, x: Array, call: Call, adjoint: Call) -> Array:
+        ctx.adjoint = adjoint
         return call(x)
 
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, None, None]:
-        return TORCH.prepare_adjoint(grad, ctx.plan)(grad), None, None
+        return ctx.adjoint(grad), None, None
 
 
 class TorchAdapter(TorchOps, HostAdapter):
@@ -81,19 +107,15 @@ class TorchAdapter(TorchOps, HostAdapter):
     def threads(self) -> int:
         return int(torch.get_num_threads())
 
-    def kernel(
-        self, x: Array, plan: Plan, order: tuple[int, ...], address: int
-    ) -> Callable[[Array, Array], None] | None:
+    def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
         if x.is_cpu:
             return super().kernel(x, plan, order, address)
-        launch, index = self.launch(x, plan, order, address), x.get_device()
-        if launch is None or torch.version.cuda is None:  # ROCm's devices are called cuda too
-            return None
-        run = driver.launcher(launch, torch.version.cuda, index)
-        if run is None:
-            return None
-        stream = torch._C._cuda_getCurrentRawStream
-        return lambda out, x: run(out.data_ptr(), x.data_ptr(), stream(index))
+        return _on_cuda(self.launch(x, plan, order, address), x.get_device())
+
+    def fold_kernel(self, grad: Array, layout: Geometry) -> Writer | None:
+        if grad.is_cpu:
+            return super().fold_kernel(grad, layout)
+        return _on_cuda(cuda.plan_fold(layout, self.dtype(grad).name), grad.get_device())
 
     def arrange(self, result: Array, like: Array) -> Array:
         order = self.order(like)
@@ -106,8 +128,8 @@ class TorchAdapter(TorchOps, HostAdapter):
             if not needs_grad(x, *values(plan)):
                 return super().prepare(x, plan)
             if plan and only_copies(plan) and not holds_arrays(plan) and not plan[0].crops:
-                call = super().prepare(x, plan)
-                return lambda x: _Pad.apply(x, call, plan)
+                call, adjoint = super().prepare(x, plan), _adjoint(plan)
+                return lambda x: _Pad.apply(x, call, adjoint)
         return lambda x: self.arrange(extend(self, x, plan), x)
 
     def write(self, x: Array, plan: Plan, out: Array) -> None:

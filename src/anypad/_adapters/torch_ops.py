@@ -92,6 +92,10 @@ class TorchOps(Ops):
             return value.to(like)
         return torch.tensor(value, dtype=like.dtype, device=like.device)
 
+    def remainder(self, x: Array, size: Size) -> Array:
+        # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
+        return x % (size if self.static(size) else x.new_zeros(()) + size)
+
     def copy(self, x: Array) -> Array:
         return x.clone()
 

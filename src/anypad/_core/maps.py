@@ -79,7 +79,7 @@ def indices(ops: Ops, pattern: Cycle, start: Size, count: Size, like: Array) -> 
     # Reducing the start first keeps far-away positions inside 32-bit indices.
     if ops.static(start) and ops.static(period):
         start = start % period
-    phase = (ops.arange(count, like) + start) % period
+    phase = ops.remainder(ops.arange(count, like) + start, period)
     if ops.equal(backward, 0):
         return phase + first
     return ops.where(phase < forward, phase + first, (top + forward) - phase)

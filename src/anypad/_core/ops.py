@@ -83,6 +83,9 @@ class Ops(Sizes):
         """A size, in a form that can enter arithmetic with `like`."""
         return size
 
+    def remainder(self, x: Array, size: Size) -> Array:
+        return x % size
+
     def copy(self, x: Array) -> Array:
         return self.xp.asarray(x, copy=True)
 

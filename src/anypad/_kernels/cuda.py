@@ -1,4 +1,4 @@
-"""The launcher of the CUDA kernel: its variant, its by-value plan and its grid."""
+"""The launcher of the CUDA kernels: the variant, the by-value plan and the grid."""
 
 import math
 import struct
@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 
 from .._core.layout import Memory
 from .._core.maps import Cycle, runs
-from .geometry import Geometry, Level, Stretch
+from .geometry import Geometry, Level, Stretch, whole
 
 THREADS = 256
 _MOST_BYTES = 4000  # a kernel's arguments may take 4 kB
 _LONG_ROW = 256  # bytes; in shorter rows nearly every warp also meets a border
+_CELLS = 4  # that one thread of the fold makes
+_LONGEST_SUM = 1024  # cells; one thread adds up a whole edge border
+# The fold's number for each dtype's float, and its bytes.
+_FLOATS = {
+    "bfloat16": (0, 2), "float16": (1, 2), "float32": (2, 4), "complex64": (2, 4),
+    "float64": (3, 8), "complex128": (3, 8),
+}  # fmt: skip
 
 Variant = tuple[tuple[str, int], ...]
 
@@ -21,6 +28,18 @@ class Launch(NamedTuple):
     variant: Variant
     plan: bytes
     blocks: int
+
+
+def _launch(own: dict[str, int], levels: list[Level], plan: bytes, blocks: int) -> Launch:
+    padded = sum(1 << k for k, level in enumerate(levels) if not level.plain)
+    variant = {
+        **own,
+        "RANK": len(levels),
+        "PADDED": padded,
+        "THREADS": THREADS,
+        "PLAN_BYTES": len(plan),
+    }
+    return Launch(tuple((name, int(value)) for name, value in variant.items()), plan, blocks)
 
 
 def _divisor(value: int, bits: int) -> list[int]:
@@ -76,28 +95,56 @@ def plan_launch(layout: Geometry, source: Memory, big: bool = False) -> Launch |
         return None
     last = levels[-1]
     variant = {
-        "RANK": len(levels),
         "WORD": word,
         "BIG": big,
-        "PADDED": sum(1 << k for k, level in enumerate(levels) if not level.plain),
         "WIDE": sum(1 << k for k, is_wide in enumerate(wide) if is_wide),
         "GROUPED": cell > word,
         "FILLS": len(fills),
         "BLOCKS": word < 16 and last.stride == cell and last.inside.length * cell >= _LONG_ROW,
-        "THREADS": THREADS,
-        "PLAN_BYTES": len(plan),
     }
-    blocks = -(-words * word // (16 * THREADS))
-    return Launch(tuple((name, int(value)) for name, value in variant.items()), plan, blocks)
+    return _launch(variant, levels, plan, -(-words * word // (16 * THREADS)))
+
+
+def _share(stretch: Stretch, start: int) -> list[int]:
+    """What a border that is one run, and begins at padded cell `start`, adds to the result."""
+    if stretch.slot >= 0 or not stretch.length:
+        return [0] * 5
+    (run,) = runs(Cycle(*stretch[3:]), stretch.phase, stretch.length)
+    low, high = run.cells
+    return [low, high - low, start - run.start * run.step, run.step, 1 if run.step else run.length]
+
+
+def plan_fold(layout: Geometry, dtype: str) -> Launch | None:
+    """How to fold a dense gradient. None for a wide border, or a size beyond 32-bit indices."""
+    if dtype not in _FLOATS:
+        return None
+    kind, word = _FLOATS[dtype]
+    levels = [*layout.levels, *([whole(word, layout.cell // word)] if layout.cell > word else [])]
+    borders = [stretch for level in levels for stretch in (level.before, level.after)]
+    pitch, words = math.prod(v.length for v in levels), math.prod(v.inside.length for v in levels)
+    if (
+        pitch >= 2**31
+        or len(levels) > 32
+        or any(_is_wide(s) or s.length > _LONGEST_SUM for s in borders)
+    ):
+        return None
+    numbers = [words]
+    for level in levels:
+        start, size, pitch = level.before.length, level.inside.length, pitch // level.length
+        numbers += [*_divisor(size, 32), pitch, 0, size, start, 1, 1]
+        numbers += [*_share(level.before, 0), *_share(level.after, start + size)]
+    plan = struct.pack(f"<{len(numbers)}I", *[n % 2**32 for n in numbers])
+    variant = {"FLOAT": kind, "CELLS": _CELLS, "BIG": 0}
+    return _launch(variant, levels, plan, -(-words // (THREADS * _CELLS)))
 
 
 def source_text(variant: Variant) -> str:
-    """The kernel's source. Only integers are added to the file."""
+    """A kernel's source. Only integers are added to the files."""
     import pkgutil
 
-    text = pkgutil.get_data(__name__, "pad.cu")
-    assert text is not None
-    return "".join(f"#define {name} {value:d}\n" for name, value in variant) + text.decode()
+    files = ["indices.cu", "fold.cu" if "FLOAT" in dict(variant) else "pad.cu"]
+    text = b"".join(pkgutil.get_data(__name__, name) or b"" for name in files).decode()
+    return "".join(f"#define {name} {value:d}\n" for name, value in variant) + text
 
 
 @lru_cache(maxsize=256)
@@ -108,10 +155,13 @@ def _kernel(variant: Variant) -> Any:
 
 
 def launcher(launch: Launch) -> Callable[[Any, Any], None]:
-    """A function of the output and the input, that launches on CuPy's current device and stream."""
+    """A function of the output and the input, that launches on CuPy's current stream.
+
+    It is bound to the device that is current now.
+    """
     import numpy
 
-    kernel, grid, block = _kernel(launch.variant), (launch.blocks,), (THREADS,)
+    kernel, grid, block = _kernel(launch.variant).kernel, (launch.blocks,), (THREADS,)
     # CuPy passes a structured array of one item by value.
     plan = numpy.frombuffer(launch.plan, [("bytes", "u1", len(launch.plan))])
     return lambda output, source: kernel(grid, block, (output, source, plan))

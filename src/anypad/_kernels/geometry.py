@@ -49,7 +49,7 @@ class Geometry(NamedTuple):
 _NOTHING = Stretch(0)
 
 
-def _whole(stride: int, size: int, first: int = 0) -> Level:
+def whole(stride: int, size: int, first: int = 0) -> Level:
     return Level(stride, _NOTHING, Stretch(size, -1, 0, first, max(size, 1)), _NOTHING)
 
 
@@ -68,7 +68,7 @@ def _level(axis: Axis, stride: int, fills: list[bytes], encode: Callable[[Any], 
             pattern = cycle(INTEGERS, span.rule.mode, axis.size, side)
             sides.append(Stretch(span.length, -1, span.start % pattern.period, *pattern))
     start, stop = axis.inside()
-    return Level(stride, sides[0], _whole(stride, stop - start, start).inside, sides[1])
+    return Level(stride, sides[0], whole(stride, stop - start, start).inside, sides[1])
 
 
 def geometry(
@@ -92,9 +92,9 @@ def geometry(
         elif size != 1:
             if merges and levels[-1].stride == size * stride:
                 size *= levels.pop().length
-            levels.append(_whole(stride, size))
+            levels.append(whole(stride, size))
             merges = True
     cell = itemsize
     if merges and len(levels) > 1 and levels[-1].stride == itemsize:
         cell *= levels.pop().length
-    return Geometry(levels or [_whole(itemsize, 1)], cell, fills)
+    return Geometry(levels or [whole(itemsize, 1)], cell, fills)

@@ -1,23 +1,13 @@
 // Padding in one launch. Each thread writes 16 aligned bytes of a dense output.
 //
-// cuda.py defines these before the text, all as numbers:
+// cuda.py puts indices.cu before the text, and defines, all as numbers:
 //   RANK     levels, outermost first       WORD    bytes that always move together: 1 to 16
 //   BIG      64-bit indices                PADDED  a bit for each level that has a border
 //   WIDE     a bit for each level whose borders are more than one run
 //   GROUPED  a cell is several words       FILLS   how many fill values there are
 //   BLOCKS   rows are long and contiguous, so most threads can copy their 16 bytes as a block
 //
-// NVRTC finds no headers, so there are none. Words are unsigned: float moves would flush
-// denormals.
-
-typedef unsigned int u32;
-typedef unsigned long long u64;
-
-#if BIG
-typedef u64 Count;
-#else
-typedef u32 Count;  // offsets wrap around, and are read as signed at the end
-#endif
+// Words are unsigned: float moves would flush denormals.
 
 #if WORD == 1
 typedef unsigned char Word;
@@ -33,11 +23,6 @@ typedef uint4 Word;
 
 #define WORDS (16 / WORD)
 #define LAST (RANK - 1)
-
-// Division as a multiplication, exact for dividends below half of Count's range.
-struct Divisor {
-    Count value, magic, shift;
-};
 
 // Cell i of a border reads word `base + i * step`. If the level is WIDE, i is first replaced by
 // (i + phase) % period, and from `turn` on it reads `back - i * step`.
@@ -72,15 +57,6 @@ union Chunk {
 struct Source {
     Count offset, slot;
 };
-
-__device__ __forceinline__ Count quotient(Count n, const Divisor &d)
-{
-#if BIG
-    return (__umul64hi(n, d.magic) + n) >> d.shift;
-#else
-    return (__umulhi(n, d.magic) + n) >> d.shift;
-#endif
-}
 
 __device__ __forceinline__ long long as_signed(Count offset)
 {
@@ -192,6 +168,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     }
 
     // Word by word. Words past the end repeat the last row, and are not stored.
+    Count slots[WORDS];
 #pragma unroll
     for (int w = 0; w < WORDS; w++, column++) {
         if (w && column == plan.row.value) {
@@ -203,12 +180,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         Source source = locate(plan, LAST, cell, outer);
         if (GROUPED)
             source.offset += column - cell * plan.cell.value;
-        if (FILLS && source.slot) {
+        // A filled cell has a valid offset too. Loading it anyway keeps all loads in flight together.
+        chunk.word[w] = input[as_signed(source.offset)];
+        slots[w] = source.slot;
+    }
+#pragma unroll
+    for (int w = 0; w < WORDS; w++) {
+        if (FILLS && slots[w]) {
             Chunk filled;
-            filled.whole = fill(plan, source.slot);
+            filled.whole = fill(plan, slots[w]);
             chunk.word[w] = filled.word[w];
-        } else {
-            chunk.word[w] = input[as_signed(source.offset)];
         }
     }
     if (plan.words - first >= WORDS) {

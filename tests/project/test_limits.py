@@ -1,0 +1,57 @@
+"""Very large sizes, and caches that neither grow nor hold a user's arrays."""
+
+import gc
+import subprocess
+import sys
+import weakref
+
+import numpy as np
+import pytest
+
+import anypad
+from anypad import _calls
+
+from ..matrix import sample
+
+
+def test_an_output_of_over_two_billion_cells():
+    x, widths = sample((5, 1001), "uint8"), [(23_000, 23_500), (22_000, 23_500)]
+    result = anypad.pad(x, widths, "reflect")
+    assert result.size > 2**31
+    rows, columns = [
+        np.pad(np.arange(n), w, "reflect") for n, w in zip(x.shape, widths, strict=True)
+    ]
+    for i in (0, 23_002, 46_181, 46_182, len(rows) - 1):
+        np.testing.assert_array_equal(result[i], x[rows[i], columns])
+    np.testing.assert_array_equal(result[:, -1], x[rows, columns[-1]])
+
+
+def test_the_cache_is_bounded_and_holds_no_array():
+    arrays = [sample(3), sample(()), sample(1), np.array([1, 2])]
+    x, fill, profile, widths = arrays
+    anypad.pad(x, widths, constant_values=fill)
+    anypad.pad(x, 1, anypad.Constant(profile))
+    anypad.fill_halo(x, 1, anypad.Dirichlet(fill))
+    anypad.conv(x[None, None], profile[None, None])
+    references = [weakref.ref(array) for array in arrays]
+    del arrays, x, fill, profile, widths
+    gc.collect()
+    assert [reference() for reference in references] == [None] * 4
+    for width in range(_calls.MOST_CALLS + 10):
+        anypad.pad(sample(1), width)
+    assert 0 < len(_calls.CALLS) <= _calls.MOST_CALLS
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_leak_over_a_million_calls():
+    code = """
+import sys, anypad, numpy
+def use(count):
+    for i in range(count):
+        anypad.pad(x, 1 if i % 100 else i % 150_000 // 100, "wrap")
+    return sys.getrefcount(x), int(open("/proc/self/statm").read().split()[1])
+x = numpy.ones(4)
+before, after = use(150_000), use(1_000_000)
+assert after[0] == before[0] and after[1] - before[1] < 500, (before, after)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

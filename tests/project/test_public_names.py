@@ -1,0 +1,95 @@
+"""The public interface, which every later release must keep."""
+
+import inspect
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import anypad
+import anypad.nn
+
+DATA = Path(__file__).parents[1] / "data"
+OPTIONS = (
+    "constant_values=Ellipsis, end_values=Ellipsis, stat_length=Ellipsis, reflect_type=Ellipsis"
+)
+MODE = "mode='constant', *, axis=None"
+CONV = (
+    "in_channels, out_channels, kernel_size, stride=1, padding=0, dilation=1, groups=1, bias=True, "
+    "padding_mode='zeros', device=None, dtype=None, **options"
+)
+SIGNATURES = {
+    anypad: {
+        "pad": f"array, pad_width, {MODE}, out=None, {OPTIONS}, **keywords",
+        "index_map": "size, pad_width, mode, *, xp=None, device=None",
+        "padded_shape": "shape, pad_width, *, axis=None",
+        "unpad": "array, pad_width, *, axis=None",
+        "pad_adjoint": f"grad, pad_width, {MODE}, **options",
+        "fill_halo": f"padded, pad_width, {MODE}, **options",
+        "window": f"array, bounds, {MODE}, **options",
+        "stencil": f"fn, array, pad_width, {MODE}, out=None, **options",
+        "conv": "array, weight, bias=None, *, padding='same', mode='constant', stride=1, "
+        "dilation=1, groups=1, channel_axis=1, **options",
+        "Constant": "value",
+        "Dirichlet": "value=0, *, centering='cell'",
+        "Neumann": "gradient=0, *, spacing=1, centering='cell'",
+        "Robin": "a, b, value, *, spacing=1, centering='cell'",
+        "Boundary": "",
+    },
+    anypad.widths: {
+        "to_size": "shape, size, *, axis=None, side='after', odd='after'",
+        "to_multiple": "shape, multiple, *, axis=None, side='after', odd='after'",
+        "same": "shape, kernel_size, *, stride=1, dilation=1, axis=None, odd='after'",
+        "causal": "kernel_size, *, dilation=1, axis=-1",
+        "from_torch": "flat",
+        "from_onnx": "pads, axes=None",
+        "from_edges": "top, bottom, left, right, *, layout='NCHW'",
+        "trailing": "pairs",
+        "leading": "pairs, *, batch_axes=0",
+    },
+    anypad.compat: {
+        "torch_pad": "input, pad, mode='constant', value=None",
+        "onnx_pad": "data, pads, constant_value=None, axes=None, mode='constant'",
+        "tf_pad": "tensor, paddings, mode='CONSTANT', constant_values=0",
+        "copy_make_border": "src, top, bottom, left, right, borderType, value=0",
+        "mode_from": "library, name",
+    },
+    anypad.nn: {
+        "Pad": f"pad_width, {MODE}, **options",
+        "Conv1d": CONV,
+        "Conv2d": CONV,
+        "Conv3d": CONV,
+    },
+}
+
+
+def spelled(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))[1:-1]
+
+
+@pytest.mark.parametrize("module", SIGNATURES, ids=lambda module: module.__name__)
+def test_names_and_signatures(module):
+    names = set(module.__all__) - {"widths", "compat"}
+    assert {name: spelled(getattr(module, name)) for name in names} == SIGNATURES[module]
+
+
+def test_rules_are_immutable_readable_and_pickle():
+    rule = anypad.Robin(2, 1, [5, 6], spacing=0.5)
+    assert repr(rule) == "Robin(a=2, b=1, value=(5, 6), spacing=0.5, centering='cell')"
+    assert pickle.loads(pickle.dumps(rule)) == rule != anypad.Robin(2, 1, [5, 7], spacing=0.5)
+    for name in ("a", "other"):
+        with pytest.raises(AttributeError, match="immutable"):
+            setattr(rule, name, 1)
+
+
+def test_what_release_0_1_stored_still_opens():
+    """The file holds rules, layers and a state dict, and what each gave when it was written."""
+    stored = pickle.loads((DATA / "stored_by_0.1.pickle").read_bytes())
+    x, model = stored["x"], stored["model"]
+    for rule, expected in stored["rules"]:
+        np.testing.assert_allclose(anypad.pad(x.numpy(), {-1: 2}, rule), expected, atol=1e-5)
+    model.load_state_dict(stored["state"])
+    torch.testing.assert_close(model(x), stored["result"])
