@@ -28,6 +28,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     main = [name for name, facts in FACTS.items() if facts["environment"] == "main"]
     parser.addoption("--backends", default=",".join(main), help="the libraries to test")
+    parser.addoption("--full", action="store_true", help="run the brief variants on every test")
     parser.addoption("--gpu", action="store_true", help="run only, and require, the GPU variants")
 
 
@@ -56,11 +57,14 @@ def pytest_generate_tests(metafunc):
         return
     gpu, only = metafunc.config.getoption("--gpu"), getattr(metafunc.module, "LIBRARY", None)
     no_gpu = pytest.mark.skipif(not gpu and not has_gpu(), reason="CuPy needs a GPU")
-    variants = []
+    about_values = metafunc.module.__name__.endswith(("test_modes", "test_arguments"))
+    full, variants = metafunc.config.getoption("--full"), []
     for name in [only] if only else chosen(metafunc.config):
         facts = FACTS[name]
         on_gpu = gpu or not facts["variants"]
         for variant in facts["gpu_variants" if on_gpu else "variants"]:
+            if variant in facts.get("brief_variants", ()) and not (only or about_values or full):
+                continue
             marks = [no_gpu] if on_gpu else []
             variants.append(pytest.param((name, variant), id=f"{name}-{variant}", marks=marks))
     metafunc.parametrize("backend", variants, indirect=True)

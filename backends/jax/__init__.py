@@ -8,7 +8,6 @@ from tests.matrix import Backend
 
 if not jax.config.jax_num_cpu_devices > 1:
     jax.config.update("jax_num_cpu_devices", 4)  # for the tests of sharding
-jax.config.update("jax_optimization_level", "O0")  # halves the time that compiling takes
 
 
 class Library(Backend):
@@ -17,6 +16,12 @@ class Library(Backend):
 
     def has(self, dtype):
         return super().has(dtype) and jax.dtypes.canonicalize_dtype(dtype) == dtype
+
+    @property
+    def dtypes(self):
+        """With x64 on the CPU, those that it adds."""
+        added = [name for name in super().dtypes if name.endswith(("t64", "128"))]
+        return added if self.variant == "x64" else super().dtypes
 
     def context(self):
         stack = ExitStack()

@@ -37,9 +37,9 @@ def _plain(value: Any) -> Any:
         return _TAG, kind.__name__, _plain(vars(value))
     if kind.__module__ == "torch" and kind.__name__ == "Size":
         return _TAG, "Size", _plain(tuple(value))
-    if kind.__module__ == "numpy" and hasattr(value, "flags"):
-        if value.dtype.kind in "biuf" and value.size <= 16:
-            return _TAG, kind.__name__, value.dtype.str, value.shape, value.tobytes().hex()
+    numeric = kind.__module__ == "numpy" and hasattr(value, "flags") and value.dtype.kind in "biuf"
+    if numeric and value.size <= 16:
+        return _TAG, kind.__name__, value.dtype.str, value.shape, value.tobytes().hex()
     raise _NoKeyError
 
 

@@ -129,7 +129,7 @@ def test_fill_values_are_stored_exactly_or_refused(backend, dtype, value, stored
     x = backend.array(np.zeros(1, dtype))
     for keywords in ({"constant_values": value}, {"mode": anypad.Constant([value])}):
         if isinstance(stored, type):
-            with pytest.raises(stored, match="(constant_values|Constant's value) is"):
+            with pytest.raises(stored, match=r"(constant_values|Constant's value) is"):
                 anypad.pad(x, (1, 0), **keywords)
         else:
             backend.check(anypad.pad(x, (1, 0), **keywords), np.array([stored, 0], dtype))

@@ -55,7 +55,7 @@ def test_narrow_borders_of_a_strided_gradient(backend, mode, dtype):
 
 @pytest.mark.parametrize("mode", ["maximum", "median", "minimum", Weighted(1), np.sum])
 def test_the_adjoint_refuses_what_is_not_linear(backend, mode):
-    with pytest.raises(ValueError, match="linear or affine|sole mode of pad"):
+    with pytest.raises(ValueError, match=r"linear or affine|sole mode of pad"):
         anypad.pad_adjoint(backend.array(sample(5)), 1, mode)
 
 

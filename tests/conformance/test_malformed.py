@@ -1,4 +1,4 @@
-"""Whatever the arguments, a call gives NumPy's answer or one of our own errors, everywhere alike."""
+"""Whatever the arguments, a call gives a right answer or our own error, everywhere alike."""
 
 import traceback
 
@@ -41,27 +41,33 @@ ON_ARRAYS = [
         "dilation": 1, "groups": 1, "channel_axis": 0,
     }),
     (compat.torch_pad, "input", {"pad": (1, -1), "mode": "constant", "value": 1}),
-    (compat.onnx_pad, "data", {"pads": (1, -1), "constant_value": 1, "axes": [0], "mode": "constant"}),
+    (compat.onnx_pad, "data", {
+        "pads": (1, -1), "constant_value": 1, "axes": [0], "mode": "constant",
+    }),
     (compat.tf_pad, "tensor", {"paddings": [(1, 0)] * 2, "mode": "CONSTANT", "constant_values": 1}),
     (compat.copy_make_border, "src", {
         "top": 1, "bottom": 0, "left": 0, "right": 1, "borderType": 0, "value": 1,
     }),
 ]  # fmt: skip
 WITHOUT_ARRAYS = [
-    (anypad.index_map, None, {"size": 3, "pad_width": 1, "mode": "edge", "xp": None, "device": None}),
-    (anypad.padded_shape, None, {"shape": (2, 3), "pad_width": 1, "axis": None}),
-    (anypad.Neumann, None, {"gradient": 0, "spacing": 1, "centering": "cell"}),
-    (anypad.Robin, None, {"a": 1, "b": 1, "value": 0}),
-    (compat.mode_from, None, {"library": "opencv", "name": 1}),
-    (widths.to_size, None, {"shape": (2, 3), "size": 4, **SIDES}),
-    (widths.to_multiple, None, {"shape": (2, 3), "multiple": 4, **SIDES}),
-    (widths.same, None, {"shape": (2, 3), "kernel_size": (3,), "stride": 2, "dilation": 1, "axis": None}),
-    (widths.causal, None, {"kernel_size": 3, "dilation": 1, "axis": -1}),
-    (widths.from_torch, None, {"flat": (1, 2)}),
-    (widths.from_onnx, None, {"pads": (1, 2), "axes": None}),
-    (widths.from_edges, None, {"top": 1, "bottom": 1, "left": 1, "right": 1, "layout": "HW"}),
-    (widths.trailing, None, {"pairs": [(1, 2)]}),
-    (widths.leading, None, {"pairs": [(1, 2)], "batch_axes": 0}),
+    (anypad.index_map, {
+        "size": 3, "pad_width": 1, "mode": "edge", "xp": None, "device": None,
+    }),
+    (anypad.padded_shape, {"shape": (2, 3), "pad_width": 1, "axis": None}),
+    (anypad.Neumann, {"gradient": 0, "spacing": 1, "centering": "cell"}),
+    (anypad.Robin, {"a": 1, "b": 1, "value": 0}),
+    (compat.mode_from, {"library": "opencv", "name": 1}),
+    (widths.to_size, {"shape": (2, 3), "size": 4, **SIDES}),
+    (widths.to_multiple, {"shape": (2, 3), "multiple": 4, **SIDES}),
+    (widths.same, {
+        "shape": (2, 3), "kernel_size": (3,), "stride": 2, "dilation": 1, "axis": None,
+    }),
+    (widths.causal, {"kernel_size": 3, "dilation": 1, "axis": -1}),
+    (widths.from_torch, {"flat": (1, 2)}),
+    (widths.from_onnx, {"pads": (1, 2), "axes": None}),
+    (widths.from_edges, {"top": 1, "bottom": 1, "left": 1, "right": 1, "layout": "HW"}),
+    (widths.trailing, {"pairs": [(1, 2)]}),
+    (widths.leading, {"pairs": [(1, 2)], "batch_axes": 0}),
 ]  # fmt: skip
 
 
@@ -108,8 +114,8 @@ def test_junk_never_touches_out(backend):
         backend.check(out, expected, exact=False)
 
 
-@pytest.mark.parametrize(("function", "name", "good"), WITHOUT_ARRAYS)
-def test_junk_without_arrays_gets_our_own_errors(function, name, good):
+@pytest.mark.parametrize(("function", "good"), WITHOUT_ARRAYS)
+def test_junk_without_arrays_gets_our_own_errors(function, good):
     assert not isinstance(outcome(function, good), type)
 
     @for_each(None, spoiled(good), 150)

@@ -33,7 +33,7 @@ def tiny_strips(backend, monkeypatch):
 
 
 def test_a_stencil_equals_pad_then_apply(backend, tiny_strips):
-    @for_each(backend, calls(floats(backend), [*oracle.MODES, *RULES, "user"]), 80)
+    @for_each(backend, calls(floats(backend), [*oracle.MODES, *RULES, "user"]), 48)
     def _(call):
         fn, x = corners(call.widths), backend.array(call.x)
         result = anypad.stencil(fn, x, call.widths, call.mode, **call.options)

@@ -27,7 +27,7 @@ def exported(mode, path, **keywords):
 
 @pytest.mark.parametrize("mode", oracle.COPYING)
 def test_onnx_runtime_with_a_dynamic_batch_and_size(tmp_path, mode):
-    sizes = {axis: torch.export.Dim.DYNAMIC for axis in (0, 2, 3)}
+    sizes = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
     eager = exported(mode, tmp_path / "model.onnx", dynamic_shapes=[sizes])
     for x in (sample((1, 3, 2, 3)), sample((3, 3, 11, 20))):
         np.testing.assert_allclose(run_onnx(tmp_path / "model.onnx", x), eager(x), atol=1e-5)

@@ -65,7 +65,7 @@ def build(variants, folder, flags=("-O0",)):
         source = cuda.source_text(variant).replace('extern "C" ', "")
         parts += [f"namespace v{i} {{", source, "}", *[f"#undef {name}" for name, _ in variant]]
         parts.append(
-            f'extern "C" void run{i}(void *o, void *x, char *plan, unsigned a, unsigned b, unsigned n)'
+            f'extern "C" void run{i}(void *o, void *x, char *plan, int a, int b, int n)'
             f"{{ launch(v{i}::anypad, o, x, plan, a, b, n); }}"
         )
     path = Path(tempfile.mkdtemp(dir=folder)) / "variants.cpp"

@@ -10,6 +10,7 @@ import tensorflow as tf
 import anypad
 
 from .. import oracle
+from ..documents import migrations
 from ..matrix import assert_same, sample
 
 UNKNOWN = [tf.TensorSpec([None, 3, None], "float32")]
@@ -83,3 +84,14 @@ def test_the_keras_example():
     runpy.run_path(
         str(Path(__file__).parents[2] / "examples/keras_periodic.py"), run_name="__main__"
     )
+
+
+@pytest.mark.parametrize("row", [row for row in migrations() if row[0] == "TensorFlow"], ids=str)
+def test_a_row_of_the_migration_table(row):
+    names = {
+        "tf": tf,
+        "pad": anypad.pad,
+        "compat": anypad.compat,
+        "x": tf.constant(sample((2, 3, 5, 6))),
+    }
+    assert_same(eval(row[2], names).numpy(), eval(row[1], names).numpy())

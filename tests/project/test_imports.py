@@ -63,6 +63,7 @@ def test_a_renamed_vendored_copy(tmp_path):
         "from theirs import _padding as p\n"
         "from theirs._padding._kernels import cuda, host\n"
         "rule = pickle.loads(pickle.dumps(p.Constant(7)))\n"
-        "print(p.pad([1, 2], 1, (rule, 'wrap')), bool(host.kernel), 'global' in cuda.source_text(()))"
+        "kernels = bool(host.kernel), 'global' in cuda.source_text(())\n"
+        "print(p.pad([1, 2], 1, (rule, 'wrap')), *kernels)"
     )
     assert python(code, cwd=tmp_path) == "[7 1 2 1] True True\n"

@@ -15,12 +15,14 @@ from .._core.blocks import refresh
 from .._core.convolution import Convolution, channels_first, restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.ops import Array, Index
-from .._core.plan import Plan, is_static, is_zeros, only_copies, values, with_values
+from .._core.plan import Plan, is_static, is_zeros, only_copies, result_shape, values, with_values
 from .._core.portable import extend, rebuild
 from .._core.sizes import Size
 from .._core.values import is_number
 from .base import Adapter, Call
 from .jax_strategies import pad_by_shape
+
+_HUGE = 1 << 30  # bytes
 
 
 def _resharded(x: Array, spec: list[Any]) -> Array:
@@ -140,7 +142,10 @@ class JaxAdapter(Adapter):
         slots = [list(found).index(key) if key in found else None for key in keys]
         given = [np.array(v, x.dtype) if is_number(v) else v for v in found.values()]
         bare = with_values(plan, slots)
-        return lambda x: _compiled(run, bare, x, *given)
+        if math.prod(result_shape(x.shape, plan)) * x.dtype.itemsize < _HUGE:
+            return lambda x: _compiled(run, bare, x, *given)
+        # JAX 0.10 aborts the process on reading a result whose allocation failed unnoticed.
+        return lambda x: jax.block_until_ready(_compiled(run, bare, x, *given))
 
     def prepare(self, x: Array, plan: Plan) -> Call:
         simple = is_static(self, x.shape, plan) and only_copies(plan) and x.size > 0
@@ -163,8 +168,9 @@ class JaxAdapter(Adapter):
         widths = [zeros.get(axis, (0, 0)) for axis in spec.axes]
 
         def call(x: Array, weight: Array, bias: Array) -> Array:
+            x = _gathered(pad(x), [spec.channel_axis, *spec.axes])
             y = lax.conv_general_dilated(
-                channels_first(self, _gathered(pad(x), [spec.channel_axis, *spec.axes]), spec), weight, spec.stride, widths,
+                channels_first(self, x, spec), weight, spec.stride, widths,
                 rhs_dilation=spec.dilation, feature_group_count=spec.groups,
             )  # fmt: skip
             y = y if bias is None else y + bias.reshape(1, -1, *[1] * len(spec.axes))

@@ -45,9 +45,9 @@ def assemble(
     kept = []
     for box, piece in parts:
         # Autograd would copy the whole gradient once for each write into a shared buffer.
-        if out is None and not kept and isinstance(adapter, StridedAdapter):
-            if not getattr(piece, "requires_grad", False):
-                out = adapter.allocator(shape, adapter.order(like), piece)(piece)
+        tracked = getattr(piece, "requires_grad", False)
+        if out is None and not kept and not tracked and isinstance(adapter, StridedAdapter):
+            out = adapter.allocator(shape, adapter.order(like), piece)(piece)
         if out is None:
             kept.append((box, piece))
         else:

@@ -66,7 +66,7 @@ class _Repadding(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Any, ...]:
         ops, spec, wanted = ctx.ops, ctx.spec, ctx.needs_input_grad[4:]
-        x, weight, bias, *fills = ctx.saved_tensors
+        x, weight, _, *fills = ctx.saved_tensors
         with torch.enable_grad():
             # Aliases keep the inputs independent, also where one was computed from another.
             x, *fills = [t if t is None else t.view_as(t) for t in (x, *fills)]

@@ -35,7 +35,7 @@ def _copies(ops: Ops, axis: Axis, span: Span, at: Callable[..., Index]) -> list[
     origin, done, steps = axis.before + span.start, 0, []
     # Libraries stage a copy within one buffer in a temporary, so a step is a small share of it.
     longest = max(axis.length // 24, 20)
-    for run in [p for run in runs(pattern, span.start, span.length) for p in run.split(longest)]:
+    for run in [p for r in runs(pattern, span.start, span.length) for p in r.split(longest)]:
         target = at(origin + done, origin + done + run.length)
         low, high = axis.before + run.cells[0], axis.before + run.cells[1]
         if run.step >= 0:

@@ -16,7 +16,7 @@ _LIBRARIES = {
     "tensorflow": ("TensorFlow", {
         "constant": "constant", "reflect": "reflect", "symmetric": "symmetric",
     }),
-    "onnx": ("ONNX", {"constant": "constant", "edge": "edge", "reflect": "reflect", "wrap": "wrap"}),
+    "onnx": ("ONNX", {name: name for name in ("constant", "edge", "reflect", "wrap")}),
     "opencv": ("OpenCV", {
         "constant": "constant", "replicate": "edge", "reflect": "symmetric", "wrap": "wrap",
         "reflect_101": "reflect", "reflect101": "reflect", "default": "reflect",

@@ -1,0 +1,109 @@
+"""Rewrite the API page and the support table, and draw the modes: `python docs/generate.py`."""
+
+import inspect
+import re
+import runpy
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+import anypad
+import anypad.nn
+
+DOCS = Path(__file__).parent
+FACTS = runpy.run_path(str(DOCS.parent / "backends/__init__.py"))["FACTS"]
+MODES = {
+    **{mode: {"mode": mode} for mode in ("constant", "edge", "reflect", "symmetric", "wrap")},
+    **{f"{mode}, odd": {"mode": mode, "reflect_type": "odd"} for mode in ("reflect", "symmetric")},
+    **{mode: {"mode": mode} for mode in ("antisymmetric", "extrapolate", "linear_ramp")},
+    **{mode: {"mode": mode} for mode in ("maximum", "mean", "median", "minimum")},
+}
+
+
+def markdown(docstring):
+    """A numpydoc docstring as Markdown."""
+    text = re.sub(r"(?m)^Examples\n-+\n", "", docstring)
+    text = re.sub(r"(?m)^(>>> .*(?:\n.+)*)", r"```pycon\n\1\n```", text)
+    text = re.sub(r"(?m)^Returns\n-+\n(.)", lambda found: f"Returns {found[1].lower()}", text)
+
+    def listed(found):
+        entries = re.findall(r"(?m)^(\S.*)\n((?:    .*\n?)+)", found[1])
+        return "".join(f"- `{name}`: {' '.join(body.split())}\n" for name, body in entries)
+
+    return re.sub(r"(?m)^Parameters\n-+\n((?:.+\n?)+)", listed, text).strip()
+
+
+def entry(module, name):
+    value = getattr(module, name)
+    parameters = [
+        p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()
+    ]
+    call = f"{module.__name__}.{name}{inspect.Signature(parameters)}".replace("Ellipsis", "...")
+    call = textwrap.fill(call, 90, subsequent_indent="    ")
+    return f"### {name}\n\n```text\n{call}\n```\n\n{markdown(inspect.getdoc(value))}\n"
+
+
+def api():
+    parts = ["# API\n\nThis page is generated from the docstrings. Every other name is private.\n"]
+    for module in (anypad, anypad.widths, anypad.compat, anypad.nn):
+        parts.append(f"## {module.__name__}\n\n{markdown(inspect.getdoc(module))}\n")
+        names = [name for name in module.__all__ if name not in ("widths", "compat")]
+        if module is not anypad:
+            setup = "import torch\n" * (module is anypad.nn)
+            parts.append(f"```python\n{setup}from {module.__name__} import *\n```\n")
+        parts += [
+            entry(module, name) for name in sorted(names, key=lambda n: (n != "pad", n.swapcase()))
+        ]
+    return "\n".join(parts)
+
+
+def support():
+    def version(requirements):
+        return requirements[0].partition("==")[2]
+
+    rows = [
+        "| Library | Versions | Executor | What was run, and where |",
+        "| --- | --- | --- | --- |",
+    ]
+    notes = []
+    for facts in sorted(FACTS.values(), key=lambda facts: facts["title"].lower()):
+        versions = " to ".join(version(facts[key]) for key in ("oldest", "pinned") if facts[key])
+        rows.append(f"| {facts['title']} | {versions} | {facts['executor']} | {facts['ran']} |")
+        notes += [f"- **{facts['title']}.** {text}" for text in facts["differences"]]
+    return "\n".join([*rows, "", "Known differences:", "", *notes])
+
+
+def pages():
+    path = DOCS / "backends.md"
+    head, rest = path.read_text(encoding="utf-8").split("<!-- support -->")
+    table = f"{head}<!-- support -->\n\n{support()}\n\n{rest[rest.index('<!-- end -->') :]}"
+    return {DOCS / "api.md": api(), path: table}
+
+
+def draw():
+    import matplotlib.pyplot as plt
+
+    signal, cells = np.array([1.0, 1.6, 3.2, 2.6, 1.8, 2.0, 2.7]), np.arange(-9, 16)
+    y, x = np.mgrid[0:1:48j, 0:1:48j]
+    image = np.stack([0.25 + 0.5 * x, 0.35 + 0.3 * y, 0.8 - 0.45 * x], -1)
+    image[5:43, 8:15] = image[5:12, 8:41] = image[21:27, 8:30] = (1, 0.85, 0.3)  # the letter F
+    figure, grid = plt.subplots(
+        4, 7, figsize=(11, 6), layout="constrained", height_ratios=[1, 1.5] * 2
+    )
+    for i, (title, keywords) in enumerate(MODES.items()):
+        line, picture = grid[i // 7 * 2, i % 7], grid[i // 7 * 2 + 1, i % 7]
+        line.plot(cells, anypad.pad(signal, 9, **keywords), ".-", color="#d9822b", lw=1, ms=4)
+        line.plot(cells[9:-9], signal, ".-", color="#1f6fb2", lw=1.8, ms=5)
+        line.set_title(title, fontsize=11)
+        picture.imshow(anypad.pad(image, 36, axis=(0, 1), **keywords).clip(0, 1))
+        picture.add_patch(plt.Rectangle((35.5, 35.5), 48, 48, fill=False, color="white", lw=0.8))
+        line.axis("off")
+        picture.axis("off")
+    figure.savefig(DOCS / "images/modes.png", dpi=100)
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
+    draw()

@@ -1,0 +1,54 @@
+"""Each row of the migration table. TensorFlow's rows are run with TensorFlow's tests."""
+
+import cv2
+import numpy as np
+import pytest
+import pywt
+import torch
+from scipy import ndimage
+
+import anypad
+
+from ..documents import migrations
+from ..matrix import sample
+from . import originals
+
+X = sample((2, 3, 5, 6))
+# These do not run from Python, so their rows are held to their documented order of sides.
+DOCUMENTED = {
+    "PadImage(pads=[1, 2, 3, 4], mode='edge')": np.pad(X, [(0, 0), (0, 0), (1, 3), (2, 4)], "edge"),
+    "x.pad((1, 2, 3, 4), 0.0)": np.pad(X, [(0, 0), (0, 0), (3, 4), (1, 2)]),
+    "x.pad([(1, 2), (3, 4)], PadMode::Reflect)": np.pad(
+        X, [(0, 0), (0, 0), (1, 2), (3, 4)], "reflect"
+    ),
+    "new ZeroPaddingLayer(1, 2, 3, 4)": np.pad(X, [(0, 0), (0, 0), (1, 2), (3, 4)]),
+    "Padding: paddings=[1, 2, 3, 4], input_dims=3": np.pad(X, [(0, 0), (1, 2), (3, 4), (0, 0)]),
+}
+NAMES = {
+    "anypad": anypad,
+    "widths": anypad.widths,
+    "compat": anypad.compat,
+    "pad": anypad.pad,
+    "F": torch.nn.functional,
+    "cv2": cv2,
+    "ndimage": ndimage,
+    "pywt": pywt,
+    "np": np,
+    "Pad": originals.onnx_pad,
+    "image": sample((5, 6, 3), "uint8"),
+    "signal": sample(5, "f8"),
+}
+ROWS = [row for row in migrations() if row[0] != "TensorFlow"]
+
+
+@pytest.mark.parametrize(("library", "theirs", "ours"), ROWS, ids=[row[1] for row in ROWS])
+def test_a_row(library, theirs, ours):
+    names = {**NAMES, "x": torch.from_numpy(X) if library == "PyTorch" else X}
+    expected = DOCUMENTED[theirs] if theirs in DOCUMENTED else eval(theirs, names)
+    np.testing.assert_allclose(
+        np.asarray(eval(ours, names)), np.asarray(expected), 1e-12, strict=True
+    )
+
+
+def test_the_table_was_read():
+    assert len({row[0] for row in migrations()}) == 10

@@ -1,0 +1,63 @@
+"""Every example runs, and the generated pages are current."""
+
+import doctest
+import re
+import runpy
+from importlib import import_module
+
+import pytest
+
+import anypad
+
+from ..documents import PAGES, ROOT, code_blocks
+
+MODULES = ["", "._pad", "._shapes", "._halo", "._adjoint", "._window", "._stencil", "._conv"]
+MODULES += ["._boundaries", "._core.rules", ".widths", ".compat", ".nn"]
+
+
+def run_session(text, names, title):
+    test = doctest.DocTestParser().get_doctest(text, names, title, title, 0)
+    assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0
+    names.update(test.globs)
+    return len(test.examples)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pages(page):
+    names = {"__name__": "__main__"}
+    for language, text in code_blocks(page):
+        if language == "python":
+            exec(text, names)
+        else:
+            assert run_session(text, names, page.name)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_docstrings(name):
+    module = import_module(f"anypad{name}")
+    own = [v for k, v in vars(module).items() if k[0] != "_" and name and callable(v)]
+    texts = [v.__doc__ or "" for v in own if v.__module__ in (module.__name__, "anypad")]
+    assert sum(run_session(text, dict(vars(module)), name) for text in [module.__doc__, *texts])
+
+
+@pytest.mark.parametrize("name", ["heat_equation", "globe", "tiled_inference", "periodic_network"])
+def test_examples(name):
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+
+
+def test_the_table_of_modes():
+    rows = re.findall(r"(?m)^\| `(\w+)`(, odd)? \| `(.*?)`", (ROOT / "docs/modes.md").read_text())
+    assert len(rows) == 14
+    for mode, odd, cells in rows:
+        result = anypad.pad([1, 2, 5], 2, mode, **({"reflect_type": "odd"} if odd else {}))
+        assert result.tolist() == [int(cell) for cell in re.findall(r"-?\d+", cells)]
+
+
+def test_generated_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run python docs/generate.py"
+
+
+def test_the_command_line(capsys):
+    assert import_module("anypad.__main__").main() == 0
+    assert "C kernel: active" in capsys.readouterr().out

@@ -1,0 +1,21 @@
+"""A user's program, for mypy: the type that goes in comes out, and a wrong mode is caught."""
+
+from typing import assert_type
+
+import numpy as np
+from numpy.typing import NDArray
+
+import anypad
+
+Image = NDArray[np.float32]
+
+
+def framed(x: Image) -> Image:
+    widths = anypad.widths.to_multiple(x.shape, (8, 8))
+    padded = assert_type(anypad.pad(x, widths, "reflect"), Image)
+    assert_type(anypad.fill_halo(padded, 1, {0: "wrap", 1: (anypad.Dirichlet(1), "edge")}), Image)
+    assert_type(anypad.window(x, (0, 4), "edge"), Image)
+    assert_type(anypad.compat.torch_pad(x, (1, 1)), Image)
+    anypad.pad(x, 1, "replicate")  # type: ignore[call-overload]
+    anypad.padd(x, 1)  # type: ignore[attr-defined]
+    return anypad.unpad(padded, widths)
