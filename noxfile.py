@@ -125,4 +125,7 @@ def gpu(session):
     session.run("python", "-m", "pip", "install", "-q", *extras)
     names = ",".join(name for name, facts in FACTS.items() if facts["gpu_variants"])
     session.run("python", "-m", "pytest", "-q", "-n", "8", "--gpu", "--backends", names, *MATRIX)
+    if shutil.which("compute-sanitizer"):
+        chosen = ["--gpu", "--backends", "cupy", "tests/libraries", "-k", "random and kernel"]
+        session.run("compute-sanitizer", "--error-exitcode=1", "python", "-m", "pytest", *chosen)
     session.run("python", "-m", "benchmarks", "--gpu")

@@ -52,4 +52,5 @@ def fill_halo(
     """
     result: ArrayT = prepared(_job, padded, (pad_width, mode, axis, options))(padded)
     # A subclass, such as a memmap, was written to through a plain view of it.
-    return padded if getattr(result, "base", None) is padded else result
+    subclass = type(padded) is not type(result) and isinstance(padded, type(result))
+    return padded if subclass else result

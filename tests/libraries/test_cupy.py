@@ -13,7 +13,25 @@ from ..matrix import sample
 LIBRARY = "cupy"
 
 
-def test_random_strides_and_alignments(backend):
+@pytest.fixture
+def no_pool():
+    """An allocation for each array, so that compute-sanitizer sees where it ends."""
+    with cupy.cuda.using_allocator(None):
+        yield
+
+
+def test_random_folds(backend, no_pool):
+    for seed in range(40):
+        case = random_case(seed)
+        widths = {i: (-start, stop - case.x.shape[i]) for i, (start, stop) in case.bounds.items()}
+        if min(min(pair) for pair in widths.values()) >= 0:
+            grad = np.random.default_rng(seed).integers(0, 9, case.expected.shape)
+            grad = grad.astype("efdF"[seed % 4])
+            result = anypad.pad_adjoint(backend.array(grad), widths, case.mode)
+            backend.check(result, anypad.pad_adjoint(grad, widths, case.mode))
+
+
+def test_random_strides_and_alignments(backend, no_pool):
     for seed in range(60):
         case = random_case(seed, items=["u1", "u2", "u4", "u8", "c16"], aligned=True)
         memory = cupy.asarray(case.memory).data + case.offset

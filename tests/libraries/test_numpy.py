@@ -154,7 +154,8 @@ def test_a_stencil_streams_from_file_to_file(tmp_path):
     assert result is out
     assert used < 0.1 * x.nbytes
     np.testing.assert_array_equal(out, laplace(np.pad(x, 1, "reflect")))
-    assert anypad.fill_halo(x, 1, "wrap") is x
+    part = x[:9]
+    assert anypad.fill_halo(part, 1, "wrap") is part
 
 
 def test_numpys_own_tests_pass(tmp_path):

@@ -79,12 +79,14 @@ def test_a_cached_call_follows_the_grad_mode(backend):
         assert not function(x.detach(), 1, "edge").is_inference()
 
 
-def test_gradients_pass_through_buffers(backend):
-    x, grad = backend.array(sample(5)).requires_grad_(), backend.array(sample(7))
-    expected = torch.autograd.grad(anypad.pad(x, 1, "maximum"), x, grad)
-    buffer = anypad.fill_halo(anypad.pad(x, 1), 1, "maximum")
+@pytest.mark.parametrize("mode", ["maximum", "wrap"])
+def test_gradients_pass_through_buffers(backend, mode):
+    x, grad = backend.array(sample((3, 5))).requires_grad_(), backend.array(sample((5, 7)))
+    expected = torch.autograd.grad(anypad.pad(x, 1, mode), x, grad)
+    buffer = anypad.fill_halo(anypad.pad(x, 1), 1, mode)
+    close(buffer, anypad.pad(x, 1, mode))
     close(torch.autograd.grad(buffer, x, grad), expected)
-    out = anypad.pad(x, 1, "maximum", out=torch.empty_like(grad))
+    out = anypad.pad(x, 1, mode, out=torch.empty_like(grad))
     close(torch.autograd.grad(out, x, grad), expected)
     with pytest.raises(ValueError, match="leaf that requires grad"):
         anypad.fill_halo(x, 1)

@@ -52,6 +52,9 @@ class CupyAdapter(NumpyLike, StridedAdapter):
             return cupy.sort(x, axis)
         return cupy.take_along_axis(x, cupy.argsort(key, axis), axis)  # always stable
 
+    def own_statistic(self, mode: str, x: Array, axis: int) -> Array | None:
+        return x.mean(axis, keepdims=True) if mode == "mean" and x.dtype.char in "fd" else None
+
     def memory(self, x: Array) -> Memory:
         return Memory(x.data.ptr, x.shape, x.strides, x.itemsize)
 

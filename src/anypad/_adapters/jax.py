@@ -130,7 +130,7 @@ class JaxAdapter(Adapter):
         return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
 
     def signature(self, x: Array) -> Hashable:
-        return x.shape, x.dtype
+        return x.shape, x.dtype, x.sharding
 
     def _call(self, run: Callable[..., Array], x: Array, plan: Plan) -> Call:
         """Compile once for the plan, whatever its values."""

@@ -42,7 +42,7 @@ def assemble(
     out: Array = None,
 ) -> Array:
     """One array from its tiles, each written as it comes where that is possible."""
-    kept = []
+    kept: list[tuple[Box, Array]] = []
     for box, piece in parts:
         # Autograd would copy the whole gradient once for each write into a shared buffer.
         tracked = getattr(piece, "requires_grad", False)

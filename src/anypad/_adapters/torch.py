@@ -8,13 +8,12 @@ from typing import Any
 import torch
 
 from .._core.adjoint import fold
-from .._core.blocks import interior
 from .._core.convolution import Convolution
 from .._core.dtypes import INEXACT
 from .._core.layout import Memory, dense_strides, inverse, kept_order
 from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays, only_copies, values
-from .._core.portable import extend
+from .._core.portable import extend, rebuild
 from .._kernels import cuda, driver
 from .._kernels.geometry import Geometry
 from .base import Adapter, Call, Writer
@@ -143,8 +142,7 @@ class TorchAdapter(TorchOps, HostAdapter):
         if not needs_grad(padded, *values(plan)):
             return super().prepare_halo(padded, plan)
         # Autograd may keep the cells that a border is made from, so those must be a copy.
-        inside = interior(plan, padded.ndim)
-        return lambda x: x.copy_(self.prepare(x[inside], plan)(x[inside].clone()))
+        return lambda x: x.copy_(rebuild(self, x.clone(), plan))
 
     def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
         if is_plain(grad) and not needs_grad(grad):

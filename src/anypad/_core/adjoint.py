@@ -101,7 +101,7 @@ def _shares(ops: Ops, grad: Array, span: Span) -> list[Share]:
     shares = _scattered(ops, signed, span, mirror)
     if mode == "odd" and count is None:
         shares.append(_onto_edge(ops, 2 * grad, span, side))
-    elif mode == "odd":
+    elif mode == "odd" and count is not None:
         shares.append(_onto_edge(ops, grad * factor(ops, (count + 1) // 2 * 2, grad), span, side))
         shares.append(_onto_edge(ops, grad * factor(ops, count // 2 * -2, grad), span, 1 - side))
     return shares

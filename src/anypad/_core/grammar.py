@@ -24,7 +24,7 @@ def items(value: Any) -> list[Any] | None:
         return list(value)
     if value is None or isinstance(value, (int, float, str)):
         return None
-    shape = getattr(value, "shape", ())
+    shape: Any = getattr(value, "shape", ())
     if not isinstance(shape, Sequence) and not hasattr(shape, "rank"):
         return None
     if len(shape) == 0:

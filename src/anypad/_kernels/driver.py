@@ -84,7 +84,7 @@ def launcher(launch: Launch, version: str, index: int) -> Callable[[int, int, in
     def run(output: int, source: int, stream: int) -> None:
         arguments = _Arguments()
         at = ctypes.addressof(arguments)
-        arguments[:] = output, source, at, at + 8, ctypes.addressof(plan)
+        arguments[:] = [output, source, at, at + 8, ctypes.addressof(plan)]
         push(context)  # this thread may have no context yet, or another device's
         status = start(kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, at + 16, None)
         pop(None)
