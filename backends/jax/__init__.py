@@ -12,7 +12,7 @@ if not jax.config.jax_num_cpu_devices > 1:
 
 class Library(Backend):
     xp, kind, mutable = jnp, jax.Array, False
-    effort = 0.25  # every call compiles
+    effort = 0.2  # every call compiles
 
     def has(self, dtype):
         return super().has(dtype) and jax.dtypes.canonicalize_dtype(dtype) == dtype

@@ -27,7 +27,8 @@ class Library(Backend):
 
     def compile(self, function):
         torch.compiler.reset()
-        return torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
+        compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="eager")
+        return torch._dynamo.config.patch(error_on_recompile=True)(compiled)
 
     def vjp(self, function, arguments, cotangent):
         arguments = [argument.detach().requires_grad_() for argument in arguments]

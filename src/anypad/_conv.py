@@ -1,7 +1,6 @@
 """`conv`."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 from ._adapters import adapter_for
@@ -15,7 +14,7 @@ from ._core.ops import Array
 from ._core.plan import Plan
 from ._core.planner import bind
 from ._core.rules import is_function, read_rules
-from ._core.sizes import Size
+from ._core.sizes import Size, Sizes
 from ._core.values import as_array, cast_value
 from ._pad import pad
 from ._types import ArrayT, ModeOrFunction, public
@@ -68,15 +67,15 @@ def _read_geometry(
     return Convolution(axes, weight[2:], stride, dilation, groups, channel, bool(first))
 
 
-def _read_padding(
-    adapter: Adapter, padding: Any, shape: tuple[Size, ...], spec: Convolution
+def read_padding(
+    sizes: Sizes, padding: Any, shape: tuple[Size, ...], spec: Convolution
 ) -> dict[int, Pair]:
     if isinstance(padding, str):
         if padding not in ("same", "valid", "causal"):
             raise ValueError(f"padding is {padding!r}; give 'same', 'valid', 'causal' or widths")
         pairs = []
         for axis, span, step in zip(spec.axes, spec.extents, spec.stride, strict=True):
-            total = same_total(adapter, shape[axis], span, step) if padding == "same" else 0
+            total = same_total(sizes, shape[axis], span, step) if padding == "same" else 0
             pairs.append((span - 1, 0) if padding == "causal" else (total // 2, total - total // 2))
         padding = pairs
     rows = None if isinstance(padding, Mapping) else items(padding)
@@ -87,7 +86,7 @@ def _read_padding(
         )
     if rows is not None:
         padding = [[row] if items(row) is None else row for row in rows]
-    return read_widths(adapter, padding, spec.axes, len(shape), "padding")[1]
+    return read_widths(sizes, padding, spec.axes, len(shape), "padding")[1]
 
 
 def _job(
@@ -104,7 +103,7 @@ def _job(
     spec = _read_geometry(adapter, shape, weight, *geometry)
     if bias is not None and adapter.shapes_differ(bias, weight[:1]):
         raise ValueError(f"bias has shape {bias}; it must be {weight[:1]}, one per output channel")
-    widths = _read_padding(adapter, padding, shape, spec)
+    widths = read_padding(adapter, padding, shape, spec)
     for axis, span in zip(spec.axes, spec.extents, strict=True):
         length = shape[axis] + sum(widths.get(axis, ()))
         if adapter.less(length, span):
@@ -120,7 +119,7 @@ def _job(
     rules = read_rules(mode, options, list(spec.axes), list(widths), len(shape))
     plan = bind(adapter, x, widths, rules)
     own = adapter.prepare_conv(x, plan, spec)
-    return plan, own or partial(convolve_by_products, adapter, plan, spec)
+    return plan, own or (lambda *operands: convolve_by_products(adapter, plan, spec, *operands))
 
 
 @public

@@ -39,7 +39,7 @@ def _pad_or_crop(
     shape = adapter.shape(x)
     axes = grammar.chosen_axes(list(widths), len(shape), "the padding")
     pairs = dict(zip(axes, widths.values(), strict=True))
-    if not any(adapter.less(width, 0) for pair in pairs.values() for width in pair):
+    if all(adapter.less(-1, width) for pair in pairs.values() for width in pair):
         return _pad(x, pairs, **options)
     bounds = {}
     for axis, (before, after) in pairs.items():
@@ -77,7 +77,7 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
     options = translate("torch", mode)
     if options["mode"] == "constant":
         options["constant_values"] = [0 if value is None else value]
-    elif value is not None and python_number("value", value) != 0:
+    elif value is not None and not adapter.owns(value) and python_number("value", value) != 0:
         raise ValueError(f"value={grammar.show(value)} is not used by mode={mode!r}")
     result: ArrayT = _pad_or_crop(adapter, x, _widths.from_torch(pad), mode == "circular", options)
     return result
@@ -157,6 +157,7 @@ def copy_make_border(
         raise ValueError(f"src has shape {tuple(x.shape)}; an image needs rows and columns")
     mode = translate("opencv", borderType)["mode"]
     if mode == "constant":
+        value = 0 if value is None else value.tolist() if hasattr(value, "tolist") else value
         channels, entries = x.shape[-1] if len(x.shape) > 2 else 1, grammar.items(value)
         colour = [
             _saturated(v, adapter.dtype(x)) for v in ([value] if entries is None else entries)

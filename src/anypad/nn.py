@@ -5,9 +5,11 @@ from typing import Any
 
 import torch
 
-from ._conv import conv
+from ._conv import conv, read_padding
+from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths
 from ._core.rules import Boundary, check_mode, is_function, read_rules
+from ._core.sizes import INTEGERS
 from ._pad import pad
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
@@ -143,9 +145,11 @@ class _Conv(_Padding):
         count = len(self.kernel_size)
         self.padding = (padding,) * count if isinstance(padding, int) else padding
         self.padding_mode = padding_mode
+        ones, axes = (1,) * count, tuple(range(2, count + 2))
+        read_padding(INTEGERS, self.padding, (1, 1, *ones), Convolution(axes, ones, ones, ones))
         self._adopt(padding_mode, options)
         if not is_function(padding_mode):
-            read_rules(_renamed(padding_mode), options, list(range(2, count + 2)), [], count + 2)
+            read_rules(_renamed(padding_mode), options, list(axes), [], count + 2)
 
     def _conv_forward(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
         if input.ndim == weight.ndim - 1:  # dict keys and values refer to a batched input

@@ -95,3 +95,8 @@ def test_a_bad_rule_is_named_and_the_buffer_untouched(backend, dtype, mode, erro
     with pytest.raises(error, match=message):
         anypad.fill_halo(buffer, {0: 1, 1: 2}, {0: "wrap", 1: ("edge", mode(backend))})
     backend.check(buffer, host)
+
+
+def test_a_value_for_each_sample_of_an_empty_batch(backend):
+    result = anypad.pad(backend.array(sample((0, 3))), {1: 1}, Constant(np.zeros((0, 1))))
+    backend.check(result, sample((0, 5)))

@@ -15,6 +15,7 @@ CALLS = {
     "onnx edge": lambda x: compat.onnx_pad(x, [0, -1, 2, 1, 3, -1], mode="edge"),
     "tf": lambda x: compat.tf_pad(x, [[9, 0], [1, 2], [0, 0]], "SYMMETRIC"),
     "opencv colour": lambda x: compat.copy_make_border(x, 1, 2, 3, 0, 0, (300, 2.5)),
+    "opencv no value": lambda x: compat.copy_make_border(x, 1, 0, 0, 0, 0, None),
     "opencv wrap": lambda x: compat.copy_make_border(x, 1, 9, 3, 0, 3),
 }
 

@@ -40,7 +40,7 @@ def compiler(backend):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_compiled_equals_eager(compiler, name):
     compiled, value = compiler.compile(FUNCTIONS[name]), compiler.array(sample((2, 1, 1)))
-    for shape in [(2, 5, 7), (2, 6, 9)]:
+    for shape in [(2, 6, 8), (2, 7, 11)]:
         x = compiler.array(sample(shape))
         expected = compiler.host(FUNCTIONS[name](x, value))
         compiler.check(compiled(x, value), expected, name in oracle.COPYING)

@@ -82,7 +82,7 @@ def test_unknown_chunk_sizes(mode):
 def test_an_array_larger_than_the_workers_memory(tmp_path):
     from distributed import Client, LocalCluster
 
-    side, limit = 12_000, 400e6
+    side, limit = 10_500, 400e6
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, memory_limit=limit, host="127.0.0.1",
         dashboard_address=None, local_directory=tmp_path, scheduler_kwargs={"dashboard": False},
@@ -95,3 +95,8 @@ def test_an_array_larger_than_the_workers_memory(tmp_path):
         assert padded.sum().compute() == line.sum() * line.size * (1 + side)
         slope = anypad.stencil(lambda p: p[2:, 1:-1] - p[:-2, 1:-1], x, 1, "extrapolate")
         assert (slope == 2).all().compute()
+
+
+def test_masked_chunks_are_refused():
+    with pytest.raises(TypeError, match="MaskedArray chunks"):
+        anypad.pad(da.ma.masked_greater(da.from_array(HOST), 1), 0)

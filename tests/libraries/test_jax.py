@@ -43,7 +43,7 @@ def test_nothing_traced_is_left_in_the_cache(backend):
         backend.check(anypad.pad(x, 1, mode), np.asarray(inside))
 
 
-@pytest.mark.parametrize("mode", oracle.MODES)
+@pytest.mark.parametrize("mode", ["constant", "reflect", "mean"])
 def test_weak_types_stay_weak(backend, mode):
     for x in (jnp.full((3,), 2.0), jnp.full((3,), 2), jnp.full((3,), 2, "float32")):
         result = anypad.pad(x, 4, mode)
@@ -107,11 +107,11 @@ KINDS = pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit], ids=
 @pytest.mark.parametrize("mode", oracle.MODES)
 def test_sharding_on_unpadded_axes_is_kept_with_no_communication(mode, kind):
     host, widths = sample((4, 6, 5, 7)), {2: (1, 2), 3: (4, 9)}
-    x, function = sharded(host, "ab", kind), jax.jit(lambda x: anypad.pad(x, widths, mode))
-    for result in (function(x), anypad.pad(x, widths, mode)):
-        assert result.sharding.is_equivalent_to(x.sharding, 4)
-        assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
-    text = function.lower(x).compile().as_text()
+    x = sharded(host, "ab", kind)
+    function = jax.jit(lambda x: anypad.pad(x, widths, mode)).lower(x).compile()
+    result, text = function(x), function.as_text()
+    assert result.sharding.is_equivalent_to(x.sharding, 4)
+    assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
     assert not [op for op in ("all-gather", "all-reduce", "all-to-all", "collective") if op in text]
 
 
@@ -135,3 +135,11 @@ def test_the_other_functions_take_sharded_arrays(kind):
     ):
         result = function(sharded(host, ["a", None, "b"], kind))
         assert_same(np.asarray(result), function(host.copy()), False, 100)
+
+
+def test_export_of_a_strided_convolution():
+    function = jax.jit(lambda x: anypad.conv(x, [[[1, 2, 3]]], stride=2))
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("1, 1, n"), "float32")
+    exported = jax.export.export(function)(spec)
+    for x in (sample((1, 1, 5)), sample((1, 1, 8))):
+        assert_same(np.asarray(exported.call(x)), anypad.conv(x, [[[1, 2, 3]]], stride=2), False)

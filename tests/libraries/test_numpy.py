@@ -111,6 +111,11 @@ def test_a_masked_array_refuses_computed_modes(mode):
         anypad.pad(np.ma.array([1.0, 2], mask=[1, 0]), 1, mode)
 
 
+def test_a_masked_fill_is_refused():
+    with pytest.raises(ValueError, match="constant_values is masked"):
+        anypad.pad(np.ma.array([1.0]), 1, constant_values=np.ma.masked)
+
+
 def test_a_buffer_must_be_writable_on_every_call():
     buffer = np.zeros(5)
     anypad.fill_halo(buffer, 1)
@@ -144,7 +149,7 @@ def test_peak_memory_is_the_output_and_five_percent(mode, shape, widths):
 
 
 def test_a_stencil_streams_from_file_to_file(tmp_path):
-    x, out = [np.memmap(tmp_path / name, "float32", "w+", shape=(2000, 2000)) for name in "xy"]
+    x, out = [np.memmap(tmp_path / name, "float32", "w+", shape=(4096, 4096)) for name in "xy"]
     x[...] = sample(x.shape)
 
     def laplace(p):

@@ -95,3 +95,20 @@ def test_a_row_of_the_migration_table(row):
         "x": tf.constant(sample((2, 3, 5, 6))),
     }
     assert_same(eval(row[2], names).numpy(), eval(row[1], names).numpy())
+
+
+def test_keras_variables_receive_gradients():
+    x, fill = tf.keras.Variable([1.0, 2.0]), tf.keras.Variable(2.0)
+    with tf.GradientTape() as tape:
+        padded = anypad.pad(x, 2, ("edge", anypad.Constant(fill)))
+    assert [g.numpy().tolist() for g in tape.gradient(padded, [x, fill])] == [[3, 1], 2]
+
+
+def test_a_width_of_unknown_sign():
+    x = sample((1, 3, 5))
+    crop = tf.function(
+        lambda x: anypad.compat.torch_pad(x, (tf.shape(x)[2] - 6, 2), "circular"), UNKNOWN
+    )
+    assert_same(crop(x).numpy(), anypad.compat.torch_pad(x, (-1, 2), "circular"))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="negative width"):
+        tf.function(lambda x: anypad.pad(x, {2: (0, 3 - tf.shape(x)[2])}), UNKNOWN)(x)

@@ -88,8 +88,9 @@ def test_gradients_pass_through_buffers(backend, mode):
     close(torch.autograd.grad(buffer, x, grad), expected)
     out = anypad.pad(x, 1, mode, out=torch.empty_like(grad))
     close(torch.autograd.grad(out, x, grad), expected)
-    with pytest.raises(ValueError, match="leaf that requires grad"):
-        anypad.fill_halo(x, 1)
+    for leaf in (x, x[:, 1:]):
+        with pytest.raises(ValueError, match="leaf that requires grad"):
+            anypad.fill_halo(leaf, 1)
 
 
 def test_autograd_notices_a_kernels_write(backend):
@@ -146,8 +147,9 @@ def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
     return len(counts)
 
 
-@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Dirichlet(1.5), Weighted(2)], ids=str)
+@pytest.mark.parametrize("mode", ["constant", "reflect", "mean", Weighted(2)], ids=str)
 def test_one_graph_serves_every_size(mode):
+    """The matrix holds every other mode to one graph over two sizes."""
     sizes = SIZES if isinstance(mode, str) else SIZES[3:]
     assert graphs(lambda x: anypad.pad(x, WIDTHS, mode), sizes=sizes) == 1
 
@@ -254,3 +256,24 @@ def test_forked_workers_after_a_threaded_call():
         Tiles(), num_workers=2, multiprocessing_context="fork", timeout=60
     )
     assert [bool(right) for right in loader] == [True] * 4
+
+
+def test_float_coefficients_compile():
+    rule = anypad.Robin(2.0, 1.5, 5.0, spacing=0.5)
+
+    def function(x):
+        return anypad.pad(x, {3: 2}, (rule, anypad.Neumann(1, spacing=1 / x.shape[3])))
+
+    assert graphs(function, sizes=SIZES[:3]) == 1
+
+
+def test_autocast_leaves_the_other_half_type_alone(backend):
+    host = sample(5, "float16")
+    x = backend.array(host).requires_grad_()
+    with torch.autocast(x.device.type, torch.bfloat16):
+        backend.check(anypad.pad(x, 1, "maximum"), np.pad(host, 1, "maximum"))
+
+
+def test_an_fx_proxy_is_refused_by_name():
+    with pytest.raises(TypeError, match="Proxy"):
+        torch.fx.symbolic_trace(Padding("wrap"))

@@ -117,6 +117,8 @@ def test_layers_pickle_and_print():
 def test_a_bad_mode_is_refused_when_the_layer_is_made():
     with pytest.raises(ValueError, match="Unknown mode 'mirror'"):
         anypad.nn.Pad(1, "mirror")
+    with pytest.raises(ValueError, match="padding is 'sme'"):
+        anypad.nn.Conv2d(1, 1, 3, padding="sme")
     with pytest.raises(ValueError, match="constant_values is not used"):
         anypad.nn.Conv1d(1, 1, 3, padding_mode="circular", constant_values=1)
 

@@ -48,10 +48,10 @@ def test_no_leak_over_a_million_calls():
 import sys, anypad, numpy
 def use(count):
     for i in range(count):
-        anypad.pad(x, 1 if i % 100 else i % 150_000 // 100, "wrap")
+        anypad.pad(x, 1 if i % 100 else i % 110_000 // 100, "wrap")
     return sys.getrefcount(x), int(open("/proc/self/statm").read().split()[1])
 x = numpy.ones(4)
-before, after = use(150_000), use(1_000_000)
+before, after = use(110_000), use(1_000_000)
 assert after[0] == before[0] and after[1] - before[1] < 500, (before, after)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

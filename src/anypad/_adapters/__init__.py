@@ -19,6 +19,8 @@ _MEANINGFUL = {
     "coords": "its labels would be lost; pad its .data",
     "nnz": "its sparse storage would be lost; make it dense first",
 }
+# Marks of a tensor whose device, graph or laziness NumPy would lose.
+_FOREIGN = {"__dlpack__", "__cuda_array_interface__", "__dask_graph__", "__torch_function__"}
 
 
 def compiling() -> bool:
@@ -50,7 +52,8 @@ def _find(array: Any) -> Adapter:
         from .cupy import CUPY
 
         return CUPY
-    if _is(array, "tensorflow", "Tensor") or _is(array, "tensorflow", "Variable"):
+    convertible = "tensorflow" in sys.modules and hasattr(type(array), "__tf_tensor__")
+    if convertible or _is(array, "tensorflow", "Variable"):
         from .tensorflow import TENSORFLOW
 
         return TENSORFLOW
@@ -78,7 +81,12 @@ def _find(array: Any) -> Adapter:
             from .standard import standard
 
             return standard(array)
-        if names & {"__dlpack__", "__cuda_array_interface__", "__dask_graph__"}:
+        if names & {
+            "__dlpack__",
+            "__cuda_array_interface__",
+            "__dask_graph__",
+            "__torch_function__",
+        }:
             raise _refusal(array, "its library is not supported; convert it to one that is")
     try:
         from .numpy import NUMPY

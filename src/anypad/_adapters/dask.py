@@ -28,6 +28,14 @@ class DaskAdapter(Adapter):
     def owns(self, value: object) -> bool:
         return isinstance(value, da.Array)
 
+    def accept(self, array: Any) -> Array:
+        if type(array._meta) is not np.ndarray:
+            raise TypeError(
+                f"cannot pad a Dask array of {type(array._meta).__name__} chunks; convert them to "
+                "plain NumPy arrays, and pad a mask on its own"
+            )
+        return array
+
     def check_axis(self, x: Array, axis: int) -> None:
         if math.isnan(x.shape[axis]):
             raise ValueError(
@@ -49,7 +57,7 @@ class DaskAdapter(Adapter):
         return da.from_array(np.array(value, like.dtype), chunks=-1)
 
     def arange(self, count: int, like: Array) -> Array:
-        return np.arange(count)  # Dask plans a gather only from an index that it can read
+        return np.arange(count)
 
     def copy(self, x: Array) -> Array:
         return x.map_blocks(np.copy, meta=x._meta)
@@ -59,6 +67,12 @@ class DaskAdapter(Adapter):
 
     def cast(self, x: Array, like: Array) -> Array:
         return x.astype(like.dtype)
+
+    def take(self, x: Array, index: Array, axis: int) -> Array:
+        # Only an axis that is shorter than one chunk of the result is gathered from.
+        x = x.rechunk({axis: -1})
+        chunks = (*x.chunks[:axis], (len(index),), *x.chunks[axis + 1 :])
+        return x.map_blocks(np.take, indices=index, axis=axis, chunks=chunks, meta=x._meta)
 
     def concat(self, pieces: Sequence[Array], axis: int) -> Array:
         return da.concatenate(pieces, axis, allow_unknown_chunksizes=True)

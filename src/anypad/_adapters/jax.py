@@ -163,7 +163,8 @@ class JaxAdapter(Adapter):
     def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
         if self.dtype(x).kind not in INEXACT:
             return None
-        zeros = {axis.axis: (axis.before, axis.after) for axis in plan if is_zeros(plan)}
+        native = is_zeros(plan) and all(self.static(w) for a in plan for w in (a.before, a.after))
+        zeros = {axis.axis: (axis.before, axis.after) for axis in plan if native}
         pad = self.prepare(x, () if zeros else plan)
         widths = [zeros.get(axis, (0, 0)) for axis in spec.axes]
 

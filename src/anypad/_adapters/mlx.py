@@ -1,12 +1,17 @@
 """MLX arrays, which are standard but for their spelling of devices and a few functions."""
 
+import math
+import mmap
 from typing import Any
 
 import mlx.core as mx
 
 from .._core.dtypes import Dtype, named
 from .._core.ops import Array
-from .base import Adapter
+from .._core.plan import Plan, result_shape
+from .base import Adapter, Call
+
+_HUGE = 1 << 30  # bytes
 
 
 def _signed(value: Any) -> Any:
@@ -31,6 +36,15 @@ class MlxAdapter(Adapter):
 
     def same_device(self, a: Array, b: Array) -> bool:
         return True
+
+    def prepare(self, x: Array, plan: Plan) -> Call:
+        nbytes = math.prod(result_shape(x.shape, plan)) * x.itemsize
+        if nbytes >= _HUGE:  # MLX 0.32 crashes if an allocation fails, so try one, untouched, first
+            try:
+                mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE).close()
+            except OSError as error:
+                raise MemoryError(f"cannot allocate the result's {nbytes} bytes") from error
+        return super().prepare(x, plan)
 
     def scalar(self, value: Any, like: Array) -> Array:
         return self.convert(value, like)

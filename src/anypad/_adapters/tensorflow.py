@@ -33,12 +33,13 @@ class TensorFlowAdapter(Adapter):
     mutable = False
 
     def owns(self, value: object) -> bool:
-        return isinstance(value, (tf.Tensor, tf.Variable)) or hasattr(value, "__tf_tensor__")
+        return isinstance(value, tf.Variable) or hasattr(type(value), "__tf_tensor__")
 
     def accept(self, array: Any) -> Array:
+        array = tf.convert_to_tensor(array)
         if array.shape.rank is None:
             raise ValueError("the tensor has an unknown rank; state it with tf.ensure_shape")
-        return tf.convert_to_tensor(array)
+        return array
 
     # An unknown size is a 0-d int64 tensor of the graph.
 
@@ -55,7 +56,7 @@ class TensorFlowAdapter(Adapter):
         return tuple(tf.shape(x, tf.int64)[i] if n is None else n for i, n in enumerate(x.shape))
 
     def dtype(self, x: Array) -> Dtype:
-        return named(x.dtype.name)
+        return named(tf.as_dtype(x.dtype).name)
 
     def scalar(self, value: Any, like: Array) -> Array:
         return self.convert(value, like)
@@ -144,7 +145,11 @@ class TensorFlowAdapter(Adapter):
     def prepare(self, x: Array, plan: Plan) -> Call:
         known = [n if self.static(n) else None for n in result_shape(self.shape(x), plan)]
 
+        widths = [w for axis in plan if not axis.crops for w in (axis.before, axis.after)]
+
         def call(x: Array) -> Array:
+            for width in [w for w in widths if not self.static(w)]:
+                tf.debugging.assert_non_negative(width, "pad_width has a negative width")
             with tf.device(x.device or None):
                 result = extend(self, x, plan)
             result.set_shape(known)

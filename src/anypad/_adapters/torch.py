@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Callable, Hashable
-from functools import partial
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from .._core.convolution import Convolution
 from .._core.dtypes import INEXACT
 from .._core.layout import Memory, dense_strides, inverse, kept_order
 from .._core.ops import Array
-from .._core.plan import Plan, holds_arrays, only_copies, values
+from .._core.plan import Plan, holds_arrays, is_static, only_copies, values
 from .._core.portable import extend, rebuild
 from .._kernels import cuda, driver
 from .._kernels.geometry import Geometry
@@ -139,7 +138,7 @@ class TorchAdapter(TorchOps, HostAdapter):
             torch.autograd.graph.increment_version(out)  # autograd cannot see a kernel's writes
 
     def prepare_halo(self, padded: Array, plan: Plan) -> Call:
-        if not needs_grad(padded, *values(plan)):
+        if not needs_grad(padded, *values(plan)) and is_static(self, padded.shape, plan):
             return super().prepare_halo(padded, plan)
         # Autograd may keep the cells that a border is made from, so those must be a copy.
         return lambda x: x.copy_(rebuild(self, x.clone(), plan))
@@ -147,7 +146,7 @@ class TorchAdapter(TorchOps, HostAdapter):
     def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
         if is_plain(grad) and not needs_grad(grad):
             return super().prepare_adjoint(grad, plan)
-        return partial(fold, self, plan=plan)
+        return lambda grad: fold(self, grad, plan)  # torch.compile pins the sizes in a `partial`
 
     def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
         return prepare_conv(self, x, plan, spec) if self.dtype(x).kind in INEXACT else None
@@ -156,8 +155,8 @@ class TorchAdapter(TorchOps, HostAdapter):
         return self.threads() << 19 if is_plain(x) and x.is_cpu and not needs_grad(x) else None
 
     def unwritable(self, x: Array) -> str | None:
-        if needs_grad(x) and x.is_leaf:
-            return "it is a leaf that requires grad"
+        if needs_grad(x) and (x if x._base is None else x._base).is_leaf:
+            return "it is, or is a view of, a leaf that requires grad"
         if is_plain(x) and x.is_inference() and not torch.is_inference_mode_enabled():
             return "it was made in inference mode"
         return None

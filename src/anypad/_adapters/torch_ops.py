@@ -119,6 +119,10 @@ class TorchOps(Ops):
         return x.index_select(axis, index)
 
     def concat(self, pieces: Sequence[Array], axis: int) -> Array:
+        x = pieces[0]
+        if x.itemsize == 2 and (x.is_cpu or x.is_cuda) and torch.is_autocast_enabled(x.device.type):
+            with torch.autocast(x.device.type, enabled=False):  # it refuses the other half type
+                return torch.cat(list(pieces), axis)
         return torch.cat(list(pieces), axis)
 
     def permute(self, x: Array, axes: tuple[int, ...]) -> Array:

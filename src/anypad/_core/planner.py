@@ -73,9 +73,10 @@ def _check_robin(ops: Ops, rule: Rule, axis: Axis, width: Size) -> None:
             f"{describe(rule)} mirrors one inner sample for each ghost cell, and axis {axis.axis} "
             f"has {max(axis.size - node, 0)} to mirror for a width of {width}; use a smaller width"
         )
-    if a != 0 and b != 0:
+    real = not isinstance(a, complex) and not isinstance(b, complex)
+    if a * b < 0 if real else a * b != 0:
         layer = (-2 * b / (a * spacing) + 1 - node) / 2  # the k for which a/2 + b/d is zero
-        nearest = round(layer.real)
+        nearest = round(layer if real else layer.real)
         if abs(layer - nearest) <= 1e-12 * nearest and nearest > 0 and not ops.less(width, nearest):
             raise ValueError(
                 f"Robin(a={a}, b={b}) is singular at spacing {spacing}: a/2 + b/d is zero for "
@@ -177,7 +178,8 @@ def bind(
         both = []
         for rule in pair:
             # Most calls give every side the same rule: cast its value once.
-            if not all(a is b for a, b in zip(rule, last, strict=True)):
+            plain = rule.setting is None and last.setting is None and rule.mode == last.mode
+            if not (plain and rule.value is last.value):
                 last, cast = rule, _typed(ops, rule, array, dtype)
             both.append(cast)
         typed[index] = (both[0], both[1])

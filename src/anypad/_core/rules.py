@@ -156,7 +156,7 @@ def read_rules(
     if len(padded) > 1 and is_bare_pair(mode):
         raise ValueError(
             f"mode={show(mode)} with {len(padded)} padded axes could mean sides or axes; name "
-            "them, as in {0: 'wrap', 1: ('edge', 'constant')}"
+            f"them, as in {{{padded[0]}: 'wrap', {padded[1]}: ('edge', 'constant')}}"
         )
     axes = axes or [-1]  # with no axis to pad, the arguments are still checked
     modes = per_axis("mode", mode, axes, ndim)

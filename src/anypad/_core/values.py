@@ -61,14 +61,14 @@ def _real(name: str, value: Any, dtype: Dtype) -> Any:
             return result
         raise OverflowError(f"{name} is {value}, outside {dtype.name}'s range, {low} to {high}")
     twice = abs(value) > 2**53 if isinstance(value, int) else False
-    if twice or dtype.digits < 24 or abs(value) > dtype.largest:
-        value = _rounded(value, dtype)
-    if abs(value) > dtype.largest:
+    rounds = twice or dtype.digits < 24 or abs(value) > dtype.largest
+    stored = _rounded(value, dtype) if rounds else value
+    if abs(stored) > dtype.largest:
         raise OverflowError(
             f"{name} is {show(value)}, outside {dtype.name}'s range, which ends at "
             f"{dtype.largest:g}"
         )
-    return float(value)
+    return float(stored)
 
 
 def checked_number(name: str, value: Any, dtype: Dtype) -> Any:
@@ -100,8 +100,10 @@ def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int,
 
 def _checked_host_array(name: str, value: Any, dtype: Dtype) -> Any:
     """A NumPy array, checked without a Python loop where a plain cast is known to be right."""
+    if not value.size:
+        return value.astype("float32")  # lists would lose the axes after an empty one
     single_rounding = dtype.kind in INTEGER or dtype.digits >= 24
-    if value.dtype.kind in "biuf" and value.size and single_rounding and dtype.bits >= 8:
+    if value.dtype.kind in "biuf" and single_rounding and dtype.bits >= 8:
         low, high = value.min().item(), value.max().item()
         if abs(low) < math.inf and abs(high) < math.inf:
             checked_number(name, low, dtype)
@@ -122,6 +124,8 @@ def cast_value(ops: Ops, name: str, value: Any, like: Array, dtype: Dtype) -> An
         return checked_number(name, value, dtype)
     value = ops.as_traced(value)
     host = hasattr(value, "__array_interface__") and hasattr(value, "dtype")
+    if host and hasattr(value, "mask") and value.mask.any():
+        raise ValueError(f"{name} is masked, but constant cells never are; give a plain value")
     if not host and ops.owns(value):
         if ops.dtype(value).kind == "complex" and dtype.kind != "complex":
             raise ValueError(f"{name} is complex, but {dtype.name} has no imaginary part")
