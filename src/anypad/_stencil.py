@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from typing import Any, overload
 
 from ._adapters import adapter_for
-from ._adapters.base import Adapter, StridedAdapter
+from ._adapters.base import Adapter
+from ._adapters.strided import StridedAdapter
 from ._adapters.tiling import assemble, reader
 from ._core.grammar import Axes, Widths, show
 from ._core.ops import Array

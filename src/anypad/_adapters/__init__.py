@@ -81,12 +81,7 @@ def _find(array: Any) -> Adapter:
             from .standard import standard
 
             return standard(array)
-        if names & {
-            "__dlpack__",
-            "__cuda_array_interface__",
-            "__dask_graph__",
-            "__torch_function__",
-        }:
+        if names & _FOREIGN:
             raise _refusal(array, "its library is not supported; convert it to one that is")
     try:
         from .numpy import NUMPY

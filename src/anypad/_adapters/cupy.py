@@ -10,8 +10,8 @@ from .._core.ops import Array
 from .._core.plan import Plan
 from .._kernels import cuda
 from .._kernels.geometry import Geometry
-from .base import StridedAdapter, Writer
 from .numpy import NumpyLike
+from .strided import StridedAdapter, Writer
 
 
 class CupyAdapter(NumpyLike, StridedAdapter):

@@ -8,7 +8,7 @@ from .._core.ops import Array
 from .._core.plan import Plan, result_shape
 from .._kernels import host
 from .._kernels.geometry import Geometry
-from .base import StridedAdapter, Writer
+from .strided import StridedAdapter, Writer
 
 _FOLDS = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}
 

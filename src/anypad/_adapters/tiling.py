@@ -10,7 +10,8 @@ from .._core.ops import Array
 from .._core.plan import Plan, holds_arrays, is_static, result_shape
 from .._core.sizes import resized
 from .._core.tiles import Box, boxes, inner, joined, slices, tile
-from .base import Adapter, Call, StridedAdapter
+from .base import Adapter, Call
+from .strided import StridedAdapter
 
 _FEWEST_POSITIONS = 64  # in one strip; a thinner matrix product is slow
 

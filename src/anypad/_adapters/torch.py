@@ -15,8 +15,9 @@ from .._core.plan import Plan, holds_arrays, is_static, only_copies, values
 from .._core.portable import extend, rebuild
 from .._kernels import cuda, driver
 from .._kernels.geometry import Geometry
-from .base import Adapter, Call, Writer
+from .base import Adapter, Call
 from .on_host import HostAdapter
+from .strided import Writer
 from .torch_conv import prepare_conv
 from .torch_ops import TorchOps
 from .torch_plain import PLAIN, is_plain, needs_grad
