@@ -43,7 +43,7 @@ def lint(session):
 def tests(session):
     """The conformance matrix and all other tests, but for TensorFlow's."""
     libraries = pinned(*living_in("main"))
-    session.install(*PYTEST, MYPY, *libraries, "-r", "requirements-test.txt", "-e", ".")
+    session.install(*PYTEST, *libraries, "-r", "requirements-test.txt", "-e", ".")
     pytest(session, "-rf", *session.posargs)
 
 
@@ -105,7 +105,8 @@ def package(session):
     ]:
         session.install("--no-cache-dir", "--force-reinstall", str(source), env=env)
         session.run("python", "-I", check, "numpy", kernel)
-    session.run("mypy", "--strict", shutil.copy(ROOT / "tests/project/typed_user.py", elsewhere))
+    program = shutil.copy(ROOT / "tests/project/typed_user.py", elsewhere)
+    session.run("mypy", "--strict", "--config-file=", program)
     session.install(*pinned("torch"))
     session.run("pip", "uninstall", "-y", "numpy", silent=True)
     session.run("python", "-I", check, "torch", "kernel")

@@ -16,6 +16,6 @@ def framed(x: Image) -> Image:
     assert_type(anypad.fill_halo(padded, 1, {0: "wrap", 1: (anypad.Dirichlet(1), "edge")}), Image)
     assert_type(anypad.window(x, (0, 4), "edge"), Image)
     assert_type(anypad.compat.torch_pad(x, (1, 1)), Image)
-    anypad.pad(x, 1, "replicate")  # type: ignore[call-overload]
+    anypad.pad(x, 1, "replicate")  # type: ignore[arg-type]
     anypad.padd(x, 1)  # type: ignore[attr-defined]
     return anypad.unpad(padded, widths)
