@@ -22,6 +22,9 @@ from .._core.values import is_number
 from .base import Adapter, Call
 from .jax_strategies import pad_by_shape
 
+_Inconclusive = getattr(jax.errors, "InconclusiveDimensionOperation", None) or (
+    jax.core.InconclusiveDimensionOperation  # its home before JAX 0.10
+)
 _HUGE = 1 << 30  # bytes
 
 
@@ -65,7 +68,7 @@ class JaxAdapter(Adapter):
     def less(self, a: Size, b: Size) -> bool:
         try:
             return bool(a < b)
-        except jax.errors.InconclusiveDimensionOperation:  # JAX has no other way to ask
+        except _Inconclusive:  # JAX has no other way to ask
             return False
 
     def larger(self, a: Size, b: Size) -> Size:
