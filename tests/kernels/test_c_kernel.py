@@ -26,7 +26,7 @@ def test_random_plans(threads):
 @pytest.mark.parametrize("mode", ["constant", "wrap"])
 def test_an_output_that_is_written_past_the_cache(monkeypatch, mode):
     monkeypatch.setattr(host, "streams", lambda nbytes: True)
-    x, widths = sample((71, 1403, 3), "uint8"), [(1, 2), (701, 1500), (0, 0)]
+    x, widths = sample((71, 1403, 3), "uint8"), [(1, 2), (701, 9500), (0, 0)]
     assert_same(anypad.pad(x, widths, mode), np.pad(x, widths, mode))
 
 

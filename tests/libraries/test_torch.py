@@ -258,6 +258,21 @@ def test_forked_workers_after_a_threaded_call():
     assert [bool(right) for right in loader] == [True] * 4
 
 
+def test_the_kernel_shares_pytorchs_threads():
+    host, before = sample((9, 500, 500)), torch.get_num_threads()
+    x = torch.from_numpy(host).requires_grad_()
+    torch.set_num_threads(3)
+    try:
+        assert TORCH.threads(8)[0] == 3
+        padded = anypad.pad(x, 2, "reflect")
+        padded.backward(padded.detach())
+    finally:
+        torch.set_num_threads(before)
+    expected = np.pad(host, 2, "reflect")
+    np.testing.assert_array_equal(padded.detach().numpy(), expected)
+    np.testing.assert_array_equal(x.grad.numpy(), anypad.pad_adjoint(expected, 2, "reflect"))
+
+
 def test_float_coefficients_compile():
     rule = anypad.Robin(2.0, 1.5, 5.0, spacing=0.5)
 

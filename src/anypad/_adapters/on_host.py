@@ -21,8 +21,9 @@ class HostAdapter(StridedAdapter):
         """Whether x's items are plain bytes in host memory."""
         raise NotImplementedError
 
-    def threads(self) -> int:
-        return host.allowed_threads()
+    def threads(self, useful: int) -> int | tuple[int, int]:
+        """The threads for work that can keep that many busy, as the kernel takes them."""
+        return min(useful, host.allowed_threads())
 
     def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
         if host.kernel is None or not self.movable(x):
@@ -30,19 +31,12 @@ class HostAdapter(StridedAdapter):
         layout = self.geometry(x, plan, order)
         if layout is None:
             return None
-        program, pad, buffer, threads = (
-            host.program(layout),
-            host.kernel.pad,
-            self.buffer,
-            self.threads,
-        )
+        program, pad, threads = host.program(layout), host.kernel.pad, self.threads
         useful = host.useful_threads(math.prod(result_shape(x.shape, plan)) * x.itemsize)
-        if buffer is None and useful == 1:
+        if self.buffer is None and useful == 1:
             return lambda out, x: pad(program, out, x, 1)
-        view = buffer or (lambda x: x)
-        return lambda out, x: pad(
-            program, view(out), view(x), useful > 1 and min(useful, threads())
-        )
+        view = self.buffer or (lambda x: x)
+        return lambda out, x: pad(program, view(out), view(x), useful > 1 and threads(useful))
 
     def fold_kernel(self, grad: Array, layout: Geometry) -> Writer | None:
         word = _FOLDS.get(self.dtype(grad).name)
@@ -52,5 +46,5 @@ class HostAdapter(StridedAdapter):
         program, fold, view = host.program(layout), host.kernel.fold, self.buffer or (lambda x: x)
         useful, threads = host.useful_threads(grad.nbytes), self.threads
         return lambda out, grad: fold(
-            program, view(grad), view(out), useful > 1 and min(useful, threads()), word
+            program, view(grad), view(out), useful > 1 and threads(useful), word
         )

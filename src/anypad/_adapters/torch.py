@@ -20,7 +20,7 @@ from .on_host import HostAdapter
 from .strided import Writer
 from .torch_conv import prepare_conv
 from .torch_ops import TorchOps
-from .torch_plain import PLAIN, is_plain, needs_grad
+from .torch_plain import PLAIN, is_plain, needs_grad, openmp_address
 
 
 def _on_cuda(launch: cuda.Launch | None, device: int) -> Writer | None:
@@ -103,8 +103,10 @@ class TorchAdapter(TorchOps, HostAdapter):
         item = torch.full((), value, dtype=like.dtype, device="cpu")
         return ctypes.string_at(item.data_ptr(), item.itemsize)
 
-    def threads(self) -> int:
-        return int(torch.get_num_threads())
+    def threads(self, useful: int) -> tuple[int, int]:
+        count, openmp = torch.get_num_threads(), openmp_address()
+        # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
+        return count if openmp else min(count, useful), openmp
 
     def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
         if x.is_cpu:
@@ -153,7 +155,11 @@ class TorchAdapter(TorchOps, HostAdapter):
         return prepare_conv(self, x, plan, spec) if self.dtype(x).kind in INEXACT else None
 
     def strip_bytes(self, x: Array) -> int | None:
-        return self.threads() << 19 if is_plain(x) and x.is_cpu and not needs_grad(x) else None
+        return (
+            int(torch.get_num_threads()) << 19
+            if is_plain(x) and x.is_cpu and not needs_grad(x)
+            else None
+        )
 
     def unwritable(self, x: Array) -> str | None:
         if needs_grad(x) and (x if x._base is None else x._base).is_leaf:

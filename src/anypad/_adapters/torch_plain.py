@@ -1,5 +1,8 @@
-"""Whether a tensor is plain memory, which a kernel may read behind PyTorch's back."""
+"""What a kernel may use behind PyTorch's back: plain memory, and idle threads."""
 
+import ctypes
+import multiprocessing
+import os
 from typing import Any
 
 import torch
@@ -9,6 +12,14 @@ from .._core.ops import Array
 
 _C = torch._C
 PLAIN = (torch.Tensor, torch.nn.Parameter)
+_PROCESS = os.getpid()
+_OPENMP = getattr(ctypes.CDLL(_C.__file__), "GOMP_parallel", None) if os.name == "posix" else None
+
+
+def openmp_address() -> int:
+    """How to start PyTorch's own threads, or 0. They do not survive a fork."""
+    forked = os.getpid() != _PROCESS or multiprocessing.parent_process() is not None
+    return 0 if forked or _OPENMP is None else ctypes.cast(_OPENMP, ctypes.c_void_p).value or 0
 
 
 def _only_default_device() -> bool:

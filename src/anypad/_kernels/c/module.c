@@ -1,6 +1,7 @@
 /* The Python module: take the buffers, check the plan against them, and run it without the GIL.
  *
  * A buffer is an object with the buffer protocol, or (address, size, offset of the first item).
+ * Threads are a count, or (count, address of GOMP_parallel).
  * Items move as raw bytes, so the caller must not pass items that hold references.
  */
 #include <Python.h>
@@ -83,9 +84,15 @@ static PyObject *launch(PyObject *const *args, int folds)
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(args[0], &text, &size) < 0)
         return NULL;
-    i64 threads = PyLong_AsLongLong(args[3]);
-    if (threads == -1 && PyErr_Occurred())
+    long long count = -1;
+    unsigned long long lent = 0;
+    if (!PyTuple_Check(args[3]))
+        count = PyLong_AsLongLong(args[3]);
+    else if (!PyArg_ParseTuple(args[3], "LK", &count, &lent))
         return NULL;
+    if (count == -1 && PyErr_Occurred())
+        return NULL;
+    Threads threads = {count, (Parallel *)(uintptr_t)lent};
     i64 word = folds ? PyLong_AsLongLong(args[4]) : 0;
     if (word == -1 && PyErr_Occurred())
         return NULL;

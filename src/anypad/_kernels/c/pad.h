@@ -140,6 +140,8 @@ static void move_rows(const Padder *p, const Move m)
         BY_LENGTH(EACH_ROW, p->to[r] + m.to, fills + m.from, m.bytes);
     else if (m.kind == GATHER)
         EACH_ROW(copy_cells(p->to[r] + m.to, p->from[r] + m.from, m.count, m.step, p->plan->cell))
+    else if (p->plan->streams && m.bytes >= 16 * STREAMED_ROW)
+        EACH_ROW(repeat_streamed(p->to[r] + m.to, m.from, m.bytes))
     else
         EACH_ROW(repeat_bytes(p->to[r] + m.to, m.from, m.bytes))
 }

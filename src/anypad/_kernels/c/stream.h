@@ -2,7 +2,7 @@
 #ifndef ANYPAD_STREAM_H
 #define ANYPAD_STREAM_H
 
-#include "plan.h"
+#include "bytes.h"
 
 #define STREAMED_ROW 1024 /* bytes; a shorter copy is mostly partial cache lines */
 
@@ -28,5 +28,15 @@ static void stream_bytes(char *to, const char *from, i64 n) { memcpy(to, from, n
 static void finish_streaming(void) {}
 
 #endif
+
+/* As repeat_bytes, but only a first piece, which is read again, goes through the cache. */
+static void repeat_streamed(char *to, i64 done, i64 total)
+{
+    const i64 piece = smaller(total, (4096 + done - 1) / done * done);
+    repeat_bytes(to, done, piece);
+    for (done = piece; total - done >= piece; done += piece)
+        stream_bytes(to + done, to, piece);
+    memcpy(to + done, to, total - done);
+}
 
 #endif

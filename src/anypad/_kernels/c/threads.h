@@ -1,7 +1,8 @@
 /* Sharing one plan among threads.
  *
  * Threads are started for a call and joined before it returns. With no pool and no global state,
- * there is nothing for a fork or a concurrent caller to find in a bad state.
+ * there is nothing for a fork or a concurrent caller to find in a bad state. A library whose
+ * OpenMP threads spin between its own operations lends those instead, as they hold the cores.
  */
 #ifndef ANYPAD_THREADS_H
 #define ANYPAD_THREADS_H
@@ -9,10 +10,16 @@
 #include "plan.h"
 
 typedef void Kernel(const Plan *plan, char *padded, char *unpadded);
+typedef void Parallel(void (*work)(void *), void *job, unsigned threads, unsigned flags);
+
+typedef struct {
+    i64 count;
+    Parallel *lent; /* GOMP_parallel, or NULL */
+} Threads;
 
 #if defined(_WIN32) || defined(__EMSCRIPTEN__) || !defined(__GNUC__)
 
-static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded, i64 threads,
+static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded, Threads team,
                   int borders_overlap)
 {
     kernel(plan, padded, unpadded);
@@ -33,7 +40,7 @@ typedef struct {
     i64 cells_per_task, next;
 } Job;
 
-static void *work(void *argument)
+static void work(void *argument)
 {
     Job *job = argument;
     const i64 length = job->plan->length[job->level], pitch = job->plan->pitch[job->level];
@@ -44,6 +51,11 @@ static void *work(void *argument)
         clip(&part, job->level, start, smaller(start + job->cells_per_task, length));
         job->kernel(&part, job->padded + start * pitch, job->unpadded);
     }
+}
+
+static void *helper(void *job)
+{
+    work(job);
     return NULL;
 }
 
@@ -63,10 +75,10 @@ static int level_to_split(const Plan *plan, i64 threads, int borders_overlap)
 }
 
 /* With `borders_overlap`, a padded level's cells write to the same places, and stay together. */
-static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded, i64 threads,
+static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded, Threads team,
                   int borders_overlap)
 {
-    threads = smaller(threads, MAX_THREADS);
+    i64 threads = smaller(team.count, MAX_THREADS);
     int level = threads > 1 ? level_to_split(plan, threads, borders_overlap) : -1;
     if (level < 0) {
         kernel(plan, padded, unpadded);
@@ -74,9 +86,13 @@ static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded
     }
     i64 tasks = threads * TASKS_PER_THREAD;
     Job job = {kernel, plan, padded, unpadded, level, (plan->length[level] + tasks - 1) / tasks, 0};
+    if (team.lent) {
+        team.lent(work, &job, (unsigned)threads, 0);
+        return;
+    }
     pthread_t helpers[MAX_THREADS];
     int started = 0;
-    while (started < threads - 1 && pthread_create(&helpers[started], NULL, work, &job) == 0)
+    while (started < threads - 1 && pthread_create(&helpers[started], NULL, helper, &job) == 0)
         started++;
     work(&job);
     while (started)
