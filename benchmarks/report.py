@@ -61,6 +61,7 @@ def overview(results):
 
 
 def by_workload(results, suites):
+    suites = [suite for suite in suites if any(name == suite for name, _ in results)]
     keys = [
         k for s in suites for k in distinct(results, s, lambda row: (row["group"], row["name"]))
     ]
@@ -140,14 +141,15 @@ def chart(results):
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(figsize=(7.5, 3.8), layout="constrained")
-    for y, suite in enumerate(TITLES):
+    measured = [suite for suite in TITLES if (suite, "all") in results]
+    for y, suite in enumerate(measured):
         run = results.get((suite, "one")) or results[suite, "all"]
         rows = [row for row in run if row["group"] == "large" and "own" in row]
         for shift, key, colour in ((-0.2, "anypad", "#1f6fb2"), (0.2, "own", "#b9bec4")):
             label = {"anypad": "anypad", "own": "the library's own pad"}[key] if y == 0 else None
             bars = axes.barh(y + shift, ratio(rows, key, "copy"), 0.38, color=colour, label=label)
             axes.bar_label(bars, fmt="%.2f", padding=3)
-    axes.set_yticks(range(len(TITLES)), TITLES.values())
+    axes.set_yticks(range(len(measured)), [TITLES[suite] for suite in measured])
     axes.invert_yaxis()
     axes.axvline(1, color="black", linewidth=0.8, linestyle=":")
     axes.set_xlabel("time on the large workloads, in plain copies of the output (less is better)")
@@ -157,7 +159,9 @@ def chart(results):
 
 
 def rewrite_docs(results):
-    missing = set(TITLES) - {suite for suite, _ in results}
+    missing = {"numpy", "pure", "torch", "jax", "features", "conv", "cupy"} - {
+        s for s, _ in results
+    }
     if missing:
         raise SystemExit(f"there are no results for {', '.join(sorted(missing))}; run them first")
     path = DOCS / "performance.md"

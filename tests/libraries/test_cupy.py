@@ -46,7 +46,7 @@ def test_a_call_can_be_captured_on_the_current_stream(backend, mode):
     with stream:
         x = cupy.zeros(host.shape, host.dtype)
         anypad.pad(x, (1, 7), mode)
-        if mode != "median":  # CuPy's sort synchronises
+        if mode != "median":  # CuPy's sort may synchronise
             stream.begin_capture()
             result = anypad.pad(x, (1, 7), mode)
             graph = stream.end_capture()

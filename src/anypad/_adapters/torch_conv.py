@@ -14,9 +14,9 @@ from .tiling import reader
 from .torch_plain import is_plain, needs_grad
 
 _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
-_LARGE_PLANE = 200 * 200  # cells; below it, the rim is too large a share to compute twice
+_LARGE_PLANE = 200 * 200  # cells; below it, padding again for backward is not worth the memory
 _THIN = 1.1  # the most that padding may grow the input by, for the rim to be cheap
-_LARGE_INPUT = 1 << 20  # bytes; below it, a padded copy costs less than the rim's extra calls
+_LARGE_INPUT = 32 << 20  # bytes; below it, a padded copy costs less than the rim does
 
 
 def _convolve(

@@ -155,13 +155,10 @@ def _kernel(variant: Variant) -> Any:
 
 
 def launcher(launch: Launch) -> Callable[[Any, Any], None]:
-    """A function of the output and the input, that launches on CuPy's current stream.
-
-    It is bound to the device that is current now.
-    """
+    """A function of the output and the input, that launches on CuPy's current stream."""
     import numpy
 
-    kernel, grid, block = _kernel(launch.variant).kernel, (launch.blocks,), (THREADS,)
+    kernel, grid, block = _kernel(launch.variant), (launch.blocks,), (THREADS,)
     # CuPy passes a structured array of one item by value.
     plan = numpy.frombuffer(launch.plan, [("bytes", "u1", len(launch.plan))])
     return lambda output, source: kernel(grid, block, (output, source, plan))
