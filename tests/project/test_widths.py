@@ -42,3 +42,13 @@ def test_same_follows_tensorflows_formula():
 def test_errors(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_an_integer_array_with_no_index_method_as_cupy_has():
+    class Scalar:
+        dtype, shape = "int32", ()
+
+        def __int__(self):
+            return 2
+
+    assert anypad.padded_shape((3,), Scalar()) == (7,)

@@ -43,6 +43,8 @@ def integer(name: str, value: Any, sizes: Sizes | None = None) -> Size:
         return symbol
     dtype = str(getattr(value, "dtype", ""))
     if not isinstance(value, bool) and "bool" not in dtype:
+        if "int" in dtype and not hasattr(value, "__index__") and items(value) is None:
+            return int(value)  # CuPy's 0-d arrays
         try:
             return int(operator.index(value))
         except (TypeError, RuntimeError):
