@@ -69,8 +69,10 @@ def statistic(ops: Ops, x: Array, span: Span) -> Array:
     if span.rule.setting == 0:
         return ops.scalar(math.nan, x)
     start, count = nearest(ops, span)
-    if span.rule.setting is not None:
+    if span.rule.setting is not None and ops.static(count):
         x = ops.cut(x, axis, start, start + count)
+    elif span.rule.setting is not None:  # a view would be compiled anew where it is the whole axis
+        x = ops.take(x, ops.arange(count, x) + start, axis)
     own = ops.own_statistic(mode, x, axis)
     if own is not None:
         return own
