@@ -1,29 +1,59 @@
-"""anypad.compat means the same on every library. tests/ecosystem holds NumPy's to the originals."""
+"""anypad.compat means the same on every library. tests/ecosystem holds it to the originals."""
 
 import numpy as np
 import pytest
 
-from anypad import compat
+from anypad import Constant, compat
 
+from .. import oracle
 from ..matrix import sample
 
+X = sample((4, 5, 3), "uint8")
+# Each call, and its meaning in the oracle's terms.
 CALLS = {
-    "torch constant": lambda x: compat.torch_pad(x, (1, -1, -1, 2), value=3),
-    "torch reflect": lambda x: compat.torch_pad(x, (7, -1, 0, 9), "reflect"),
-    "torch circular": lambda x: compat.torch_pad(x, (-1, 7), "circular"),
-    "onnx constant": lambda x: compat.onnx_pad(x, [-7, 1, 9, 0], [4], [1, -1]),
-    "onnx edge": lambda x: compat.onnx_pad(x, [0, -1, 2, 1, 3, -1], mode="edge"),
-    "tf": lambda x: compat.tf_pad(x, [[9, 0], [1, 2], [0, 0]], "SYMMETRIC"),
-    "opencv colour": lambda x: compat.copy_make_border(x, 1, 2, 3, 0, 0, (300, 2.5)),
-    "opencv no value": lambda x: compat.copy_make_border(x, 1, 0, 0, 0, 0, None),
-    "opencv wrap": lambda x: compat.copy_make_border(x, 1, 9, 3, 0, 3),
+    "torch constant": (
+        lambda x: compat.torch_pad(x, (1, -1, -1, 2), value=3),
+        oracle.pad(X[:, 1:, :-1], {1: (0, 2), 2: (1, 0)}, constant_values=3),
+    ),
+    "torch reflect": (
+        lambda x: compat.torch_pad(x, (7, -1, 0, 9), "reflect"),
+        oracle.pad(X, {1: (0, 9), 2: (7, 0)}, "reflect")[..., :-1],
+    ),
+    "torch circular": (
+        lambda x: compat.torch_pad(x, (-1, 7), "circular"),
+        oracle.pad(X[..., 1:], {2: (0, 7)}, "wrap"),
+    ),
+    "onnx constant": (
+        lambda x: compat.onnx_pad(x, [-7, 1, 9, 0], [4], [1, -1]),
+        oracle.pad(X, {1: (0, 9), 2: (1, 0)}, constant_values=4)[:, 7:],
+    ),
+    "onnx edge": (
+        lambda x: compat.onnx_pad(x, [0, -1, 2, 1, 3, -1], mode="edge"),
+        oracle.pad(X[:, 1:, :-1], {0: (0, 1), 1: (0, 3), 2: (2, 0)}, "edge"),
+    ),
+    "tf": (
+        lambda x: compat.tf_pad(x, [[9, 0], [1, 2], [0, 0]], "SYMMETRIC"),
+        oracle.pad(X, {0: (9, 0), 1: (1, 2)}, "symmetric"),
+    ),
+    "opencv colour": (
+        lambda x: compat.copy_make_border(x, 1, 2, 3, 0, 0, (300, 2.5)),
+        oracle.pad(X, {0: (1, 2), 1: (3, 0)}, Constant([255, 2, 0])),
+    ),
+    "opencv no value": (
+        lambda x: compat.copy_make_border(x, 1, 0, 0, 0, 0, None),
+        oracle.pad(X, {0: (1, 0)}),
+    ),
+    "opencv wrap": (
+        lambda x: compat.copy_make_border(x, 1, 9, 3, 0, 3),
+        oracle.pad(X, {0: (1, 9), 1: (3, 0)}, "wrap"),
+    ),
 }
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_the_same_result_as_on_numpy(backend, name):
-    x = sample((4, 5, 3), "uint8")
-    backend.check(CALLS[name](backend.array(x)), CALLS[name](x))
+def test_a_call_has_the_other_librarys_meaning(backend, name):
+    call, expected = CALLS[name]
+    backend.check(call(backend.array(X)), expected)
 
 
 def test_cropping_more_than_there_is(backend):

@@ -43,10 +43,11 @@ def test_the_last_blocks_of_a_huge_output(tmp_path):
 def compiled(variant, architecture):
     program = nvrtc.nvrtcCreateProgram(cuda.source_text(variant).encode(), b"pad.cu", 0, [], [])[1]
     (status,) = nvrtc.nvrtcCompileProgram(program, 1, [f"-arch={architecture}".encode()])
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    # C must never write into a `bytes`: Python shares those of one byte, as an empty log is.
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
-    text = b" " * nvrtc.nvrtcGetPTXSize(program)[1]
+    text = bytearray(nvrtc.nvrtcGetPTXSize(program)[1])
     nvrtc.nvrtcGetPTX(program, text)
     return text.decode()
 

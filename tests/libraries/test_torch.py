@@ -139,12 +139,13 @@ def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
     torch.compiler.reset()
     counter = CompileCounterWithBackend(backend_name)
     compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=counter)
-    counts = set()
+    counts = {0}
     for shape in sizes:
         x = torch.tensor(sample(shape), device=device)
         close(compiled(x), function(x))
         counts.add(counter.frame_count)
-    return len(counts)
+    assert counter.op_count > 0, "nothing was compiled"
+    return len(counts) - 1
 
 
 @pytest.mark.parametrize("mode", ["constant", "reflect", "mean", Weighted(2)], ids=str)
