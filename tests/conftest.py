@@ -1,16 +1,20 @@
 """The `backend` fixture, which runs a test on every variant of every chosen library."""
 
 import os
+import random
 import shutil
 import subprocess
 from functools import cache
 from importlib import import_module
 
+import numpy
 import pytest
 from hypothesis import HealthCheck, settings
 
-from anypad import _calls
-from anypad._adapters.base import Adapter
+from anypad import _calls, _conv
+from anypad._adapters import adapter_for
+from anypad._executors import host
+from anypad._executors import settings as thresholds
 from backends import FACTS
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
@@ -28,7 +32,8 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     main = [name for name, facts in FACTS.items() if facts["environment"] == "main"]
     parser.addoption("--backends", default=",".join(main), help="the libraries to test")
-    parser.addoption("--full", action="store_true", help="run the brief variants on every test")
+    parser.addoption("--full", action="store_true", help="also run the slow, exhaustive cases")
+    parser.addoption("--shuffle", type=int, metavar="SEED", help="run in a random order")
     parser.addoption("--gpu", action="store_true", help="run only, and require, the GPU variants")
 
 
@@ -65,12 +70,18 @@ def pytest_generate_tests(metafunc):
         for variant in facts["gpu_variants" if on_gpu else "variants"]:
             if variant in facts.get("brief_variants", ()) and not (only or about_values or full):
                 continue
+            if variant.startswith("large") and metafunc.definition.get_closest_marker("big"):
+                continue
             marks = [no_gpu] if on_gpu else []
             variants.append(pytest.param((name, variant), id=f"{name}-{variant}", marks=marks))
     metafunc.parametrize("backend", variants, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    if config.getoption("--shuffle") is not None:
+        random.Random(config.getoption("--shuffle")).shuffle(items)
     if config.getoption("--gpu"):
         items[:] = [item for item in items if "backend" in item.fixturenames]
 
@@ -82,11 +93,33 @@ def pytest_configure(config):
 
 
 @pytest.fixture
-def backend(request, monkeypatch):
+def no_caches(monkeypatch):
+    """Nothing prepared under one test's settings may serve another."""
+    for module in (_calls, _conv):
+        monkeypatch.setattr(module, "PLANS", _calls.Cache())
+    monkeypatch.setattr(_calls, "REQUESTS", _calls.Cache())
+
+
+@pytest.fixture
+def as_if_large(monkeypatch, no_caches):
+    """Put every size threshold at its least, so that small arrays take the paths of large ones."""
+    for name, value in vars(thresholds).items():
+        if name.isupper() and type(value) is int:
+            monkeypatch.setattr(thresholds, name, 0 if name == "STRIP_HALOS" else 1)
+    monkeypatch.setattr(host, "_last_cache", lambda: 0)
+    monkeypatch.setattr(host, "_MOST_THREADS", 3)
+
+
+@pytest.fixture
+def backend(request, monkeypatch, no_caches):
     name, variant = request.param
     backend = import_module(f"backends.{name}").Library(name, variant)
-    monkeypatch.setattr(Adapter, "pure", variant.endswith("pure"))
-    _calls.CALLS.clear()
+    monkeypatch.setattr(thresholds, "PURE", variant.endswith("pure"))
+    monkeypatch.setattr(thresholds, "UNPROVEN", True)  # so that a run on a GPU proves them
+    backend.full = request.config.getoption("--full")
+    if variant.startswith("large"):
+        request.getfixturevalue("as_if_large")
+        memory = adapter_for(backend.array(numpy.zeros(1)))[0].memory
+        monkeypatch.setattr(memory, "threads", lambda own=memory.threads: (3, own()[1]))
     with backend.context():
         yield backend
-    _calls.CALLS.clear()

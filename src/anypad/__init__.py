@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from ._adjoint import pad_adjoint
     from ._boundaries import Constant, Dirichlet, Neumann, Robin
     from ._conv import conv
-    from ._core.rules import Boundary
     from ._halo import fill_halo
+    from ._modes.boundary import Boundary
     from ._pad import pad
     from ._shapes import index_map, padded_shape, unpad
     from ._stencil import stencil
@@ -20,27 +20,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Boundary",
-    "Constant",
-    "Dirichlet",
-    "Neumann",
-    "Robin",
-    "compat",
-    "conv",
-    "fill_halo",
-    "index_map",
-    "pad",
-    "pad_adjoint",
-    "padded_shape",
-    "stencil",
-    "unpad",
-    "widths",
-    "window",
-]
+    "Boundary", "Constant", "Dirichlet", "Neumann", "Robin", "compat", "conv", "fill_halo",
+    "index_map", "pad", "pad_adjoint", "padded_shape", "stencil", "unpad", "widths", "window",
+]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
 _HOMES = {
-    "Boundary": "_core.rules",
+    "Boundary": "_modes.boundary",
     **dict.fromkeys(["Constant", "Dirichlet", "Neumann", "Robin"], "_boundaries"),
     **dict.fromkeys(["index_map", "padded_shape", "unpad"], "_shapes"),
     **{name: f"_{name}" for name in ("conv", "pad", "stencil", "window")},

@@ -5,8 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from . import __version__, pad
-from ._adapters.base import Adapter
-from ._kernels import host
+from ._executors import host, settings
 
 # The module of each library, and the function in it that makes an array.
 _LIBRARIES = {
@@ -34,14 +33,14 @@ def _report(module: str, maker: str) -> tuple[bool, str]:
     version = getattr(sys.modules[package], "__version__", None) or xp.__version__
     result = pad(x, 2, "reflect")
     cells = [int(result[i]) for i in range(result.shape[0])]
-    kernel = " (CUDA kernel)" if package == "cupy" and not Adapter.pure else ""
+    kernel = " (CUDA kernel)" if package == "cupy" and not settings.PURE else ""
     return cells == [3, 2, 1, 2, 3, 2, 1], f"{version:<12} {cells}{kernel}"
 
 
 def main() -> int:
     active = "not built" if host.kernel is None else "active"
     print(f"anypad {__version__} on Python {sys.version.split()[0]}")
-    print(f"C kernel: {'switched off by ANYPAD_PURE' if Adapter.pure else active}")
+    print(f"C kernel: {'switched off by ANYPAD_PURE' if settings.PURE else active}")
     print('pad([1, 2, 3], 2, "reflect"):')
     status = 0
     for module, maker in _LIBRARIES.items():

@@ -1,28 +1,41 @@
 """The rules that come with anypad: constants that may be arrays, and boundary conditions."""
 
 import math
+from collections.abc import Hashable
+from datetime import date, timedelta
+from numbers import Number
 from typing import Any, Literal
 
 from ._adapters import adapter_for
-from ._core.grammar import axis_index, read_widths, show
-from ._core.ops import Array
-from ._core.planner import bind
-from ._core.portable import full_border
-from ._core.rules import SIDES, Boundary, Rule, Side
+from ._calls import run
+from ._core.adapter import Array
+from ._core.grammar import axis_index, choice, length, positive
+from ._core.mode import Mode
 from ._core.values import python_number
+from ._modes.boundary import SIDES, Boundary, Side
+from ._modes.conditions import Condition
+from ._modes.copying import Fill
 
 Centering = Literal["cell", "node"]
 
+_CONSTANT = Fill("Constant")
+_IMMUTABLE = (Number, str, bytes, date, timedelta)
+
 
 def _frozen(value: Any) -> Any:
-    """Lists as tuples, so that a rule cannot change. An array is kept as it is."""
-    return tuple([_frozen(entry) for entry in value]) if isinstance(value, (list, tuple)) else value
+    """Sequences as tuples, so that a rule cannot change. An array is kept as it is."""
+    listed = length(value) is not None and not hasattr(value, "shape")
+    return tuple([_frozen(entry) for entry in value]) if listed else value
 
 
 def _identity(value: Any) -> Any:
+    """What rules are compared by. An array may change, so it is equal only to itself."""
     if isinstance(value, tuple):
         return tuple([_identity(entry) for entry in value])
-    return repr(value) if isinstance(value, (int, float, complex, str)) else id(value)
+    numpy_scalar = hasattr(value, "__array_interface__") and isinstance(value, Hashable)
+    return (
+        (type(value), repr(value)) if numpy_scalar or isinstance(value, _IMMUTABLE) else id(value)
+    )
 
 
 def _coefficient(name: str, value: Any) -> Any:
@@ -40,31 +53,33 @@ def _spacing(value: Any) -> Any:
 
 
 def _centering(value: Any) -> Any:
-    if not isinstance(value, str) or value not in ("cell", "node"):
-        raise ValueError(f"centering is {show(value)}; it must be 'cell' or 'node'")
-    return value
+    return choice("centering", value, "cell", "node")
+
+
+class _Given(Boundary):
+    """A mode and its value, as a rule."""
+
+    def __init__(self, parts: tuple[Mode, Any]) -> None:
+        self.parts = parts
+
+    def _anypad_mode(self) -> tuple[Mode, Any]:
+        return self.parts
 
 
 class _BuiltIn(Boundary):
-    """A rule that the core defines. Its public attributes are all its state, and its pickle."""
+    """A rule that has a mode of its own. Its public attributes are all its state and its pickle."""
 
-    def _own_rule(self) -> Rule:
+    def _own_mode(self) -> tuple[Mode, Any]:
         raise NotImplementedError
 
-    def _rule(self) -> Rule:
-        return self._own_rule() if type(self).border is _BuiltIn.border else super()._rule()
+    def _anypad_mode(self) -> tuple[Mode, Any]:
+        return self._own_mode() if type(self).border is _BuiltIn.border else super()._anypad_mode()
 
     def border(self, array: Array, axis: int, side: Side, width: int) -> Array:
-        if side not in SIDES:
-            raise ValueError(f"side is {show(side)}; it must be 'before' or 'after'")
-        adapter, x = adapter_for(array)
-        axis, rule = axis_index("axis", axis, len(x.shape)), self._own_rule()
-        pair = (width, 0) if side == "before" else (0, width)
-        widths = read_widths(adapter, {axis: pair}, None, len(x.shape), "width")[1]
-        if not widths:
-            return adapter.copy(adapter.cut(x, axis, 0, 0))
-        span = bind(adapter, x, widths, {axis: (rule, rule)})[0].span(SIDES.index(side))
-        return adapter.copy(full_border(adapter, x, span))
+        lib, x = adapter_for(array)
+        axis, width = axis_index("axis", axis, len(x.shape)), positive("width", width, lib.sizes, 0)
+        start = -width if choice("side", side, *SIDES) == "before" else lib.shape(x)[axis]
+        return run("window", x, {axis: (start, start + width)}, _Given(self._own_mode()), axis, {})
 
     def __setattr__(self, name: str, value: object) -> None:
         if type(self).__module__ == Boundary.__module__ and name not in type(self).__annotations__:
@@ -105,8 +120,8 @@ class Constant(_BuiltIn):
     def __init__(self, value: Any) -> None:
         self.value = _frozen(value)
 
-    def _own_rule(self) -> Rule:
-        return Rule("constant", self.value, None, "Constant's value")
+    def _own_mode(self) -> tuple[Mode, Any]:
+        return _CONSTANT, self.value
 
 
 class Dirichlet(_BuiltIn):
@@ -127,8 +142,8 @@ class Dirichlet(_BuiltIn):
         self.value = _frozen(value)
         self.centering = _centering(centering)
 
-    def _own_rule(self) -> Rule:
-        return Rule("robin", self.value, (1, 0, 1, self.centering), "Dirichlet's value")
+    def _own_mode(self) -> tuple[Mode, Any]:
+        return Condition("Dirichlet", "value", 1, 0, False, 1, self.centering == "node"), self.value
 
 
 class Neumann(_BuiltIn):
@@ -153,9 +168,9 @@ class Neumann(_BuiltIn):
         self.spacing = _spacing(spacing)
         self.centering = _centering(centering)
 
-    def _own_rule(self) -> Rule:
-        setting = (0, 1, self.spacing, self.centering)
-        return Rule("robin", self.gradient, setting, "Neumann's gradient")
+    def _own_mode(self) -> tuple[Mode, Any]:
+        on_node = self.centering == "node"
+        return Condition("Neumann", "gradient", 0, 1, False, self.spacing, on_node), self.gradient
 
 
 class Robin(_BuiltIn):
@@ -203,6 +218,7 @@ class Robin(_BuiltIn):
         self.spacing = _spacing(spacing)
         self.centering = _centering(centering)
 
-    def _own_rule(self) -> Rule:
-        setting = (self.a, self.b, self.spacing, self.centering)
-        return Rule("robin", self.value, setting, "Robin's value")
+    def _own_mode(self) -> tuple[Mode, Any]:
+        a, b, on_node = self.a, self.b, self.centering == "node"
+        is_complex = isinstance(a, complex) or isinstance(b, complex)
+        return Condition("Robin", "value", a, b, is_complex, self.spacing, on_node), self.value

@@ -1,89 +1,163 @@
-"""The bounded cache that lets a repeated call skip its checks and its planning."""
+"""The way of every call: arguments, a request, a plan, an executor and the result.
 
-from collections.abc import Callable, Hashable
+A request is kept, so that no new shape, width, value or `out` has its modes checked again. The C
+kernel needs nothing else. A plan made in Python is kept too, by shape, with its program.
+"""
+
+import operator
+from collections import deque
+from collections.abc import Hashable
+from contextlib import nullcontext
 from marshal import dumps
-from typing import Any, TypeAlias
+from numbers import Number
+from typing import Any
 
-from ._adapters import BY_TYPE, adapter_for, compiling
-from ._adapters.base import Adapter
-from ._core.ops import Array
-from ._core.plan import Plan, values
-from ._core.rules import Boundary
-
-# job(adapter, x, *arguments) checks a call, and gives its plan and a function that runs it.
-Job: TypeAlias = Callable[..., tuple[Plan, Callable[..., Array]]]
-
-CALLS: dict[Hashable, Callable[..., Array]] = {}
-MOST_CALLS = 1024
-_LONGEST_KEY = 2048  # bytes
-_PLAIN = {int, float, complex, bool, str, type(None), type(...)}
-_TAG = StopIteration  # marshal can write it, and no argument holds it
+from . import _targets as targets
+from ._adapters import BY_TYPE, adapter_for, compiling, is_cached, is_masked
+from ._core.adapter import Adapter, Array
+from ._core.plan import Task, result_shape, spans
+from ._core.planner import Request, make_plan, read_extent
+from ._core.values import is_number
+from ._executors import choose, host
+from ._executors.job import Job, Prepared
+from ._modes.copying import Copying, Fill
+from ._request import fit_values, read_request, separate
 
 
-class _NoKeyError(Exception):
-    """An argument is an array, a function or something else that may change between calls."""
+class Cache(dict[Hashable, Any]):
+    """Forgets its oldest entry when it is full. Each step is atomic, so threads need no lock."""
 
+    limit = 1024
 
-def _plain(value: Any) -> Any:
-    """Arguments as data that marshal writes, with a tag on whatever was spelled otherwise."""
-    kind = type(value)
-    if kind in _PLAIN:
+    def __init__(self) -> None:
+        self._keys: deque[Hashable] = deque()
+
+    def keep(self, key: Hashable, value: Any) -> Any:
+        self[key] = value
+        self._keys.append(key)
+        if len(self._keys) > self.limit:
+            self.pop(self._keys.popleft(), None)
         return value
-    if kind is tuple or kind is list:
-        return kind([_plain(entry) for entry in value])
-    if kind is dict:
-        return {_plain(key): _plain(entry) for key, entry in value.items()}
-    if kind.__module__ == Boundary.__module__ and isinstance(value, Boundary):
-        return _TAG, kind.__name__, _plain(vars(value))
-    if kind.__module__ == "torch" and kind.__name__ == "Size":
-        return _TAG, "Size", _plain(tuple(value))
-    numeric = kind.__module__ == "numpy" and hasattr(value, "flags") and value.dtype.kind in "biuf"
-    if numeric and value.size <= 16:
-        return _TAG, kind.__name__, value.dtype.str, value.shape, value.tobytes().hex()
-    raise _NoKeyError
 
 
-def _key(job: Job, adapter: Adapter, array: Any, arguments: tuple[Any, ...]) -> Hashable | None:
-    signature = adapter.signature(array) if type(array) in BY_TYPE else None
-    if signature is None:
-        return None
+REQUESTS, PLANS = Cache(), Cache()
+_NOT_READY = None, None
+
+
+def spelling(value: Any) -> bytes | None:
+    """A key for arguments. Unlike ==, it tells 1 from 1.0 and True. Keep only `is_literal` ones."""
     try:
-        text = dumps(_plain(arguments), 2)
-    except (_NoKeyError, RecursionError):
+        return dumps(value, 2)
+    except ValueError:
         return None
-    return (job, adapter, signature, text) if len(text) <= _LONGEST_KEY else None
 
 
-def _prepare(job: Job, array: Any, arguments: tuple[Any, ...]) -> Callable[..., Array]:
-    adapter, x = adapter_for(array)
-    device = adapter.elsewhere(x)
-    if device is not None:
-
-        def there(*operands: Any) -> Array:
-            with device:
-                return prepared(job, array, arguments)(*operands)
-
-        return there
-    key = None if compiling() else _key(job, adapter, array, arguments)
-    call = None if key is None else CALLS.get(key)
-    if call is None:
-        plan, call = job(adapter, x, *arguments)
-        if key is not None and all(v is None or adapter.on_host(v) for v in values(plan)):
-            if len(CALLS) >= MOST_CALLS:
-                CALLS.clear()  # one step, so that threads need no lock
-            CALLS[key] = call
-    run = call
-    return run if x is array else lambda _, *others: run(x, *others)
+def is_literal(value: Any) -> bool:
+    """Whether `spelling` says all about a checked argument. It writes an array as mere bytes."""
+    kind = type(value)
+    if kind in (tuple, list, dict):
+        return all(is_literal(entry) for entry in (value.items() if kind is dict else value))
+    return kind in (int, str) or value is None
 
 
-def prepared(job: Job, array: Any, arguments: tuple[Any, ...]) -> Callable[..., Array]:
-    """A function of `array` that does the job."""
-    adapter = None if compiling() else BY_TYPE.get(type(array))
-    if adapter is not None:
-        # Unlike ==, marshal tells 1 from 1.0 and True, and 0.0 from -0.0. It writes an array as
-        # bytes, but no key that is stored has any.
-        try:
-            return CALLS[job, adapter, adapter.signature(array), dumps(arguments, 2)]
-        except (KeyError, ValueError):
-            pass
-    return _prepare(job, array, arguments)
+def _new_request(task: Task, lib: Adapter, x: Array, key: Any, *arguments: Any) -> Any:
+    """A request, and the C kernel's shortcut for it if there is one."""
+    request = read_request(task, lib.dtype(x), len(x.shape), *arguments)
+    return REQUESTS.keep(key, (request, host.shortcut(lib, x, request))) if key else (request, None)
+
+
+def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, key: Any) -> Any:
+    """A plan, and a place for its programs by the signature of `out`."""
+    shape = lib.shape(lib.accept(x))
+    widths = read_extent(lib.sizes, request, shape, extent)
+    if key and not is_literal(extent):
+        key = (*key[:2], tuple(widths.items()))
+        if (kept := PLANS.get(key)) is not None:
+            return kept
+    plan = make_plan(lib.sizes, request, shape, widths, mode)
+    if request.task == "halo":
+        targets.check_distinct_cells(lib, "padded", x)
+    return PLANS.keep(key, (plan, {})) if key else (plan, {})
+
+
+def _prepared(
+    lib: Adapter, x: Array, request: Request, given: Any, extent: Any, mode: Any, out: Any, key: Any
+) -> Prepared:
+    """Make every check that is left, and choose the executor. Without a `key`, nothing is kept."""
+    task, signature = request.task, key and lib.signature(x)
+    key = signature and (request, signature, spelling(extent))
+    plan, ready = (key and PLANS.get(key)) or _new_plan(lib, x, request, extent, mode, key)
+    if out is not None:
+        out = targets.checked_out(lib, out, x, result_shape(lib.shape(x), plan))
+        targets.check_out_dtype(out, x)
+    if task == "halo":
+        targets.check_writable(lib, "padded", x)
+    variant = out is None or lib.signature(out)
+    last, known = ready.get(variant, _NOT_READY)
+    if last is not None and all(map(operator.is_, given, last)):  # the very same numbers again
+        return known  # type: ignore[no-any-return]
+    values = [s and s[0].cast(lib, given[s[1]], x, request.dtype) for s in request.slots]
+    if all(value is None or is_number(value) for value in values):
+        known = plan, values, known[2] if known else choose(Job(task, lib, x, plan, values, out))
+        ready[variant] = given if all(isinstance(v, Number) for v in given) else None, known
+        return known
+    values = fit_values(lib, x, task, plan, values)
+    if task == "halo" or out is not None:
+        values = targets.apart_from(lib, values, x if out is None else out)
+    return plan, values, choose(Job(task, lib, x, plan, values, out))
+
+
+def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Prepared:
+    """A call, checked and ready, for a function that does more than run it once."""
+    outline, given = separate(*arguments)
+    key = (task, lib, x.dtype, x.ndim, outline) if is_cached(x) else None
+    request, _ = (key and REQUESTS.get(key)) or _new_request(task, lib, x, key, *arguments)
+    return _prepared(lib, x, request, given, extent, arguments[0], None, key)
+
+
+def run(
+    task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any = None
+) -> Array:
+    """Run a call. `extent` is its widths, or a window's bounds."""
+    lib = known = None if compiling() else BY_TYPE.get(type(x))
+    if lib is None:
+        lib, x = adapter_for(x)
+        if is_masked(x):
+            return _run_masked(task, lib, x, out, extent, mode, axis, options)
+    outline, given = separate(mode, axis, options)
+    key = (task, lib, x.dtype, x.ndim, outline) if known or is_cached(x) else None
+    entry = key and REQUESTS.get(key)
+    request, shortcut = entry or _new_request(task, lib, x, key, mode, axis, options)
+    if shortcut is not None and (out is None or targets.is_ordinary_out(lib, out, x)):
+        result = shortcut(x, extent, given, out)
+        if result is not None:
+            if out is not None and lib.memory is not None:
+                lib.memory.mark_written(out)
+            return result
+    if (scope := lib.scope(x)) is None and out is None:
+        _, values, program = _prepared(lib, x, request, given, extent, mode, None, key)
+        return program(x, values)
+    with scope or nullcontext():
+        _, values, program = _prepared(lib, x, request, given, extent, mode, out, key)
+        result = program(x, values, None if out is None else lib.accept(out))
+    return result if out is None else out
+
+
+def _run_masked(task: Task, lib: Adapter, x: Array, out: Any, *arguments: Any) -> Array:
+    """Take the mask off, run the same plan on the data and on the mask, and put it back on."""
+    from ._adapters import masked
+
+    if task == "adjoint":
+        targets.refuse_mask("pad_adjoint")
+    data, mask = masked.split(x)
+    plan, values, program = prepare(task, lib, data, *arguments)
+    for span in spans(plan):
+        if not isinstance(span.mode, (Copying, Fill)):
+            targets.refuse_mask(span.mode.label)
+    if out is not None:
+        targets.checked_out(lib, out, x, result_shape(x.shape, plan))
+    data, unmasked = program(data, values), [False] * len(values)
+    if mask is not None:
+        mask = choose(Job(task, lib, mask, plan, unmasked))(mask, unmasked)
+    result = x if task == "halo" else masked.joined(data, mask, x)
+    return result if out is None else targets.store(out, result)

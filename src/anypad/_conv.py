@@ -1,46 +1,44 @@
 """`conv`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
-from ._adapters import adapter_for
-from ._adapters.base import Adapter
-from ._adapters.tiling import convolve_by_products
-from ._calls import prepared
+from ._adapters import adapter_for, is_cached, is_masked
+from ._calls import PLANS, is_literal, prepare, spelling
+from ._core.adapter import Adapter, Array
 from ._core.convolution import Convolution, same_total
-from ._core.dtypes import INEXACT, INTEGER
-from ._core.grammar import Pair, axis_index, items, positive, positives, read_widths, show
-from ._core.ops import Array
-from ._core.plan import Plan
-from ._core.planner import bind
-from ._core.rules import is_function, read_rules
-from ._core.sizes import Size, Sizes
-from ._core.values import as_array, cast_value
+from ._core.dtypes import INEXACT, INTEGER, SUMMABLE
+from ._core.grammar import Pair, axis_index, entries, length, positive, positives, read_widths, show
+from ._core.sizes import Shape, Sizes
+from ._core.values import as_arrays, cast_value, refuse_masked
+from ._executors.convolve import convolver
+from ._modes import is_function
 from ._pad import pad
+from ._targets import refuse_mask
 from ._types import ArrayT, ModeOrFunction, public
 
 
-def _operand(adapter: Adapter, name: str, value: Any, x: Array) -> Array:
+def _operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
     """A weight or bias with the array's library, dtype and device."""
-    if adapter.owns(value) and value.dtype == x.dtype:
-        return adapter.convert(value, x)
-    dtype = adapter.dtype(x)
-    if dtype.kind in INTEGER and (adapter.owns(value) or items(value) is not None):
+    refuse_masked(name, value)
+    if lib.owns(value) and (array := lib.accept(value)).dtype == x.dtype:
+        return lib.convert(array, x)
+    dtype = lib.dtype(x)
+    if dtype.kind in INTEGER and (lib.owns(value) or length(value) is not None):
         own, array = adapter_for(value)
         if own.dtype(array).kind in INEXACT:
             raise TypeError(
                 f"{name} is {own.dtype(array).name}, but the array is {dtype.name}; convert the "
                 "array to a float first"
             )
-    return as_array(adapter, cast_value(adapter, name, value, x, dtype), x)
+    return as_arrays(lib, [cast_value(lib, name, value, x, dtype)], x)[0]
 
 
-def _read_geometry(
-    adapter: Adapter, shape: tuple[Size, ...], weight: tuple[Size, ...], *arguments: Any
-) -> Convolution:
+def _read_spec(sizes: Sizes, shape: Shape, weight: Shape, *arguments: Any) -> Convolution:
     stride, dilation, groups, channel_axis = arguments
     count, ndim = len(weight) - 2, len(shape)
-    if not 1 <= count <= 3 or any(adapter.equal(size, 0) for size in weight):
+    if not 1 <= count <= 3 or sizes.any_zero(weight):
         raise ValueError(
             f"weight has shape {weight}; it must be (out, in/groups, *kernel) with 1 to 3 kernel "
             "axes, and not empty"
@@ -57,7 +55,7 @@ def _read_geometry(
             f"batch axis it must be {first} (channels first) or -1 (channels last)"
         )
     groups = positive("groups", groups)
-    if adapter.differ(shape[channel], weight[1] * groups) or adapter.differ(weight[0] % groups, 0):
+    if sizes.differ((shape[channel], weight[0] % groups), (weight[1] * groups, 0)):
         raise ValueError(
             f"weight has shape {weight}, but it must be (out, in/groups, *kernel) for in="
             f"{shape[channel]} channels and groups={groups}, with out a multiple of groups"
@@ -67,9 +65,7 @@ def _read_geometry(
     return Convolution(axes, weight[2:], stride, dilation, groups, channel, bool(first))
 
 
-def read_padding(
-    sizes: Sizes, padding: Any, shape: tuple[Size, ...], spec: Convolution
-) -> dict[int, Pair]:
+def read_padding(sizes: Sizes, padding: Any, shape: Shape, spec: Convolution) -> dict[int, Pair]:
     if isinstance(padding, str):
         if padding not in ("same", "valid", "causal"):
             raise ValueError(f"padding is {padding!r}; give 'same', 'valid', 'causal' or widths")
@@ -78,48 +74,32 @@ def read_padding(
             total = same_total(sizes, shape[axis], span, step) if padding == "same" else 0
             pairs.append((span - 1, 0) if padding == "causal" else (total // 2, total - total // 2))
         padding = pairs
-    rows = None if isinstance(padding, Mapping) else items(padding)
-    if rows is not None and len(rows) not in (1, len(spec.axes)):
-        raise ValueError(
-            f"padding has {len(rows)} entries for {len(spec.axes)} spatial axes; a flat tuple is "
-            "one number per axis, and sides need nested pairs, as in ((before, after),)"
-        )
-    if rows is not None:
-        padding = [[row] if items(row) is None else row for row in rows]
-    return read_widths(sizes, padding, spec.axes, len(shape), "padding")[1]
-
-
-def _job(
-    adapter: Adapter,
-    x: Array,
-    weight: tuple[Size, ...],
-    bias: tuple[Size, ...] | None,
-    padding: Any,
-    mode: Any,
-    options: dict[str, Any],
-    *geometry: Any,
-) -> tuple[Plan, Callable[..., Array]]:
-    shape = adapter.shape(x)
-    spec = _read_geometry(adapter, shape, weight, *geometry)
-    if bias is not None and adapter.shapes_differ(bias, weight[:1]):
-        raise ValueError(f"bias has shape {bias}; it must be {weight[:1]}, one per output channel")
-    widths = read_padding(adapter, padding, shape, spec)
-    for axis, span in zip(spec.axes, spec.extents, strict=True):
-        length = shape[axis] + sum(widths.get(axis, ()))
-        if adapter.less(length, span):
+    if not isinstance(padding, Mapping):
+        padding = [[row] if length(row) is None else row for row in entries("padding", padding)]
+        if len(padding) not in (1, len(spec.axes)):
             raise ValueError(
-                f"axis {axis} has {length} cells with padding={show(padding)}, fewer than the "
+                f"padding has {len(padding)} entries for {len(spec.axes)} spatial axes; a flat "
+                "tuple is one number per axis, and sides need nested pairs, as in ((1, 2),)"
+            )
+    return read_widths(sizes, padding, spec.axes, len(shape), "padding")
+
+
+def _read_geometry(
+    lib: Adapter, x: Array, weight: Shape, bias: Shape | None, padding: Any, *arguments: Any
+) -> tuple[Convolution, dict[int, Pair], Any]:
+    sizes, shape = lib.sizes, lib.shape(x)
+    spec = _read_spec(sizes, shape, weight, *arguments)
+    if bias is not None and sizes.differ(bias, weight[:1]):
+        raise ValueError(f"bias has shape {bias}; it must be {weight[:1]}, one per output channel")
+    widths = read_padding(sizes, padding, shape, spec)
+    for axis, span in zip(spec.axes, spec.extents, strict=True):
+        cells = shape[axis] + sum(widths.get(axis, ()))
+        if sizes.less(cells, span):
+            raise ValueError(
+                f"axis {axis} has {cells} cells with padding={show(padding)}, fewer than the "
                 f"{span} that the kernel spans; pad more"
             )
-    if is_function(mode):
-        others = dict(zip(("stride", "dilation", "groups", "channel_axis"), geometry, strict=True))
-        return (), lambda x, *operands: conv(
-            pad(x, widths, mode, axis=spec.axes, **options), *operands, padding=0, **others
-        )
-    rules = read_rules(mode, options, list(spec.axes), list(widths), len(shape))
-    plan = bind(adapter, x, widths, rules)
-    own = adapter.prepare_conv(x, plan, spec)
-    return plan, own or (lambda *operands: convolve_by_products(adapter, plan, spec, *operands))
+    return spec, widths, None
 
 
 @public
@@ -165,12 +145,28 @@ def conv(
     -------
     An array laid out like the input, with `out` channels.
     """
-    adapter, x = adapter_for(array)
-    if adapter.dtype(x).kind not in INEXACT and adapter.dtype(x).kind not in INTEGER:
-        raise TypeError(f"conv is not defined for {adapter.dtype(x).name}; convert it to a float")
-    weight = _operand(adapter, "weight", weight, x)
-    bias = None if bias is None else _operand(adapter, "bias", bias, x)
-    shapes = adapter.shape(weight), None if bias is None else adapter.shape(bias)
-    arguments = (*shapes, padding, mode, options, stride, dilation, groups, channel_axis)
-    result: ArrayT = prepared(_job, x, arguments)(x, weight, bias)
+    lib, x = adapter_for(array)
+    if is_masked(x):
+        refuse_mask("conv")
+    if lib.dtype(x).kind not in SUMMABLE:
+        raise TypeError(f"conv is not defined for {lib.dtype(x).name}; convert it to a float")
+    with lib.scope(x) or nullcontext():
+        weight = _operand(lib, "weight", weight, x)
+        bias = None if bias is None else _operand(lib, "bias", bias, x)
+        shapes = lib.shape(weight), None if bias is None else lib.shape(bias)
+        geometry = (*shapes, padding, stride, dilation, groups, channel_axis)
+        named = mode if type(mode) is str and not options else None
+        signature = lib.signature(x) if is_cached(x) else None
+        key = signature and (lib, x.dtype, signature, named, spelling(geometry))
+        spec, widths, convolve = (key and PLANS.get(key)) or _read_geometry(lib, x, *geometry)
+        if convolve is None:
+            if is_function(mode):  # It makes the whole padded array, to which nothing is added.
+                x, mode = pad(x, widths, mode, axis=spec.axes, **options), "edge"
+                padded = prepare("pad", lib, x, 0, mode, None, {})
+            else:
+                padded = prepare("pad", lib, x, widths, mode, spec.axes, options)
+            convolve = convolver(lib, spec, padded, x)
+            if key and key not in PLANS and is_literal(geometry):
+                PLANS.keep(key, (spec, widths, convolve if named else None))
+        result: ArrayT = convolve(x, weight, bias)
     return result

@@ -2,29 +2,9 @@
 
 from typing import Any
 
-from ._adapters.base import Adapter, Call
-from ._calls import prepared
+from ._calls import run
 from ._core.grammar import Axes, Widths
-from ._core.ops import Array
-from ._core.plan import Plan
-from ._core.planner import plan_inside
-from ._pad import apart_from
-from ._targets import check_distinct_cells, check_writable
 from ._types import ArrayT, Mode, public
-
-
-def _job(
-    adapter: Adapter, x: Array, pad_width: Widths, mode: Any, axis: Axes, options: dict[str, Any]
-) -> tuple[Plan, Call]:
-    plan = plan_inside(adapter, x, pad_width, mode, axis, options)
-    check_distinct_cells(adapter, "padded", x)
-    refresh = adapter.prepare_halo(x, apart_from(adapter, plan, x))
-
-    def call(x: Array) -> Array:
-        check_writable(adapter, "padded", x)
-        return refresh(x)
-
-    return plan, call
 
 
 @public
@@ -50,7 +30,7 @@ def fill_halo(
     -------
     `padded` itself, or a new array where the library's arrays are immutable.
     """
-    result: ArrayT = prepared(_job, padded, (pad_width, mode, axis, options))(padded)
+    result: ArrayT = run("halo", padded, pad_width, mode, axis, options)
     # A subclass, such as a memmap, was written to through a plain view of it.
     subclass = type(padded) is not type(result) and isinstance(padded, type(result))
     return padded if subclass else result

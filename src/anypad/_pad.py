@@ -1,86 +1,40 @@
 """`pad`."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from types import EllipsisType
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
-from ._adapters import adapter_for
-from ._adapters.base import Adapter, Call
-from ._calls import prepared
-from ._core.grammar import Axes, Widths, read_widths
-from ._core.lanes import visit_lanes
-from ._core.ops import Array
-from ._core.plan import Plan, result_shape, values, with_values
-from ._core.planner import plan_pad
-from ._core.rules import is_function
-from ._targets import check_out_dtype, checked_out
+from ._adapters import adapter_for, is_masked
+from ._calls import prepare, run
+from ._core.adapter import Array
+from ._core.grammar import Axes, Widths, chosen_axes
+from ._core.plan import Task, result_shape, widths_of
+from ._executors.lanes import visit_lanes
+from ._modes import is_function
+from ._targets import check_out_dtype, checked_out, refuse_mask, store
 from ._types import ArrayT, HostValues, ModeOrFunction, public
 
-_OPTIONS = ("constant_values", "end_values", "stat_length", "reflect_type")
 
-
-def _given(options: tuple[Any, ...]) -> dict[str, Any]:
-    return {name: value for name, value in zip(_OPTIONS, options, strict=True) if value is not ...}
-
-
-def _job(
-    adapter: Adapter, x: Array, pad_width: Widths, mode: Any, axis: Axes, *options: Any
-) -> tuple[Plan, Call]:
-    if is_function(mode):
-        return (), lambda x: _by_lanes(adapter, x, pad_width, mode, axis, _given(options))
-    plan = plan_pad(adapter, x, pad_width, mode, axis, _given(options))
-    return plan, adapter.prepare(x, plan)
-
-
-def _by_lanes(
-    adapter: Adapter,
-    x: Array,
-    pad_width: Widths,
-    function: Callable[..., Any],
-    axis: Axes,
-    keywords: dict[str, Any],
+def _by_function(
+    task: Task, array: Any, pad_width: Widths, function: Any, axis: Any, keywords: Any, out: Any
 ) -> Array:
-    axes, widths = read_widths(adapter, pad_width, axis, len(x.shape))
-    zeros = adapter.prepare(x, plan_pad(adapter, x, widths, "constant", None, {}))(x)
-    visited = {index: widths.get(index, (0, 0)) for index in axes}
-    return adapter.arrange(visit_lanes(adapter, zeros, function, visited, keywords), x)
+    lib, x = adapter_for(array)
+    if is_masked(x):
+        refuse_mask("a function as mode")
+    with lib.scope(x) or nullcontext():
+        plan, zero, pad_with = prepare(task, lib, x, pad_width, "constant", axis, {})
+        shape = result_shape(lib.shape(x), plan)
+        if out is not None:
+            check_out_dtype(checked_out(lib, out, x, shape), x)
+        widths = {index: widths_of(plan, index) for index in chosen_axes(axis, len(shape))}
+        result = visit_lanes(lib, pad_with(x, zero), function, widths, keywords)
+        result = lib.finish(result, x, shape)
+        return result if out is None else store(out, result)
 
 
-def _uncached(
-    array: Any, pad_width: Widths, mode: Any, axis: Axes, out: Any, options: dict[str, Any]
-) -> Array:
-    adapter, x = adapter_for(array)
-    with adapter.elsewhere(x) or nullcontext():
-        if out is None and is_function(mode):
-            return _by_lanes(adapter, x, pad_width, mode, axis, options)
-        if is_function(mode):
-            plan = plan_pad(adapter, x, pad_width, "constant", axis, {})
-        else:
-            plan = plan_pad(adapter, x, pad_width, mode, axis, options)
-        target = checked_out(adapter, out, x, result_shape(adapter.shape(x), plan))
-        check_out_dtype(target, x)
-        if is_function(mode):
-            adapter.store(target, _by_lanes(adapter, x, pad_width, mode, axis, options))
-        else:
-            adapter.write(x, apart_from(adapter, plan, target), target)
-    return out
-
-
-def apart_from(adapter: Adapter, plan: Plan, buffer: Array) -> Plan:
-    """The plan with a copy of each value that writing to the buffer could change."""
-    return with_values(
-        plan,
-        [
-            adapter.copy(value) if adapter.owns(value) and adapter.overlap(value, buffer) else value
-            for value in values(plan)
-        ],
-    )
-
-
-@overload
+@public
 def pad(
-    array: ArrayT,
+    array: ArrayT | HostValues,
     pad_width: Widths,
     mode: ModeOrFunction = "constant",
     *,
@@ -89,32 +43,9 @@ def pad(
     constant_values: Any = ...,
     end_values: Any = ...,
     stat_length: Any = ...,
-    reflect_type: Literal["even", "odd"] = ...,
-    **keywords: Any,
-) -> ArrayT: ...
-@overload
-def pad(
-    array: HostValues,
-    pad_width: Widths,
-    mode: ModeOrFunction = "constant",
-    *,
-    axis: Axes = None,
-    **options: Any,
-) -> Any: ...
-@public
-def pad(
-    array: Any,
-    pad_width: Widths,
-    mode: ModeOrFunction = "constant",
-    *,
-    axis: Axes = None,
-    out: Any = None,
-    constant_values: Any = ...,
-    end_values: Any = ...,
-    stat_length: Any = ...,
     reflect_type: Literal["even", "odd"] | EllipsisType = ...,
     **keywords: Any,
-) -> Any:
+) -> ArrayT:
     """Pad an array of any library, with the values that `numpy.pad` defines.
 
     Examples
@@ -156,7 +87,14 @@ def pad(
     -------
     A new array with the input's library, dtype and device, or `out`.
     """
-    arguments = (pad_width, mode, axis, constant_values, end_values, stat_length, reflect_type)
-    if out is None and not keywords:
-        return prepared(_job, array, arguments)(array)
-    return _uncached(array, pad_width, mode, axis, out, {**_given(arguments[3:]), **keywords})
+    if constant_values is not ...:
+        keywords["constant_values"] = constant_values
+    if end_values is not ...:
+        keywords["end_values"] = end_values
+    if stat_length is not ...:
+        keywords["stat_length"] = stat_length
+    if reflect_type is not ...:
+        keywords["reflect_type"] = reflect_type
+    how = _by_function if type(mode) is not str and is_function(mode) else run
+    result: ArrayT = how("pad", array, pad_width, mode, axis, keywords, out)
+    return result

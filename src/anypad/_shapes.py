@@ -1,15 +1,17 @@
 """The functions that need widths and sizes, but no cell values."""
 
-from typing import Any, Literal, overload
+from contextlib import nullcontext
+from typing import Any, Literal
 
 from ._adapters import adapter_for, sizes_for
 from ._core.dtypes import DTYPES
-from ._core.grammar import Axes, Widths, integer, read_shape, read_widths, show
-from ._core.maps import cycle, runs
+from ._core.grammar import Axes, Widths, positive, read_shape, read_widths, show
 from ._core.planner import check_size, inner_shape
-from ._core.rules import INDEXED, read_rules
 from ._core.sizes import INTEGERS
+from ._modes import NAMED
+from ._modes.copying import Copying
 from ._pad import pad
+from ._request import read_modes
 from ._types import ArrayT, HostValues, public
 
 _IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
@@ -59,13 +61,12 @@ def index_map(
     A list of ints, or with `xp`, an integer array.
     """
     sizes = INTEGERS if xp is None else sizes_for([size, pad_width])
-    size = integer("size", size, sizes)
-    if sizes.less(size, 0):
-        raise ValueError(f"size is {size}; it must not be negative")
-    widths = read_widths(sizes, pad_width, None, 1)[1].get(0, (0, 0))
-    rules = read_rules(mode, {}, [0], [0], 1)[0]
-    if any(rule.mode not in INDEXED for rule in rules):
-        raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(INDEXED)}")
+    size = positive("size", size, sizes, 0)
+    widths = read_widths(sizes, pad_width, None, 1).get(0, (0, 0))
+    modes = [one for one in read_modes(mode, {}, [0], 1).get(0, ()) if isinstance(one, Copying)]
+    if len(modes) < 2:
+        names = [name for name, one in NAMED.items() if isinstance(one, Copying)]
+        raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(names)}")
     if sizes.less(size, 1) and sizes.less(0, sum(widths)):
         raise ValueError("size is 0, and an empty axis has no cell to copy")
     check_size(sizes, (size + sum(widths),), DTYPES["int64"])
@@ -75,8 +76,7 @@ def index_map(
         raise ValueError(f"device={show(device)} needs xp, since a list has no device")
     inside, sides = list(range(size)), []
     for side, width in enumerate(widths):
-        pattern = cycle(sizes, rules[side].mode, size, side)
-        parts = runs(pattern, size if side else -width, min(width, pattern.period))
+        parts = modes[side].cycle(sizes, size, side).runs(size if side else -width, width)
         once = [run.start + i * run.step for run in parts for i in range(run.length)]
         sides.append((once * -(-width // len(once)))[:width] if width else [])
     return [*sides[0], *inside, *sides[1]]
@@ -94,18 +94,14 @@ def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[A
     """
     sizes = sizes_for([shape, pad_width])
     result = list(read_shape(sizes, shape))
-    for index, (before, after) in read_widths(sizes, pad_width, axis, len(result))[1].items():
+    for index, (before, after) in read_widths(sizes, pad_width, axis, len(result)).items():
         if result[index] is not None:
             result[index] = before + result[index] + after
     return tuple(result)
 
 
-@overload
-def unpad(array: ArrayT, pad_width: Widths, *, axis: Axes = None) -> ArrayT: ...
-@overload
-def unpad(array: HostValues, pad_width: Widths, *, axis: Axes = None) -> Any: ...
 @public
-def unpad(array: Any, pad_width: Widths, *, axis: Axes = None) -> Any:
+def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -> ArrayT:
     """The interior of a padded array; a view, where the library has views.
 
     Examples
@@ -114,9 +110,10 @@ def unpad(array: Any, pad_width: Widths, *, axis: Axes = None) -> Any:
     >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
     array([1, 2, 3])
     """
-    adapter, x = adapter_for(array)
-    widths = read_widths(adapter, pad_width, axis, len(x.shape))[1]
-    shape = inner_shape(adapter, x, widths)
-    for index, (before, _) in widths.items():
-        x = adapter.cut(x, index, before, before + shape[index])
-    return x
+    lib, x = adapter_for(array)
+    widths = read_widths(lib.sizes, pad_width, axis, len(x.shape))
+    shape = inner_shape(lib.sizes, lib.shape(x), widths)
+    with lib.scope(x) or nullcontext():
+        for index, (before, _) in widths.items():
+            x = lib.cut(x, index, before, before + shape[index])
+    return x  # type: ignore[no-any-return]

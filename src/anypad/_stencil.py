@@ -2,69 +2,51 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Any, overload
+from typing import Any
 
-from ._adapters import adapter_for
-from ._adapters.base import Adapter
-from ._adapters.strided import StridedAdapter
-from ._adapters.tiling import assemble, reader
+from ._adapters import adapter_for, is_masked
+from ._calls import prepare
+from ._core.adapter import Adapter, Array
+from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths, show
-from ._core.ops import Array
-from ._core.plan import Plan
-from ._core.planner import plan_pad
-from ._core.rules import is_function
-from ._core.tiles import Box, boxes
-from ._pad import apart_from, pad
-from ._targets import check_out_dtype, checked_out
+from ._core.plan import widths_of
+from ._executors.boxes import Box
+from ._executors.tiles import assemble, reader, stencil_strips
+from ._modes import is_function
+from ._pad import pad
+from ._targets import apart_from, check_out_dtype, checked_out, kind_name, store
 from ._types import ArrayT, HostValues, ModeOrFunction, public
 
-_HALOS_PER_STRIP = 4  # so that the cells read twice stay a small share
-_SHORTEST_ROW = 1024  # cells; a library's inner loop is slow on fewer
 
-
-def _checked(adapter: Adapter, fn: Callable[[Any], Any], plan: Plan) -> Callable[[Array], Array]:
+def _checked(lib: Adapter, fn: Callable[[Any], Any], halos: dict[int, Any]) -> Callable[..., Array]:
     """fn, refusing a result that is not its argument less the borders."""
 
     def apply(piece: Array) -> Array:
         result = fn(piece)
-        alike = type(result) is type(piece)
-        if not alike and not (hasattr(result, "shape") and adapter_for(result)[0] is adapter):
-            raise TypeError(
-                f"fn returned a {type(result).__name__}; it must return an array of its "
-                f"argument's kind ({adapter.name})"
-            )
-        expected = list(adapter.shape(piece))
-        for axis in plan:
-            expected[axis.axis] = expected[axis.axis] - axis.before - axis.after
-        if adapter.shapes_differ(adapter.shape(result), tuple(expected)):
+        if type(result) is not type(piece):
+            own, array = adapter_for(result) if hasattr(result, "shape") else (None, None)
+            if own is not lib or is_masked(array) != is_masked(piece):
+                raise TypeError(
+                    f"fn returned a {type(result).__name__}; it must return an array of its "
+                    f"argument's kind ({kind_name(lib, piece)})"
+                )
+            result = array
+        expected = tuple([size - halos.get(i, 0) for i, size in enumerate(lib.shape(piece))])
+        if lib.sizes.differ(lib.shape(result), expected):
             raise ValueError(
                 f"fn returned shape {tuple(result.shape)} for an argument of shape "
                 f"{tuple(piece.shape)}; it must shrink each padded axis by its two widths and keep "
-                f"the others, giving {tuple(expected)}"
+                f"the others, giving {expected}"
             )
-        return result if alike else adapter.accept(result)
+        return result
 
     return apply
 
 
-def _strips(adapter: Adapter, x: Array, plan: Plan) -> list[Box]:
-    if not isinstance(adapter, StridedAdapter) or (budget := adapter.strip_bytes(x)) is None:
-        return []
-    halos, order = {axis.axis: axis.before + axis.after for axis in plan}, adapter.order(x)
-    least = {axis: _HALOS_PER_STRIP * halos[axis] for axis in order if axis in halos}
-    if order and order[-1] in least:
-        least[order[-1]] = max(least[order[-1]], _SHORTEST_ROW)
-    return boxes(x.shape, least, max(budget // max(x.itemsize, 1), 1))
-
-
 def _results(
-    apply: Callable[[Array], Array],
-    read: Callable[[Box], Array],
-    plan: Plan,
-    strips: list[Box],
-    out: Array,
+    apply: Any, read: Any, halos: dict[int, int], strips: list[Box], out: Array
 ) -> Iterator[tuple[Box, Array]]:
-    halos, dtype = {axis.axis: axis.before + axis.after for axis in plan}, None
+    dtype = None
     for box in strips:
         result = apply(read({i: (start, stop + halos[i]) for i, (start, stop) in box.items()}))
         if dtype is not None and result.dtype != dtype:
@@ -75,39 +57,39 @@ def _results(
         yield box, result
 
 
-@overload
-def stencil(
-    fn: Callable[[Any], Any],
-    array: ArrayT,
-    pad_width: Widths,
-    mode: ModeOrFunction = "constant",
-    *,
-    axis: Axes = None,
-    out: Any = None,
-    **options: Any,
-) -> ArrayT: ...
-@overload
-def stencil(
-    fn: Callable[[Any], Any],
-    array: HostValues,
-    pad_width: Widths,
-    mode: ModeOrFunction = "constant",
-    *,
-    axis: Axes = None,
-    out: Any = None,
-    **options: Any,
-) -> Any: ...
+def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, options: Any) -> Any:
+    lib, x = adapter_for(array)
+    whole = is_function(mode) or is_masked(x)  # Only `pad` itself can make such an array.
+    with lib.scope(x) or nullcontext():
+        how = ("constant", axis, {}) if whole else (mode, axis, options)
+        plan, values, program = prepare("pad", lib, lib.accept(x), pad_width, *how)
+        halos = {one.axis: sum(widths_of(plan, one.axis)) for one in plan}
+        target = None if out is None else checked_out(lib, out, x, lib.shape(x))
+        apply = _checked(lib if lib.chunks is None else lib.chunks.adapter, fn, halos)
+        if strips := [] if whole else stencil_strips(lib, x, halos):
+            read = reader(lib, x, plan, values if out is None else apart_from(lib, values, target))
+            result = assemble(lib, _results(apply, read, halos, strips, target), x, target)
+            if result is not None:
+                return result if out is None else out
+        padded = pad(x, pad_width, mode, axis=axis, **options) if whole else program(x, values)
+        if lib.chunks is None:
+            return apply(padded) if out is None else store(out, apply(padded))
+        ones = (1,) * len(plan)
+        reach = Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)
+        return lib.chunks.map_local(apply, padded, reach, plan)
+
+
 @public
 def stencil(
     fn: Callable[[Any], Any],
-    array: Any,
+    array: ArrayT | HostValues,
     pad_width: Widths,
     mode: ModeOrFunction = "constant",
     *,
     axis: Axes = None,
     out: Any = None,
     **options: Any,
-) -> Any:
+) -> ArrayT:
     """`fn(pad(array, ...))`, without the padded copy.
 
     Examples
@@ -133,29 +115,5 @@ def stencil(
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")
-    adapter, x = adapter_for(array)
-    with adapter.elsewhere(x) or nullcontext():
-        if is_function(mode):
-            plan = plan_pad(adapter, x, pad_width, "constant", axis, {})
-        else:
-            plan = plan_pad(adapter, x, pad_width, mode, axis, options)
-        target = None if out is None else checked_out(adapter, out, x, adapter.shape(x))
-        apply, strips = (
-            _checked(adapter.of_chunks(), fn, plan),
-            [] if is_function(mode) else _strips(adapter, x, plan),
-        )
-        if len(strips) > 1:
-            read = reader(adapter, x, plan if out is None else apart_from(adapter, plan, target))
-            parts = _results(apply, read, plan, strips, target)
-            result = assemble(adapter, parts, x.shape, x, target)
-            return result if out is None else out
-        if is_function(mode):
-            padded = pad(x, pad_width, mode, axis=axis, **options)
-        else:
-            padded = adapter.prepare(x, plan)(x)
-        result = adapter.map_local(apply, padded, plan)
-        if out is None:
-            return result
-        check_out_dtype(target, result)
-        adapter.store(target, result)
-    return out
+    result: ArrayT = _run(fn, array, pad_width, mode, axis, out, options)
+    return result

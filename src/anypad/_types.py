@@ -1,9 +1,10 @@
 """What public functions are declared with."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
-from ._core.rules import Boundary, ModeName
+from ._modes import ModeName
+from ._modes.boundary import Boundary
 
 
 class Shaped(Protocol):
@@ -11,7 +12,12 @@ class Shaped(Protocol):
     def shape(self) -> Any: ...
 
 
-ArrayT = TypeVar("ArrayT", bound=Shaped)
+if TYPE_CHECKING:  # The default is what a list or a number gives. Python 3.11 has no defaults.
+    import typing_extensions
+
+    ArrayT = typing_extensions.TypeVar("ArrayT", bound=Shaped, default=Any)
+else:
+    ArrayT = TypeVar("ArrayT", bound=Shaped)
 FunctionT = TypeVar("FunctionT")
 HostValues: TypeAlias = Sequence[Any] | complex  # these become NumPy arrays
 

@@ -1,17 +1,18 @@
 """Other libraries' pad functions, with their arguments and their meaning, on any array."""
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 from . import widths as _widths
 from ._adapters import adapter_for
-from ._adapters.base import Adapter
 from ._boundaries import Constant
 from ._core import grammar
+from ._core.adapter import Adapter, Array
 from ._core.dtypes import INTEGER, Dtype
-from ._core.foreign import translate
-from ._core.ops import Array
 from ._core.values import python_number
+from ._modes import NAMED
+from ._modes.foreign import translate
 from ._pad import pad as _pad
 from ._types import ArrayT, public
 from ._window import window
@@ -33,29 +34,34 @@ def mode_from(library: str, name: Any) -> dict[str, Any]:
 
 
 def _pad_or_crop(
-    adapter: Adapter, x: Array, widths: Any, crops_first: bool, options: dict[str, Any]
+    lib: Adapter, x: Array, widths: Any, crops_first: bool, options: dict[str, Any]
 ) -> Any:
     """Apply widths of either sign. Unless it crops first, borders are made from the whole axis."""
-    shape = adapter.shape(x)
+    shape = lib.shape(x)
     axes = grammar.chosen_axes(list(widths), len(shape), "the padding")
     pairs = dict(zip(axes, widths.values(), strict=True))
-    if all(adapter.less(-1, width) for pair in pairs.values() for width in pair):
+    if all(lib.sizes.less(-1, width) for pair in pairs.values() for width in pair):
         return _pad(x, pairs, **options)
     bounds = {}
     for axis, (before, after) in pairs.items():
         size = shape[axis]
-        start, stop = adapter.larger(-before, 0), size - adapter.larger(-after, 0)
-        if adapter.less(before + size + after, 0) or (crops_first and adapter.less(stop, start)):
+        start, stop = lib.sizes.larger(-before, 0), size - lib.sizes.larger(-after, 0)
+        if lib.sizes.less(before + size + after, 0) or (
+            crops_first and lib.sizes.less(stop, start)
+        ):
             raise ValueError(
                 f"widths ({before}, {after}) crop more than the {size} cells of axis {axis}"
             )
         if crops_first:
-            x, pairs[axis] = (
-                adapter.cut(x, axis, start, stop),
-                (before + start, after + size - stop),
-            )
+            with lib.scope(x) or nullcontext():
+                x = lib.cut(x, axis, start, stop)
+            pairs[axis] = (before + start, after + size - stop)
         bounds[axis] = (-before, size + after)
     return _pad(x, pairs, **options) if crops_first else window(x, bounds, **options)
+
+
+def _fills(options: dict[str, Any]) -> bool:
+    return NAMED[options["mode"]].takes_value
 
 
 def _blank(x: Array) -> Any:
@@ -73,13 +79,13 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
     >>> torch_pad([1, 2, 3, 4], (-1, 2), "circular")
     array([2, 3, 4, 2, 3])
     """
-    adapter, x = adapter_for(input)
+    lib, x = adapter_for(input)
     options = translate("torch", mode)
-    if options["mode"] == "constant":
+    if _fills(options):
         options["constant_values"] = [0 if value is None else value]
-    elif value is not None and not adapter.owns(value) and python_number("value", value) != 0:
+    elif value is not None and not lib.owns(value) and python_number("value", value) != 0:
         raise ValueError(f"value={grammar.show(value)} is not used by mode={mode!r}")
-    result: ArrayT = _pad_or_crop(adapter, x, _widths.from_torch(pad), mode == "circular", options)
+    result: ArrayT = _pad_or_crop(lib, x, _widths.from_torch(pad), mode == "circular", options)
     return result
 
 
@@ -92,20 +98,21 @@ def onnx_pad(
     >>> onnx_pad([1, 2, 3, 4], [-2, 3], mode="reflect")
     array([3, 4, 3, 4, 3])
     """
-    adapter, x = adapter_for(data)
+    lib, x = adapter_for(data)
     options, widths = translate("onnx", mode), _widths.from_onnx(pads, axes)
     if axes is None and len(widths) != len(x.shape):
         raise ValueError(
             f"pads has {2 * len(widths)} numbers, but the array has {len(x.shape)} axes; give two "
             "for each, or name axes"
         )
-    constant = options["mode"] == "constant"
+    constant = _fills(options)
     if constant:
-        entries = [_blank(x)] if constant_value is None else grammar.items(constant_value)
-        if entries is not None and len(entries) != 1:
+        given = _blank(x) if constant_value is None else constant_value
+        entries = grammar.entries("constant_value", given)
+        if len(entries) != 1:
             raise ValueError(f"constant_value is {grammar.show(constant_value)}; give one value")
-        options["constant_values"] = entries or [constant_value]
-    result: ArrayT = _pad_or_crop(adapter, x, widths, not constant, options)
+        options["constant_values"] = entries
+    result: ArrayT = _pad_or_crop(lib, x, widths, not constant, options)
     return result
 
 
@@ -125,7 +132,7 @@ def tf_pad(
             f"paddings has {len(widths)} pairs, but the array has {len(x.shape)} axes; give one "
             "pair per axis"
         )
-    if options["mode"] == "constant":
+    if _fills(options):
         default = type(constant_values) is int and constant_values == 0
         options["constant_values"] = [[_blank(x) if default else constant_values]]
     result: ArrayT = _pad(x, widths, **options)
@@ -137,8 +144,7 @@ def _saturated(value: Any, dtype: Dtype) -> Any:
     number = python_number("value", value)
     if dtype.kind not in INTEGER or isinstance(number, complex) or math.isnan(number):
         return number
-    low = -(2 ** (dtype.bits - 1)) if dtype.kind == "int" else 0
-    return round(min(max(number, low), low + 2**dtype.bits - 1))
+    return round(min(max(number, dtype.ends[0]), dtype.ends[1]))
 
 
 @public
@@ -152,21 +158,19 @@ def copy_make_border(
     >>> copy_make_border([[1, 2, 3]], 0, 0, 2, 1, "BORDER_REFLECT")
     array([[2, 1, 1, 2, 3, 3]])
     """
-    adapter, x = adapter_for(src)
+    lib, x = adapter_for(src)
     if len(x.shape) < 2:
         raise ValueError(f"src has shape {tuple(x.shape)}; an image needs rows and columns")
-    mode = translate("opencv", borderType)["mode"]
-    if mode == "constant":
-        value = 0 if value is None else value.tolist() if hasattr(value, "tolist") else value
-        channels, entries = x.shape[-1] if len(x.shape) > 2 else 1, grammar.items(value)
-        colour = [
-            _saturated(v, adapter.dtype(x)) for v in ([value] if entries is None else entries)
-        ]
-        if len(colour) > max(channels, 4):
-            raise ValueError(f"value has {len(colour)} entries, but src has {channels} channels")
+    options = translate("opencv", borderType)
+    if _fills(options):
+        value = 0 if value is None else value.tolist() if hasattr(type(value), "tolist") else value
+        channels, count = x.shape[-1] if len(x.shape) > 2 else 1, grammar.length(value)
+        if count is not None and count > max(channels, 4):
+            raise ValueError(f"value has {count} entries, but src has {channels} channels")
+        colour = [_saturated(v, lib.dtype(x)) for v in ([value] if count is None else value)]
         if len(colour) == 4 and len(set(colour)) == 1:  # OpenCV spreads these over any channels
             colour = colour[:1] * channels
         colour = (colour + [0] * channels)[:channels]
-        mode = Constant(colour[0] if len({repr(v) for v in colour}) == 1 else colour)
-    result: ArrayT = _pad(x, {0: (top, bottom), 1: (left, right)}, mode)
+        options["mode"] = Constant(colour[0] if len({repr(v) for v in colour}) == 1 else colour)
+    result: ArrayT = _pad(x, {0: (top, bottom), 1: (left, right)}, **options)
     return result

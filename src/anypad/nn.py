@@ -1,92 +1,143 @@
 """PyTorch layers that pad in any mode. Importing this module imports PyTorch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 
 from ._conv import conv, read_padding
 from ._core.convolution import Convolution
-from ._core.grammar import Axes, Widths
-from ._core.rules import Boundary, check_mode, is_function, read_rules
+from ._core.grammar import Axes, Widths, length
 from ._core.sizes import INTEGERS
+from ._modes import find_mode, is_function
+from ._modes.boundary import Boundary, attributes
 from ._pad import pad
+from ._request import read_modes
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
 
 _TORCH_NAMES = {"zeros": "constant", "replicate": "edge", "circular": "wrap"}
+_STATE = (torch.Tensor, torch.nn.Module)
 
 
-def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """Modes or options, with `change` applied to each leaf, those inside rules included."""
-    if isinstance(value, Mapping):
-        return {key: _mapped(entry, change) for key, entry in value.items()}
-    if type(value) in (tuple, list):
-        return type(value)([_mapped(entry, change) for entry in value])
-    if not isinstance(value, Boundary):
-        return change(value)
-    rule = object.__new__(type(value))
-    for name, entry in vars(value).items():
-        object.__setattr__(rule, name, _mapped(entry, change))
-    return rule
+def _is_listed(value: Any) -> bool:
+    return not hasattr(value, "shape") and length(value) is not None
 
 
 def _renamed(mode: Any) -> Any:
     """A mode with PyTorch's names replaced by ours, and checked."""
-    if isinstance(mode, Mapping):
+    if isinstance(mode, str):
+        mode = _TORCH_NAMES.get(mode, mode)
+    elif isinstance(mode, Mapping):
         return {axis: _renamed(entry) for axis, entry in mode.items()}
-    if isinstance(mode, (tuple, list)):
+    elif _is_listed(mode):
         return tuple([_renamed(entry) for entry in mode])
-    mode = _TORCH_NAMES.get(mode, mode) if isinstance(mode, str) else mode
-    check_mode(mode)
+    find_mode(mode)
     return mode
 
 
-def _is_state(leaf: Any) -> bool:
-    return isinstance(leaf, (torch.Tensor, torch.nn.Module))
+def _parts(value: Any, everywhere: bool = True) -> dict[Any, Any]:
+    """What a container or a rule holds. Format 1 did not look in slots or in other sequences."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Boundary):
+        return attributes(value) if everywhere else vars(value)
+    listed = type(value) in (tuple, list) or (everywhere and _is_listed(value))
+    return dict(enumerate(value)) if listed else {}
+
+
+def _state_in(value: Any, everywhere: bool = True) -> list[Any]:
+    """The tensors and modules inside modes or options, as they are met."""
+    if isinstance(value, _STATE):
+        return [value]
+    parts = _parts(value, everywhere).values()
+    return [leaf for part in parts for leaf in _state_in(part, everywhere)]
+
+
+def _replaced(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Modes or options, with `change` applied to each tensor and module inside them."""
+    if isinstance(value, _STATE):
+        return change(value)
+    if not _state_in(value):
+        return value
+    parts = {key: _replaced(part, change) for key, part in _parts(value).items()}
+    if isinstance(value, Mapping):
+        return parts
+    if not isinstance(value, Boundary):
+        return getattr(value, "_make", type(value))(list(parts.values()))
+    rule = object.__new__(type(value))
+    for name, part in parts.items():
+        object.__setattr__(rule, name, part)
+    return rule
 
 
 class _Padding(torch.nn.Module):  # type: ignore[misc]
-    """Keeps the tensors inside a layer's rules in a child, `boundary`, as "0", "1" and so on."""
+    """Keeps the tensors inside a layer's rules in a child, `boundary`, as "0", "1" and so on.
 
-    def _adopt(self, mode: Any, options: dict[str, Any]) -> None:
-        self.options = options
-        self._slots: list[str] = []  # for each tensor as it is met, its name in `boundary`
-        names: dict[int, str] = {}
+    The rules still hold the tensors that they were made with, which `_adopted` lists. `_slots` has
+    the name in `boundary` of what stands for each one now, after `.to()` for example.
+    """
 
-        def register(leaf: Any) -> None:
-            if not _is_state(leaf):
-                return
-            if not names:
-                self.boundary = torch.nn.Module()
-            if id(leaf) not in names:
-                name = names[id(leaf)] = str(len(names))
-                if isinstance(leaf, (torch.nn.Parameter, torch.nn.Module)):
-                    setattr(self.boundary, name, leaf)
-                else:
-                    self.boundary.register_buffer(name, leaf, persistent=False)
-            self._slots.append(names[id(leaf)])
+    _version = 2  # of the state dict
+    _mode_attribute: str
+    _adopted: Sequence[Any] = ()
+    _slots: Sequence[str] = ()
 
-        _mapped([mode, options], register)
-        self._ours(mode)
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == self._mode_attribute and not is_function(value):
+            _renamed(value)
+        super().__setattr__(name, value)
+        if name in (self._mode_attribute, "options") and "options" in vars(self):
+            self._adopt()
 
-    def _ours(self, mode: Any) -> Any:
-        return mode if is_function(mode) else _renamed(mode)
+    def _arguments(self) -> list[Any]:
+        return [getattr(self, self._mode_attribute), self.options]
 
-    def _current(self, mode: Any) -> tuple[Any, dict[str, Any]]:
+    def _adopt(self) -> None:
+        # Those that format 1 found come first, so that they keep their names.
+        found = [*_state_in(self._arguments(), False), *_state_in(self._arguments())]
+        adopted, boundary = list({id(leaf): leaf for leaf in found}.values()), torch.nn.Module()
+        for number, leaf in enumerate(map(self._standing_for, adopted)):
+            if isinstance(leaf, (torch.nn.Parameter, torch.nn.Module)):
+                setattr(boundary, str(number), leaf)
+            else:
+                boundary.register_buffer(str(number), leaf, persistent=False)
+        if adopted:
+            boundary.training, self.boundary = self.training, boundary
+        elif self._slots:
+            del self.boundary
+        self._adopted, self._slots = adopted, [str(number) for number in range(len(adopted))]
+
+    def _standing_for(self, leaf: Any) -> Any:
+        for adopted, name in zip(self._adopted, self._slots, strict=True):
+            if leaf is adopted:
+                return getattr(self.boundary, name)
+        return leaf
+
+    def _current(self) -> tuple[Any, dict[str, Any]]:
         """The mode and the options, around the tensors that the layer holds now."""
-        options = self.options
-        if self._slots:
-            state = [getattr(self.boundary, name) for name in self._slots]
-            mode, options = _mapped([mode, options], lambda v: state.pop(0) if _is_state(v) else v)
-        return self._ours(mode), options
+        given = self._arguments()
+        mode, options = _replaced(given, self._standing_for) if self._slots else given
+        return mode if is_function(mode) else _renamed(mode), options
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_adopted" not in state:  # Format 1 has a slot for each time that a tensor is met.
+            met = _state_in(self._arguments(), False)
+            self._adopted, self._slots = met[: len(self._slots)], self._slots[: len(met)]
+            self._adopt()
+
+    def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *others: Any) -> None:
+        if self._slots and metadata.get("version", 1) < 2:  # It lacks what format 1 did not find.
+            found = len({id(leaf) for leaf in _state_in(self._arguments(), False)})
+            for key, tensor in self.boundary.state_dict(keep_vars=True).items():
+                if int(key.partition(".")[0]) >= found:
+                    state.setdefault(f"{prefix}boundary.{key}", tensor)
+        super()._load_from_state_dict(state, prefix, metadata, *others)
 
     def _shown(self, **arguments: Any) -> str:
-        slots = list(self._slots)
-        named = _mapped(
-            {**arguments, **self.options},
-            lambda leaf: _Name(f"boundary.{slots.pop(0)}") if _is_state(leaf) else leaf,
-        )
+        names = {id(leaf): _Name(f"boundary.{i}") for i, leaf in enumerate(self._adopted)}
+        named = _replaced({**arguments, **self.options}, lambda leaf: names.get(id(leaf), leaf))
         return ", ".join(f"{name}={value!r}" for name, value in named.items())
 
 
@@ -99,6 +150,7 @@ class Pad(_Padding):
 
     A Parameter inside a rule or an option trains, under the key `boundary.0`, `boundary.1` and so
     on, in order of appearance. Other tensors are non-persistent buffers, numbered along with them.
+    Setting `mode` or `options` takes in their tensors anew.
 
     Examples
     --------
@@ -106,15 +158,17 @@ class Pad(_Padding):
     tensor([[3, 1, 2, 3, 1, 2]])
     """
 
+    _mode_attribute = "mode"
+
     def __init__(
         self, pad_width: Widths, mode: Any = "constant", *, axis: Axes = None, **options: Any
     ) -> None:
         super().__init__()
         self.pad_width, self.mode, self.axis = pad_width, mode, axis
-        self._adopt(mode, options)
+        self.options = options
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        mode, options = self._current(self.mode)
+        mode, options = self._current()
         return pad(input, self.pad_width, mode, axis=self.axis, **options)
 
     def extra_repr(self) -> str:
@@ -123,6 +177,8 @@ class Pad(_Padding):
 
 
 class _Conv(_Padding):
+    _mode_attribute = "padding_mode"
+
     def __init__(
         self,
         in_channels: int,
@@ -147,14 +203,14 @@ class _Conv(_Padding):
         self.padding_mode = padding_mode
         ones, axes = (1,) * count, tuple(range(2, count + 2))
         read_padding(INTEGERS, self.padding, (1, 1, *ones), Convolution(axes, ones, ones, ones))
-        self._adopt(padding_mode, options)
+        self.options = options
         if not is_function(padding_mode):
-            read_rules(_renamed(padding_mode), options, list(axes), [], count + 2)
+            read_modes(_renamed(padding_mode), options, list(axes), count + 2)
 
     def _conv_forward(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
         if input.ndim == weight.ndim - 1:  # dict keys and values refer to a batched input
             return self._conv_forward(input.unsqueeze(0), weight, bias).squeeze(0)
-        mode, options = self._current(self.padding_mode)
+        mode, options = self._current()
         return conv(
             input, weight, bias, padding=self.padding, mode=mode, stride=self.stride,
             dilation=self.dilation, groups=self.groups, **options,

@@ -11,7 +11,7 @@ from ._adapters import sizes_for
 from ._core import grammar
 from ._core.convolution import extent, same_total
 from ._core.grammar import Axes
-from ._core.sizes import Size, Sizes
+from ._core.sizes import Shape, Size, Sizes
 from ._types import public
 
 __all__ = [
@@ -25,8 +25,7 @@ _Odd: TypeAlias = Literal["before", "after"]
 
 
 def _listed(name: str, axis: Any) -> list[int]:
-    entries = grammar.items(axis)
-    axes = [grammar.integer(name, entry) for entry in ([axis] if entries is None else entries)]
+    axes = [grammar.integer(name, entry) for entry in grammar.entries(name, axis)]
     if len(set(axes)) != len(axes):
         raise ValueError(f"{name} names an axis twice: {grammar.show(axis)}; name each once")
     return axes
@@ -35,33 +34,28 @@ def _listed(name: str, axis: Any) -> list[int]:
 def _axes(name: str, value: Any, axis: Axes, ndim: int) -> list[int]:
     """The axes that the entries of `value` refer to."""
     if axis is not None:
-        chosen = grammar.chosen_axes(axis, ndim)
-        return [
-            i - ndim if a < 0 else i for i, a in zip(chosen, _listed("axis", axis), strict=True)
-        ]
-    entries = grammar.items(value)
-    if entries is None and ndim != 1:
+        pairs = zip(grammar.chosen_axes(axis, ndim), _listed("axis", axis), strict=True)
+        return [index - ndim if given < 0 else index for index, given in pairs]
+    if grammar.length(value) is None and ndim != 1:
         raise ValueError(
             f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
             "a tuple for the trailing axes"
         )
-    count = 1 if entries is None else len(entries)
+    count = len(grammar.entries(name, value))
     if count > ndim:
         raise ValueError(f"{name} has {count} entries, but the shape has only {ndim} axes")
     return list(range(-count, 0))
 
 
-def _known(shape: tuple[Size, ...], axis: int) -> Size:
+def _known(shape: Shape, axis: int) -> Size:
     if shape[axis] is None:
         raise ValueError(f"shape {shape} has no size for axis {axis}, and the width depends on it")
     return shape[axis]
 
 
 def _splitter(side: Any, odd: Any) -> Any:
-    if not isinstance(side, str) or side not in ("before", "after", "both"):
-        raise ValueError(f"side is {grammar.show(side)}; it must be 'before', 'after' or 'both'")
-    if not isinstance(odd, str) or odd not in ("before", "after"):
-        raise ValueError(f"odd is {grammar.show(odd)}; it must be 'before' or 'after'")
+    side = grammar.choice("side", side, "before", "after", "both")
+    odd = grammar.choice("odd", odd, "before", "after")
 
     def split(total: Size) -> tuple[Size, Size]:
         if side != "both":
@@ -73,10 +67,9 @@ def _splitter(side: Any, odd: Any) -> Any:
 
 
 def _sequence(name: str, value: Any) -> list[Any]:
-    entries = grammar.items(value)
-    if entries is None:
+    if grammar.length(value) is None:
         raise TypeError(f"{name} must be a sequence, but is {grammar.show(value)}")
-    return entries
+    return grammar.entries(name, value)
 
 
 def _flat(name: str, value: Any, sizes: Sizes) -> list[Size]:

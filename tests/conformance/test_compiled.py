@@ -32,7 +32,7 @@ FUNCTIONS = {
 
 @pytest.fixture
 def compiler(backend):
-    if backend.compile is None or backend.variant in ("pure", "cuda-pure", "x64"):
+    if backend.compile is None or backend.variant.endswith(("pure", "large", "x64")):
         pytest.skip("no compiler, or the same as another variant's")
     return backend
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import strategies as st
 
 import anypad
-from anypad._adapters import adapter_for, tiling
 
 from .. import oracle
 from ..calls import RULES, Call, for_each, rule_named
@@ -60,13 +59,7 @@ def convolutions(draw):
     )
 
 
-@pytest.fixture
-def tiny_strips(backend, monkeypatch):
-    monkeypatch.setattr(type(adapter_for(backend.array(sample(1)))[0]), "product_bytes", 1)
-    monkeypatch.setattr(tiling, "_FEWEST_POSITIONS", 1)
-
-
-def test_conv_equals_pad_then_correlate(backend, tiny_strips):
+def test_conv_equals_pad_then_correlate(backend, as_if_large):
     @for_each(backend, convolutions(), 40)
     def _(example):
         call, weight, bias, padding, keywords = example
@@ -80,7 +73,7 @@ def test_conv_equals_pad_then_correlate(backend, tiny_strips):
 @pytest.mark.parametrize("mode", ["constant", "reflect"])
 @pytest.mark.parametrize("batched", [True, False])
 @pytest.mark.parametrize("channels", ["first", "last"])
-def test_layouts(backend, tiny_strips, mode, batched, channels):
+def test_layouts(backend, as_if_large, mode, batched, channels):
     x, weight, bias = sample((1, 3, 5, 4)), sample((2, 3, 3, 2)), sample(2)
     expected = correlate(oracle.pad(x, {2: (1, 1), 3: (0, 1)}, mode), weight, bias)
     if channels == "last":

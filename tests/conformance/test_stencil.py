@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _stencil
-from anypad._adapters import adapter_for
 
 from .. import oracle
 from ..calls import RULES, calls, floats, for_each
@@ -24,15 +22,7 @@ def corners(widths):
     return fn
 
 
-@pytest.fixture
-def tiny_strips(backend, monkeypatch):
-    adapter = adapter_for(backend.array(sample(1)))[0]
-    monkeypatch.setattr(type(adapter), "strip_bytes", lambda self, x: 4, raising=False)
-    monkeypatch.setattr(_stencil, "_SHORTEST_ROW", 1)
-    monkeypatch.setattr(_stencil, "_HALOS_PER_STRIP", 0)
-
-
-def test_a_stencil_equals_pad_then_apply(backend, tiny_strips):
+def test_a_stencil_equals_pad_then_apply(backend):
     @for_each(backend, calls(floats(backend), [*oracle.MODES, *RULES, "user"]), 48)
     def _(call):
         fn, x = corners(call.widths), backend.array(call.x)
@@ -41,6 +31,7 @@ def test_a_stencil_equals_pad_then_apply(backend, tiny_strips):
         backend.check(result, fn(expected), False, 20 * np.abs(expected).max())
 
 
+@pytest.mark.big
 @pytest.mark.parametrize("mode", ["wrap", "linear_ramp", anypad.Dirichlet(1)], ids=str)
 def test_a_large_array_and_another_dtype(backend, mode):
     x, shapes = sample((2, 700, 900)), set()
@@ -55,7 +46,7 @@ def test_a_large_array_and_another_dtype(backend, mode):
     assert shapes == {2}, "an unpadded axis was cut"
 
 
-def test_a_stencil_writes_into_out(backend, tiny_strips):
+def test_a_stencil_writes_into_out(backend):
     x, fn = sample((5, 4)), corners({0: (1, 1)})
     out = backend.array(np.zeros_like(x))
     if not backend.mutable:
@@ -69,14 +60,14 @@ def test_a_stencil_writes_into_out(backend, tiny_strips):
     backend.check(out, fn(oracle.pad(x, {0: (1, 1)}, "wrap")), exact=False)
 
 
-def test_a_function_that_does_not_shrink_is_an_error(backend, tiny_strips):
+def test_a_function_that_does_not_shrink_is_an_error(backend):
     with pytest.raises(ValueError, match="must shrink each padded axis"):
         anypad.stencil(lambda p: p, backend.array(sample((5, 4))), 1)
     with pytest.raises(TypeError, match="fn returned a NoneType"):
         anypad.stencil(lambda p: None, backend.array(sample((5, 4))), 1)
 
 
-def test_a_stencil_has_a_gradient(backend, tiny_strips):
+def test_a_stencil_has_a_gradient(backend):
     if backend.vjp is None:
         pytest.skip("the library has no autograd")
     x, grad = backend.array(sample((5, 4))), backend.array(sample((5, 4), seed=1))

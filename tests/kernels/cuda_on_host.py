@@ -1,6 +1,7 @@
 """Running the CUDA source on the host, with the launcher's own variant, argument and grid."""
 
 import ctypes
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,35 +9,31 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 
-from anypad import _window
-from anypad._adapters.numpy import NUMPY
-from anypad._core.adjoint import fold
-from anypad._core.layout import dense_strides
-from anypad._core.planner import plan_inside
-from anypad._kernels import cuda
-from anypad._kernels.geometry import geometry
+from anypad._adapters.numpy import ADAPTER as NUMPY
+from anypad._calls import prepare
+from anypad._core.memory import dense_strides
+from anypad._executors.adjoint import fold
+from anypad._executors.cuda import launch as cuda
 
 from .plans import random_case
 
 SHIMS = Path(__file__).with_suffix(".h")
 
 
-def geometry_of(case):
-    plan = _window._job(NUMPY, case.x, case.bounds, case.mode, None, case.options)[0]
-    return NUMPY.geometry(case.x, plan, NUMPY.order(case.x))
-
-
 def launch_of(case, big=False):
-    return cuda.plan_launch(geometry_of(case), NUMPY.memory(case.x), big)
+    """The launch, with its whole argument."""
+    x, memory = case.x, NUMPY.memory
+    plan, values, _ = prepare("window", NUMPY, x, case.bounds, case.mode, None, case.options)
+    launch = cuda.plan_pad(plan, memory.layout(x), memory.order(x), big)
+    fills = [None if value is None else memory.encode(value, x) for value in values]
+    return launch._replace(plan=launch.argument(fills))
 
 
 def fold_of(grad, widths, mode):
     """The fold's launch, or None, and what it must give."""
-    plan = plan_inside(NUMPY, grad, widths, mode, None, {})
-    expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan)), range(grad.ndim)
-    strides = dense_strides(expected.shape, order, grad.itemsize)
-    layout = geometry(plan, expected.shape, strides, grad.itemsize, order, lambda _: b"0")
-    return cuda.plan_fold(layout, grad.dtype.name), expected
+    plan = prepare("adjoint", NUMPY, grad, widths, mode, None, {})[0]
+    expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan)), tuple(range(grad.ndim))
+    return cuda.plan_fold(plan, expected.shape, order, NUMPY.dtype(grad)), expected
 
 
 def check_folds(seeds, folder, flags=("-O0",)):
@@ -60,10 +57,15 @@ def check_folds(seeds, folder, flags=("-O0",)):
 
 def build(variants, folder, flags=("-O0",)):
     """One library with every variant, each in a namespace of its own."""
+    kernels = build_sources([cuda.source_text(variant) for variant in variants], folder, flags)
+    return dict(zip(variants, kernels, strict=True))
+
+
+def build_sources(sources, folder, flags=("-O0",)):
     parts = [f'#include "{SHIMS}"']
-    for i, variant in enumerate(variants):
-        source = cuda.source_text(variant).replace('extern "C" ', "")
-        parts += [f"namespace v{i} {{", source, "}", *[f"#undef {name}" for name, _ in variant]]
+    for i, source in enumerate(sources):
+        forget = [f"#undef {name}" for name in re.findall(r"(?m)^#define (\w+)", source)]
+        parts += [f"namespace v{i} {{", source.replace('extern "C" ', ""), "}", *forget]
         parts.append(
             f'extern "C" void run{i}(void *o, void *x, char *plan, int a, int b, int n)'
             f"{{ launch(v{i}::anypad, o, x, plan, a, b, n); }}"
@@ -73,7 +75,7 @@ def build(variants, folder, flags=("-O0",)):
     command = ["g++", "-shared", "-fPIC", "-fno-strict-aliasing", *flags, path, "-o", f"{path}.so"]
     subprocess.run(command, check=True)
     library = ctypes.CDLL(f"{path}.so")
-    return {variant: library[f"run{i}"] for i, variant in enumerate(variants)}
+    return [library[f"run{i}"] for i in range(len(sources))]
 
 
 def call(kernels, launch, output, source, first_block=0):
@@ -86,5 +88,5 @@ def run(kernels, launch, case):
     memory = np.full(case.expected.nbytes, 0xAB, "u1")
     assert memory.ctypes.data % 16 == 0
     call(kernels, launch, memory.ctypes.data, case.x.ctypes.data)
-    strides = dense_strides(shape, NUMPY.order(case.x), dtype.itemsize)
+    strides = dense_strides(shape, NUMPY.memory.order(case.x), dtype.itemsize)
     return np.ndarray(shape, dtype, memory, 0, strides)

@@ -9,20 +9,23 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 import anypad
-from anypad._adapters.base import Adapter
-from anypad._core.layout import dense_strides
-from anypad._kernels import host
+from anypad._adapters.numpy import ADAPTER as NUMPY
+from anypad._core.memory import dense_strides
+from anypad._executors import host, settings
+from anypad._request import read_request, separate
 
 from . import cuda_on_host
 from .plans import random_case
+from .spellings import check_call
 
 FLAGS = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-SOURCE = Path(__file__).parents[2] / "src/anypad/_kernels/c/module.c"
+SOURCE = Path(__file__).parents[2] / "src/anypad/_executors/c/module.c"
 EXTREMES = [-1, 0, 1, 2, 3, 64, 65, 2**31, 2**60, -(2**60), 2**62, 2**63 - 1, -(2**63)]
 
 
@@ -41,40 +44,59 @@ def same(actual, expected):
     return actual.shape == expected.shape and actual.tobytes() == expected.tobytes()
 
 
-def spoil(rng, program):
-    """A program with a few numbers changed, or cut short."""
-    text = bytearray(program)
-    numbers = 5 + 22 * struct.unpack_from("q", text)[0]
+def spoil(rng, request):
+    """A packed request with a few numbers changed, or cut short."""
+    text = bytearray(request)
     for _ in range(rng.randint(1, 3)):
-        at = 8 * rng.randrange(numbers)
-        old = struct.unpack_from("q", program, at)[0]
+        at = 8 * rng.randrange(len(text) // 8)
+        old = struct.unpack_from("q", request, at)[0]
         struct.pack_into("q", text, at, rng.choice([rng.choice(EXTREMES), old + 1, old - 1, -old]))
     return bytes(text[: rng.randrange(len(text))] if rng.random() < 0.05 else text)
 
 
+class Teams(Counter):
+    """Stands in for `host._team`: it gives each seed its threads, and counts what it gave."""
+
+    # OpenMP's threads are borrowed as PyTorch's are.
+    openmp = ctypes.cast(ctypes.CDLL("libgomp.so.1").GOMP_parallel, ctypes.c_void_p).value
+    seed = 0
+
+    def __call__(self, memory, nbytes):
+        threads = {0: "own", 4: "borrowed"}.get(self.seed % 8, "one")
+        streams = self.seed % 3 == 0
+        self.update([threads, *["streamed"] * streams])
+        return 1 if threads == "one" else 3, self.openmp * (threads == "borrowed"), streams
+
+
+def try_wide_border(seed):
+    """Borders and rows that are long enough for streaming stores, at any alignment."""
+    rng = random.Random(seed)
+    size, dtype = rng.choice([1, 3, 1100, 5000]), rng.choice(["u1", "u4", "S7"])
+    x = np.random.default_rng(seed).integers(0, 99, (rng.randint(1, 5), size)).astype(dtype)
+    widths = [(rng.randrange(2), 1), (rng.randint(17_000, 30_000), rng.randrange(20_000))]
+    mode = rng.choice(["constant", "edge", "reflect", "symmetric", "wrap"])
+    assert same(anypad.pad(x, widths, mode), np.pad(x, widths, mode)), seed
+
+
 def try_c_kernel(seed):
-    """Returns how many malformed plans were refused."""
+    """Returns how many malformed requests were refused."""
     case, rng = random_case(seed), random.Random(seed)
-    host.streams = lambda nbytes: seed % 3 == 0
-    host.useful_threads = lambda nbytes: 3 if seed % 8 == 0 else 1
     assert same(anypad.window(case.x, case.bounds, case.mode, **case.options), case.expected)
     widths = {i: (-start, stop - case.x.shape[i]) for i, (start, stop) in case.bounds.items()}
+    grad = np.random.default_rng(seed).integers(0, 9, case.expected.shape)
     if min(min(pair) for pair in widths.values()) >= 0:
         shape, dtype, skew = case.expected.shape, case.x.dtype, rng.randrange(16)
         strides = dense_strides(shape, rng.sample(range(len(shape)), len(shape)), dtype.itemsize)
         out = np.ndarray(shape, dtype, np.empty(case.expected.nbytes + skew, "u1"), skew, strides)
         assert same(anypad.pad(case.x, widths, case.mode, out=out, **case.options), case.expected)
-        grad = np.random.default_rng(seed).integers(0, 9, shape)
         folded = anypad.pad_adjoint(grad.astype(rng.choice("fdF")), widths, case.mode)
         assert (folded == anypad.pad_adjoint(grad, widths, case.mode)).all()
-    program, refused = host.program(cuda_on_host.geometry_of(case)), 0
-    padded = np.zeros(case.expected.nbytes, "u1")
-    for run in (
-        lambda: host.kernel.pad(spoil(rng, program), padded, case.x, rng.choice([1, 1, 1, 2])),
-        lambda: host.kernel.fold(spoil(rng, program), padded, case.x, 1, rng.choice([4, 8])),
-    ):
+    refused, fills = 0, separate(case.mode, None, case.options)[1]
+    for task, x, extent in (("window", case.x, case.bounds), ("adjoint", grad * 1.0, widths)):
+        request = read_request(task, NUMPY.dtype(x), x.ndim, case.mode, None, case.options)
+        text, *functions = host.shortcut(NUMPY, x, request).args
         try:
-            run()
+            refused += host.kernel.run(spoil(rng, text), *functions, x, extent, fills, None) is None
         except ValueError:
             refused += 1
     return refused
@@ -106,10 +128,17 @@ def main(count):
         command = [sys.executable, "-m", __spec__.name, str(count)]
         return subprocess.run(command, env={**os.environ, **extra}).returncode
     with tempfile.TemporaryDirectory() as folder:
-        host.kernel, Adapter.pure = sanitized_kernel(folder), False
-        anypad._calls.MOST_CALLS = 1
-        refused = sum(try_c_kernel(seed) for seed in range(count))
-        print(f"C kernel: {count} plans; {refused} of {2 * count} spoiled ones refused", flush=True)
+        host.kernel, host._team = sanitized_kernel(folder), (teams := Teams())
+        settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
+        for teams.seed in range(count):
+            refused += try_c_kernel(teams.seed)
+            valid += sum(check_call(4 * teams.seed + i) for i in range(4))
+            if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
+                try_wide_border(teams.seed)
+        assert len(teams) == 4, teams
+        print(f"C kernel: {count} plans; launches by their threads: {dict(teams)}")
+        print(f"  {refused} of {2 * count} spoiled requests refused")
+        print(f"  {4 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
         folds = cuda_on_host.check_folds(range(count // 5), folder, ["-O0", *FLAGS[2:]])
         print(f"CUDA fold on the host: {folds} plans")

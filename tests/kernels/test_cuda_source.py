@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cuda.bindings import nvrtc
 
-from anypad._kernels import cuda
+from anypad._executors.cuda import launch as cuda
 
 from ..matrix import assert_same, sample
 from . import cuda_on_host

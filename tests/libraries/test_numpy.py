@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import anypad
+from anypad._executors import settings
 
 from .. import oracle
 from ..matrix import sample
@@ -137,6 +138,7 @@ def peak(function):
         tracemalloc.stop()
 
 
+@pytest.mark.big
 @pytest.mark.parametrize("mode", oracle.COPYING)
 @pytest.mark.parametrize(
     ("shape", "widths"),
@@ -148,6 +150,7 @@ def test_peak_memory_is_the_output_and_five_percent(mode, shape, widths):
     assert used <= 1.05 * result.nbytes
 
 
+@pytest.mark.big
 def test_a_stencil_streams_from_file_to_file(tmp_path):
     x, out = [np.memmap(tmp_path / name, "float32", "w+", shape=(4096, 4096)) for name in "xy"]
     x[...] = sample(x.shape)
@@ -163,6 +166,7 @@ def test_a_stencil_streams_from_file_to_file(tmp_path):
     assert anypad.fill_halo(part, 1, "wrap") is part
 
 
+@pytest.mark.big
 def test_numpys_own_tests_pass(tmp_path):
     tests = os.path.join(os.path.dirname(importlib.util.find_spec("numpy.lib").origin), "tests")
     with open(os.path.join(tests, "test_arraypad.py"), encoding="utf-8") as file:
@@ -172,7 +176,7 @@ def test_numpys_own_tests_pass(tmp_path):
         "numpy.pad, raises = anypad.pad, pytest.raises\n"
         "pytest.raises = lambda error, match=None: raises(error)\n"
     )
-    pure = {"ANYPAD_PURE": str(int(anypad._adapters.base.Adapter.pure))}
+    pure = {"ANYPAD_PURE": str(int(settings.PURE))}
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--tb=short"],
         cwd=tmp_path,

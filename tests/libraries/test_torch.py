@@ -12,7 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import anypad
 from anypad import widths
-from anypad._adapters.torch import TORCH
+from anypad._adapters.torch import ADAPTER
 
 from .. import oracle
 from ..calls import Weighted
@@ -171,7 +171,7 @@ def test_width_helpers_make_no_graph_per_size(helper):
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # inductor's own import
 def test_inductor_and_a_cold_start(backend):
-    if backend.variant.endswith("pure"):
+    if backend.variant.endswith(("pure", "large")):
         pytest.skip("the same graph as the other variant's")
     mode = {2: (anypad.Constant(np.float32(0.5)), "wrap"), 3: ("reflect", "symmetric")}
     device = backend.array(sample(1)).device
@@ -228,7 +228,6 @@ def test_the_cuda_kernel_runs_on_the_current_stream_of_any_thread(backend):
         pytest.skip("needs a GPU")
     host = sample((70, 90))
     x, graph = backend.array(np.zeros_like(host)), torch.cuda.CUDAGraph()
-    assert TORCH.kernel(x, (), (0, 1), 0) is not None
     anypad.pad(x, 5, "symmetric")
     with torch.cuda.graph(graph):
         result = anypad.pad(x, 5, "symmetric")
@@ -264,7 +263,7 @@ def test_the_kernel_shares_pytorchs_threads():
     x = torch.from_numpy(host).requires_grad_()
     torch.set_num_threads(3)
     try:
-        assert TORCH.threads(8)[0] == 3
+        assert ADAPTER.memory.threads()[0] == 3
         padded = anypad.pad(x, 2, "reflect")
         padded.backward(padded.detach())
     finally:

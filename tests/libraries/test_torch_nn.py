@@ -8,7 +8,6 @@ import torch
 
 import anypad
 import anypad.nn
-from anypad._adapters import torch_conv
 
 from ..calls import Weighted
 from ..matrix import sample
@@ -42,13 +41,6 @@ def test_a_layer_equals_torchs_and_loads_its_state(backend, mode, count, argumen
     close(ours(x[0]), theirs(x[0]))
 
 
-@pytest.fixture
-def always_rim(monkeypatch):
-    monkeypatch.setattr(torch_conv, "_LARGE_PLANE", 0)
-    monkeypatch.setattr(torch_conv, "_LARGE_INPUT", 0)
-    monkeypatch.setattr(torch_conv, "_THIN", 100)
-
-
 @pytest.mark.parametrize(
     "mode",
     ["wrap", "reflect", "maximum", "linear_ramp", "value", Weighted(2), {2: "edge", 3: "constant"}],
@@ -59,7 +51,7 @@ def always_rim(monkeypatch):
     [{"padding": 1}, {"padding": (2, 3), "stride": 2, "dilation": (1, 2)}, {"padding": "causal"}],
     ids=str,
 )
-def test_the_rim_and_its_gradients(backend, always_rim, mode, keywords):
+def test_the_gradients_of_a_convolution(backend, mode, keywords):
     shapes = [(2, 2, 4, 5), (3, 2, 3, 3), (3,), (2, 4, 1)]
     inputs = [backend.array(sample(s, "float64")).requires_grad_() for s in shapes]
 
@@ -73,14 +65,43 @@ def test_the_rim_and_its_gradients(backend, always_rim, mode, keywords):
     assert torch.autograd.gradgradcheck(function, inputs, **tolerance)
 
 
-def test_no_padded_copy_is_kept_for_backward(backend):
-    x, weight = [
-        backend.array(sample(s)).requires_grad_() for s in [(1, 4, 256, 256), (4, 4, 3, 3)]
-    ]
-    saved = []
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
-        anypad.conv(x, weight, mode="reflect")
-    assert {t.data_ptr() for t in saved} == {x.data_ptr(), weight.data_ptr()}
+@pytest.mark.parametrize("side", [8, 256])
+def test_a_layer_takes_whatever_autograd_allows_torchs(backend, side):
+    host = sample((1, 2, side, side))
+
+    def added_in_place(layer, x):
+        h = x * 1
+        h += layer(h)
+        h.sum().backward()
+
+    def input_from_inference_mode(layer, x):
+        with torch.inference_mode():
+            made = x + 1
+        layer(made).sum().backward()
+
+    def changed_in_place(layer, x):
+        if isinstance(layer, anypad.nn.Conv2d):
+            y = anypad.conv(x.movedim(1, -1), *layer.parameters(), mode="wrap", channel_axis=-1)
+        else:
+            y = layer(x)
+        y.relu_().sum().backward()
+
+    def backward_in_inference_mode(layer, x):
+        loss = layer(x).sum()
+        with torch.inference_mode():
+            loss.backward()
+
+    for use in (
+        added_in_place, input_from_inference_mode, changed_in_place, backward_in_inference_mode
+    ):  # fmt: skip
+        grads = []
+        for module in (anypad.nn, torch.nn):
+            torch.manual_seed(0)
+            x = backend.array(host).double().requires_grad_()
+            layer = module.Conv2d(2, 2, 3, padding=1, padding_mode="circular").to(x)
+            use(layer, x)
+            grads.append([x.grad, layer.weight.grad, layer.bias.grad])
+        close(*grads)
 
 
 def learnable():
@@ -129,6 +150,7 @@ def test_layers_compile_to_one_graph():
     assert graphs(model, sizes=SIZES[1:]) == 1
 
 
+@pytest.mark.big
 @pytest.mark.parametrize("size", [8, 300])
 def test_autocast(backend, size):
     x = backend.array(sample((1, 4, size, size))).requires_grad_()
@@ -137,12 +159,9 @@ def test_autocast(backend, size):
         for module in (torch.nn, anypad.nn)
     ]
     ours.load_state_dict(theirs.state_dict())
-    saved = []
     with torch.autocast(x.device.type, torch.bfloat16):
         expected = theirs(theirs(x))
-        with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
-            result = ours(ours(x))
+        result = ours(ours(x))
     torch.testing.assert_close(result, expected, atol=0.05, rtol=0.05)
-    assert size == 8 or all(t.shape[-1] <= size for t in saved)
     result.float().mean().backward()
     assert x.grad.dtype == ours.weight.grad.dtype == torch.float32

@@ -5,13 +5,23 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import anypad
+from anypad._core.mode import Mode
+from anypad._modes import NAMED, ModeName
+from anypad._modes.copying import Fill
 
 PACKAGE = Path(anypad.__file__).parent
-LAYERS = ["_core", "_kernels", "_adapters"]  # the public functions lie above them all
+# The folders that each folder may import from. The public functions lie above them all.
+BELOW = {
+    "_core": {"_core"},
+    "_modes": {"_core", "_modes"},
+    "_executors": {"_core", "_modes", "_executors"},
+    "_adapters": {"_core", "_adapters"},
+}
 LIBRARIES = {"numpy", "torch", "jax", "cupy", "tensorflow", "dask", "mlx", "array_api_compat"}
 
 
@@ -20,21 +30,59 @@ def python(code, **keywords):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **keywords).stdout
 
 
-def layer(parts):
-    return LAYERS.index(parts[0]) if parts and parts[0] in LAYERS else len(LAYERS)
-
-
 @pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda path: path.name)
 def test_imports_go_one_way(path):
     parts = path.relative_to(PACKAGE).parts
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level:
             target = (*parts[: len(parts) - node.level], *(node.module or "").split("."))
-            assert layer(target) <= layer(parts), f"line {node.lineno}"
+            assert parts[0] not in BELOW or target[0] in BELOW[parts[0]], f"line {node.lineno}"
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
             assert name != "anypad"
-            assert parts[0] != "_core" or name in sys.stdlib_module_names
+            assert parts[0] not in BELOW.keys() - {"_adapters"} or name in sys.stdlib_module_names
+
+
+def test_only_the_modes_branch_on_a_modes_name():
+    found = [
+        f"{path.name}:{node.lineno}"
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Compare) and path.parent.name != "_modes"
+        if any(isinstance(part, ast.Constant) and part.value in NAMED for part in ast.walk(node))
+    ]
+    assert not found
+
+
+def test_a_mode_that_leaves_out_a_part_cannot_be_made():
+    parts = {name: getattr(Fill, name) for name in ("kinds", "linear_over", "border", "adjoint")}
+    type("Whole", (Mode,), parts)("whole")
+    for name in parts:
+        with pytest.raises(TypeError, match=name):
+            type("Partial", (Mode,), {k: v for k, v in parts.items() if k != name})("partial")
+    assert set(get_args(ModeName)) == set(NAMED)
+
+
+@pytest.mark.parametrize(
+    "modules",
+    [
+        "{'torch': Module('torch')}",
+        "{'torch': Module('torch', Tensor=type('T', (), {}), compiler=Module('compiler'))}",
+        "{name: Module(name) for name in ('torch', 'torch.compiler', 'jax', 'tensorflow', 'cupy')}",
+        "dict.fromkeys(['torch', 'torch.compiler', 'jax', 'dask.array'], mock.MagicMock())",
+        "dict.fromkeys(['torch', 'torch.compiler', 'jax'])",
+    ],
+    ids=["being imported", "too old", "all being imported", "mocked", "blocked"],
+)
+def test_a_library_that_is_not_in_play_may_be_in_any_state(modules):
+    code = (
+        "import sys, types, anypad\nfrom unittest import mock\n"
+        "def Module(name, **names):\n"
+        "    module = types.ModuleType(name); vars(module).update(names); return module\n"
+        f"sys.modules.update({modules})\n"
+        "print(anypad.pad([1, 2], anypad.widths.to_size((2,), 3), 'mean'))"
+    )
+    assert python(code) == "[1 2 2]\n"
 
 
 def test_no_array_library_is_loaded():
@@ -61,7 +109,7 @@ def test_a_renamed_vendored_copy(tmp_path):
     code = (
         "import pickle, sys; sys.modules['anypad'] = None\n"
         "from theirs import _padding as p\n"
-        "from theirs._padding._kernels import cuda, host\n"
+        "from theirs._padding._executors import cuda, host\n"
         "rule = pickle.loads(pickle.dumps(p.Constant(7)))\n"
         "kernels = bool(host.kernel), 'global' in cuda.source_text(())\n"
         "print(p.pad([1, 2], 1, (rule, 'wrap')), *kernels)"

@@ -10,10 +10,12 @@ import pytest
 
 import anypad
 from anypad import _calls
+from anypad._executors import settings
 
 from ..matrix import sample
 
 
+@pytest.mark.full
 def test_an_output_of_over_two_billion_cells():
     x, widths = sample((5, 1001), "uint8"), [(23_000, 23_500), (22_000, 23_500)]
     result = anypad.pad(x, widths, "reflect")
@@ -26,7 +28,7 @@ def test_an_output_of_over_two_billion_cells():
     np.testing.assert_array_equal(result[:, -1], x[rows, columns[-1]])
 
 
-def test_the_cache_is_bounded_and_holds_no_array():
+def test_the_cache_is_bounded_and_holds_no_array(no_caches):
     arrays = [sample(3), sample(()), sample(1), np.array([1, 2])]
     x, fill, profile, widths = arrays
     anypad.pad(x, widths, constant_values=fill)
@@ -37,21 +39,38 @@ def test_the_cache_is_bounded_and_holds_no_array():
     del arrays, x, fill, profile, widths
     gc.collect()
     assert [reference() for reference in references] == [None] * 4
-    for width in range(_calls.MOST_CALLS + 10):
-        anypad.pad(sample(1), width)
-    assert 0 < len(_calls.CALLS) <= _calls.MOST_CALLS
+    for width in range(_calls.Cache.limit + 10):
+        anypad.pad(sample(1), width, "mean", stat_length=width + 1)
+        assert len(_calls.PLANS) > min(width, _calls.Cache.limit - 10), "it forgot all at once"
+    assert len(_calls.PLANS) == len(_calls.REQUESTS) == _calls.Cache.limit
+
+
+@pytest.mark.usefixtures("no_caches")
+@pytest.mark.parametrize("pure", [False, True])
+def test_a_new_shape_width_value_or_out_is_no_new_request(monkeypatch, pure):
+    monkeypatch.setattr(settings, "PURE", pure)
+    for n in range(1, 9):
+        x, out = sample((n, 3)), np.empty((3 * n, 3), "float32")
+        for target in (None, out):
+            result = anypad.pad(x, {0: n}, constant_values=n / 2, out=target)
+            np.testing.assert_array_equal(
+                result, np.pad(x, [(n, n), (0, 0)], constant_values=n / 2)
+            )
+    assert len(_calls.REQUESTS) == 1
+    assert len(_calls.PLANS) == (8 if pure else 0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_no_leak_over_a_million_calls():
-    code = """
+@pytest.mark.parametrize("mode", ["'wrap'", "constant_values=i / 2"])
+def test_no_leak_over_many_calls(mode):
+    code = f"""
 import sys, anypad, numpy
 def use(count):
     for i in range(count):
-        anypad.pad(x, 1 if i % 100 else i % 110_000 // 100, "wrap")
+        anypad.pad(x, 1 if i % 100 else i % 110_000 // 100, {mode})
     return sys.getrefcount(x), int(open("/proc/self/statm").read().split()[1])
 x = numpy.ones(4)
-before, after = use(110_000), use(1_000_000)
-assert after[0] == before[0] and after[1] - before[1] < 500, (before, after)
+before, after = use(110_000), use(330_000)
+assert after[0] == before[0] and after[1] - before[1] < 150, (before, after)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,6 +1,6 @@
 """A user's program, for mypy: the type that goes in comes out, and a wrong mode is caught."""
 
-from typing import assert_type
+from typing import Any, assert_type
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,3 +19,7 @@ def framed(x: Image) -> Image:
     anypad.pad(x, 1, "replicate")  # type: ignore[arg-type]
     anypad.padd(x, 1)  # type: ignore[attr-defined]
     return anypad.unpad(padded, widths)
+
+
+assert_type(anypad.pad([1, 2], 1), Any)
+assert_type(anypad.unpad(5, 0), Any)

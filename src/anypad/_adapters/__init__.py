@@ -1,18 +1,29 @@
 """One adapter for each array library, and the choice between them.
 
 A library is only ever found in `sys.modules`: if the user has not imported it, no array is its.
+It may be half imported by another thread, or too old, so nothing in it is taken for granted.
 """
 
 import sys
+from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
-from .._core.ops import Array
+from .._core.adapter import Adapter, Array
+from .._core.grammar import entries, length
 from .._core.sizes import INTEGERS, Sizes
-from .base import Adapter
 
-# Array types whose calls may be cached. `adapter_for` fills it, outside any compiler.
+# The array types whose calls may be cached. `adapter_for` fills it, outside any compiler.
 BY_TYPE: dict[type, Adapter] = {}
 
+# The module and name of each array type, and the file here whose ADAPTER takes it.
+_ARRAYS = [
+    ("jax", "Array", "jax"),
+    ("cupy", "ndarray", "cupy"),
+    ("tensorflow", "Variable", "tensorflow"),
+    ("mlx.core", "array", "mlx"),
+    ("dask.array", "Array", "dask"),
+]
 _MEANINGFUL = {
     "units": "its units would be lost; pad its magnitude",
     "unit": "its unit would be lost; pad its value",
@@ -25,13 +36,21 @@ _FOREIGN = {"__dlpack__", "__cuda_array_interface__", "__dask_graph__", "__torch
 
 def compiling() -> bool:
     """Whether torch.compile is reading this code. It must not see a cache."""
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.compiler.is_dynamo_compiling()
+    ask = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
+    return ask is not None and ask() is True
+
+
+def is_cached(x: Array) -> bool:
+    return not compiling() and type(x) in BY_TYPE
 
 
 def _is(array: object, module: str, name: str) -> bool:
     kind = getattr(sys.modules.get(module), name, None)
-    return kind is not None and isinstance(array, kind)
+    return isinstance(kind, type) and isinstance(array, kind)
+
+
+def is_masked(array: object) -> bool:
+    return _is(array, "numpy.ma", "MaskedArray")
 
 
 def _refusal(array: object, reason: str) -> TypeError:
@@ -39,32 +58,25 @@ def _refusal(array: object, reason: str) -> TypeError:
     return TypeError(f"cannot pad a {kind.__module__}.{kind.__qualname__}: {reason}")
 
 
+def _load(name: str) -> Adapter:
+    # torch.compile can follow an import statement, but not import_module.
+    if name == "torch":
+        from .torch import ADAPTER
+    elif name == "numpy":
+        from .numpy import ADAPTER  # type: ignore[assignment]
+    else:
+        return import_module(f".{name}", __name__).ADAPTER  # type: ignore[no-any-return]
+    return ADAPTER
+
+
 def _find(array: Any) -> Adapter:
     if _is(array, "torch", "Tensor"):
-        from .torch import TORCH
-
-        return TORCH
-    if _is(array, "jax", "Array"):
-        from .jax import JAX
-
-        return JAX
-    if _is(array, "cupy", "ndarray"):
-        from .cupy import CUPY
-
-        return CUPY
-    convertible = "tensorflow" in sys.modules and hasattr(type(array), "__tf_tensor__")
-    if convertible or _is(array, "tensorflow", "Variable"):
-        from .tensorflow import TENSORFLOW
-
-        return TENSORFLOW
-    if _is(array, "mlx.core", "array"):
-        from .mlx import MLX
-
-        return MLX
-    if _is(array, "dask.array", "Array"):
-        from .dask import DASK
-
-        return DASK
+        return _load("torch")
+    for module, name, file in _ARRAYS:
+        if _is(array, module, name):
+            return _load(file)
+    if "tensorflow" in sys.modules and hasattr(type(array), "__tf_tensor__"):
+        return _load("tensorflow")
     if _is(array, "tensorflow", "SparseTensor") or _is(array, "tensorflow", "RaggedTensor"):
         raise _refusal(array, "its sparse or ragged storage would be lost; make it dense first")
     # Attributes are looked up where a label or a field of the same name cannot answer.
@@ -72,10 +84,6 @@ def _find(array: Any) -> Adapter:
     for name, reason in _MEANINGFUL.items():
         if name in names:
             raise _refusal(array, reason)
-    if _is(array, "numpy.ma", "MaskedArray"):
-        from .masked import MASKED
-
-        return MASKED
     if not _is(array, "numpy", "ndarray") and not _is(array, "numpy", "generic"):
         if "__array_namespace__" in names:
             from .standard import standard
@@ -84,49 +92,35 @@ def _find(array: Any) -> Adapter:
         if names & _FOREIGN:
             raise _refusal(array, "its library is not supported; convert it to one that is")
     try:
-        from .numpy import NUMPY
+        return _load("numpy")
     except ImportError as error:
         raise _refusal(array, "it would become a NumPy array, and NumPy is missing") from error
-    return NUMPY
 
 
 def adapter_for(array: Any) -> tuple[Adapter, Array]:
-    """The adapter for an input, and the input as an array of that library."""
+    """The adapter for an input, and the input as its library's array. A mask is still on it."""
     remembers = not compiling()
-    adapter = BY_TYPE.get(type(array)) if remembers else None
-    if adapter is None:
-        adapter = _find(array)
-        if remembers and adapter.cacheable(type(array)):
-            BY_TYPE[type(array)] = adapter
-    return adapter, adapter.accept(array)
+    lib = BY_TYPE.get(type(array)) if remembers else None
+    if lib is not None:
+        return lib, lib.accept(array)
+    lib = _find(array)
+    if is_masked(array):
+        return lib, array
+    x = lib.accept(array)
+    if remembers and lib.signature(x) is not None:
+        BY_TYPE[type(x)] = lib
+    return lib, x
 
 
 def sizes_for(values: Any) -> Sizes:
     """The arithmetic for some sizes, nested in any way, that come with no array."""
-    if compiling():
-        return _sizes_of("torch")
-    if isinstance(values, dict):
-        values = list(values.values())
-    if not isinstance(values, (tuple, list)):
-        return _sizes_of(type(values).__module__.partition(".")[0])
-    for value in values:
-        sizes = sizes_for(value)
+    library = "torch" if compiling() else type(values).__module__.partition(".")[0]
+    if library in ("torch", "jax", "tensorflow"):
+        return _load(library).sizes
+    values = list(values.values()) if isinstance(values, Mapping) else values
+    listed = length(values) is not None and not hasattr(values, "shape")
+    for value in entries("an argument", values) if listed else ():
+        sizes = INTEGERS if type(value) is int else sizes_for(value)
         if sizes is not INTEGERS:
             return sizes
-    return INTEGERS
-
-
-def _sizes_of(library: str) -> Sizes:
-    if library == "torch":
-        from .torch import TORCH
-
-        return TORCH
-    if library == "jax":
-        from .jax import JAX
-
-        return JAX
-    if library == "tensorflow":
-        from .tensorflow import TENSORFLOW
-
-        return TENSORFLOW
     return INTEGERS

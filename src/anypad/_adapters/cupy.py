@@ -1,70 +1,93 @@
 """CuPy arrays."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import lru_cache, partial
 from typing import Any
 
 import cupy
+import numpy as np
 
-from .._core.layout import Memory
-from .._core.ops import Array
-from .._core.plan import Plan
-from .._kernels import cuda
-from .._kernels.geometry import Geometry
-from .numpy import NumpyLike
-from .strided import StridedAdapter, Writer
+from .._core.adapter import Array, namespace
+from .._core.memory import Layout
+from .._core.values import is_number
+from .numpy import NumpyAdapter, NumpyMemory
 
 
-class CupyAdapter(NumpyLike, StridedAdapter):
+@lru_cache(maxsize=256)
+def _kernel(source: str) -> Any:
+    return cupy.RawKernel(source, "anypad")
+
+
+def _bind(kernel: Any, argument: bytes, blocks: int, threads: int) -> Callable[..., None]:
+    """A function of the output and the input, that launches on CuPy's current stream."""
+    # CuPy passes a structured array of one item by value.
+    plan = np.frombuffer(argument, [("bytes", "u1", len(argument))])
+    return lambda output, source: kernel((blocks,), (threads,), (output, source, plan))
+
+
+class CupyMemory(NumpyMemory):
+    new = staticmethod(lambda like, shape: cupy.empty(shape, like.dtype))
+
+    def place(self, x: Array) -> Any:
+        return "other" if cupy.cuda.runtime.is_hip else "cuda"
+
+    def layout(self, x: Array) -> Layout:
+        return Layout(x.data.ptr, x.shape, x.strides, x.itemsize)
+
+    def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any]:
+        return partial(_bind, _kernel(source))
+
+    def unwritable(self, x: Array) -> None:
+        return None
+
+
+class CupyAdapter(NumpyAdapter):
+    """NumPy's interface, on a GPU."""
+
     name = "CuPy"
-    product_bytes = 1 << 27
-
-    def cacheable(self, kind: type) -> bool:
-        return kind is cupy.ndarray
+    memory = CupyMemory()
+    xp = namespace(
+        cupy,
+        astype=NumpyAdapter.xp.astype,
+        concat=cupy.concatenate,
+        permute_dims=cupy.transpose,
+        stack=cupy.stack,
+    )
 
     def owns(self, value: object) -> bool:
         return isinstance(value, cupy.ndarray)
 
-    def elsewhere(self, x: Array) -> Any:
+    def accept(self, array: Any) -> Array:
+        return array
+
+    def scope(self, x: Array) -> Any:
         return None if x.data.device_id == cupy.cuda.runtime.getDevice() else x.device
 
-    def signature(self, x: Array) -> Hashable | None:
+    def signature(self, x: Array) -> Hashable:
         data = x.data
-        if data.device_id != cupy.cuda.runtime.getDevice():
-            return None
-        return x.shape, x.strides, x.dtype, data.ptr % 16, data.device_id
+        return x.shape, x.strides, data.ptr % 16, data.device_id
 
-    def scalar(self, value: Any, like: Array) -> Array:
-        # `full` clears memory for any value that equals zero, and so loses the sign of -0.0.
-        return (
-            cupy.positive(like.dtype.type(value))
-            if like.dtype.kind != "b"
-            else cupy.full((), value)
-        )
+    def device(self, x: Array) -> Any:
+        return x.device
 
     def convert(self, value: Any, like: Array) -> Array:
-        return cupy.asarray(value, like.dtype)
+        if not is_number(value):
+            return cupy.asarray(value, like.dtype)
+        # Neither uploads. `full` would clear memory for a value that equals zero, as -0.0 does.
+        truth = like.dtype.kind == "b"
+        return cupy.full((), value, bool) if truth else cupy.positive(like.dtype.type(value))
 
-    def concat(self, pieces: Any, axis: int) -> Array:
-        return cupy.concatenate(pieces, axis)
+    def arange(self, count: int, like: Array) -> Array:
+        return cupy.arange(count, dtype=cupy.int64)
 
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
         if key is None:
             return cupy.sort(x, axis)
         return cupy.take_along_axis(x, cupy.argsort(key, axis), axis)  # always stable
 
-    def own_statistic(self, mode: str, x: Array, axis: int) -> Array | None:
-        return x.mean(axis, keepdims=True) if mode == "mean" and x.dtype.char in "fd" else None
-
-    def memory(self, x: Array) -> Memory:
-        return Memory(x.data.ptr, x.shape, x.strides, x.itemsize)
-
-    def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
-        launch = self.launch(x, plan, order, address)
-        return cuda.launcher(launch) if launch else None
-
-    def fold_kernel(self, grad: Array, layout: Geometry) -> Writer | None:
-        launch = cuda.plan_fold(layout, grad.dtype.name)
-        return cuda.launcher(launch) if launch else None
+    def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
+        own = {"mean": x.mean}.get(function) if x.dtype.char in "fd" else None
+        return own and own(axis, keepdims=True)
 
 
-CUPY = CupyAdapter(cupy)
+ADAPTER = CupyAdapter()

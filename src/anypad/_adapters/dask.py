@@ -2,28 +2,104 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from .._core.convolution import Convolution
+from .._core.adapter import Adapter, Array, namespace
 from .._core.dtypes import Dtype
-from .._core.ops import Array
-from .._core.plan import Plan
-from .base import Adapter
-from .numpy import NUMPY
-from .tiling import convolve_by_products
+from .._core.plan import widths_of
+from .._core.sizes import Size, Sizes, resized
+from .numpy import ADAPTER as NUMPY
 
 _SMALL_CHUNK = 1 << 20  # bytes; a short axis is no reason to cut a wide border finer than this
 
 
+def _take(x: Array, index: Array, axis: int) -> Array:
+    # Only an axis that is shorter than one chunk of the result is gathered from.
+    x = x.rechunk({axis: -1})
+    chunks = resized(x.chunks, axis, (len(index),))
+    return x.map_blocks(np.take, indices=index, axis=axis, chunks=chunks, meta=x._meta)
+
+
+def _spread(cells: Any, first: Any, axis: int, length: int) -> Any:
+    return np.broadcast_to(cells, resized(first.shape, axis, length))
+
+
+def _whole_along(x: Array, axes: list[int]) -> Array:
+    """x with one chunk along those axes, and the others cut so that chunks keep their size."""
+    if all(len(x.chunks[axis]) == 1 for axis in axes):
+        return x
+    if math.isnan(x.size):
+        return x.rechunk(dict.fromkeys(axes, -1))
+    limit = max(math.prod(x.chunksize) * x.itemsize, _SMALL_CHUNK)
+    return x.rechunk([-1 if i in axes else "auto" for i in range(x.ndim)], block_size_limit=limit)
+
+
+def _by_lanes(function: Callable[..., Array], axis: int, x: Array, *others: Array) -> Array:
+    """Apply a function that needs whole lanes."""
+    x = _whole_along(x, [axis])
+    return da.map_blocks(function, x, *[a.rechunk(x.chunks) for a in others], meta=x._meta)
+
+
+class DaskSizes(Sizes):
+    def check_axis(self, axis: int, size: Size, *widths: Size) -> None:
+        if math.isnan(size):
+            raise ValueError(
+                f"axis {axis} has unknown chunk sizes; call array.compute_chunk_sizes() first"
+            )
+
+
+class DaskChunks:
+    adapter: Adapter = NUMPY
+
+    def piece_length(self, x: Array, axis: int) -> int:
+        face = math.prod(max(c) for i, c in enumerate(x.chunks) if i != axis) * x.itemsize
+        small = _SMALL_CHUNK // max(face, 1) if len(x.chunks[axis]) == 1 and face == face else 1
+        return int(max(*x.chunks[axis], small, 1))
+
+    def map_local(self, function: Any, padded: Array, spec: Any, plan: Any, *operands: Any) -> Any:
+        others = [i for i in range(padded.ndim) if i not in spec.axes]
+        tiles = _whole_along(padded, [spec.channel_axis] if operands else others)
+        chunks, shape = list(tiles.chunks), spec.positions(padded.shape)
+        for i, step in zip(spec.axes, spec.stride, strict=True):
+            ends = {
+                (end - widths_of(plan, i)[0]) // step for end in itertools.accumulate(chunks[i])
+            }
+            cuts = [0, *sorted(end for end in ends if 0 < end < shape[i]), shape[i]]
+            ranges = list(itertools.pairwise(cuts))
+            chunks[i] = tuple(stop - start for start, stop in ranges)
+            parts = [ADAPTER.cut(tiles, i, *spec.reads(i, *r)).rechunk({i: -1}) for r in ranges]
+            tiles = ADAPTER.xp.concat(parts, axis=i)
+        if operands:
+            chunks[spec.channel_axis], meta = operands[0].shape[:1], padded._meta
+        else:  # The result's dtype is found on the smallest piece that the function accepts.
+            smallest = dict(zip(spec.axes, spec.extents, strict=True))
+            with np.errstate(all="ignore"):
+                ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)
+                meta = function(ones)
+        whole = [a if a is None else a.rechunk(-1).to_delayed().item() for a in operands]
+        return tiles.map_blocks(function, *whole, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
+
+
 class DaskAdapter(Adapter):
     name = "Dask"
+    sizes = DaskSizes()
+    chunks = DaskChunks()
     mutable = False
     lazy = True
+    xp = namespace(
+        da,
+        arange=np.arange,  # Indices are few, and known at once.
+        astype=lambda x, dtype: x.astype(dtype),
+        concat=lambda arrays, axis: da.concatenate(arrays, axis, allow_unknown_chunksizes=True),
+        permute_dims=da.transpose,
+        remainder=np.remainder,
+        reshape=lambda x, shape: x.reshape(shape),
+        take=_take,
+    )
 
     def owns(self, value: object) -> bool:
         return isinstance(value, da.Array)
@@ -36,138 +112,35 @@ class DaskAdapter(Adapter):
             )
         return array
 
-    def check_axis(self, x: Array, axis: int) -> None:
-        if math.isnan(x.shape[axis]):
-            raise ValueError(
-                f"axis {axis} has unknown chunk sizes; call array.compute_chunk_sizes() first"
-            )
-
     def dtype(self, x: Array) -> Dtype:
         return NUMPY.dtype(x)
 
-    def native(self, name: str) -> Any:
-        return np.dtype(name)
-
-    def scalar(self, value: Any, like: Array) -> Array:
-        return self.convert(value, like)
-
     def convert(self, value: Any, like: Array) -> Array:
         if self.owns(value):
-            return self.cast(value, like)
+            return value.astype(like.dtype)
         return da.from_array(np.array(value, like.dtype), chunks=-1)
-
-    def arange(self, count: int, like: Array) -> Array:
-        return np.arange(count)
 
     def copy(self, x: Array) -> Array:
         return x.map_blocks(np.copy, meta=x._meta)
 
-    def astype(self, x: Array, name: str) -> Array:
-        return x.astype(name)
-
-    def cast(self, x: Array, like: Array) -> Array:
-        return x.astype(like.dtype)
-
-    def take(self, x: Array, index: Array, axis: int) -> Array:
-        # Only an axis that is shorter than one chunk of the result is gathered from.
-        x = x.rechunk({axis: -1})
-        chunks = (*x.chunks[:axis], (len(index),), *x.chunks[axis + 1 :])
-        return x.map_blocks(np.take, indices=index, axis=axis, chunks=chunks, meta=x._meta)
-
-    def concat(self, pieces: Sequence[Array], axis: int) -> Array:
-        return da.concatenate(pieces, axis, allow_unknown_chunksizes=True)
-
-    def border(self, cells: Array, x: Array, axis: int, length: int) -> Array:
-        chunks = (*x.chunks[:axis], (length,), *x.chunks[axis + 1 :])
-        if cells.ndim == 0:  # built on a slice of x, if some of its chunk sizes are unknown
-            if not math.isnan(x.size):
-                return da.broadcast_to(cells, tuple(map(sum, chunks)), chunks)
-            cells, x = cells[(None,) * x.ndim], self.cut(x, axis, 0, 1)
-        own = {i: chunks[i] for i in range(x.ndim) if cells.shape[i] > 1 and i != axis}
-        cells = cells.rechunk({**own, axis: -1})
-        if cells.shape == tuple(map(sum, chunks)):
-            return cells
-        if not math.isnan(x.size):
-            return da.broadcast_to(cells, tuple(map(sum, chunks)), chunks)
-        first = self.cut(x, axis, 0, 1)
+    def stretch(self, cells: Array, x: Array, axis: int, length: int) -> Array:
+        chunks = resized(x.chunks, axis, (length,))
+        shape, known = tuple(map(sum, chunks)), not math.isnan(x.size)
+        if cells.ndim or not known:
+            cells = cells[(None,) * (x.ndim - cells.ndim)]
+            own = {i: chunks[i] for i in range(x.ndim) if cells.shape[i] > 1}
+            cells = cells.rechunk({**own, axis: -1})
+        if cells.shape == shape or known:
+            return cells if cells.shape == shape else da.broadcast_to(cells, shape, chunks)
+        first = self.cut(x, axis, 0, 1)  # Its chunks tell the sizes that are unknown now.
         return da.map_blocks(_spread, cells, first, axis, length, chunks=chunks, meta=x._meta)
 
-    def of_chunks(self) -> Adapter:
-        return NUMPY
-
-    def piece_length(self, x: Array, axis: int) -> int | None:
-        face = math.prod(max(c) for i, c in enumerate(x.chunks) if i != axis) * x.itemsize
-        small = _SMALL_CHUNK // max(face, 1) if len(x.chunks[axis]) == 1 and face == face else 1
-        return int(max(*x.chunks[axis], small, 1))
-
-    def reshape(self, x: Array, shape: tuple[int, ...]) -> Array:
-        return x.reshape(shape)
-
-    def permute(self, x: Array, axes: tuple[int, ...]) -> Array:
-        return x.transpose(axes)
-
-    def _whole_along(self, x: Array, axes: list[int]) -> Array:
-        """x with one chunk along those axes, and the others cut so that chunks keep their size."""
-        if all(len(x.chunks[axis]) == 1 for axis in axes):
-            return x
-        if math.isnan(x.size):
-            return x.rechunk(dict.fromkeys(axes, -1))
-        limit = max(math.prod(x.chunksize) * x.itemsize, _SMALL_CHUNK)
-        return x.rechunk(
-            [-1 if i in axes else "auto" for i in range(x.ndim)], block_size_limit=limit
-        )
-
-    def _along(self, function: Callable[..., Array], axis: int, *arrays: Array) -> Array:
-        """Apply a function that needs whole lanes."""
-        x = self._whole_along(arrays[0], [axis])
-        return da.map_blocks(function, x, *[a.rechunk(x.chunks) for a in arrays[1:]], meta=x._meta)
-
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
-        arrays = [x] if key is None else [x, key]
-        return self._along(lambda block, *key: NUMPY.sort(block, axis, *key), axis, *arrays)
+        keys = [] if key is None else [key]
+        return _by_lanes(lambda block, *key: NUMPY.sort(block, axis, *key), axis, x, *keys)
 
     def map_rows(self, function: Callable[..., Array], x: Array) -> Array:
-        return self._along(lambda block: NUMPY.map_rows(function, block), 1, x)
-
-    def _overlapping(self, padded: Array, spec: Convolution, plan: Plan) -> tuple[Array, list[Any]]:
-        """A block for each chunk of the input, with its halo; and the chunks of the result."""
-        chunks, borders = list(padded.chunks), {axis.axis: axis.before for axis in plan}
-        shape = spec.positions(padded.shape)
-        for i, step in zip(spec.axes, spec.stride, strict=True):
-            ends = {(end - borders.get(i, 0)) // step for end in itertools.accumulate(chunks[i])}
-            cuts = [0, *sorted(end for end in ends if 0 < end < shape[i]), shape[i]]
-            ranges = list(itertools.pairwise(cuts))
-            chunks[i] = tuple(stop - start for start, stop in ranges)
-            parts = [self.cut(padded, i, *spec.reads(i, *ends)).rechunk({i: -1}) for ends in ranges]
-            padded = self.concat(parts, i)
-        return padded, chunks
-
-    def map_local(self, function: Callable[[Array], Array], padded: Array, plan: Plan) -> Array:
-        spans, ones = {a.axis: a.before + 1 + a.after for a in plan}, (1,) * len(plan)
-        whole = self._whole_along(padded, [i for i in range(padded.ndim) if i not in spans])
-        reach = Convolution(tuple(spans), tuple(spans.values()), ones, ones)
-        tiles, chunks = self._overlapping(whole, reach, plan)
-        # The result's dtype is found on the smallest piece that the function accepts.
-        with np.errstate(all="ignore"):
-            sample = function(
-                np.ones([spans.get(*p) for p in enumerate(padded.shape)], padded.dtype)
-            )
-        return tiles.map_blocks(function, chunks=tuple(chunks), dtype=sample.dtype, meta=sample)
-
-    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array]:
-        def call(x: Array, weight: Array, bias: Array) -> Array:
-            padded = self._whole_along(self.prepare(x, plan)(x), [spec.channel_axis])
-            tiles, chunks = self._overlapping(padded, spec, plan)
-            chunks[spec.channel_axis] = weight.shape[:1]
-            whole = [a if a is None else a.rechunk(-1).to_delayed().item() for a in (weight, bias)]
-            product = partial(convolve_by_products, NUMPY, (), spec)
-            return tiles.map_blocks(product, *whole, chunks=tuple(chunks), meta=x._meta)
-
-        return call
+        return _by_lanes(lambda block: NUMPY.map_rows(function, block), 1, x)
 
 
-def _spread(cells: Any, first: Any, axis: int, length: int) -> Any:
-    return np.broadcast_to(cells, (*first.shape[:axis], length, *first.shape[axis + 1 :]))
-
-
-DASK = DaskAdapter(da)
+ADAPTER = DaskAdapter()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import jax
@@ -10,22 +11,17 @@ import numpy as np
 from jax import lax
 from jax.sharding import NamedSharding, PartitionSpec
 
-from .._core.adjoint import fold
-from .._core.blocks import refresh
-from .._core.convolution import Convolution, channels_first, restored
+from .._core.adapter import Adapter, Array, Index, namespace
+from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
-from .._core.ops import Array, Index
-from .._core.plan import Plan, is_static, is_zeros, only_copies, result_shape, values, with_values
-from .._core.portable import extend, rebuild
-from .._core.sizes import Size
+from .._core.sizes import Shape, Size, Sizes
 from .._core.values import is_number
-from .base import Adapter, Call
-from .jax_strategies import pad_by_shape
 
 _Inconclusive = getattr(jax.errors, "InconclusiveDimensionOperation", None) or (
     jax.core.InconclusiveDimensionOperation  # its home before JAX 0.10
 )
 _HUGE = 1 << 30  # bytes
+_NEEDS_X64 = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
 
 
 def _resharded(x: Array, spec: list[Any]) -> Array:
@@ -51,28 +47,68 @@ def _sharded_like(result: Array, x: Array) -> Array:
     return _resharded(result, spec)
 
 
-class JaxAdapter(Adapter):
-    name = "JAX"
-    mutable = False
-    lazy = True
+def _take(x: Array, index: Array, axis: int) -> Array:
+    at = x.at[(slice(None),) * axis + (index,)]
+    return at.get(mode="promise_in_bounds", wrap_negative_indices=False)
 
-    def cacheable(self, kind: type) -> bool:
-        return not issubclass(kind, jax.core.Tracer)
 
-    def owns(self, value: object) -> bool:
-        return isinstance(value, jax.Array)
-
+class JaxSizes(Sizes):
     def symbol(self, value: Any) -> Size | None:
         return value if jax.export.is_symbolic_dim(value) else None
 
     def less(self, a: Size, b: Size) -> bool:
         try:
             return bool(a < b)
-        except _Inconclusive:  # JAX has no other way to ask
+        except _Inconclusive:  # JAX has no other way to ask.
             return False
 
     def larger(self, a: Size, b: Size) -> Size:
         return jax.core.max_dim(a, b)
+
+
+class Xla:
+    place = staticmethod(lax.dynamic_update_slice)
+
+    def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
+        @partial(jax.jit, inline=True)
+        def anypad(x: Array, *values: Array) -> Array:
+            result = _sharded_like(function(_gathered(x, axes), list(values)), x)
+            return ADAPTER.finish(result, x, result.shape)
+
+        def program(x: Array, values: list[Any], out: None = None) -> Array:
+            values = values and [np.array(v, x.dtype) if is_number(v) else v for v in values]
+            # JAX 0.10 aborts the process on reading a result whose allocation failed unnoticed.
+            result = anypad(x, *values)
+            return result if nbytes < _HUGE else jax.block_until_ready(result)
+
+        return program
+
+    def fuses_gathers(self, x: Array) -> bool:
+        return jax.default_backend() == "cpu" and not any(jax.typeof(x).sharding.spec)
+
+
+class JaxAdapter(Adapter):
+    name = "JAX"
+    sizes = JaxSizes()
+    compiler = Xla()
+    mutable = False
+    lazy = True
+    # The standard's names are JAX's own. A new array is uncommitted, and needs no device.
+    xp = namespace(
+        jnp, arange=jnp.arange, argsort=jnp.argsort, sort=jnp.sort, take=_take,
+        take_along_axis=jnp.take_along_axis,
+    )  # fmt: skip
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, jax.Array)
+
+    def scope(self, x: Array) -> Any:
+        """An array that was made with 64-bit types on would lose them in any operation now."""
+        lost = x.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64
+        return jax.enable_x64(True) if lost else None
+
+    def signature(self, x: Array) -> Hashable | None:
+        return None if isinstance(x, jax.core.Tracer) else (x.shape, x.sharding)
 
     def dtype(self, x: Array) -> Dtype:
         return named(x.dtype.name)
@@ -80,33 +116,20 @@ class JaxAdapter(Adapter):
     def widest(self, kind: str, like: Array) -> str:
         return kind + ("64" if jax.config.jax_enable_x64 else "32")
 
-    def place(self, like: Array) -> dict[str, Any]:
-        return {}  # a new array is uncommitted, and follows the one it is combined with
-
-    def scalar(self, value: Any, like: Array) -> Array:
-        return jnp.asarray(np.array(value, like.dtype))
-
     def convert(self, value: Any, like: Array) -> Array:
         if not self.owns(value):
             return jnp.asarray(np.asarray(value, like.dtype))
-        concrete = self.cacheable(type(value)) and self.cacheable(type(like))
+        concrete = self.signature(value) and self.signature(like)
         if concrete and value.committed and value.devices() != like.devices():
             single = len(like.devices()) == 1
             value = jax.device_put(value, like.sharding) if single else np.asarray(value)
         return jnp.asarray(value, like.dtype)
 
-    def copy(self, x: Array) -> Array:
-        return jnp.copy(x)
-
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
         x = _gathered(x, [axis])
-        if self.static(start) and self.static(stop) and self.static(x.shape[axis]):
+        if self.sizes.static(start, stop, x.shape[axis]):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
-
-    def take(self, x: Array, index: Array, axis: int) -> Array:
-        at = x.at[(slice(None),) * axis + (index,)]
-        return at.get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     def assign(self, x: Array, index: Index, value: Array) -> Array:
         # XLA copies a whole buffer that one slice update both reads and writes. It runs a scatter
@@ -126,70 +149,23 @@ class JaxAdapter(Adapter):
     def map_rows(self, function: Callable[[Array], Array], x: Array) -> Array:
         return jax.vmap(function)(x)
 
-    def arrange(self, result: Array, like: Array) -> Array:
+    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
         if not jax.typeof(like).weak_type or result.dtype != like.dtype:
             return result
-        convert = lax.convert_element_type_p  # no function makes an array weak
+        convert = lax.convert_element_type_p  # No function makes an array weak.
         return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
 
-    def signature(self, x: Array) -> Hashable:
-        return x.shape, x.dtype, x.sharding
-
-    def _call(self, run: Callable[..., Array], x: Array, plan: Plan) -> Call:
-        """Compile once for the plan, whatever its values."""
-        if not is_static(self, x.shape, plan):
-            return lambda x: self.arrange(run(self, x, plan), x)
-        # Each distinct number is passed once, and the plan says where it goes.
-        keys = [repr(v) if is_number(v) else id(v) for v in values(plan)]
-        found = {key: v for key, v in zip(keys, values(plan), strict=True) if v is not None}
-        slots = [list(found).index(key) if key in found else None for key in keys]
-        given = [np.array(v, x.dtype) if is_number(v) else v for v in found.values()]
-        bare = with_values(plan, slots)
-        if math.prod(result_shape(x.shape, plan)) * x.dtype.itemsize < _HUGE:
-            return lambda x: _compiled(run, bare, x, *given)
-        # JAX 0.10 aborts the process on reading a result whose allocation failed unnoticed.
-        return lambda x: jax.block_until_ready(_compiled(run, bare, x, *given))
-
-    def prepare(self, x: Array, plan: Plan) -> Call:
-        simple = is_static(self, x.shape, plan) and only_copies(plan) and x.size > 0
-        plain = (
-            simple and not any(axis.crops for axis in plan) and not any(jax.typeof(x).sharding.spec)
-        )
-        return self._call(pad_by_shape if plain else extend, x, plan)
-
-    def prepare_halo(self, padded: Array, plan: Plan) -> Call:
-        return self._call(refresh if is_static(self, padded.shape, plan) else rebuild, padded, plan)
-
-    def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
-        return self._call(fold, grad, plan)
-
-    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
-        if self.dtype(x).kind not in INEXACT:
-            return None
-        native = is_zeros(plan) and all(self.static(w) for a in plan for w in (a.before, a.after))
-        zeros = {axis.axis: (axis.before, axis.after) for axis in plan if native}
-        pad = self.prepare(x, () if zeros else plan)
-        widths = [zeros.get(axis, (0, 0)) for axis in spec.axes]
-
-        def call(x: Array, weight: Array, bias: Array) -> Array:
-            x = _gathered(pad(x), [spec.channel_axis, *spec.axes])
+    def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
+        def convolve(x: Array, weight: Array, bias: Array) -> Array:
+            x = channels_first(self, _gathered(x, [spec.channel_axis, *spec.axes]), spec)
             y = lax.conv_general_dilated(
-                channels_first(self, x, spec), weight, spec.stride, widths,
-                rhs_dilation=spec.dilation, feature_group_count=spec.groups,
-            )  # fmt: skip
+                x, weight, spec.stride, zeros, None, spec.dilation, None, spec.groups
+            )
             y = y if bias is None else y + bias.reshape(1, -1, *[1] * len(spec.axes))
-            return restored(self, y, spec)
+            return channels_restored(self, y, spec)
 
-        return call
-
-
-JAX = JaxAdapter(jnp)
+        static = self.sizes.static(*[width for pair in zeros for width in pair])
+        return convolve if static and self.dtype(x).kind in INEXACT else None
 
 
-def _run(run: Callable[..., Array], plan: Plan, x: Array, *given: Array) -> Array:
-    plan = with_values(plan, [slot if slot is None else given[slot] for slot in values(plan)])
-    result = run(JAX, _gathered(x, [axis.axis for axis in plan]), plan)
-    return JAX.arrange(_sharded_like(result, x), x)
-
-
-_compiled = jax.jit(_run, static_argnums=(0, 1), inline=True)
+ADAPTER = JaxAdapter()

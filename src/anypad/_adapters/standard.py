@@ -5,15 +5,17 @@ from typing import Any
 
 import array_api_compat
 
-from .._core.ops import Array
-from .base import Adapter
+from .._core.adapter import Adapter, Array
+from .._core.arrays import cast
 
 
 class StandardAdapter(Adapter):
     def __init__(self, xp: Any, mutable: bool) -> None:
-        super().__init__(xp)
-        self.name = xp.__name__
-        self.mutable = mutable
+        self.name, self.xp, self.mutable = xp.__name__, xp, mutable
+
+    def owns(self, value: object) -> bool:
+        standard = hasattr(type(value), "__array_namespace__")
+        return standard and array_api_compat.array_namespace(value) is self.xp
 
     def accept(self, array: Any) -> Array:
         if None in tuple(array.shape):
@@ -22,25 +24,27 @@ class StandardAdapter(Adapter):
             )
         return array
 
-    def owns(self, value: object) -> bool:
-        standard = hasattr(value, "__array_namespace__")
-        return standard and array_api_compat.array_namespace(value) is self.xp
+    def device(self, x: Array) -> Any:
+        return array_api_compat.device(x)
 
     def widest(self, kind: str, like: Array) -> str:
         info = getattr(self.xp, "__array_namespace_info__", None)
-        has_64 = info is None or kind + "64" in info().dtypes(**self.place(like))
+        has_64 = info is None or kind + "64" in info().dtypes(device=self.device(like))
         return kind + ("64" if has_64 else "32")
 
-    def place(self, like: Array) -> dict[str, Any]:
-        return {"device": array_api_compat.device(like)}
+    def convert(self, value: Any, like: Array) -> Array:
+        value = cast(self, value, like) if self.owns(value) else value
+        return self.xp.asarray(value, dtype=like.dtype, device=self.device(like))
 
-    def same_device(self, a: Array, b: Array) -> bool:
-        return self.place(a) == self.place(b)
+    def arange(self, count: int, like: Array) -> Array:
+        dtype = getattr(self.xp, self.widest("int", like))
+        return self.xp.arange(count, dtype=dtype, device=self.device(like))
+
+    def copy(self, x: Array) -> Array:
+        return self.xp.asarray(x, copy=True)
 
 
-@lru_cache(maxsize=32)
-def _adapter(xp: Any, mutable: bool) -> Adapter:
-    return StandardAdapter(xp, mutable)
+_adapter = lru_cache(maxsize=32)(StandardAdapter)
 
 
 def standard(array: Array) -> Adapter:

@@ -1,71 +1,84 @@
-"""PyTorch tensors: kernels for plain memory, and ordinary operators for whatever is traced."""
+"""PyTorch tensors, with operations spelled so that every tracer can follow them."""
 
-import ctypes
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import torch
 
-from .._core.adjoint import fold
-from .._core.convolution import Convolution
-from .._core.dtypes import INEXACT
-from .._core.layout import Memory, dense_strides, inverse, kept_order
-from .._core.ops import Array
-from .._core.plan import Plan, holds_arrays, is_static, only_copies, values
-from .._core.portable import extend, rebuild
-from .._kernels import cuda, driver
-from .._kernels.geometry import Geometry
-from .base import Adapter, Call
-from .on_host import HostAdapter
-from .strided import Writer
-from .torch_conv import prepare_conv
-from .torch_ops import TorchOps
-from .torch_plain import PLAIN, is_plain, needs_grad, openmp_address
+from .._core.adapter import Adapter, Array, namespace
+from .._core.convolution import Convolution, channels_first, channels_restored
+from .._core.dtypes import INEXACT, Dtype, named
+from .._core.memory import inverse
+from .._core.sizes import Shape, Size
+from .._core.values import is_number
+from .torch_memory import TorchMemory, is_plain
+from .torch_sizes import SIZES, is_traced_numpy
+
+_DTYPES = {
+    dtype: named(str(dtype).removeprefix("torch."), 8 * dtype.itemsize)
+    for dtype in vars(torch).values()
+    if isinstance(dtype, torch.dtype)
+}
+# Types that most operators lack. Their bits are moved as those of a signed integer.
+_SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+_RARE = {
+    dtype: _SIGNED[dtype.itemsize]
+    for dtype, info in _DTYPES.items()
+    if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
+}
+_CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 
 
-def _on_cuda(launch: cuda.Launch | None, device: int) -> Writer | None:
-    if launch is None or torch.version.cuda is None:  # ROCm's devices are called cuda too
-        return None
-    run, stream = (
-        driver.launcher(launch, torch.version.cuda, device),
-        torch._C._cuda_getCurrentRawStream,
+def _take(x: Array, index: Array, axis: int) -> Array:
+    if x.dtype in _RARE and not x.requires_grad:
+        return x.view(_RARE[x.dtype]).index_select(axis, index).view(x.dtype)
+    return x.index_select(axis, index)
+
+
+def _flip(x: Array, axis: int) -> Array:
+    if x.dtype in _RARE:
+        return _take(x, x.shape[axis] - 1 - torch.arange(x.shape[axis], device=x.device), axis)
+    return x.flip(axis)
+
+
+def _concat(pieces: list[Array], axis: int) -> Array:
+    x = pieces[0]
+    if x.itemsize == 2 and (x.is_cpu or x.is_cuda) and torch.is_autocast_enabled(x.device.type):
+        with torch.autocast(x.device.type, enabled=False):  # It refuses the other half type.
+            return torch.cat(pieces, axis)
+    return torch.cat(pieces, axis)
+
+
+def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
+    x = x.to(dtype) if dtype is not None and x.dtype in _RARE else x
+    return x.sum(axis, keepdims, dtype=x.dtype if dtype is None else dtype)
+
+
+class TorchAdapter(Adapter):
+    name = "PyTorch"
+    sizes = SIZES
+    memory = TorchMemory()
+    steps_back = False
+    xp = namespace(
+        torch,
+        astype=lambda x, dtype: x.to(dtype),
+        concat=_concat,
+        flip=_flip,
+        max=lambda x, axis, keepdims: x.amax(axis, keepdims),
+        min=lambda x, axis, keepdims: x.amin(axis, keepdims),
+        permute_dims=torch.permute,
+        # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
+        remainder=lambda x, size: x % (size if SIZES.static(size) else x.new_zeros(()) + size),
+        stack=torch.stack,
+        sum=_sum,
+        take=_take,
     )
-    return None if run is None else lambda out, x: run(out.data_ptr(), x.data_ptr(), stream(device))
 
-
-def _adjoint(plan: Plan) -> Call:
-    """The plan's transpose, prepared anew only when the gradient's signature changes."""
-    last: list[tuple[Hashable, Call]] = []
-
-    def call(grad: Array) -> Array:
-        signature = TORCH.signature(grad)
-        entry = last[0] if last else None
-        if signature is None or entry is None or entry[0] != signature:
-            entry = signature, TORCH.prepare_adjoint(grad, plan)
-            last[:] = [entry]
-        return entry[1](grad)
-
-    return call
-
-
-class _Pad(torch.autograd.Function):  # type: ignore[misc]
-    """Gives a kernel its gradient, which is differentiable in turn."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Array, call: Call, adjoint: Call) -> Array:
-        ctx.adjoint = adjoint
-        return call(x)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Array) -> tuple[Array, None, None]:
-        return ctx.adjoint(grad), None, None
-
-
-class TorchAdapter(TorchOps, HostAdapter):
-    def cacheable(self, kind: type) -> bool:
-        return kind in PLAIN
+    def owns(self, value: object) -> bool:
+        return isinstance(value, torch.Tensor) or is_traced_numpy(value)
 
     def accept(self, array: Any) -> Array:
+        array = torch.as_tensor(array) if is_traced_numpy(array) else array
         if array.layout != torch.strided or array.is_nested or array.is_quantized:
             kind = "nested" if array.is_nested else "quantized" if array.is_quantized else "sparse"
             raise TypeError(f"cannot pad a {kind} torch.Tensor; make it an ordinary one first")
@@ -75,98 +88,59 @@ class TorchAdapter(TorchOps, HostAdapter):
         if not is_plain(x):
             return None
         place = x.is_cpu or (x.get_device(), x.data_ptr() % 16)
-        return x.shape, x.stride(), x.dtype, place, x.requires_grad and torch.is_grad_enabled()
+        return x.shape, x.stride(), place, x.requires_grad and torch.is_grad_enabled()
 
-    def memory(self, x: Array) -> Memory | None:
-        if not is_plain(x):
-            return None
-        strides = tuple([stride * x.itemsize for stride in x.stride()])
-        return Memory(x.data_ptr(), tuple(x.shape), strides, x.itemsize)
+    def dtype(self, x: Array) -> Dtype:
+        return _DTYPES[x.dtype]
 
-    def order(self, x: Array) -> tuple[int, ...]:
-        return kept_order(self, x.shape, x.stride(), 1)
+    def device(self, x: Array) -> Any:
+        return x.device
 
-    def allocator(self, shape: tuple[int, ...], order: tuple[int, ...], like: Array) -> Call:
-        strides = dense_strides(shape, order, 1)
-        return lambda x: x.new_empty_strided(shape, strides)
+    def widest(self, kind: str, like: Array) -> str:
+        return "float32" if kind == "float" and like.device.type == "mps" else kind + "64"
 
-    def movable(self, x: Array) -> bool:
-        return bool(x.is_cpu)
+    def convert(self, value: Any, like: Array) -> Array:
+        if self.owns(value):
+            return self.accept(value).to(like)
+        if not is_number(value):
+            return torch.tensor(value, dtype=like.dtype, device=like.device)
+        if like.dtype == torch.uint64 and value >= 2**63:  # Tracers hold no such constant.
+            return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
+        return torch.full((), value, dtype=like.dtype, device=like.device)
 
-    @staticmethod
-    def buffer(x: Array) -> tuple[int, int, int]:
-        storage = x.untyped_storage()
-        start = storage.data_ptr()
-        return start, storage.nbytes(), x.data_ptr() - start
+    def arange(self, count: Size, like: Array) -> Array:
+        return torch.arange(count, dtype=torch.int64, device=like.device)
 
-    def encode(self, value: Any, like: Array) -> bytes:
-        item = torch.full((), value, dtype=like.dtype, device="cpu")
-        return ctypes.string_at(item.data_ptr(), item.itemsize)
+    def copy(self, x: Array) -> Array:
+        return x.clone()
 
-    def threads(self, useful: int) -> tuple[int, int]:
-        count, openmp = torch.get_num_threads(), openmp_address()
-        # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
-        return count if openmp else min(count, useful), openmp
+    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+        return x.narrow(axis, start, stop - start)
 
-    def kernel(self, x: Array, plan: Plan, order: tuple[int, ...], address: int) -> Writer | None:
-        if x.is_cpu:
-            return super().kernel(x, plan, order, address)
-        return _on_cuda(self.launch(x, plan, order, address), x.get_device())
+    def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
+        self.cut(x, axis, start, stop).add_(value)
+        return x
 
-    def fold_kernel(self, grad: Array, layout: Geometry) -> Writer | None:
-        if grad.is_cpu:
-            return super().fold_kernel(grad, layout)
-        return _on_cuda(cuda.plan_fold(layout, self.dtype(grad).name), grad.get_device())
+    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+        if key is None:
+            return x.sort(axis).values
+        return x.gather(axis, key.argsort(dim=axis, stable=True))
 
-    def arrange(self, result: Array, like: Array) -> Array:
-        order = self.order(like)
+    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+        order = self.memory.order(like)
         if order == tuple(range(like.ndim)):
             return result.contiguous()
         return result.permute(order).contiguous().permute(inverse(order))
 
-    def prepare(self, x: Array, plan: Plan) -> Call:
-        if is_plain(x) and all(is_plain(v) for v in values(plan) if self.owns(v)):
-            if not needs_grad(x, *values(plan)):
-                return super().prepare(x, plan)
-            if plan and only_copies(plan) and not holds_arrays(plan) and not plan[0].crops:
-                call, adjoint = super().prepare(x, plan), _adjoint(plan)
-                return lambda x: _Pad.apply(x, call, adjoint)
-        return lambda x: self.arrange(extend(self, x, plan), x)
+    def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
+        def convolve(x: Array, weight: Array, bias: Array) -> Array:
+            x, widths = channels_first(self, x, spec), [before for before, _ in zeros]
+            function = _CONVOLUTIONS[len(spec.axes)]
+            y = function(x, weight, bias, spec.stride, widths, spec.dilation, spec.groups)
+            return channels_restored(self, y, spec)
 
-    def write(self, x: Array, plan: Plan, out: Array) -> None:
-        if needs_grad(x, out, *values(plan)):
-            return Adapter.write(self, x, plan, out)
-        super().write(x, plan, out)
-        if is_plain(out):
-            torch.autograd.graph.increment_version(out)  # autograd cannot see a kernel's writes
-
-    def prepare_halo(self, padded: Array, plan: Plan) -> Call:
-        if not needs_grad(padded, *values(plan)) and is_static(self, padded.shape, plan):
-            return super().prepare_halo(padded, plan)
-        # Autograd may keep the cells that a border is made from, so those must be a copy.
-        return lambda x: x.copy_(rebuild(self, x.clone(), plan))
-
-    def prepare_adjoint(self, grad: Array, plan: Plan) -> Call:
-        if is_plain(grad) and not needs_grad(grad):
-            return super().prepare_adjoint(grad, plan)
-        return lambda grad: fold(self, grad, plan)  # torch.compile pins the sizes in a `partial`
-
-    def prepare_conv(self, x: Array, plan: Plan, spec: Convolution) -> Callable[..., Array] | None:
-        return prepare_conv(self, x, plan, spec) if self.dtype(x).kind in INEXACT else None
-
-    def strip_bytes(self, x: Array) -> int | None:
-        return (
-            int(torch.get_num_threads()) << 19
-            if is_plain(x) and x.is_cpu and not needs_grad(x)
-            else None
-        )
-
-    def unwritable(self, x: Array) -> str | None:
-        if needs_grad(x) and (x if x._base is None else x._base).is_leaf:
-            return "it is, or is a view of, a leaf that requires grad"
-        if is_plain(x) and x.is_inference() and not torch.is_inference_mode_enabled():
-            return "it was made in inference mode"
-        return None
+        alike = all(SIZES.equal(*pair) for pair in zeros)  # It pads both sides alike.
+        return convolve if alike and self.dtype(x).kind in INEXACT else None
 
 
-TORCH = TorchAdapter(torch)
+ADAPTER = TorchAdapter()

@@ -1,1 +1,1 @@
-"""What padding means. Nothing here imports an array library."""
+"""The grammar, plans and protocols that all else is written in. It imports no array library."""

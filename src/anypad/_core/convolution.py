@@ -1,13 +1,10 @@
-"""The geometry of a convolution, and its portable form as a matrix product."""
+"""The geometry of a convolution."""
 
-import math
 from typing import NamedTuple
 
-from .borders import lifted
-from .dtypes import INTEGER
-from .layout import inverse
-from .ops import Array, Ops
-from .sizes import Size, Sizes
+from .adapter import Adapter, Array
+from .memory import inverse
+from .sizes import Shape, Size, Sizes
 
 
 class Convolution(NamedTuple):
@@ -31,7 +28,7 @@ class Convolution(NamedTuple):
         """The array's axes as (batch, channel, *spatial)."""
         return (*((0,) if self.batched else ()), self.channel_axis, *self.axes)
 
-    def positions(self, padded: tuple[Size, ...]) -> tuple[Size, ...]:
+    def positions(self, padded: Shape) -> Shape:
         """A padded shape, with the result's sizes on the spatial axes."""
         shape = list(padded)
         for axis, span, step in zip(self.axes, self.extents, self.stride, strict=True):
@@ -57,36 +54,14 @@ def same_total(sizes: Sizes, size: Size, span: Size, stride: Size) -> Size:
     return sizes.larger(span - 1 - (size + stride - 1) % stride, 0)
 
 
-def channels_first(ops: Ops, x: Array, spec: Convolution) -> Array:
+def channels_first(lib: Adapter, x: Array, spec: Convolution) -> Array:
     """x as (batch, channel, *spatial)."""
     if spec.channel_axis > spec.axes[0]:
-        x = ops.permute(x, spec.order)
-    return x if spec.batched else ops.reshape(x, (1, *ops.shape(x)))
+        x = lib.xp.permute_dims(x, spec.order)
+    return x if spec.batched else lib.xp.reshape(x, (1, *lib.shape(x)))
 
 
-def restored(ops: Ops, y: Array, spec: Convolution) -> Array:
+def channels_restored(lib: Adapter, y: Array, spec: Convolution) -> Array:
     """The inverse of `channels_first`."""
-    y = y if spec.batched else ops.reshape(y, ops.shape(y)[1:])
-    return ops.permute(y, inverse(spec.order)) if spec.channel_axis > spec.axes[0] else y
-
-
-def matrix_product(ops: Ops, x: Array, weight: Array, bias: Array, spec: Convolution) -> Array:
-    """Convolve a padded (batch, channel, *spatial) array. It takes a copy of x for each tap."""
-    batch, channels, *sizes = ops.shape(x)
-    taps = ops.reshape(lifted(ops, x), (batch, channels, 1, *sizes))
-    for i in reversed(range(len(sizes))):
-        sizes[i] = (sizes[i] - spec.extents[i]) // spec.stride[i] + 1
-        starts = [k * spec.dilation[i] for k in range(spec.kernel[i])]
-        taps = ops.concat([ops.every(taps, 3 + i, s, sizes[i], spec.stride[i]) for s in starts], 2)
-    outputs, groups = ops.shape(weight)[0], spec.groups
-    depth = channels // groups * math.prod(spec.kernel)
-    columns = ops.reshape(taps, (batch, groups, depth, math.prod(sizes)))
-    rows = ops.reshape(lifted(ops, weight), (1, groups, outputs // groups, depth))
-    if ops.dtype(x).kind in INTEGER:  # several libraries multiply no integer matrices
-        y = ops.sum(rows[..., None] * columns[:, :, None, :, :], 3)
-    else:
-        y = rows @ columns
-    y = ops.reshape(y, (batch, outputs, *sizes))
-    if bias is not None:
-        y = y + ops.reshape(lifted(ops, bias), (1, outputs, *[1] * len(sizes)))
-    return ops.cast(y, x)
+    y = y if spec.batched else lib.xp.reshape(y, lib.shape(y)[1:])
+    return lib.xp.permute_dims(y, inverse(spec.order)) if spec.channel_axis > spec.axes[0] else y

@@ -19,6 +19,12 @@ class Dtype(NamedTuple):
     def largest(self) -> float:
         return float(self.limit)
 
+    @property
+    def ends(self) -> tuple[int, int]:
+        """An integer type's lowest and highest value."""
+        low = -(1 << self.bits - 1) if self.kind == "int" else 0
+        return low, low + (1 << self.bits) - 1
+
 
 _SINGLE = (24, -126, "3.4028234663852886e38")
 _DOUBLE = (53, -1022, "1.7976931348623157e308")
@@ -47,7 +53,11 @@ DTYPES = {dtype.name: dtype for dtype in _ALL}
 
 INTEGER = ("int", "uint")
 INEXACT = ("float", "complex")
-NUMERIC = ("bool", *INTEGER, *INEXACT)
+SUMMABLE = (*INTEGER, *INEXACT)
+NUMERIC = ("bool", *SUMMABLE)
+SIGNED = (*SUMMABLE, "object", "duration")  # These can be negated and subtracted.
+ARITHMETIC = ("bool", *SIGNED)
+EVERY_KIND = (*ARITHMETIC, "date", "opaque")
 
 
 def named(name: str, bits: int = 8) -> Dtype:

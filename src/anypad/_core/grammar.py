@@ -1,15 +1,21 @@
 """The one grammar of widths, modes and options: a value, a pair, pairs per axis, or a dict."""
 
 import operator
+from collections import UserString
 from collections.abc import Mapping, Sequence
+from numbers import Integral, Number
 from typing import Any, TypeAlias
 
-from .sizes import Size, Sizes
+from .sizes import INTEGERS, Shape, Size, Sizes
 
 Pair: TypeAlias = tuple[Any, Any]
 # Loose on purpose: any integer-like, any nesting of sequences or arrays, or a dict of those.
 Widths: TypeAlias = Any
 Axes: TypeAlias = int | Sequence[int] | None
+
+_SINGLE = (int, float, str, bytes, bytearray, UserString, type, Number)
+_MOST_ENTRIES = 512  # two for each axis, in the library that allows the most
+_FARTHEST = 2**61  # that a window's bound may lie
 
 
 def show(value: object) -> str:
@@ -18,37 +24,56 @@ def show(value: object) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
-def items(value: Any) -> list[Any] | None:
-    """The entries of a sequence or array, or None for a single value."""
-    if isinstance(value, (tuple, list, range)):
+def length(value: Any) -> int | None:
+    """How many entries a sequence or an array has. None for a single value, which text is."""
+    if isinstance(value, (tuple, list)):
+        return len(value)
+    if value is None or isinstance(value, _SINGLE) or not hasattr(value, "__getitem__"):
+        return None
+    shape: Any = getattr(value, "shape", None)
+    if isinstance(shape, Sequence) or hasattr(shape, "rank"):
+        return shape[0] if len(shape) else None
+    return len(value) if isinstance(value, Sequence) else None
+
+
+def entries(name: str, value: Any) -> list[Any]:
+    """The entries of a sequence or an array, or else the single value."""
+    count = length(value)
+    if count is None:
+        return [value]
+    if count > _MOST_ENTRIES:
+        raise ValueError(f"{name} has {count} entries, far more than any array has axes")
+    if isinstance(value, (tuple, list)) or hasattr(value, "iloc"):
         return list(value)
-    if value is None or isinstance(value, (int, float, str)):
-        return None
-    shape: Any = getattr(value, "shape", ())
-    if not isinstance(shape, Sequence) and not hasattr(shape, "rank"):
-        return None
-    if len(shape) == 0:
-        return None
-    if hasattr(value, "__array_namespace__"):
-        return [value[i, ...] for i in range(shape[0])]
-    return value.tolist() if hasattr(value, "iloc") else [value[i] for i in range(shape[0])]
+    standard = hasattr(value, "__array_namespace__")
+    return [value[i, ...] if standard else value[i] for i in range(count)]
 
 
-def integer(name: str, value: Any, sizes: Sizes | None = None) -> Size:
-    """An int from any spelling of one. With `sizes`, that library's symbols pass too."""
+def choice(name: str, value: Any, *allowed: str) -> Any:
+    """One of some words, as a plain string."""
+    if not isinstance(value, str) or value not in allowed:
+        listed = ", ".join(repr(word) for word in allowed[:-1])
+        raise ValueError(f"{name} is {show(value)}; it must be {listed} or {allowed[-1]!r}")
+    return allowed[allowed.index(value)]
+
+
+def integer(name: str, value: Any, sizes: Sizes = INTEGERS) -> Size:
+    """An int from any spelling of one. With a library's `sizes`, its symbols pass too."""
     if type(value) is int:
         return value
-    symbol = None if sizes is None else sizes.symbol(value)
-    if symbol is not None:
+    if type(value) is not bool and isinstance(value, Integral) and hasattr(value, "__index__"):
+        return int(value)
+    if (symbol := sizes.symbol(value)) is not None:
         return symbol
-    dtype = str(getattr(value, "dtype", ""))
+    dtype = "" if isinstance(value, type) else str(getattr(value, "dtype", ""))
     if not isinstance(value, bool) and "bool" not in dtype:
-        if "int" in dtype and not hasattr(value, "__index__") and items(value) is None:
+        scalar = "int" in dtype and length(value) is None
+        if scalar and not hasattr(value, "__index__"):
             return int(value)  # CuPy's 0-d arrays
         try:
             return int(operator.index(value))
         except (TypeError, RuntimeError):
-            if "int" in dtype and items(value) is None:
+            if scalar:
                 raise TypeError(
                     f"{name} holds a traced value, {show(value)}, but it decides the result's "
                     "shape; pass Python integers (under jax.jit, list it in static_argnames)"
@@ -56,38 +81,31 @@ def integer(name: str, value: Any, sizes: Sizes | None = None) -> Size:
     raise TypeError(f"{name} must be made of integers, but holds {show(value)}")
 
 
-def positive(name: str, value: Any, sizes: Sizes | None = None, least: int = 1) -> Size:
+def positive(name: str, value: Any, sizes: Sizes = INTEGERS, least: int = 1) -> Size:
     number = integer(name, value, sizes)
-    if number < least if sizes is None else sizes.less(number, least):
+    if sizes.less(number, least):
         raise ValueError(f"{name} is {number}; it must be at least {least}")
     return number
 
 
-def positives(
-    name: str, value: Any, count: int, sizes: Sizes | None = None, least: int = 1
-) -> tuple[Size, ...]:
+def positives(name: str, value: Any, count: int, sizes: Sizes = INTEGERS, least: int = 1) -> Shape:
     """A number for each of `count` axes, from one for all or one for each."""
-    entries = items(value)
-    if entries is not None and len(entries) not in (1, count):
+    given = entries(name, value)
+    if len(given) not in (1, count):
         raise ValueError(
-            f"{name} has {len(entries)} entries; give one, or one for each of {count} axes"
+            f"{name} has {len(given)} entries; give one, or one for each of {count} axes"
         )
-    numbers = [positive(name, e, sizes, least) for e in ([value] if entries is None else entries)]
+    numbers = [positive(name, entry, sizes, least) for entry in given]
     return tuple(numbers * count if len(numbers) == 1 else numbers)
 
 
-def read_shape(sizes: Sizes, shape: Any) -> tuple[Size, ...]:
+def read_shape(sizes: Sizes, shape: Any) -> Shape:
     """A shape whose sizes are ints, symbols, or None where they are unknown."""
-    entries = shape.as_list() if hasattr(shape, "as_list") else items(shape)
-    if entries is None:
+    shape = shape.as_list() if hasattr(shape, "as_list") else shape
+    if length(shape) is None:
         raise TypeError(f"shape must be a sequence of sizes, but is {show(shape)}")
-    unknown = [size is None or (isinstance(size, float) and size != size) for size in entries]
-    return tuple(
-        [
-            None if unknown[i] else positive("shape", size, sizes, 0)
-            for i, size in enumerate(entries)
-        ]
-    )
+    given = [None if isinstance(n, float) and n != n else n for n in entries("shape", shape)]
+    return tuple([n if n is None else positive("shape", n, sizes, 0) for n in given])
 
 
 def axis_index(name: str, value: Any, ndim: int) -> int:
@@ -102,34 +120,33 @@ def chosen_axes(axis: Any, ndim: int, name: str = "axis") -> list[int]:
     """The non-negative axes that `axis=` selects, in the order given."""
     if axis is None:
         return list(range(ndim))
-    entries = items(axis)
-    axes = [axis_index(name, entry, ndim) for entry in ([axis] if entries is None else entries)]
+    axes = [axis_index(name, entry, ndim) for entry in entries(name, axis)]
     if len(set(axes)) != len(axes):
         raise ValueError(f"{name} names an axis twice: {show(axis)}; name each once")
     return axes
 
 
+def _is_flat(values: list[Any]) -> bool:
+    return all(length(value) is None for value in values)
+
+
 def is_bare_pair(value: Any) -> bool:
-    entries = items(value)
-    return entries is not None and len(entries) == 2 and all(items(e) is None for e in entries)
+    return length(value) == 2 and _is_flat(entries("a pair", value))
+
+
+def _hint(name: str) -> str:
+    advice = ". For a value per channel, use mode=anypad.Constant(value)"
+    return advice if name == "constant_values" else ""
 
 
 def _pair(name: str, value: Any) -> Pair:
-    entries = items(value)
-    if entries is None:
-        return value, value
-    if len(entries) not in (1, 2) or any(items(entry) is not None for entry in entries):
+    sides = entries(name, value) if length(value) in (None, 1, 2) else []
+    if not sides or not _is_flat(sides):
         raise ValueError(
             f"{name} has {show(value)} for one axis; give one value or a (before, after) pair"
             + _hint(name)
         )
-    return entries[0], entries[-1]
-
-
-def _hint(name: str) -> str:
-    if name == "constant_values":
-        return ". For a value per channel, use mode=anypad.Constant(value)"
-    return ""
+    return sides[0], sides[-1]
 
 
 def per_axis(name: str, value: Any, axes: list[int], ndim: int) -> dict[int, Pair]:
@@ -143,14 +160,14 @@ def per_axis(name: str, value: Any, axes: list[int], ndim: int) -> dict[int, Pai
                     "dict keys are always the array's own axes"
                 )
         return {key: _pair(name, row) for key, row in zip(keys, value.values(), strict=True)}
-    rows = items(value)
-    if rows is None or (len(rows) in (1, 2) and all(items(row) is None for row in rows)):
-        return dict.fromkeys(axes, _pair(name, value))
-    if rows and all(items(row) is None for row in rows):
-        raise ValueError(
-            f"{name} has {len(rows)} values, {show(value)}; give one value, a (before, after) "
-            "pair, a pair per axis, or {axis: value or pair}" + _hint(name)
-        )
+    rows = entries(name, value)
+    if rows and _is_flat(rows):
+        if len(rows) > 2:
+            raise ValueError(
+                f"{name} has {len(rows)} values, {show(value)}; give one value, a (before, after) "
+                "pair, a pair per axis, or {axis: value or pair}" + _hint(name)
+            )
+        return dict.fromkeys(axes, (rows[0], rows[-1]))
     if len(rows) == 1:
         return dict.fromkeys(axes, _pair(name, rows[0]))
     if len(rows) != len(axes):
@@ -164,8 +181,8 @@ def per_axis(name: str, value: Any, axes: list[int], ndim: int) -> dict[int, Pai
 
 def read_widths(
     sizes: Sizes, pad_width: Widths, axis: Any, ndim: int, name: str = "pad_width"
-) -> tuple[list[int], dict[int, Pair]]:
-    """The axes that rows refer to, and the checked widths of the padded ones."""
+) -> dict[int, Pair]:
+    """The checked widths of the padded axes."""
     axes = chosen_axes(axis, ndim)
     if axis is not None and len(axes) == 2 and is_bare_pair(pad_width):
         a, b = _pair(name, pad_width)
@@ -174,7 +191,7 @@ def read_widths(
             f"(({a}, {b}), ({a}, {b})) for sides or (({a}, {a}), ({b}, {b})) for axes"
         )
     # A 0-d array has no axis to pad, but its widths are checked like any other's.
-    spare = [] if axes or isinstance(pad_width, Mapping) or items(pad_width) == [] else [-1]
+    spare = [] if axes or isinstance(pad_width, Mapping) or length(pad_width) == 0 else [-1]
     widths = {}
     for index, pair in per_axis(name, pad_width, axes or spare, ndim).items():
         before, after = integer(name, pair[0], sizes), integer(name, pair[1], sizes)
@@ -185,4 +202,37 @@ def read_widths(
             )
         if index >= 0 and not (sizes.equal(before, 0) and sizes.equal(after, 0)):
             widths[index] = (before, after)
-    return axes, widths
+    return widths
+
+
+def _ends(row: Any) -> Any:
+    """A range as its own start and stop, and not as the numbers that it holds."""
+    return (row.start, row.stop) if isinstance(row, range) and row.step == 1 else row
+
+
+def read_bounds(sizes: Sizes, bounds: Any, axis: Any, ndim: int) -> dict[int, Pair]:
+    """The checked (start, stop) of each axis that a window's bounds cover."""
+    if isinstance(bounds, Mapping):
+        given: Any = {key: _ends(row) for key, row in bounds.items()}
+        rows = list(given.values())
+    elif isinstance(bounds, range) or is_bare_pair(bounds):
+        given = rows = [_ends(bounds)]
+    else:
+        given = rows = [_ends(row) for row in entries("bounds", bounds)]
+    if any(isinstance(row, range) or not is_bare_pair(row) for row in rows):
+        raise ValueError(
+            f"bounds is {show(bounds)}; give a (start, stop) pair, a pair per axis, or "
+            "{axis: (start, stop)}"
+        )
+    result = {}
+    for index, pair in per_axis("bounds", given, chosen_axes(axis, ndim), ndim).items():
+        start, stop = integer("bounds", pair[0], sizes), integer("bounds", pair[1], sizes)
+        if sizes.less(stop, start):
+            raise ValueError(
+                f"bounds stop at {stop} before they start at {start}; a negative bound lies before "
+                "cell 0, and never counts from the end"
+            )
+        if sizes.less(start, -_FARTHEST) or sizes.less(_FARTHEST, stop):
+            raise ValueError(f"bounds {show(pair)} are too far away; they must lie within 2**61")
+        result[index] = (start, stop)
+    return result

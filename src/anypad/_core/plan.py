@@ -1,10 +1,18 @@
-"""Plans: immutable descriptions of one padding, as bounds and rules for each axis it changes."""
+"""Plans: for each axis that changes, a size, a start and a stop. They hold no value or array.
 
-from typing import Any, NamedTuple, TypeAlias
+Cell 0 of the input is at position 0, so a pad is a window that reaches outside.
+"""
 
-from .rules import FILLED, INDEXED, UNUSED, Rule
-from .sizes import Size, Sizes
-from .values import is_number
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from .adapter import Adapter, Array
+from .mode import Mode
+from .sizes import Shape, Size, Sizes, resized
+
+# Make the padded array or a box of it, rewrite its borders, or fold its gradient.
+Task: TypeAlias = Literal["pad", "window", "halo", "adjoint"]
+# A call's checked values, by slot: numbers, or arrays that broadcast against the unpadded input.
+Values: TypeAlias = list[Any]
 
 
 class Span(NamedTuple):
@@ -16,127 +24,82 @@ class Span(NamedTuple):
     skip: Size
     length: Size
     width: Size  # of the whole border
-    rule: Rule
+    mode: Mode
+    slot: int | None  # where its value is, if the mode takes one
 
     @property
     def start(self) -> Size:
-        """The position of the first of them, where cell 0 of the input is position 0."""
+        """The position of the first of them."""
         return self.size + self.skip if self.side else -(self.skip + self.length)
 
+    def moved(self, skip: Size, length: Size) -> "Span":
+        return Span(self.axis, self.size, self.side, skip, length, self.width, self.mode, self.slot)
+
     def part(self, offset: Size, length: Size) -> "Span":
-        skip = self.skip + (offset if self.side else self.length - offset - length)
-        return Span(self.axis, self.size, self.side, skip, length, self.width, self.rule)
+        nearer = offset if self.side else self.length - offset - length
+        return self.moved(self.skip + nearer, length)
 
 
 class Axis(NamedTuple):
-    """One axis of the result: positions `-before` up to `size + after`.
-
-    Only in a window, which sets `crops`, may a width be negative.
-    """
+    """One axis of the result, which holds the positions from `start` up to `stop`."""
 
     axis: int
     size: Size
-    before: Size
-    after: Size
-    rules: tuple[Rule, Rule]
-    crops: bool = False
-    whole: tuple[Size, Size] | None = None  # the widths of the padding that a window was cut from
+    start: Size
+    stop: Size
+    spans: tuple[Span, ...]  # the borders that have cells
+    crops: bool  # Some of the input may be left out, which symbolic bounds could not tell.
 
     @property
     def length(self) -> Size:
-        return self.before + self.size + self.after
-
-    def ruled(self, before: Rule, after: Rule) -> "Axis":
-        return Axis(
-            self.axis, self.size, self.before, self.after, (before, after), self.crops, self.whole
-        )
-
-    def window(self, start: Size, stop: Size) -> "Axis":
-        return Axis(
-            self.axis,
-            self.size,
-            -start,
-            stop - self.size,
-            self.rules,
-            True,
-            (self.before, self.after),
-        )
-
-    def static(self, sizes: Sizes) -> bool:
-        return sizes.static(self.size) and sizes.static(self.before) and sizes.static(self.after)
+        return self.stop - self.start
 
     def inside(self) -> tuple[Size, Size]:
         """The half-open range of input cells that is kept. A window must be static."""
         if not self.crops:
             return 0, self.size
-        start = min(max(0, -self.before), self.size)
-        return start, max(start, self.size + min(0, self.after))
+        start = min(max(0, self.start), self.size)
+        return start, max(start, min(self.size, self.stop))
 
-    def span(self, side: int) -> Span:
-        """The cells that lie on one side of the input. A window must be static."""
-        width, other = (self.after, self.before) if side else (self.before, self.after)
-        skip, length = 0, width
-        if self.crops:
-            skip = max(0, -other - self.size)
-            length = max(0, width - skip)
-        whole = width if self.whole is None else self.whole[side]
-        return Span(self.axis, self.size, side, skip, length, whole, self.rules[side])
+    def cut(self, lib: Adapter, padded: Array, span: Span | None = None) -> Array:
+        """The interior of a padded array along this axis, or one of its borders."""
+        start, length = (0, self.size) if span is None else (span.start, span.length)
+        return lib.cut(padded, self.axis, start - self.start, start - self.start + length)
+
+    def window(self, start: int, stop: int) -> "Axis":
+        """The same axis, cut to some of its positions."""
+        spans = []
+        for span in self.spans:
+            low, high = max(start, span.start), min(stop, span.start + span.length)
+            if low < high:
+                spans.append(span.part(low - span.start, high - low))
+        return Axis(self.axis, self.size, start, stop, tuple(spans), True)
 
 
 Plan: TypeAlias = tuple[Axis, ...]  # in ascending order of axis
 
 
-def result_shape(shape: tuple[Size, ...], plan: Plan) -> tuple[Size, ...]:
-    result = list(shape)
+def spans(plan: Plan) -> list[Span]:
+    return [span for axis in plan for span in axis.spans]
+
+
+def widths_of(plan: Plan, axis: int) -> tuple[Size, Size]:
+    """How many border cells lie before and after an axis."""
+    lengths = {span.side: span.length for span in spans(plan) if span.axis == axis}
+    return lengths.get(0, 0), lengths.get(1, 0)
+
+
+def result_shape(shape: Shape, plan: Plan) -> Shape:
     for axis in plan:
-        result[axis.axis] = axis.length
-    return tuple(result)
+        shape = resized(shape, axis.axis, axis.length)
+    return tuple(shape)
 
 
-def unpadded_shape(shape: tuple[Size, ...], plan: Plan) -> tuple[Size, ...]:
-    result = list(shape)
+def unpadded_shape(shape: Shape, plan: Plan) -> Shape:
     for axis in plan:
-        result[axis.axis] = axis.size
-    return tuple(result)
+        shape = resized(shape, axis.axis, axis.size)
+    return tuple(shape)
 
 
-def is_static(sizes: Sizes, shape: tuple[Size, ...], plan: Plan) -> bool:
-    return all(sizes.static(size) for size in shape) and all(axis.static(sizes) for axis in plan)
-
-
-def copies(rule: Rule) -> bool:
-    """Whether each cell is an input cell or one single fill value."""
-    if rule.mode in FILLED:
-        return is_number(rule.value) or len(rule.value.shape) == 0
-    return rule.mode in INDEXED
-
-
-def only_copies(plan: Plan) -> bool:
-    return all(copies(rule) for axis in plan for rule in axis.rules)
-
-
-def is_zeros(plan: Plan) -> bool:
-    """Whether every border is the number zero."""
-    rules = [rule for axis in plan for rule in axis.rules if rule.setting != UNUSED.setting]
-    return all(r.mode in FILLED and is_number(r.value) and r.value == 0 for r in rules)
-
-
-def values(plan: Plan) -> list[Any]:
-    """The value of every side, None where its rule has none."""
-    return [rule.value for axis in plan for rule in axis.rules]
-
-
-def holds_arrays(plan: Plan, ndim: int = 0) -> bool:
-    """Whether some value is an array of at least that many axes."""
-    return any(v is not None and not is_number(v) and len(v.shape) >= ndim for v in values(plan))
-
-
-def with_values(plan: Plan, new: list[Any]) -> Plan:
-    """The same plan around other values, given in the order of `values`."""
-    result = []
-    for i, axis in enumerate(plan):
-        a, b = axis.rules
-        result.append(
-            axis.ruled(Rule(a.mode, new[2 * i], a.setting), Rule(b.mode, new[2 * i + 1], b.setting))
-        )
-    return tuple(result)
+def is_static(sizes: Sizes, shape: Shape, plan: Plan) -> bool:
+    return sizes.static(*shape, *[n for axis in plan for n in (axis.size, axis.start, axis.stop)])

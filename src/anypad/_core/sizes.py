@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 Size: TypeAlias = Any  # an int, or a library's symbol for one: add it, but do not hash or compare
+Shape: TypeAlias = tuple[Size, ...]
 
 
 class Sizes:
@@ -12,33 +13,35 @@ class Sizes:
         """The size that something other than an int stands for, if it does."""
         return None
 
-    def static(self, size: Size) -> bool:
-        """Whether the size is a fixed number that Python may branch on."""
-        return isinstance(size, int)
+    def static(self, *sizes: Size) -> bool:
+        """Whether each size is a fixed number that Python may branch on."""
+        return set(map(type, sizes)) <= {int}
 
     def less(self, a: Size, b: Size) -> bool:
         """Whether a < b, for checks. False where that cannot be decided."""
-        return self.static(a) and self.static(b) and bool(a < b)
+        return isinstance(a, int) and isinstance(b, int) and a < b
 
     def equal(self, a: Size, b: Size) -> bool:
         """Whether a == b for certain. Never constrains a symbol."""
-        return self.static(a) and self.static(b) and bool(a == b)
+        return isinstance(a, int) and isinstance(b, int) and a == b
 
     def larger(self, a: Size, b: Size) -> Size:
         return a if a > b else b
 
-    def smaller(self, a: Size, b: Size) -> Size:
-        return a + b - self.larger(a, b)
+    def check_axis(self, axis: int, size: Size, *widths: Size) -> None:
+        """Refuse, now or when the graph runs, a size or a width that cannot be padded with."""
 
-    def differ(self, a: Size, b: Size) -> bool:
-        return self.less(a, b) or self.less(b, a)
+    def any_zero(self, shape: Shape) -> bool:
+        return 0 in shape if self.static(*shape) else any(self.equal(size, 0) for size in shape)
 
-    def shapes_differ(self, a: tuple[Size, ...], b: tuple[Size, ...]) -> bool:
-        return len(a) != len(b) or any(self.differ(m, n) for m, n in zip(a, b, strict=True))
+    def differ(self, a: Shape, b: Shape) -> bool:
+        """Whether two shapes differ for certain."""
+        pairs = zip(a, b, strict=False)
+        return len(a) != len(b) or any(self.less(m, n) or self.less(n, m) for m, n in pairs)
 
 
 INTEGERS = Sizes()
 
 
-def resized(shape: tuple[Size, ...], axis: int, size: Size) -> tuple[Size, ...]:
+def resized(shape: Shape, axis: int, size: Size) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])

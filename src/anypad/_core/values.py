@@ -1,24 +1,31 @@
 """Checking and casting fill values, alike for every library."""
 
 import math
+from numbers import Number
 from typing import Any
 
-from .dtypes import INEXACT, INTEGER, NUMERIC, Dtype
-from .grammar import show
-from .ops import Array, Ops
+from .adapter import Adapter, Array
+from .dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, Dtype
+from .grammar import length, show
 
 
 def is_number(value: object) -> bool:
     return isinstance(value, (bool, int, float, complex))
 
 
+def rank(value: Any) -> int | None:
+    """How many axes a checked value has, or None if it is no array."""
+    listed = value is None or isinstance(value, (bool, int, float, complex, tuple))
+    return None if listed else len(value.shape)
+
+
 def python_number(name: str, value: Any) -> Any:
     """A bool, int, float or complex from any host spelling of one."""
+    if not is_number(value) and hasattr(value, "__array_interface__"):
+        value = value.item() if getattr(value, "shape", None) == () else value
     if type(value) in (bool, int, float, complex):
         return value
-    if hasattr(value, "__array_interface__") and getattr(value, "shape", None) == ():
-        value = value.item()
-    if not hasattr(value, "__dlpack__") and not isinstance(value, (str, bytes)):
+    if not hasattr(value, "__dlpack__") and not isinstance(value, (str, bytes, type)):
         if hasattr(value, "__index__"):
             return int(value)
         if hasattr(value, "__complex__") and complex(value).imag != 0:
@@ -55,14 +62,13 @@ def _real(name: str, value: Any, dtype: Dtype) -> Any:
     if dtype.kind == "bool":
         return value != 0
     if dtype.kind in INTEGER:
-        low = -(2 ** (dtype.bits - 1)) if dtype.kind == "int" else 0
-        high, result = low + 2**dtype.bits - 1, int(value)
+        (low, high), result = dtype.ends, int(value)
         if low <= result <= high:
             return result
         raise OverflowError(f"{name} is {value}, outside {dtype.name}'s range, {low} to {high}")
-    twice = abs(value) > 2**53 if isinstance(value, int) else False
-    rounds = twice or dtype.digits < 24 or abs(value) > dtype.largest
-    stored = _rounded(value, dtype) if rounds else value
+    if dtype.digits >= 24 and abs(value) <= (2**53 if isinstance(value, int) else dtype.largest):
+        return float(value)  # The library rounds it once.
+    stored = _rounded(value, dtype)
     if abs(stored) > dtype.largest:
         raise OverflowError(
             f"{name} is {show(value)}, outside {dtype.name}'s range, which ends at "
@@ -87,9 +93,9 @@ def checked_number(name: str, value: Any, dtype: Dtype) -> Any:
 
 def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int, ...]]:
     """Nested lists of checked numbers, and their shape."""
-    if hasattr(value, "__array_interface__"):
+    if hasattr(value, "__array_interface__") and not isinstance(value, type):
         value = value.tolist()
-    if not isinstance(value, (list, tuple, range)):
+    if length(value) is None or hasattr(value, "shape"):
         return checked_number(name, value, dtype), ()
     rows = [_checked_lists(name, row, dtype) for row in value]
     inner = rows[0][1] if rows else ()
@@ -98,50 +104,86 @@ def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int,
     return [row[0] for row in rows], (len(rows), *inner)
 
 
+def _rounded_array(value: Any, dtype: Dtype) -> Any:
+    """`_rounded` for a NumPy array, whose result is float64."""
+    if value.dtype.kind in "iu" and value.itemsize == 8:
+        # Bits that a float64 would drop are kept as one, which is all that rounding looks at.
+        value, long = value.copy(), abs(value.astype("float64")) >= 2**53
+        value[long] = (value[long] >> 11 | (value[long] & 2047 != 0)) << 11
+    result = value.astype("float64")
+    finite = abs(result) < math.inf
+    power = (result[finite].view("int64") & 0x7FF << 52).view("float64")  # the leading bit's
+    unit = power.clip(2.0**dtype.exponent) / 2 ** (dtype.digits - 1)
+    result[finite] = (result[finite] / unit).round() * unit
+    return result
+
+
 def _checked_host_array(name: str, value: Any, dtype: Dtype) -> Any:
-    """A NumPy array, checked without a Python loop where a plain cast is known to be right."""
+    """A NumPy array, checked by its extremes, that any library casts without rounding twice."""
     if not value.size:
-        return value.astype("float32")  # lists would lose the axes after an empty one
-    single_rounding = dtype.kind in INTEGER or dtype.digits >= 24
-    if value.dtype.kind in "biuf" and single_rounding and dtype.bits >= 8:
-        low, high = value.min().item(), value.max().item()
-        if abs(low) < math.inf and abs(high) < math.inf:
-            checked_number(name, low, dtype)
-            checked_number(name, high, dtype)
-            return value.astype(dtype.name)
-    return _checked_lists(name, value, dtype)[0]
+        return value.real.astype("float32")  # Lists would lose the axes after an empty one.
+    if value.dtype.kind == "c":
+        result = _checked_host_array(name, value.real, dtype)
+        if dtype.kind == "complex":
+            result = result.astype("complex128")
+            result.imag = _checked_host_array(name, value.imag, dtype).real
+        elif value.imag.any():
+            checked_number(name, value[value.imag != 0][0], dtype)
+        return result
+    if value.dtype.kind not in "biuf" and value.dtype.name not in DTYPES:
+        return _checked_lists(name, value, dtype)[0]
+    if value.dtype.kind not in "biu" and value.itemsize < 4:
+        value = value.astype("float32")
+    extremes = [value.min(), value.max()]
+    if not all(abs(number.item()) < math.inf for number in extremes):
+        size = abs(value)
+        parts = [part for part in (value[size < math.inf], value[size == math.inf]) if part.size]
+        extremes += [number for part in parts for number in (part.min(), part.max())]
+    for number in extremes:
+        checked_number(name, number, dtype)
+    if dtype.kind in INEXACT and dtype.digits < 24:
+        return _rounded_array(value, dtype).astype("float32")
+    return value.astype(dtype.name if dtype.bits >= 8 else "int8")
 
 
-def cast_value(ops: Ops, name: str, value: Any, like: Array, dtype: Dtype) -> Any:
+def refuse_masked(name: str, value: Any) -> None:
+    """Refuse a NumPy value with masked cells, where only its data would be used."""
+    if hasattr(value, "recordmask") and not isinstance(value, type) and value.recordmask.any():
+        raise ValueError(f"{name} is masked, and its mask would be lost; use its filled()")
+
+
+def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -> Any:
     """A checked Python number, or an array with the dtype and device of `like`."""
-    if dtype.kind not in NUMERIC or (dtype.kind in INEXACT and not dtype.digits):
+    known = dtype.kind in NUMERIC and (dtype.digits or dtype.kind not in INEXACT)
+    if known and (type(value) is float or type(value) is int):
+        return _real(name, value, dtype)
+    if known and (is_number(value) or isinstance(value, Number)):
+        return checked_number(name, value, dtype)
+    refuse_masked(name, value)
+    value = lib.accept(value) if lib.owns(value) else value
+    host = not isinstance(value, type) and hasattr(value, "__array_interface__")
+    if not known:
         try:
-            return ops.convert(value, like)
+            return lib.convert(value, like)
         except (TypeError, ValueError, OverflowError) as error:
             kind = next(k for k in (OverflowError, TypeError, ValueError) if isinstance(error, k))
             raise kind(f"{name} is {show(value)}, which {dtype.name} cannot hold") from error
-    if is_number(value):
-        return checked_number(name, value, dtype)
-    value = ops.as_traced(value)
-    host = hasattr(value, "__array_interface__") and hasattr(value, "dtype")
-    if host and hasattr(value, "mask") and value.mask.any():
-        raise ValueError(f"{name} is masked, but constant cells never are; give a plain value")
-    if not host and ops.owns(value):
-        if ops.dtype(value).kind == "complex" and dtype.kind != "complex":
+    if host and hasattr(value, "ndim") and value.ndim:
+        return lib.convert(_checked_host_array(name, value.__array__(), dtype), like)
+    if not host and lib.owns(value):
+        if lib.dtype(value).kind == "complex" and dtype.kind != "complex":
             raise ValueError(f"{name} is complex, but {dtype.name} has no imaginary part")
-        return ops.convert(value, like)
-    if host and value.ndim:
-        return ops.convert(_checked_host_array(name, value, dtype), like)
-    if isinstance(value, (list, tuple, range)):
-        return ops.convert(_checked_lists(name, value, dtype)[0], like)
-    if not host and hasattr(value, "shape"):
+        return lib.convert(value, like)
+    if not host and hasattr(value, "shape") and not isinstance(value, type):
         raise TypeError(
             f"{name} is a {type(value).__module__}.{type(value).__name__}; give a Python or NumPy "
-            f"value, or an array of the input's library ({ops.name})"
+            f"value, or an array of the input's library ({lib.name})"
         )
-    return checked_number(name, value, dtype)
+    if length(value) is None:
+        return checked_number(name, value, dtype)
+    return lib.convert(_checked_lists(name, value, dtype)[0], like)
 
 
-def as_array(ops: Ops, value: Any, like: Array) -> Array:
-    """The result of `cast_value` as an array."""
-    return ops.scalar(value, like) if is_number(value) else value
+def as_arrays(lib: Adapter, values: list[Any], like: Array) -> list[Any]:
+    """Results of `cast_value`, with the numbers among them as arrays too."""
+    return [lib.convert(value, like) if is_number(value) else value for value in values]

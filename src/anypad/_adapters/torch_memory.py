@@ -1,0 +1,128 @@
+"""What a kernel may use behind PyTorch's back: plain memory, idle threads and the CUDA stream."""
+
+import ctypes
+import multiprocessing
+import os
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .._core.memory import Array, Layout, Memory, Order, dense_strides, kept_order
+from .._core.values import is_number
+from . import cuda_driver
+from .torch_sizes import SIZES
+
+_C = torch._C
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_PROCESS = os.getpid()
+_OPENMP = getattr(ctypes.CDLL(_C.__file__), "GOMP_parallel", None) if os.name == "posix" else None
+
+
+def _only_default_device() -> bool:
+    """Whether the active function modes just set a default device, and so watch nothing."""
+    modes = torch.overrides._get_current_function_mode_stack()
+    return all(type(mode).__name__ == "DeviceContext" for mode in modes)
+
+
+class _Recorded(torch.autograd.Function):  # type: ignore[misc]
+    """Gives a kernel its gradient, which is differentiable in turn."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Array, forward: Any, backward: Any) -> Array:
+        ctx.adjoint = backward
+        return forward(x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> tuple[Array, None, None]:
+        return ctx.adjoint(grad), None, None
+
+
+def is_plain(x: Array) -> bool:
+    """Whether x's memory holds its values, and nothing but autograd watches what is done to it."""
+    return bool(
+        not torch.compiler.is_dynamo_compiling()
+        and type(x) in _PLAIN
+        and _C._has_storage(x)
+        and not _C._are_functorch_transforms_active()
+        and forward_ad._current_level < 0
+        and not _C._len_torch_dispatch_stack()
+        and not _C._is_tracing()
+        and (not _C._is_torch_function_mode_enabled() or _only_default_device())
+        and not (x.is_nested or x.is_quantized or x.is_conj() or x.is_neg())
+        and (x.is_cpu or x.is_cuda)
+        and x.data_ptr()
+    )
+
+
+def _locate(x: Array) -> tuple[Any, ...]:
+    storage = x.untyped_storage()
+    return storage.data_ptr(), storage.nbytes(), x.data_ptr(), x.shape, x.stride()
+
+
+class TorchMemory(Memory):
+    locate = staticmethod(_locate)
+    address = staticmethod(torch.Tensor.data_ptr)
+    new = staticmethod(lambda like, shape: like.new_empty(size=shape))  # faster by keyword
+
+    def offer(self, x: Array) -> Any:
+        tracked = x.requires_grad and torch.is_grad_enabled()
+        return _locate(x) if x.is_cpu and not tracked and is_plain(x) else None
+
+    def place(self, x: Array) -> Any:
+        if not is_plain(x):
+            return None
+        return "host" if x.is_cpu else "cuda" if torch.version.cuda else "other"  # as ROCm is
+
+    def layout(self, x: Array) -> Layout:
+        strides = tuple([stride * x.itemsize for stride in x.stride()])
+        return Layout(x.data_ptr(), tuple(x.shape), strides, x.itemsize)
+
+    def order(self, x: Array) -> Order:
+        return kept_order(SIZES, x.shape, x.stride(), 1)
+
+    def empty(self, like: Array, shape: tuple[int, ...], order: Order | None = None) -> Array:
+        return like.new_empty_strided(shape, dense_strides(shape, order or self.order(like), 1))
+
+    def encode(self, value: Any, like: Array) -> bytes:
+        item = torch.full((), value, dtype=like.dtype, device="cpu") if is_number(value) else value
+        return ctypes.string_at(item.data_ptr(), item.itemsize)
+
+    def threads(self) -> tuple[int, int]:
+        # PyTorch's own threads do not survive a fork.
+        forked = os.getpid() != _PROCESS or multiprocessing.parent_process() is not None
+        lender = None if forked or _OPENMP is None else ctypes.cast(_OPENMP, ctypes.c_void_p).value
+        return torch.get_num_threads(), lender or 0
+
+    def operator_threads(self) -> int:
+        return int(torch.get_num_threads())
+
+    def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any] | None:
+        device, stream = like.get_device(), _C._cuda_getCurrentRawStream
+        kernel = cuda_driver.load(source, torch.version.cuda, device)
+
+        def bind(*launch: Any) -> Callable[[Array, Array], None]:
+            start = cuda_driver.launcher(kernel, *launch)
+            return lambda out, x: start(out.data_ptr(), x.data_ptr(), stream(device))
+
+        return None if kernel is None else bind
+
+    def tracked(self, *values: Any) -> bool:
+        for value in values:
+            if isinstance(value, torch.Tensor) and value.requires_grad:
+                return bool(torch.is_grad_enabled())
+        return False
+
+    def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
+        return _Recorded.apply(x, forward, backward)
+
+    def unwritable(self, x: Array) -> str | None:
+        if self.tracked(x) and (x if x._base is None else x._base).is_leaf:
+            return "it is, or is a view of, a leaf that requires grad"
+        if is_plain(x) and x.is_inference() and not torch.is_inference_mode_enabled():
+            return "it was made in inference mode"
+        return None
+
+    def mark_written(self, x: Array) -> None:
+        torch.autograd.graph.increment_version(x)

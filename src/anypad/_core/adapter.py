@@ -1,0 +1,159 @@
+"""What anypad needs of an array library. The defaults are those of the array API standard."""
+
+from collections.abc import Callable, Hashable
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from .dtypes import DTYPES, Dtype, named
+from .memory import Array as Array
+from .memory import Memory
+from .sizes import INTEGERS, Shape, Size, resized
+
+if TYPE_CHECKING:
+    from .convolution import Convolution
+
+Index: TypeAlias = tuple[slice, ...]
+
+# All of the standard that anypad uses. Functions that move data must keep every bit.
+_STANDARD = (
+    "astype", "broadcast_to", "concat", "conj", "flip", "imag", "isnan", "max", "min",
+    "permute_dims", "real", "remainder", "reshape", "sum", "take", "where",
+    "complex64", "float32", "float64", "int8", "int32", "int64",
+)  # fmt: skip
+
+
+def namespace(module: Any, **spellings: Any) -> Any:
+    """A library's module as a standard namespace, given what it spells otherwise."""
+    own = {name: getattr(module, name) for name in _STANDARD if name not in spellings}
+    return SimpleNamespace(**own, **spellings)
+
+
+def along(axis: int, ndim: int, part: slice) -> Index:
+    return (slice(None),) * axis + (part,) + (slice(None),) * (ndim - axis - 1)
+
+
+class Compiler(Protocol):
+    """A library that runs a whole function faster than its operations one by one."""
+
+    def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
+        """Compile a function of an array and values that moves cells along `axes` into `nbytes`."""
+
+    def fuses_gathers(self, x: Array) -> bool:
+        """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
+
+    def place(self, x: Array, cells: Array, starts: list[int]) -> Array:
+        """x with a block of it replaced."""
+
+
+class Chunks(Protocol):
+    """A library whose arrays are graphs over the arrays of another."""
+
+    adapter: "Adapter"  # of the chunks
+
+    def piece_length(self, x: Array, axis: int) -> int:
+        """The most cells along an axis that one chunk of a border should have."""
+
+    def map_local(self, function: Any, padded: Array, spec: Any, plan: Any, *operands: Any) -> Any:
+        """Apply a stencil, or with operands a convolution, to each chunk and its halo."""
+
+
+class Adapter:
+    """One library. `like` is an array whose dtype and device a new array takes."""
+
+    name: str
+    xp: Any  # see `namespace`
+    sizes = INTEGERS
+    mutable = True
+    lazy = False  # Intermediate results are fused or culled, and so cost nothing.
+    steps_back = True  # A slice may have a negative step.
+    every_integer = False  # Arithmetic works on every integer type of 8 bits and more.
+    memory: Memory | None = None
+    compiler: Compiler | None = None
+    chunks: Chunks | None = None
+
+    def owns(self, value: object) -> bool:
+        """Whether the value is an array of this library."""
+        raise NotImplementedError
+
+    def accept(self, array: Any) -> Array:
+        """The input as an ordinary array of this library, or an error."""
+        return array
+
+    def scope(self, x: Array) -> Any:
+        """The context that work on x must run in, such as its device, if any is needed."""
+        return None
+
+    def signature(self, x: Array) -> Hashable | None:
+        """All that a prepared plan depends on in x, or None if no plan may be kept for it."""
+        return None
+
+    def shape(self, x: Array) -> Shape:
+        return tuple(x.shape)
+
+    def dtype(self, x: Array) -> Dtype:
+        same = [n for n in DTYPES if hasattr(self.xp, n) and x.dtype == getattr(self.xp, n)]
+        return named(same[0] if same else str(x.dtype))
+
+    def device(self, x: Array) -> Any:
+        return None
+
+    def widest(self, kind: str, like: Array) -> str:
+        """The name of the widest "int" or "float" on that array's device."""
+        return kind + "64"
+
+    def convert(self, value: Any, like: Array) -> Array:
+        """A checked number, nested lists, a NumPy array or one of this library's, as an array."""
+        raise NotImplementedError
+
+    def arange(self, count: Size, like: Array) -> Array:
+        return self.xp.arange(count, dtype=getattr(self.xp, self.widest("int", like)))
+
+    def copy(self, x: Array) -> Array:
+        return x.copy()
+
+    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+        return x[along(axis, len(x.shape), slice(start, stop))]
+
+    def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
+        """Broadcast some cells to a border of x that is ready to be joined to it."""
+        return self.xp.broadcast_to(cells, resized(self.shape(x), axis, length))
+
+    def assign(self, x: Array, index: Index, value: Array) -> Array:
+        """Write into part of an array, and return the array that holds the result."""
+        x[index] = value
+        return x
+
+    def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
+        """Add to some cells along an axis of an array that the caller owns."""
+        if self.mutable:
+            x[along(axis, len(x.shape), slice(start, stop))] += value
+            return x
+        before, after = self.cut(x, axis, 0, start), self.cut(x, axis, stop, self.shape(x)[axis])
+        return self.xp.concat([before, self.cut(x, axis, start, stop) + value, after], axis=axis)
+
+    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+        """Sort, or with a key, reorder stably by it."""
+        if key is None:
+            return self.xp.sort(x, axis=axis, stable=False)
+        return self.xp.take_along_axis(x, self.xp.argsort(key, axis=axis, stable=True), axis=axis)
+
+    def map_rows(self, function: Callable[[Array], Array], x: Array) -> Array:
+        """Apply a function to a private copy of each row of a matrix."""
+        return self.xp.stack([function(self.copy(x[i, :])) for i in range(x.shape[0])])
+
+    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+        """A new result of that shape, with whatever else it keeps from `like`, such as order."""
+        return result
+
+    def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
+        """NumPy's "max", "min", "mean" or "median", where the library's own is the better way."""
+        return None
+
+    def own_convolution(
+        self, x: Array, spec: "Convolution", zeros: Any
+    ) -> Callable[..., Array] | None:
+        """A function of x, weight and bias, if the library can convolve x within such zeros.
+
+        `zeros` has the widths before and after each spatial axis.
+        """
+        return None

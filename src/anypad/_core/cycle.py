@@ -1,0 +1,69 @@
+"""Index maps: which input cell each position of an endlessly extended axis copies."""
+
+from typing import NamedTuple
+
+from .adapter import Adapter, Array
+from .sizes import Size
+
+
+class Run(NamedTuple):
+    """`length` input cells from `start`, going up (step 1), down (-1) or nowhere (0)."""
+
+    start: int
+    length: int
+    step: int
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        """The half-open range of input cells that it reads."""
+        last = self.start + (self.length - 1) * self.step
+        return min(self.start, last), max(self.start, last) + 1
+
+    def oriented(self, lib: Adapter, cells: Array, axis: int) -> Array:
+        """The run, made from the input cells that it reads."""
+        if self.step == 0:
+            return lib.stretch(cells, cells, axis, self.length)
+        return cells if self.step == 1 else lib.xp.flip(cells, axis=axis)
+
+
+class Cycle(NamedTuple):
+    """An endless map: `forward` cells up from `first`, `backward` cells down from `top`, again.
+
+    Position 0 is the start of a cycle, and also cell 0 of the unpadded axis.
+    """
+
+    first: Size
+    forward: Size
+    top: Size = 0
+    backward: Size = 0
+
+    @property
+    def period(self) -> Size:
+        return self.forward + self.backward
+
+    def runs(self, start: int, count: int) -> list[Run]:
+        """At most three runs for `count` positions. If they are too few, they repeat."""
+        result, period = [], self.period
+        if period == 1:
+            return [Run(self.first, count, 0 if count > 1 else 1)] if count else []
+        phase, left = start % period, min(count, period)
+        while left:
+            if phase < self.forward:
+                run = Run(self.first + phase, min(left, self.forward - phase), 1)
+            else:
+                length = min(left, period - phase)
+                run = Run(self.top - (phase - self.forward), length, -1 if length > 1 else 1)
+            result.append(run)
+            phase, left = (phase + run.length) % period, left - run.length
+        return result
+
+    def indices(self, lib: Adapter, start: Size, count: Size, like: Array) -> Array:
+        """The same map as an index array, for sizes that may be symbolic."""
+        # Reducing the start first keeps far-away positions inside 32-bit indices.
+        if lib.sizes.static(start, self.period):
+            start = start % self.period
+        phase = lib.xp.remainder(lib.arange(count, like) + start, self.period)
+        if lib.sizes.equal(self.backward, 0):
+            return phase + self.first
+        turned = (self.top + self.forward) - phase
+        return lib.xp.where(phase < self.forward, phase + self.first, turned)

@@ -1,0 +1,175 @@
+"""Arrays that are strided views of mutable memory: where they lie, and what kernels need."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from .sizes import INTEGERS, Shape, Sizes
+
+Array: TypeAlias = Any
+Order: TypeAlias = tuple[int, ...]  # the axes from outermost to innermost
+
+_MOST_CANDIDATES = 100_000  # that the search for a shared byte follows before it assumes one
+
+
+class Layout(NamedTuple):
+    """Where a strided array lies. Strides are in bytes."""
+
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    itemsize: int
+
+    def reach(self) -> tuple[int, int]:
+        """The half-open range of addresses that it touches, if it is not empty."""
+        moves = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        low, high = sum(m for m in moves if m < 0), sum(m for m in moves if m > 0)
+        return self.address + low, self.address + high + self.itemsize
+
+    def overlaps(self, other: "Layout") -> bool:
+        """Whether the two share a byte.
+
+        They do if steps up from the lowest byte of one, and down from the highest byte of the
+        other, can cover the gap between those. The steps are tried from the longest.
+        """
+        shapes, slack = self.shape + other.shape, self.itemsize + other.itemsize - 2
+        steps: Counter[int] = Counter()
+        for size, stride in zip(shapes, self.strides + other.strides, strict=True):
+            if size > 1 and stride:
+                steps[abs(stride)] += size - 1
+        gaps = set() if 0 in shapes else {other.reach()[1] - 1 - self.reach()[0]}
+        for stride in sorted(steps, reverse=True):
+            unit, count = math.gcd(*steps), steps.pop(stride)
+            rest = slack + sum(step * times for step, times in steps.items())
+            ranges = [
+                range(gap - min(count, gap // stride) * stride, min(gap, rest) + 1, stride)
+                for gap in gaps
+                if gap % unit <= slack
+            ]
+            if sum(map(len, ranges)) > _MOST_CANDIDATES:
+                return True
+            gaps = set().union(*ranges)
+        return any(0 <= gap <= slack for gap in gaps)
+
+    def overlaps_itself(self) -> bool:
+        """Whether the strides fail to nest, as those of a broadcast or a sliding window do."""
+        span = self.itemsize
+        for stride, size in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
+            if size > 1 and stride < span:
+                return 0 not in self.shape
+            span += (size - 1) * stride
+        return False
+
+    def dense_order(self) -> Order | None:
+        """The order of the axes, if it fills one block of memory."""
+        order = tuple(sorted(range(len(self.shape)), key=lambda axis: -self.strides[axis]))
+        return order if is_dense(INTEGERS, self.shape, self.strides, self.itemsize, order) else None
+
+
+class Memory:
+    """The part of an adapter that knows where arrays lie, and what watches them."""
+
+    # The C kernel reads arrays by the buffer protocol, or else through these three functions.
+    # `locate` gives the storage's address and bytes, the first item's address, the shape, and the
+    # strides in items. `offer` gives the same for an untracked array on the host, and else None.
+    locate: Callable[[Array], Any] | None = None
+    offer: Callable[[Array], Any] | None = None
+    address: Callable[[Array], int] | None = None  # of a new array
+    new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
+
+    def place(self, x: Array) -> Literal["host", "cuda", "other"] | None:
+        """Which kernel can move x's items. None unless its memory holds its values, and nothing
+        but autograd watches it."""
+        raise NotImplementedError
+
+    def layout(self, x: Array) -> Layout:
+        """Where an array that has a place lies."""
+        raise NotImplementedError
+
+    def order(self, x: Array) -> Order:
+        return kept_order(INTEGERS, x.shape, x.strides, x.itemsize)
+
+    def empty(self, like: Array, shape: tuple[int, ...], order: Order | None = None) -> Array:
+        """An unfilled array, by default in the order that a result keeps from `like`."""
+        order = self.order(like) if order is None else order
+        stored = self.new(like, tuple([shape[axis] for axis in order]))
+        return stored if list(order) == sorted(order) else stored.transpose(inverse(order))
+
+    def arranged(self, x: Array, order: Order) -> Array:
+        """A dense copy of x in that order."""
+        result = self.empty(x, tuple(x.shape), order)
+        result[...] = x
+        return result
+
+    def encode(self, value: Any, like: Array) -> bytes:
+        """The bytes of one checked value on the host."""
+        raise NotImplementedError
+
+    def threads(self) -> tuple[int, int]:
+        """How many threads a kernel may use, and the GOMP_parallel that lends them, or 0."""
+        usable = getattr(os, "sched_getaffinity", None)
+        cores = len(usable(0)) if usable else os.cpu_count() or 1
+        asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return min(cores, int(asked)) if asked.isdecimal() and int(asked) > 0 else cores, 0
+
+    def operator_threads(self) -> int:
+        """How many threads the library's own operators share their work among."""
+        return 1
+
+    def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any] | None:
+        """`bind(argument, blocks, threads)`, which gives `launch(output, input)`, or None."""
+        return None
+
+    def tracked(self, *values: Any) -> bool:
+        """Whether autograd is recording what is done to any of these."""
+        return False
+
+    def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
+        """`forward(x)`, with `backward` as its gradient."""
+        raise NotImplementedError
+
+    def unwritable(self, x: Array) -> str | None:
+        """Why x cannot be written to, if so."""
+        return None
+
+    def mark_written(self, x: Array) -> None:
+        """Tell the library that a kernel has changed x."""
+
+
+def is_dense(sizes: Sizes, shape: Shape, strides: Shape, unit: int, order: Order) -> bool:
+    step = unit
+    for axis in reversed(order):
+        if not sizes.equal(shape[axis], 1) and not sizes.equal(strides[axis], step):
+            return False
+        step = step * shape[axis]
+    return True
+
+
+def kept_order(sizes: Sizes, shape: Shape, strides: Shape, unit: int) -> Order:
+    """The order that a result keeps: channels-last, Fortran, or else C order."""
+    rows = tuple(range(len(shape)))
+    if len(shape) in (4, 5) and sizes.equal(strides[1], unit) and not sizes.equal(shape[1], 1):
+        last = (0, *rows[2:], 1)
+        descending = all(
+            not sizes.static(strides[a], strides[b]) or strides[a] >= strides[b]
+            for a, b in zip(last[:-1], last[1:], strict=True)  # noqa: RUF007 (compilers trace zip)
+        )
+        if descending and not sizes.equal(strides[-1], unit):
+            return last
+    if is_dense(sizes, shape, strides, unit, rows):
+        return rows
+    return rows[::-1] if is_dense(sizes, shape, strides, unit, rows[::-1]) else rows
+
+
+def dense_strides(shape: Sequence[int], order: Sequence[int], unit: int) -> tuple[int, ...]:
+    strides = [0] * len(shape)
+    for axis in reversed(order):
+        strides[axis] = unit
+        unit *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def inverse(order: Sequence[int]) -> Order:
+    return tuple([order.index(axis) for axis in range(len(order))])

@@ -1,0 +1,98 @@
+"""What a way of padding must say about itself."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from .adapter import Adapter, Array
+from .dtypes import Dtype
+from .sizes import Size, Sizes, resized
+from .values import cast_value, rank
+
+if TYPE_CHECKING:
+    from .plan import Span
+
+
+class Share(NamedTuple):
+    """Cells to add to the input's gradient from `start` to `stop`. They may broadcast."""
+
+    start: Size
+    stop: Size
+    cells: Array
+
+
+@dataclass(unsafe_hash=True)
+class Mode(ABC):
+    """All about one way of padding. Equal modes pad alike. None changes, or holds an array."""
+
+    label: str  # what messages call it
+
+    option: ClassVar[str | None] = None  # the keyword that gives its value or its setting
+    takes_value: ClassVar[bool] = False  # The option is a value, which no plan holds.
+    value_per_side: ClassVar[bool] = False  # No two sides can share what `fit` makes of a value.
+    needs_cells: ClassVar[bool] = True  # It cannot extend an empty axis.
+    needs_width: ClassVar[bool] = False  # A cell depends on the width, so no window can use it.
+    uniform: ClassVar[bool] = False  # All the cells of one lane's border are the same.
+    keeps_halo: ClassVar[bool] = False  # `fill_halo` leaves its side as it is.
+
+    @property
+    @abstractmethod
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds of dtype that it is defined for."""
+
+    @property
+    @abstractmethod
+    def linear_over(self) -> tuple[str, ...]:
+        """The kinds of dtype in which it is linear or affine, and so has an adjoint."""
+
+    @abstractmethod
+    def border(self, lib: Adapter, x: Array, span: "Span", value: Any) -> Array:
+        """Cells that broadcast to the span. x is padded along the earlier axes only."""
+
+    @abstractmethod
+    def adjoint(self, lib: Adapter, grad: Array, span: "Span") -> list[Share]:
+        """What the gradient of a border adds to that of the cells it was made from."""
+
+    @property
+    def same_on_both_sides(self) -> bool:
+        """Whether a uniform border can be copied from the other end of its axis."""
+        return False
+
+    def configured(self, setting: Any) -> "Mode":
+        """The mode that a setting of its option selects."""
+        return self
+
+    def check_dtype(self, dtype: Dtype) -> None:
+        if dtype.kind not in self.kinds:
+            raise TypeError(f"{self.label} is not defined for {dtype.name}; use a copying mode")
+
+    def check_span(self, sizes: Sizes, span: "Span") -> None:
+        if self.needs_cells and sizes.less(span.size, 1):
+            raise ValueError(
+                f"cannot extend empty axis {span.axis} with {self.label}, which needs a cell to "
+                "start from; use 'constant' or 'empty'"
+            )
+
+    @property
+    def value_name(self) -> str:
+        """What messages call its value."""
+        return self.option or f"{self.label}'s value"
+
+    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
+        """Check a value against the dtype, whatever the shape and the widths."""
+        return cast_value(lib, self.value_name, value, x, dtype)
+
+    def fit(self, lib: Adapter, value: Any, x: Array, span: "Span") -> Any:
+        """Give an array value as many axes as x, and check that it broadcasts against a face."""
+        if not rank(value):
+            return value
+        face, own = resized(lib.shape(x), span.axis, 1), lib.shape(value)
+        full = (1,) * (len(face) - len(own)) + own
+        spread = [n if lib.sizes.equal(m, 1) else m for m, n in zip(full, face, strict=False)]
+        if len(own) > len(face) or lib.sizes.differ(tuple(spread), face):
+            raise ValueError(
+                f"{self.value_name} has shape {own}, which does not broadcast to {face}, the "
+                f"array's shape with padded axis {span.axis} at length 1; add axes of length 1 to "
+                "line it up"
+            )
+        return value if len(own) == len(face) else lib.xp.reshape(value, full)

@@ -1,0 +1,69 @@
+"""The executor for a library with a compiler: one compiled function for each plan."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+from .._core.adapter import Adapter, Array
+from .._core.plan import Plan, Values, is_static, result_shape, spans
+from .._core.sizes import resized
+from .._modes.copying import only_copies
+from .adjoint import fold
+from .blocks import refresh
+from .job import Job, Program
+from .portable import extend, extend_axis, full_border, gather_axis
+
+_SHORT_ROW = 128  # cells; up to here a gather of single cells beats writing columns
+
+
+def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
+    """Place the interior, then write over each border with one that is made from x alone."""
+    assert lib.compiler is not None
+    starts, place, first = [0] * x.ndim, lib.compiler.place, spans(plan)[0].slot
+    for axis in plan:
+        starts[axis.axis] = -axis.start
+    ground = lib.convert(0, x) if first is None else values[first]
+    result = place(lib.xp.broadcast_to(ground, result_shape(x.shape, plan)), x, starts)
+    if first is not None and all(span.slot == first for span in spans(plan)):
+        return result
+    for i, axis in enumerate(plan):
+        for span in axis.spans:
+            starts[axis.axis] = span.start - axis.start
+            if span.slot is None:
+                cells = extend(lib, full_border(lib, x, values, span), plan[:i], values)
+            else:
+                shape = resized(result_shape(x.shape, plan[:i]), axis.axis, span.length)
+                cells = lib.xp.broadcast_to(values[span.slot], shape)
+            result = place(result, cells, starts)
+        starts[axis.axis] = 0
+    return result
+
+
+def _in_fewest_passes(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
+    """A pad that only copies, for a compiler that fuses gathers and not concatenations."""
+    last, fills = plan[-1], any(span.slot is not None for span in spans(plan))
+    in_cells = last.axis < x.ndim - 1  # The last padded axis moves pixels, not single items.
+    if (len(plan) == 1 and not (fills and last.length > 2 * last.size)) or (fills and in_cells):
+        return extend(lib, x, plan, values)
+    if fills or not (in_cells or last.size <= _SHORT_ROW):
+        return _overwritten(lib, x, plan, values)
+    for axis in plan[:-1]:
+        x = gather_axis(lib, x, axis, (), values)
+    return (extend_axis if in_cells else gather_axis)(lib, x, last, (), values)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(lib: Adapter, run: Any, plan: Plan, nbytes: int) -> Program:
+    assert lib.compiler is not None
+    axes = [axis.axis for axis in plan]
+    return lib.compiler.compile(lambda x, values: run(lib, x, plan, values), axes, nbytes)
+
+
+def prepare(job: Job) -> Program | None:
+    lib, x, plan = job.lib, job.x, job.plan
+    if lib.compiler is None or not is_static(lib.sizes, x.shape, plan):
+        return None
+    run = {"halo": refresh, "adjoint": fold}.get(job.task, extend)
+    simple = job.task == "pad" and plan and only_copies(plan) and job.single_values and x.size
+    run = _in_fewest_passes if simple and lib.compiler.fuses_gathers(x) else run
+    return _compiled(lib, run, plan, math.prod(job.result_shape()) * x.itemsize)

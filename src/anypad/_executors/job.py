@@ -1,0 +1,75 @@
+"""What an executor is asked to do, and what it gives back."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from .._core.adapter import Adapter, Array
+from .._core.memory import is_dense
+from .._core.plan import Plan, Task, Values, result_shape, spans, unpadded_shape
+from .._core.sizes import INTEGERS, Shape
+from .._core.values import rank
+from .._modes.borders import LONGEST_SUM
+from .._modes.copying import Copying, only_copies
+from . import settings
+
+# program(x, values, out=None) runs a job for any arrays with the same signatures, and for any
+# numbers as values. It is kept, so it must hold on to no array and no value.
+Program: TypeAlias = Callable[..., Array]
+Prepared: TypeAlias = tuple[Plan, Values, Program]
+
+
+class Job:
+    """A plan, with the arrays and values that decide who can run it."""
+
+    def __init__(
+        self, task: Task, lib: Adapter, x: Array, plan: Plan, values: Values, out: Array = None
+    ) -> None:
+        self.task, self.lib, self.x, self.plan, self.values = task, lib, x, plan, values
+        self.out, memory = out, lib.memory
+        self.array_values = [value for value in values if rank(value) is not None]
+        self.single_values = not any(rank(value) for value in self.array_values)
+        arrays = [x, *self.array_values, *([] if out is None else [out])]
+        plain = memory is not None and all(memory.place(array) for array in arrays)
+        self.place = memory.place(x) if memory is not None and plain else None
+        self.tracked = memory is not None and memory.tracked(*arrays)
+
+    def result_shape(self) -> Shape:
+        changed = unpadded_shape if self.task == "adjoint" else result_shape
+        return changed(self.lib.shape(self.x), self.plan)
+
+    def suits_a_kernel(self) -> bool:
+        """Whether it is one pass over dense memory, in which cells are only moved or added."""
+        if settings.PURE or self.lib.memory is None or self.tracked or self.task == "halo":
+            return False
+        empty = 0 in self.x.shape or any(0 in (axis.size, axis.length) for axis in self.plan)
+        if empty or not only_copies(self.plan) or not self.single_values:
+            return False
+        if self.task != "adjoint":
+            return self.out is None or self.lib.memory.layout(self.out).dense_order() is not None
+        # A kernel adds cells one by one, which loses digits if many go to the same place.
+        terms = {axis.axis: 1 for axis in self.plan}
+        for span in spans(self.plan):
+            if isinstance(span.mode, Copying):
+                period = span.mode.cycle(INTEGERS, span.size, span.side).period
+                terms[span.axis] = max(terms[span.axis], 1 + span.length // period)
+        return math.prod(terms.values()) <= LONGEST_SUM
+
+    def kernel_program(self, bind: Callable[[list[Any]], Callable[..., Array]]) -> Program:
+        """A program around a kernel. Given the bytes of each value, `bind` gives `run(x, out)`."""
+        memory, numbers, folds = self.lib.memory, not self.array_values, self.task == "adjoint"
+        assert memory is not None
+        order = memory.order(self.x)
+        dense = not folds or is_dense(INTEGERS, *memory.layout(self.x)[1:], order)
+        last: list[Any] = [(None, None)]  # the last list of numbers, and its `run`
+
+        def program(x: Array, values: Values, out: Array = None) -> Array:
+            known, run = last[0]
+            if values is not known:
+                run = bind([None if folds or v is None else memory.encode(v, x) for v in values])
+                last[0] = values if numbers else None, run
+            if out is not None:
+                memory.mark_written(out)
+            return run(x if dense else memory.arranged(x, order), out)
+
+        return program

@@ -1,0 +1,24 @@
+"""The switches, and every size at which an executor changes its method.
+
+No setting changes a result. The conformance matrix also runs with each size at its least.
+"""
+
+import os
+
+
+def _switch(name: str) -> bool:
+    return os.environ.get(name, "0") not in ("", "0")
+
+
+PURE = _switch("ANYPAD_PURE")  # Use no kernel.
+UNPROVEN = _switch("ANYPAD_UNPROVEN_KERNELS")  # Use the kernels that have never run on a GPU.
+
+THREAD_BYTES = 1 << 20  # Below this for each, starting threads costs more than it saves.
+STREAMED_BYTES = 4 << 20  # A smaller output is never written around the cache.
+STRIP_BYTES = 1 << 19  # A strip or slab of this size stays in one core's cache.
+STRIP_HALOS = 4  # A strip is this many halos long, so that few cells are read twice.
+STRIP_ROW = 1024  # cells; a library's inner loop is slow on fewer
+PIECE_CELLS = 1 << 16  # A larger computed border is made in pieces, which bounds its temporaries.
+PIECE_LAYERS = 64  # No piece is thinner than this.
+PRODUCT_BYTES = 1 << 21  # of the taps that one matrix product of `conv` reads on the host
+PRODUCT_POSITIONS = 64  # A thinner matrix product is slow.

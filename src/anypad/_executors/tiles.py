@@ -1,0 +1,64 @@
+"""Running a local function tile by tile, so that the whole padded array never has to exist."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._core.adapter import Adapter, Array
+from .._core.plan import Plan, Task, Values, spans
+from .._core.values import rank
+from . import choose, settings
+from .boxes import Box, boxes, slices
+from .job import Job, Program
+
+
+def stencil_strips(lib: Adapter, x: Array, halos: dict[int, int]) -> list[Box]:
+    """Cache-sized boxes of a stencil's result, or none if it is better made whole."""
+    memory = lib.memory
+    if memory is None or memory.place(x) != "host" or memory.tracked(x):
+        return []
+    order = memory.order(x)
+    least = {axis: settings.STRIP_HALOS * halos[axis] for axis in order if axis in halos}
+    if order and order[-1] in least:
+        least[order[-1]] = max(least[order[-1]], settings.STRIP_ROW)
+    cells = max(settings.STRIP_BYTES * memory.operator_threads() // x.itemsize, 1)
+    return [box for box in boxes(x.shape, least, cells) if box]
+
+
+def reader(lib: Adapter, x: Array, plan: Plan, values: Values) -> Callable[[Box], Array]:
+    """A function that gives a box of the padded array; a view of x, if the box lies inside."""
+    programs: dict[Any, Program] = {}
+
+    def read(box: Box) -> Array:
+        view, given, axes = x, values, {axis.axis: axis for axis in plan}
+        for index, (low, high) in box.items():
+            start = axes[index].start
+            own = axes[index] = axes[index].window(start + low, start + high)
+            if not own.spans:  # It lies inside, so x and the values that run along it are cut.
+                del axes[index]
+                view = lib.cut(view, index, own.start, own.stop)
+                for slot in {s.slot for s in spans(tuple(axes.values())) if s.slot is not None}:
+                    if rank(given[slot]) and given[slot].shape[index] > 1:
+                        cut = lib.cut(given[slot], index, own.start, own.stop)
+                        given = [*given[:slot], cut, *given[slot + 1 :]]
+        part = tuple(axes.values())
+        key = (lib.signature(view), part)
+        if part and key not in programs:
+            task: Task = "window" if any(axis.crops for axis in part) else "pad"
+            programs[key] = choose(Job(task, lib, view, part, given))
+        return programs[key](view, given) if part else view
+
+    return read
+
+
+def assemble(lib: Adapter, parts: Iterable[tuple[Box, Array]], like: Array, out: Array) -> Array:
+    """One array from its tiles, or None if autograd is recording one of them.
+
+    Autograd would copy the whole gradient once for each write into a shared buffer.
+    """
+    assert lib.memory is not None
+    for box, piece in parts:
+        if lib.memory.tracked(piece, out):
+            return None
+        out = lib.memory.empty(piece, like.shape, lib.memory.order(like)) if out is None else out
+        out[slices(box, like.ndim)] = piece
+    return out

@@ -1,0 +1,58 @@
+"""Every way of padding, one family to a file, and the table of those that have a name."""
+
+from typing import Any, Literal, TypeAlias
+
+from .._core.grammar import show
+from .._core.mode import Mode
+from .boundary import Boundary
+from .copying import EDGE, WRAP, Empty, FillOption
+from .foreign import hint
+from .mirrored import REFLECT, SYMMETRIC, Antisymmetric
+from .ramp import Extrapolate, LinearRamp
+from .statistics import Maximum, Mean, Median, Minimum
+
+ModeName: TypeAlias = Literal[
+    "constant", "edge", "reflect", "symmetric", "wrap", "linear_ramp", "maximum", "mean",
+    "median", "minimum", "empty", "antisymmetric", "extrapolate",
+]  # fmt: skip
+
+NAMED: dict[ModeName, Mode] = {
+    "constant": FillOption("mode 'constant'"),
+    "edge": EDGE,
+    "reflect": REFLECT,
+    "symmetric": SYMMETRIC,
+    "wrap": WRAP,
+    "linear_ramp": LinearRamp("mode 'linear_ramp'"),
+    "maximum": Maximum("mode 'maximum'"),
+    "mean": Mean("mode 'mean'"),
+    "median": Median("mode 'median'"),
+    "minimum": Minimum("mode 'minimum'"),
+    "empty": Empty("mode 'empty'"),
+    "antisymmetric": Antisymmetric("mode 'antisymmetric'"),
+    "extrapolate": Extrapolate("mode 'extrapolate'"),
+}
+VALUE_OPTIONS = tuple([mode.option for mode in NAMED.values() if mode.takes_value and mode.option])
+SINGLE_OPTIONS = ("reflect_type",)  # These take one setting for all sides, and not the grammar.
+
+
+def is_function(mode: Any) -> bool:
+    """Whether the mode is NumPy's per-vector callable."""
+    return not isinstance(mode, (str, dict, tuple, list, Boundary, type)) and callable(mode)
+
+
+def find_mode(mode: Any) -> tuple[Mode, Any]:
+    """The mode that a name or a rule stands for, and its value if it brings one."""
+    if isinstance(mode, Boundary):
+        return mode._anypad_mode()
+    way_out = f"choose from {', '.join(NAMED)}, or give a Boundary"
+    if isinstance(mode, str):
+        for name, found in NAMED.items():
+            if name == mode:
+                return found, 0
+        ours = mode.lower() in NAMED
+        way_out = f"it is spelled {mode.lower()!r} here" if ours else hint(mode) or way_out
+    elif isinstance(mode, type) and issubclass(mode, Boundary):
+        way_out = f"give an instance, {mode.__name__}(...), rather than the class"
+    elif callable(mode):
+        way_out = "a function can only be the sole mode of pad; subclass Boundary instead"
+    raise ValueError(f"Unknown mode {show(mode)}: {way_out}")

@@ -1,0 +1,104 @@
+"""The base class of rules, and the mode that runs a user's own."""
+
+from typing import Any, Literal, NoReturn, TypeAlias
+
+from .._core.adapter import Adapter, Array
+from .._core.dtypes import EVERY_KIND, Dtype
+from .._core.mode import Mode, Share
+from .._core.plan import Span
+from .._core.sizes import resized
+from .._core.values import refuse_masked
+
+Side: TypeAlias = Literal["before", "after"]
+SIDES: tuple[Side, Side] = ("before", "after")
+
+
+def attributes(rule: object) -> dict[str, Any]:
+    """All that an object holds, its slots included."""
+    state: Any = object.__getstate__(rule) if hasattr(rule, "__slots__") else None
+    return {**vars(rule), **(state[1] if isinstance(state, tuple) else {})}
+
+
+class Boundary:
+    """Base class of rules that can be given as `mode`.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> class Doubled(anypad.Boundary):
+    ...     def border(self, array, axis, side, width):
+    ...         return 2 * (array[:width] if side == "before" else array[-width:])
+    >>> anypad.pad([1, 2, 3], (1, 2), Doubled())
+    array([2, 1, 2, 3, 4, 6])
+
+    A rule is immutable: an attribute can be set once, normally in `__init__`.
+    """
+
+    __module__ = __name__.rpartition("._modes")[0]
+
+    def border(self, array: Array, axis: int, side: Side, width: int) -> Array:
+        """Return one border of `array`, which is the whole unpadded input.
+
+        The result has the array's library, dtype and shape, but `width` cells along the
+        non-negative `axis`, in ascending index order. `side` is "before" or "after".
+        """
+        raise NotImplementedError(
+            f"{type(self).__name__} must define border(self, array, axis, side, width)"
+        )
+
+    def _anypad_mode(self) -> tuple[Mode, Any]:
+        return UsersRule(type(self).__name__), self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in self.__dict__:
+            self.__delattr__(name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"cannot change {name!r}: a {type(self).__name__} is immutable; make a new one"
+        )
+
+    def __repr__(self) -> str:
+        fields = [f"{name}={value!r}" for name, value in attributes(self).items() if name[0] != "_"]
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+
+class UsersRule(Mode):
+    """Its value is first the rule, and then the whole border that the rule returned."""
+
+    kinds = EVERY_KIND
+    linear_over = ()
+    takes_value = value_per_side = needs_width = True
+    needs_cells = False
+
+    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
+        return value
+
+    def fit(self, lib: Adapter, value: Any, x: Array, span: Span) -> Any:
+        name, side = f"{self.label}.border", SIDES[span.side]
+        border = value.border(x, span.axis, side, span.width)
+        if not lib.owns(border):
+            raise TypeError(
+                f"{name} returned a {type(border).__name__}; it must return an array of the "
+                f"input's library ({lib.name})"
+            )
+        if border.dtype != x.dtype:
+            raise TypeError(
+                f"{name} returned dtype {border.dtype}; cast it to the array's, {x.dtype}"
+            )
+        expected = resized(lib.shape(x), span.axis, span.width)
+        if lib.sizes.differ(lib.shape(border), expected):
+            raise ValueError(
+                f"{name} returned shape {tuple(border.shape)} for the side {side} axis "
+                f"{span.axis}; it must return {expected}"
+            )
+        refuse_masked(f"what {name} returned", border)
+        return lib.convert(border, x)
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        start = span.skip if span.side else span.width - span.skip - span.length
+        return lib.cut(value, span.axis, start, start + span.length)
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        raise NotImplementedError(f"{self.label} is not known to be linear")

@@ -1,0 +1,119 @@
+"""The modes in which each cell is a copy of an input cell, or of a value."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from .._core.adapter import Adapter, Array
+from .._core.arrays import join
+from .._core.cycle import Cycle
+from .._core.dtypes import EVERY_KIND, SUMMABLE
+from .._core.mode import Mode, Share
+from .._core.plan import Plan, Span, spans
+from .._core.sizes import Size, Sizes
+from .borders import edge, long_total, onto_edge, whole_periods
+
+Term: TypeAlias = tuple[int, int]  # (1, b) is the axis's size plus b, and (0, b) is b itself
+ZERO, ONE, SIZE, LAST = (0, 0), (0, 1), (1, 0), (1, -1)
+
+
+@dataclass(unsafe_hash=True)
+class Copying(Mode):
+    """A `Cycle` on each side. Its numbers are terms in the axis's size, which C can evaluate."""
+
+    before: tuple[Term, Term, Term, Term]
+    after: tuple[Term, Term, Term, Term]
+
+    kinds = EVERY_KIND
+    linear_over = SUMMABLE
+
+    def cycle(self, sizes: Sizes, size: Size, side: int) -> Cycle:
+        terms = self.after if side else self.before
+        first, forward, top, backward = [size + b if a else b for a, b in terms]
+        return Cycle(first, forward, top, sizes.larger(backward, 0) if terms[3][1] else backward)
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any = None) -> Array:
+        axis, cycle = span.axis, self.cycle(lib.sizes, span.size, span.side)
+        if lib.sizes.equal(cycle.period, 1) or lib.sizes.equal(span.size, 1):
+            return edge(lib, x, span, span.side)
+        if lib.sizes.static(span.size, span.length, span.skip) and span.length <= cycle.period:
+            runs = cycle.runs(span.start, span.length)
+            return join(
+                lib, [r.oriented(lib, lib.cut(x, axis, *r.cells), axis) for r in runs], axis
+            )
+        return lib.xp.take(x, cycle.indices(lib, span.start, span.length, x), axis=axis)
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        axis, cycle = span.axis, self.cycle(lib.sizes, span.size, span.side)
+        if lib.sizes.equal(cycle.period, 1) or lib.sizes.equal(span.size, 1):
+            return [onto_edge(lib, grad, span, span.side)]
+        if not lib.sizes.static(span.size, span.length):
+            return _shares_by_phase(lib, grad, span, cycle)
+        shares, parts = [], [grad]
+        if span.length > cycle.period:  # Summing whole periods first leaves a few operations.
+            parts = whole_periods(lib, grad, axis, cycle.period)
+        for part in parts:
+            done = 0
+            for run in cycle.runs(span.start, part.shape[axis]):
+                cells = lib.cut(part, axis, done, done + run.length)
+                shares.append(Share(*run.cells, run.oriented(lib, cells, axis)))
+                done += run.length
+        return shares
+
+
+def _shares_by_phase(lib: Adapter, grad: Array, span: Span, cycle: Cycle) -> list[Share]:
+    """For sizes that are unknown: sum the border's cells that have the same phase."""
+    xp, axis, period, shape = lib.xp, span.axis, cycle.period, lib.shape(grad)
+    first = (lib.arange(period, grad) - span.start) % period
+    rounds = lib.arange((span.length + period - 1) // period + 1, grad) * period
+    index = xp.reshape(rounds[:, None] + first[None, :], (-1,))
+    with_zero = xp.concat([grad, lib.stretch(lib.convert(0, grad), grad, axis, 1)], axis=axis)
+    index = xp.where(index < span.length, index, index * 0 + span.length)
+    before, after = shape[:axis], shape[axis + 1 :]
+    cells = xp.take(with_zero, index, axis=axis)
+    stacked = xp.reshape(cells, (*before, lib.shape(rounds)[0], period, *after))
+    summed = xp.reshape(long_total(lib, stacked, axis), (*before, period, *after))
+    shares = [Share(0, span.size, lib.cut(summed, axis, 0, span.size))]
+    if not lib.sizes.equal(cycle.backward, 0):
+        back = xp.flip(lib.cut(summed, axis, span.size, period), axis=axis)
+        shares.append(Share(cycle.top + 1 - cycle.backward, cycle.top + 1, back))
+    return shares
+
+
+# a a | a b c d | d d
+EDGE = Copying("mode 'edge'", (ZERO, ONE, ZERO, ZERO), (LAST, ONE, ZERO, ZERO))
+# c d | a b c d | a b
+WRAP = Copying("mode 'wrap'", (ZERO, SIZE, ZERO, ZERO), (ZERO, SIZE, ZERO, ZERO))
+
+
+class Fill(Mode):
+    """v v | a b c d | v v"""
+
+    kinds = EVERY_KIND
+    linear_over = SUMMABLE
+    takes_value = uniform = True
+    needs_cells = False
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        return value
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        return []
+
+
+class FillOption(Fill):
+    option = "constant_values"
+
+
+class Empty(Fill):
+    """Cells whose value is not promised. Where they must have one, it is the default fill."""
+
+    keeps_halo = True
+
+
+def only_copies(plan: Plan) -> bool:
+    return all(isinstance(span.mode, (Copying, Fill)) for span in spans(plan))
+
+
+def corner_mode(mode: Mode) -> Copying:
+    """How a later axis's array value is continued over a border of this mode."""
+    return WRAP if mode == WRAP else EDGE

@@ -1,0 +1,82 @@
+"""Exact integer means and ramps that never overflow and need no float64."""
+
+from typing import Any
+
+from .._core.adapter import Adapter, Array
+from .._core.arrays import astype, cast, total
+from .._core.dtypes import DTYPES
+from .._core.sizes import Size
+
+
+def _bias(lib: Adapter, like: Array) -> int:
+    """What to add to fit the widest signed type. It is even, so rounding is not affected."""
+    dtype, bits = lib.dtype(like), DTYPES[lib.widest("int", like)].bits
+    return -(2 ** (bits - 1)) if dtype.kind == "uint" and dtype.bits >= bits else 0
+
+
+def widen(lib: Adapter, x: Array) -> Array:
+    """The values in the widest signed type, in the same order and at the same distances."""
+    wide, bias = astype(lib, x, lib.widest("int", x)), _bias(lib, x)
+    return wide ^ bias if bias else wide
+
+
+def narrow(lib: Adapter, wide: Array, like: Array) -> Array:
+    bias = _bias(lib, like)
+    return cast(lib, wide ^ bias if bias else wide, like)
+
+
+def _digit_bits(lib: Adapter, divisor: Size, like: Array) -> int:
+    """How many bits a digit may have, so that twice `divisor` digits still fit."""
+    bits = DTYPES[lib.widest("int", like)].bits
+    return max(1, bits - 2 - (divisor.bit_length() if lib.sizes.static(divisor) else 29))
+
+
+def _fits_32(lib: Adapter, x: Array, count: Size) -> bool:
+    """Whether a sum of that many of x's values is safe in int32, which is faster."""
+    return lib.sizes.static(count) and bool(lib.dtype(x).bits + count.bit_length() <= 30)
+
+
+def _digits(x: Array, whole: int, bits: int) -> list[Array]:
+    """The digits of a number of `whole` bits, highest first. Only the highest has a sign."""
+    shifts = [bits * k for k in reversed(range(-(-whole // bits)))]
+    return [x // 2**shift if shift == shifts[0] else x // 2**shift % 2**bits for shift in shifts]
+
+
+def _long_division(digits: list[Array], bits: int, divisor: Any) -> tuple[Array, Array]:
+    """Floor quotient and remainder. A digit may be as large as `divisor` ordinary ones."""
+    quotient, rest = digits[0] // divisor, digits[0] % divisor
+    for digit in digits[1:]:
+        carried = rest * 2**bits + digit
+        quotient, rest = quotient * 2**bits + carried // divisor, carried % divisor
+    return quotient, rest
+
+
+def mean(lib: Adapter, x: Array, axis: int, count: Size) -> Array:
+    """The mean along an axis, rounded half to even."""
+    whole, bits = lib.dtype(x).bits, _digit_bits(lib, count, x)
+    if whole <= bits:
+        sums = [total(lib, x, axis, "int32" if _fits_32(lib, x, count) else lib.widest("int", x))]
+    else:
+        sums = [total(lib, digit, axis) for digit in _digits(widen(lib, x), whole, bits)]
+    quotient, rest = _long_division(sums, bits, count)
+    up = rest + quotient % 2 > count - rest
+    return narrow(lib, quotient + cast(lib, up, quotient), x)
+
+
+def ramp(lib: Adapter, edge: Array, end: Array, distance: Array, width: Size, fraction: Any) -> Any:
+    """floor(edge + (end + fraction - edge) * distance / width), for 0 < distance <= width."""
+    if _fits_32(lib, edge, width) and fraction is None:
+        a, b, far = [astype(lib, part, "int32") for part in (edge, end, distance)]
+        return cast(lib, (a * (width - far) + b * far) // width, edge)
+    a, b = widen(lib, edge), widen(lib, end)
+    # (b - a) may overflow, so divide first. The slope may wrap, but the sum wraps back.
+    spare = b % width - a % width
+    slope, spare = b // width - a // width + spare // width, spare % width
+    bits = _digit_bits(lib, width, edge)
+    whole = width.bit_length() if lib.sizes.static(width) else 29
+    parts = [spare * digit for digit in _digits(distance, whole, bits)]
+    quotient, rest = _long_division(parts, bits, width)
+    if fraction is not None:
+        extra = cast(lib, astype(lib, distance, lib.widest("float", edge)) * fraction, distance)
+        quotient = quotient + (rest + extra) // width
+    return narrow(lib, a + slope * distance + quotient, edge)

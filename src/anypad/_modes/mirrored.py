@@ -1,0 +1,91 @@
+"""The modes that mirror an axis about its ends."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.adapter import Adapter, Array
+from .._core.arrays import computable, multiplier
+from .._core.dtypes import ARITHMETIC, SIGNED, SUMMABLE
+from .._core.grammar import choice
+from .._core.mode import Mode, Share
+from .._core.plan import Span
+from .borders import distances, edge, onto_edge
+from .copying import LAST, SIZE, ZERO, Copying
+
+
+class Mirror(Copying):
+    option = "reflect_type"
+
+    def configured(self, setting: Any) -> Mode:
+        odd = choice("reflect_type", setting, "even", "odd") == "odd"
+        return Odd(f"{self.label} with reflect_type='odd'", self) if odd else self
+
+    def crossed(self, lib: Adapter, span: Span, like: Array) -> Array | None:
+        """How many mirrors lie between each cell and its source. None if it is one for all."""
+        apart = self.cycle(lib.sizes, span.size, span.side).top + 1  # from one mirror to the next
+        apart, farthest = lib.sizes.larger(apart, 1), span.skip + span.length
+        if lib.sizes.static(apart, farthest) and farthest <= apart:
+            return None
+        return (distances(lib, span, like) - 1) // apart + 1
+
+
+# c b | a b c d | c b
+REFLECT = Mirror("mode 'reflect'", *[(ZERO, SIZE, (1, -2), (1, -2))] * 2)
+# b a | a b c d | d c
+SYMMETRIC = Mirror("mode 'symmetric'", *[(ZERO, SIZE, LAST, SIZE)] * 2)
+
+
+def _signed(lib: Adapter, cells: Array, crossed: Array | None) -> Array:
+    """The cells, with their sign flipped at each mirror."""
+    return -cells if crossed is None else lib.xp.where(crossed % 2 == 1, -cells, cells)
+
+
+@dataclass(unsafe_hash=True)
+class Odd(Mode):
+    """Each mirror turns the signal about its end point: -2 -1 | 1 3 4 | 5 7."""
+
+    mirror: Mirror
+
+    kinds = ARITHMETIC
+    linear_over = SUMMABLE
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        if lib.sizes.equal(span.size, 1):
+            return x
+        count, where = self.mirror.crossed(lib, span, x), lib.xp.where
+        cells = computable(lib, self.mirror.border(lib, x, span))
+        near = computable(lib, edge(lib, x, span, span.side))
+        truth = lib.dtype(x).kind == "bool"  # NumPy stores 2*near - cell as True unless both are 0.
+        turned = near | cells if truth else 2 * near - cells
+        if count is None:
+            return turned
+        far = computable(lib, edge(lib, x, span, 1 - span.side))
+        if truth:
+            return turned | (far & (count > 1))
+        drift = multiplier(lib, count // 2 * 2, near) * (near - far)
+        return where(count > 1, where(count % 2 == 1, turned, cells) + drift, turned)
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        count = self.mirror.crossed(lib, span, grad)
+        shares = self.mirror.adjoint(lib, _signed(lib, grad, count), span)
+        if count is None:
+            return [*shares, onto_edge(lib, 2 * grad, span, span.side)]
+        for side, times in ((span.side, (count + 1) // 2 * 2), (1 - span.side, count // 2 * -2)):
+            shares.append(onto_edge(lib, grad * multiplier(lib, times, grad), span, side))
+        return shares
+
+
+class Antisymmetric(Mode):
+    """-b -a | a b c | -c -b"""
+
+    kinds = SIGNED
+    linear_over = SUMMABLE
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        if lib.sizes.static(span.skip, span.size):  # It repeats, so a far window can come nearer.
+            span = span.moved(span.skip % (2 * span.size), span.length)
+        cells = computable(lib, SYMMETRIC.border(lib, x, span))
+        return _signed(lib, cells, SYMMETRIC.crossed(lib, span, x))
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        return SYMMETRIC.adjoint(lib, _signed(lib, grad, SYMMETRIC.crossed(lib, span, grad)), span)

@@ -1,0 +1,72 @@
+"""The modes that draw a straight line from the edge."""
+
+import math
+from typing import Any
+
+from .._core.adapter import Adapter, Array
+from .._core.arrays import computable, multiplier
+from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, SIGNED, SUMMABLE, Dtype
+from .._core.mode import Mode, Share
+from .._core.plan import Span
+from .._core.values import is_number, python_number
+from . import integers
+from .borders import distances, edge, long_total, onto_edge
+from .mirrored import REFLECT
+
+
+class LinearRamp(Mode):
+    """From the edge to an end value, here 0: 0 2 | 4 5 6 | 3 0."""
+
+    option = "end_values"
+    kinds = ARITHMETIC
+    linear_over = INEXACT
+    takes_value = needs_width = True
+
+    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
+        stored = super().cast(lib, value, x, dtype)
+        if dtype.kind not in INTEGER or not is_number(stored):
+            return stored
+        end = python_number(self.value_name, value).real
+        if end == stored:
+            return stored
+        # NumPy ramps from the end as given, and floors afterwards, so the fraction is kept.
+        whole = super().cast(lib, math.floor(end), x, dtype)
+        return lib.convert(whole, x), end - whole
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        end, fraction = value if isinstance(value, tuple) else (value, None)
+        near, distance = edge(lib, x, span, span.side), distances(lib, span, x)
+        kind, width = lib.dtype(x).kind, lib.sizes.larger(span.width, 1)
+        if kind == "bool":
+            return end | (near & (distance < width))
+        if kind in INTEGER:
+            return integers.ramp(lib, near, end, distance, width, fraction)
+        near, end = computable(lib, near), computable(lib, end)
+        steps = multiplier(lib, width - distance, near)
+        if kind in ("object", "duration"):
+            return end + (near - end) * steps / width
+        return steps * ((near - end) / multiplier(lib, width, near)) + end
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        steps = multiplier(lib, span.width - distances(lib, span, grad), grad)
+        return [onto_edge(lib, grad * steps / multiplier(lib, span.width, grad), span, span.side)]
+
+
+class Extrapolate(Mode):
+    """The line through the last two samples: -3 -1 | 1 3 4 | 5 6."""
+
+    kinds = SIGNED
+    linear_over = SUMMABLE
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        if lib.sizes.equal(span.size, 1):
+            return x
+        near = computable(lib, edge(lib, x, span, span.side))
+        # The nearest reflected cell is the second sample, or the edge if there is no other.
+        second = computable(lib, REFLECT.border(lib, x, span.moved(0, 1)))
+        return near + multiplier(lib, distances(lib, span, x), near) * (near - second)
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+        slope = grad * multiplier(lib, distances(lib, span, grad), grad)
+        second = REFLECT.adjoint(lib, -long_total(lib, slope, span.axis), span.moved(0, 1))
+        return [onto_edge(lib, grad + slope, span, span.side), *second]

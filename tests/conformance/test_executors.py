@@ -1,0 +1,115 @@
+"""Each ordinary call is run by the executor that is meant for it. No value would show that."""
+
+import numpy as np
+import pytest
+
+import anypad
+from anypad._executors import EXECUTORS, host, portable, settings
+
+from ..matrix import sample
+
+X, WIDTHS = sample((2, 3, 8, 9)), {2: (1, 2), 3: 2}
+CALLS = {
+    "default": lambda b, x: anypad.pad(x, 1),
+    "rows": lambda b, x: anypad.pad(x, [(0, 0), (0, 0), (1, 2), (9, 0)], "reflect"),
+    "axis": lambda b, x: anypad.pad(x, np.int64(2), "wrap", axis=(2, 3)),
+    "sides": lambda b, x: anypad.pad(x, WIDTHS, {2: "edge", 3: ("wrap", anypad.Constant(7))}),
+    "fills": lambda b, x: anypad.pad(x, WIDTHS, constant_values=(np.float32(1.5), -np.inf)),
+    "view": lambda b, x: anypad.pad(x[:, :, ::2, 1:], WIDTHS, "symmetric"),
+    "compat": lambda b, x: anypad.compat.torch_pad(x, (1, 1, 2, 2), "replicate"),
+    "window": lambda b, x: anypad.window(x, {2: (-2, 3), 3: (5, 9)}, "wrap"),
+    "array of widths": lambda b, x: anypad.pad(x, np.array([1, 2]), "edge"),
+    "out": lambda b, x: anypad.pad(x, WIDTHS, "edge", out=b.array(sample((2, 3, 11, 13)))),
+    "adjoint": lambda b, x: anypad.pad_adjoint(x, WIDTHS, "reflect"),
+    "conv": lambda b, x: anypad.conv(x, sample((2, 3, 3, 3)), mode="wrap"),
+    "stencil": lambda b, x: anypad.stencil(lambda p: p[..., 2:], x, {3: 1}, "wrap"),
+    "computed": lambda b, x: anypad.pad(x, WIDTHS, "mean"),
+    "colour": lambda b, x: anypad.pad(x, WIDTHS, anypad.Constant([[[1]], [[2]], [[3]]])),
+    "halo": lambda b, x: anypad.fill_halo(x, WIDTHS, "wrap"),
+}
+
+
+def is_strided(backend):
+    return backend.name in ("numpy", "torch", "cupy")
+
+
+def kernel_of(backend):
+    if not is_strided(backend) or backend.variant.endswith("pure"):
+        return None
+    return "cuda" if backend.name == "cupy" or backend.variant == "cuda" else "host"
+
+
+def meant_for(backend, name):
+    if backend.name == "jax":
+        return "compiled"
+    if name == "halo" or not is_strided(backend):
+        return "blocks" if name == "halo" and backend.mutable else "portable"
+    if kernel_of(backend) is None or name in ("computed", "colour"):
+        return "portable" if name in ("window", "adjoint") else "blocks"
+    planned_in_python = name in ("array of widths", "conv", "stencil")
+    return (
+        "shortcut" if kernel_of(backend) == "host" and not planned_in_python else kernel_of(backend)
+    )
+
+
+@pytest.fixture
+def ran(monkeypatch):
+    """The names of the executors that have given a result, in order."""
+    names = []
+
+    def watch(module, function, name):
+        prepare = getattr(module, function)
+
+        def watched(*arguments):
+            program = prepare(*arguments)
+
+            def run(*arguments):
+                result = program(*arguments)
+                names.extend([] if result is None else [name])
+                return result
+
+            return program and run
+
+        monkeypatch.setattr(module, function, watched)
+
+    for module in (*EXECUTORS, portable):
+        watch(module, "prepare", module.__name__.rpartition(".")[2])
+    watch(host, "shortcut", "shortcut")
+    return names
+
+
+@pytest.mark.big
+@pytest.mark.parametrize("name", CALLS)
+def test_an_ordinary_call(backend, ran, name):
+    if name == "out" and not backend.mutable:
+        pytest.skip("arrays are immutable")
+    for _ in range(2):
+        CALLS[name](backend, backend.array(X))
+    assert ran == [meant_for(backend, name)] * 2
+
+
+@pytest.mark.big
+def test_autograd_uses_the_kernel_both_ways(backend, ran):
+    if backend.name != "torch":
+        pytest.skip("only PyTorch has both kernels and autograd")
+    grad = backend.array(sample((2, 3, 11, 13)))
+    backend.vjp(lambda x: anypad.pad(x, WIDTHS, "reflect"), [backend.array(X)], grad)
+    assert ran == ([kernel_of(backend)] * 2 if kernel_of(backend) else ["blocks", "portable"])
+
+
+def test_a_kernel_that_no_gpu_has_run_is_off_by_default(backend, ran, monkeypatch):
+    if kernel_of(backend) != "cuda":
+        pytest.skip("it has no CUDA kernel")
+    monkeypatch.setattr(settings, "UNPROVEN", settings._switch("ANYPAD_UNPROVEN_KERNELS"))
+    anypad.pad_adjoint(backend.array(X), WIDTHS, "reflect")
+    assert ran == ["portable"]
+
+
+def test_large_variants_do_take_the_paths_of_large_arrays(backend, ran):
+    if not backend.variant.startswith("large"):
+        pytest.skip("the thresholds are as users have them")
+    anypad.stencil(lambda p: p[..., 2:], backend.array(X), {3: 1}, "wrap")
+    assert len(ran) == 2, "only the first and the last strip need a border"
+    if kernel_of(backend):
+        memory = anypad._adapters.adapter_for(backend.array(X))[0].memory
+        assert host._team(memory, X.nbytes)[::2] == (3, True)
