@@ -1,6 +1,7 @@
 """Seeded random calls, in a form that both anypad and the oracle take."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from hypothesis import given, settings
@@ -25,6 +26,21 @@ class Weighted(anypad.Boundary):
         index = [slice(None)] * len(array.shape)
         index[axis] = slice(start, start + width)
         return array[tuple(index)] * self.factor
+
+
+@dataclass(slots=True)
+class Slotted(anypad.Boundary):
+    """A user's rule with no entry in its `__dict__`."""
+
+    factor: Any
+
+    def border(self, array, axis, side, width):
+        return Weighted(self.factor).border(array, axis, side, width)
+
+
+class Sides(NamedTuple):
+    before: Any
+    after: Any
 
 
 class Call(NamedTuple):

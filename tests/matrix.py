@@ -8,6 +8,14 @@ import pytest
 
 from backends import FACTS
 
+# One mode of each family, for a tracer that is slow. The others run with --full.
+FAMILIES = ["constant", "reflect", "mean", "median", "linear_ramp", "antisymmetric"]
+
+
+def briefly(cases, chosen=FAMILIES):
+    """Parameters of which only the chosen ones run without --full."""
+    return [pytest.param(c, marks=[] if c in chosen else [pytest.mark.full]) for c in cases]
+
 
 class Backend:
     """One variant of one library. Each folder in backends/ fills in the rest."""
@@ -16,6 +24,7 @@ class Backend:
     mutable = True
     has_views = False
     effort = 1.0  # the share of the random cases that it runs
+    full = False  # whether pytest got --full
     compile = None  # compile(function) -> function
     vjp = None  # vjp(function, arguments, cotangent) -> one gradient for each argument
 
@@ -44,6 +53,10 @@ class Backend:
     @property
     def dtypes(self):
         return [dtype for dtype in FACTS[self.name]["dtypes"] if self.has(dtype)]
+
+    def some(self, cases, chosen):
+        """All the cases, or the chosen ones where each is slow and pytest did not get --full."""
+        return [case for case in cases if self.effort >= 0.5 or self.full or case in chosen]
 
     def need(self, dtype):
         if not self.has(dtype):

@@ -17,12 +17,12 @@ class Library(Backend):
     def compile(self, function):
         """A graph for which every size of the first argument is unknown."""
 
+        graph = tf.function(function)
+
         def call(x, *others):
-            specs = [
-                tf.TensorSpec([None] * x.ndim, x.dtype),
-                *map(tf.TensorSpec.from_tensor, others),
-            ]
-            return tf.function(function, input_signature=specs)(x, *others)
+            unknown = tf.TensorSpec([None] * x.ndim, x.dtype)
+            specs = map(tf.TensorSpec.from_tensor, others)
+            return graph.get_concrete_function(unknown, *specs)(x, *others)
 
         return call
 

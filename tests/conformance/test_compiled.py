@@ -1,12 +1,14 @@
 """Every function gives the same result under the library's compiler, at several sizes."""
 
+import itertools
+
 import pytest
 
 import anypad
 from anypad import Constant, Dirichlet, Neumann, Robin, compat
 
 from .. import oracle
-from ..matrix import sample
+from ..matrix import briefly, sample
 
 WIDTHS = {1: (1, 2), 2: (3, 11)}
 MIXED = {
@@ -37,29 +39,44 @@ def compiler(backend):
     return backend
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_compiled_equals_eager(compiler, name):
-    compiled, value = compiler.compile(FUNCTIONS[name]), compiler.array(sample((2, 1, 1)))
-    for shape in [(2, 6, 8), (2, 7, 11)]:
-        x = compiler.array(sample(shape))
-        expected = compiler.host(FUNCTIONS[name](x, value))
-        compiler.check(compiled(x, value), expected, name in oracle.COPYING)
+# Starting a compiler costs more than one more function does, so several are compiled as one.
+GROUPS = {
+    "copying": [*oracle.COPYING, "fills"],
+    "computed": ["mean", "stat_length", "linear_ramp", "odd", "antisymmetric", "extrapolate"],
+    "rules": ["conditions", "values", "halo"],
+    "others": ["adjoint", "window", "computed window", "stencil", "unpad", "crop"],
+    "alike": ["maximum", "minimum", "median"],
+}
+assert sorted(name for names in GROUPS.values() for name in names) == sorted(FUNCTIONS)
 
 
-@pytest.mark.parametrize("mode", ["mean", "median", "linear_ramp"])
-def test_compiled_integers_stay_exact(compiler, mode):
-    x = sample((2, 5, 6), "int32")
-    result = compiler.compile(FUNCTIONS[mode])(compiler.array(x), compiler.array(sample(1)))
-    compiler.check(result, oracle.pad(x, WIDTHS, mode))
+@pytest.mark.parametrize("group", briefly(GROUPS, set(GROUPS) - {"alike"}))
+def test_compiled_equals_eager(compiler, group):
+    names, value = GROUPS[group], sample((2, 1, 1))
+    compiled = compiler.compile(lambda x, v: [FUNCTIONS[name](x, v) for name in names])
+    for x in (sample((2, 6, 8)), sample((2, 7, 11))):
+        results = compiled(compiler.array(x), compiler.array(value))
+        for name, result in zip(names, results, strict=True):
+            compiler.check(result, FUNCTIONS[name](x, value), name in oracle.COPYING)
 
 
-@pytest.mark.parametrize("stride", [1, 2])
-@pytest.mark.parametrize("mode", ["constant", "reflect"])
-def test_compiled_conv(compiler, mode, stride):
+def test_compiled_integers_stay_exact(compiler):
+    x, modes = sample((2, 5, 6), "int32"), ["mean", "median", "linear_ramp"]
+    compiled = compiler.compile(lambda x: [anypad.pad(x, {2: (3, 11)}, mode) for mode in modes])
+    for mode, result in zip(modes, compiled(compiler.array(x)), strict=True):
+        compiler.check(result, oracle.pad(x, {2: (3, 11)}, mode))
+
+
+@pytest.mark.parametrize(
+    "case",
+    briefly(itertools.product(["constant", "reflect"], [1, 2]), [("constant", 1), ("reflect", 2)]),
+    ids=str,
+)
+def test_compiled_conv(compiler, case):
     def function(x, weight):
-        return anypad.conv(x, weight, mode=mode, stride=stride)
+        return anypad.conv(x, weight, mode=case[0], stride=case[1])
 
-    compiled, weight = compiler.compile(function), compiler.array(sample((3, 2, 3)))
-    for size in (7, 8):
-        x = compiler.array(sample((4, 2, size)))
-        compiler.check(compiled(x, weight), compiler.host(function(x, weight)), False, 50)
+    compiled, weight = compiler.compile(function), sample((3, 2, 3))
+    for x in (sample((4, 2, 7)), sample((4, 2, 8))):
+        result = compiled(compiler.array(x), compiler.array(weight))
+        compiler.check(result, function(x, weight), False, 50)

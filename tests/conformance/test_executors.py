@@ -78,7 +78,7 @@ def ran(monkeypatch):
     return names
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 @pytest.mark.parametrize("name", CALLS)
 def test_an_ordinary_call(backend, ran, name):
     if name == "out" and not backend.mutable:
@@ -88,7 +88,7 @@ def test_an_ordinary_call(backend, ran, name):
     assert ran == [meant_for(backend, name)] * 2
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 def test_autograd_uses_the_kernel_both_ways(backend, ran):
     if backend.name != "torch":
         pytest.skip("only PyTorch has both kernels and autograd")

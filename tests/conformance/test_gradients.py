@@ -32,14 +32,15 @@ def test_the_adjoint_is_the_transpose(backend):
 
 
 @pytest.mark.parametrize("mode", [*oracle.COPYING, "antisymmetric", "extrapolate"])
-@pytest.mark.parametrize("dtype", ["int32", "float32", "complex64"])
-def test_the_dot_product_identity(backend, mode, dtype):
+def test_the_dot_product_identity(backend, mode):
     widths, rng = {0: (1, 0), 2: (2, 11), 3: 1}, np.random.default_rng(0)
-    x = rng.integers(-9, 9, (2, 3, 4, 70)).astype(dtype)
-    grad = rng.integers(-9, 9, anypad.padded_shape(x.shape, widths)).astype(dtype)
-    padded = backend.host(anypad.pad(backend.array(x), widths, mode))
-    folded = backend.host(anypad.pad_adjoint(backend.array(grad), widths, mode))
-    assert np.vdot(padded.astype(complex), grad) == np.vdot(x.astype(complex), folded)
+    chosen = {"reflect": "int32", "wrap": "complex64"}.get(mode, "float32")
+    for dtype in backend.some(["int32", "float32", "complex64"], [chosen]):
+        x = rng.integers(-9, 9, (2, 3, 4, 70)).astype(dtype)
+        grad = rng.integers(-9, 9, anypad.padded_shape(x.shape, widths)).astype(dtype)
+        padded = backend.host(anypad.pad(backend.array(x), widths, mode))
+        folded = backend.host(anypad.pad_adjoint(backend.array(grad), widths, mode))
+        assert np.vdot(padded.astype(complex), grad) == np.vdot(x.astype(complex), folded)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64", "complex128"])
@@ -104,3 +105,20 @@ def test_a_value_alone_receives_its_gradient(differentiable, keywords, shape, ex
         lambda v: anypad.pad(x, {1: (1, 2)}, **keywords(v)), [value], ones
     )
     differentiable.check(result, np.full(shape, expected, "float32"), exact=False)
+
+
+@pytest.mark.own_size
+@pytest.mark.parametrize(
+    ("inner", "widths", "mode"),
+    [
+        ((1,), {0: (10**6, 10**6)}, "edge"),
+        ((2, 2), {0: (0, 400_000)}, "wrap"),
+        ((1, 1, 1), dict.fromkeys(range(3), (0, 99)), "edge"),
+    ],
+    ids=["one row", "an outer axis", "a corner"],
+)
+def test_a_long_sum_keeps_its_digits(backend, inner, widths, mode):
+    shape = anypad.padded_shape(inner, widths)
+    result = anypad.pad_adjoint(backend.array(np.full(shape, 0.1, "float32")), widths, mode)
+    expected = np.full(inner, 0.1 * np.prod(shape) / np.prod(inner))
+    np.testing.assert_allclose(backend.host(result), expected, 2e-5)

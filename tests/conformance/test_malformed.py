@@ -1,6 +1,7 @@
 """Whatever the arguments, a call gives a right answer or our own error, everywhere alike."""
 
 import traceback
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -87,6 +88,7 @@ def outcome(function, keywords):
         return type(error)
 
 
+@pytest.mark.own_size
 @pytest.mark.parametrize(("function", "name", "good"), ON_ARRAYS)
 def test_junk_gets_the_same_outcome_as_on_numpy(backend, function, name, good):
     @for_each(backend, spoiled(good), 60)
@@ -123,3 +125,18 @@ def test_junk_without_arrays_gets_our_own_errors(function, good):
         result = outcome(function, keywords)
         if isinstance(result, dict) and function is not compat.mode_from:
             assert all(type(n) is int for axis, pair in result.items() for n in (axis, *pair))
+
+
+CLASSES = [int, complex, str, tuple, dict, np.float32, np.ndarray, np.ma.MaskedArray, Fraction]
+
+
+@pytest.mark.parametrize("junk", CLASSES, ids=lambda kind: kind.__name__)
+def test_a_class_in_place_of_any_argument_gets_our_own_error(junk):
+    cases = [(function, {name: sample((4, 5))}, good) for function, name, good in ON_ARRAYS]
+    for function, array, good in [*cases, *[(f, {}, good) for f, good in WITHOUT_ARRAYS]]:
+        for name in good:
+            for value in (junk, (junk, junk)):
+                outcome(function, {**array, **good, name: value})
+    for keywords in ({"constant_values": junk}, {"mode": anypad.Constant([junk])}):
+        with pytest.raises(TypeError, match="must be a number"):
+            anypad.pad([1], 1, **keywords)

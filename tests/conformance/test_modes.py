@@ -39,13 +39,17 @@ def test_calls_that_other_libraries_get_wrong(backend, case):
 @pytest.mark.parametrize("mode", WITH_ODD)
 def test_every_mode_on_every_dtype(backend, mode):
     mode, options = split(mode)
-    for dtype in backend.dtypes:
+    # Copying treats all dtypes alike, so one copying mode covers them. The other modes have a
+    # path for each kind, and for narrow and wide types within it.
+    kinds = ["bool", "int8", "uint32", "uint64", "float16", "float64", "complex64", "float8_e5m2"]
+    copies = mode in oracle.COPYING and not options
+    chosen = backend.dtypes if mode == "reflect" and copies else ["float32"] if copies else kinds
+    for dtype in backend.some(backend.dtypes, chosen):
         if dtype == "bool" and mode in ("antisymmetric", "extrapolate"):
             continue
         x = sample((2, 4), dtype)
         result = anypad.pad(backend.array(x), {1: (2, 9)}, mode, **options)
-        exact = mode in oracle.COPYING and not options
-        backend.check(result, oracle.pad(x, {1: (2, 9)}, mode, **options), exact)
+        backend.check(result, oracle.pad(x, {1: (2, 9)}, mode, **options), copies)
 
 
 def test_any_mix_of_copying_modes(backend):
@@ -81,7 +85,7 @@ def test_long_rows_and_wide_borders(backend, mode):
         ((9, 130, 3), [(2, 0), (17, 5), (0, 0)]),
         ((3, 2), [(0, 1), (2001, 3000)]),
     ]:
-        for dtype in ("uint8", "float32"):
+        for dtype in backend.some(["uint8", "float32"], ["uint8"]):
             x = sample(shape, dtype)
             backend.check(anypad.pad(backend.array(x), widths, mode), np.pad(x, widths, mode))
 

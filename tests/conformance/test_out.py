@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import anypad
+from anypad._adapters.numpy import ADAPTER as NUMPY
 
 from .. import oracle
 from ..calls import RULES, calls, floats, for_each
@@ -78,3 +79,39 @@ def test_out_may_hold_the_fill_value_but_not_the_input(backend):
         anypad.pad(out[1:3], 1, out=out)
     anypad.pad(backend.array(np.full(2, 9, "float32")), 1, anypad.Constant(out[1:2]), out=out)
     backend.check(out, np.array([1, 9, 9, 1], "float32"))
+
+
+@pytest.mark.parametrize("mode", ["wrap", "mean"])
+def test_out_may_interleave_with_the_input(backend, mode):
+    if not backend.has_views:
+        pytest.skip("the library promises no views")
+    host = sample((3, 2, 6))
+    for source, target in [
+        (np.s_[:, 0, :4], np.s_[:, 1]),
+        (np.s_[::2, 0, 1:5], np.s_[1]),  # The input lies around a dense `out`.
+    ]:
+        state, expected = backend.array(host), host.copy()
+        anypad.pad(state[source], {1: 1}, mode, out=state[target])
+        expected[target] = oracle.pad(host[source], {1: (1, 1)}, mode)
+        backend.check(state, expected, False)
+    with pytest.raises(ValueError, match="shares memory"):
+        anypad.pad(state[:2, 1, :4], {1: 1}, mode, out=state[1])
+
+
+def test_the_search_for_a_shared_byte_agrees_with_numpy():
+    rng, buffer, found = np.random.default_rng(0), np.zeros(2000, "u1"), []
+
+    def view():
+        shape, dtype = rng.integers(0 if rng.random() < 0.05 else 1, 5, rng.integers(4)), "u1 u2 u8"
+        strides = rng.integers(-40, 40, len(shape))
+        return np.ndarray(
+            shape, rng.choice(dtype.split()), buffer, rng.integers(960, 1040), strides
+        )
+
+    for _ in range(3000):
+        a, b = view(), view()
+        found.append(NUMPY.memory.layout(a).overlaps(NUMPY.memory.layout(b)))
+        assert found[-1] == np.shares_memory(a, b)
+    assert 300 < sum(found) < 2700
+    line = np.zeros(4_000_000, "u1")
+    assert not NUMPY.memory.layout(line[::2]).overlaps(NUMPY.memory.layout(line[1::4]))

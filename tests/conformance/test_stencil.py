@@ -31,7 +31,7 @@ def test_a_stencil_equals_pad_then_apply(backend):
         backend.check(result, fn(expected), False, 20 * np.abs(expected).max())
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 @pytest.mark.parametrize("mode", ["wrap", "linear_ramp", anypad.Dirichlet(1)], ids=str)
 def test_a_large_array_and_another_dtype(backend, mode):
     x, shapes = sample((2, 700, 900)), set()

@@ -8,11 +8,13 @@ import torch
 import anypad.nn
 
 from .. import oracle
-from ..matrix import sample
+from ..matrix import briefly, sample
 from .originals import run_onnx
 
 # The exporter warns of PyTorch's own deprecations.
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+
+MIXED = {2: ("edge", "symmetric"), 3: ("wrap", "reflect")}
 
 
 def exported(mode, path, **keywords):
@@ -25,7 +27,7 @@ def exported(mode, path, **keywords):
     return lambda x: model(torch.from_numpy(x)).detach().numpy()
 
 
-@pytest.mark.parametrize("mode", oracle.COPYING)
+@pytest.mark.parametrize("mode", [*briefly(oracle.COPYING, ["constant"]), MIXED], ids=str)
 def test_onnx_runtime_with_a_dynamic_batch_and_size(tmp_path, mode):
     sizes = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
     eager = exported(mode, tmp_path / "model.onnx", dynamic_shapes=[sizes])
@@ -34,7 +36,7 @@ def test_onnx_runtime_with_a_dynamic_batch_and_size(tmp_path, mode):
 
 
 def test_opencv_dnn_at_a_fixed_size(tmp_path):
-    eager = exported({2: ("edge", "symmetric"), 3: ("wrap", "reflect")}, tmp_path / "model.onnx")
+    eager = exported(MIXED, tmp_path / "model.onnx")
     network, x = cv2.dnn.readNetFromONNX(str(tmp_path / "model.onnx")), sample((2, 3, 6, 7))
     network.setInput(x)
     np.testing.assert_allclose(network.forward(), eager(x), atol=1e-5)

@@ -79,6 +79,7 @@ def test_unknown_chunk_sizes(mode):
     assert_same(anypad.pad(some, {1: (2, 13)}, mode).compute(), expected, False)
 
 
+@pytest.mark.full
 def test_an_array_larger_than_the_workers_memory(tmp_path):
     from distributed import Client, LocalCluster
 

@@ -9,7 +9,7 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 import anypad
 
 from .. import oracle
-from ..matrix import assert_same, sample
+from ..matrix import FAMILIES, assert_same, briefly, sample
 
 LIBRARY = "jax"
 WIDTHS = {1: (1, 2), 2: (4, 9)}
@@ -64,7 +64,7 @@ def test_equal_rules_share_a_compilation():
     assert len(traces) == 2
 
 
-@pytest.mark.parametrize("mode", [*oracle.MODES, "odd"])
+@pytest.mark.parametrize("mode", briefly([*oracle.MODES, "odd"], [*FAMILIES, "odd"]))
 def test_export_with_symbolic_sizes(mode):
     options = {"mode": "reflect", "reflect_type": "odd"} if mode == "odd" else {"mode": mode}
     spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, h, w"), "float32")
@@ -104,7 +104,7 @@ KINDS = pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit], ids=
 
 
 @KINDS
-@pytest.mark.parametrize("mode", oracle.MODES)
+@pytest.mark.parametrize("mode", briefly(oracle.MODES))
 def test_sharding_on_unpadded_axes_is_kept_with_no_communication(mode, kind):
     host, widths = sample((4, 6, 5, 7)), {2: (1, 2), 3: (4, 9)}
     x = sharded(host, "ab", kind)
@@ -116,7 +116,7 @@ def test_sharding_on_unpadded_axes_is_kept_with_no_communication(mode, kind):
 
 
 @KINDS
-@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Dirichlet(1)], ids=str)
+@pytest.mark.parametrize("mode", [*briefly(oracle.MODES), anypad.Dirichlet(1)], ids=str)
 def test_a_padded_axis_may_be_sharded(mode, kind):
     host, widths = sample((4, 6)), {0: (1, 2), 1: (4, 6)}
     result = anypad.pad(sharded(host, "ab", kind), widths, mode)
@@ -143,3 +143,33 @@ def test_export_of_a_strided_convolution():
     exported = jax.export.export(function)(spec)
     for x in (sample((1, 1, 5)), sample((1, 1, 8))):
         assert_same(np.asarray(exported.call(x)), anypad.conv(x, [[[1, 2, 3]]], stride=2), False)
+
+
+def test_64_bit_arrays_keep_their_dtype_once_x64_is_off():
+    host = np.array([[[2**40 + 1, 5, -(2**50), 7]]])
+    with jax.enable_x64(True):
+        x = jnp.asarray(host)
+    with jax.enable_x64(False):
+        for function in (
+            lambda x: anypad.pad(x, {2: 1}, constant_values=2**41),
+            lambda x: anypad.pad(x, {2: 1}, "mean"),
+            lambda x: anypad.pad(x, {2: 1}, lambda vector, *_: vector),
+            lambda x: anypad.pad_adjoint(x, {2: 1}, "wrap"),
+            lambda x: anypad.unpad(x, {2: (0, 1)}),
+            lambda x: anypad.stencil(lambda p: p[..., 2:], x, {2: 1}, "edge"),
+            lambda x: anypad.conv(x, [[[1, 2]]]),
+            lambda x: anypad.compat.torch_pad(x, (-1, 2), "circular"),
+        ):
+            assert_same(np.asarray(function(x)), function(host))
+        assert not jax.config.jax_enable_x64
+
+
+def test_a_fill_value_is_not_waited_for():
+    x = jnp.ones(3)
+    slow = jax.jit(lambda m, steps: jax.lax.fori_loop(0, steps, lambda _, a: a @ m, m).trace())
+    for steps in (1, 300):  # The first round compiles everything.
+        fill = slow(jnp.eye(400), steps)
+        results = [anypad.pad(x, 1, constant_values=value) for value in (fill, (fill, 1))]
+        pending = not fill.is_ready()
+        assert [float(result[0]) for result in results] == [400, 400]
+    assert pending

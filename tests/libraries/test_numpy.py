@@ -14,7 +14,7 @@ import anypad
 from anypad._executors import settings
 
 from .. import oracle
-from ..matrix import sample
+from ..matrix import assert_same, sample
 
 LIBRARY = "numpy"
 pytestmark = pytest.mark.usefixtures("backend")
@@ -138,7 +138,7 @@ def peak(function):
         tracemalloc.stop()
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 @pytest.mark.parametrize("mode", oracle.COPYING)
 @pytest.mark.parametrize(
     ("shape", "widths"),
@@ -150,7 +150,7 @@ def test_peak_memory_is_the_output_and_five_percent(mode, shape, widths):
     assert used <= 1.05 * result.nbytes
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 def test_a_stencil_streams_from_file_to_file(tmp_path):
     x, out = [np.memmap(tmp_path / name, "float32", "w+", shape=(4096, 4096)) for name in "xy"]
     x[...] = sample(x.shape)
@@ -166,7 +166,7 @@ def test_a_stencil_streams_from_file_to_file(tmp_path):
     assert anypad.fill_halo(part, 1, "wrap") is part
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 def test_numpys_own_tests_pass(tmp_path):
     tests = os.path.join(os.path.dirname(importlib.util.find_spec("numpy.lib").origin), "tests")
     with open(os.path.join(tests, "test_arraypad.py"), encoding="utf-8") as file:
@@ -186,3 +186,53 @@ def test_numpys_own_tests_pass(tmp_path):
     )
     assert run.returncode == 0, run.stdout[-6000:]
     assert int(run.stdout.split(" passed")[0].split()[-1]) > 600
+
+
+def test_a_mask_is_never_dropped():
+    x, masked = sample((1, 1, 4)), np.ma.array([[[1.0, 2.0]]], "float32", mask=[[[1, 0]]])
+
+    class Masking(anypad.Boundary):
+        def border(self, array, axis, side, width):
+            return masked[..., :width]
+
+    for call, name in [
+        (lambda: anypad.conv(x, masked), "weight"),
+        (lambda: anypad.conv(x, masked.astype("float64")), "weight"),
+        (lambda: anypad.conv(x, masked.data, masked[0, 0, :1]), "bias"),
+        (lambda: anypad.pad(x, {2: 1}, Masking()), "border returned"),
+        (lambda: anypad.pad(x, 0, lambda v, *_: np.ma.masked_all_like(v)), "function returned"),
+        (lambda: anypad.pad(np.array(["a"]), 1, constant_values=np.ma.masked), "constant_values"),
+    ]:
+        with pytest.raises(ValueError, match=f"{name} is masked"):
+            call()
+    assert_same(anypad.conv(x, np.ma.array(masked.data)), anypad.conv(x, masked.data))
+    with pytest.raises(ValueError, match=r"^Dirichlet has no meaning for a masked array"):
+        anypad.fill_halo(np.ma.array(x), {2: 1}, anypad.Dirichlet(1))
+
+
+@pytest.mark.parametrize("mode", oracle.MODES)
+@pytest.mark.parametrize("dtype", [">i4", ">f4"])
+def test_every_function_keeps_the_byte_order(mode, dtype):
+    calls = [
+        lambda x: anypad.pad(x, {2: 9}, mode),
+        lambda x: anypad.fill_halo(x, {2: 1}, mode),
+        lambda x: anypad.conv(x, [[[1, 2]]], mode=mode),
+        lambda x: anypad.stencil(lambda p: p[..., 2:], x, {2: 1}, mode),
+    ]
+    if mode != "linear_ramp":
+        calls += [lambda x, b=b: anypad.window(x, {2: b}, mode) for b in [(-1, 2), (7, 20)]]
+    if mode in oracle.COPYING:
+        calls.append(lambda x: anypad.pad_adjoint(x, {2: 1}, mode))
+    for call in calls:
+        result, expected = [call(np.array([[[1, 5, 2, 9]]], d)) for d in (dtype, dtype[1:])]
+        assert (result.dtype, result.tolist()) == (np.dtype(dtype), expected.tolist())
+
+
+@pytest.mark.parametrize("dtype", ["longdouble", "float64", "timedelta64[s]", "U2", object])
+def test_a_fill_that_changes_is_read_anew(dtype):
+    for function in (anypad.fill_halo, anypad.pad):
+        value, other = np.array(7).astype(dtype), np.array(7).astype(dtype)
+        function(np.zeros(3, dtype), 1, constant_values=value)
+        value[...] = np.array(8).astype(dtype)
+        for fill in (other, value):
+            assert function(np.zeros(3, dtype), 1, constant_values=fill)[0] == fill

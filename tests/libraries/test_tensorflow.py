@@ -11,12 +11,12 @@ import anypad
 
 from .. import oracle
 from ..documents import migrations
-from ..matrix import assert_same, sample
+from ..matrix import assert_same, briefly, sample
 
 UNKNOWN = [tf.TensorSpec([None, 3, None], "float32")]
 
 
-@pytest.mark.parametrize("mode", oracle.MODES)
+@pytest.mark.parametrize("mode", briefly(oracle.MODES))
 def test_one_graph_and_its_gradient_serve_every_size(mode):
     widths = {1: (1, 0), 2: (4, 9)}
 

@@ -16,7 +16,7 @@ from anypad._adapters.torch import ADAPTER
 
 from .. import oracle
 from ..calls import Weighted
-from ..matrix import sample
+from ..matrix import briefly, sample
 
 LIBRARY = "torch"
 WIDTHS = {2: (1, 2), 3: (4, 9)}
@@ -148,7 +148,9 @@ def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
     return len(counts) - 1
 
 
-@pytest.mark.parametrize("mode", ["constant", "reflect", "mean", Weighted(2)], ids=str)
+@pytest.mark.parametrize(
+    "mode", [*briefly(["constant", "reflect", "mean"], ["reflect"]), Weighted(2)], ids=str
+)
 def test_one_graph_serves_every_size(mode):
     """The matrix holds every other mode to one graph over two sizes."""
     sizes = SIZES if isinstance(mode, str) else SIZES[3:]
@@ -190,7 +192,7 @@ def test_compiled_channels_last_is_kept():
     assert compiled(x).is_contiguous(memory_format=torch.channels_last)
 
 
-@pytest.mark.parametrize("mode", oracle.MODES)
+@pytest.mark.parametrize("mode", briefly(oracle.MODES))
 def test_export_and_symbolic_tracing_with_dynamic_sizes(mode):
     module, x = Padding(mode), torch.rand(2, 3, 6, 7)
     sizes = {

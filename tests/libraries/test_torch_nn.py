@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from collections import UserList
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ import torch
 import anypad
 import anypad.nn
 
-from ..calls import Weighted
+from ..calls import Slotted, Weighted
 from ..matrix import sample
 from .test_torch import SIZES, close, graphs
 
@@ -150,7 +151,7 @@ def test_layers_compile_to_one_graph():
     assert graphs(model, sizes=SIZES[1:]) == 1
 
 
-@pytest.mark.big
+@pytest.mark.own_size
 @pytest.mark.parametrize("size", [8, 300])
 def test_autocast(backend, size):
     x = backend.array(sample((1, 4, size, size))).requires_grad_()
@@ -165,3 +166,41 @@ def test_autocast(backend, size):
     torch.testing.assert_close(result, expected, atol=0.05, rtol=0.05)
     result.float().mean().backward()
     assert x.grad.dtype == ours.weight.grad.dtype == torch.float32
+
+
+@pytest.mark.parametrize("kind", [torch.tensor, lambda v: torch.nn.Parameter(torch.tensor(v))])
+def test_a_layer_follows_a_new_mode(kind):
+    x, old, new = torch.zeros(1, 1, 1), kind(1.0), kind(2.0)
+    pad = anypad.nn.Pad({2: (1, 0)}, anypad.Constant(old))
+    conv = anypad.nn.Conv1d(1, 1, 1, padding=((1, 0),), bias=False, padding_mode=pad.mode)
+    torch.nn.init.ones_(conv.weight)
+    for layer, name in ((pad, "mode"), (conv, "padding_mode")):
+        setattr(layer, name, anypad.Constant(new))
+        assert layer(x).tolist() == [[[2, 0]]]
+        assert [*layer.boundary.parameters(), *layer.boundary.buffers()] == [new]
+        setattr(layer, name, "zeros")
+        assert layer(x).tolist() == [[[0, 0]]]
+        assert not list(layer.children())
+        layer.options = {"constant_values": old}
+        assert layer(x).tolist() == [[[1, 0]]]
+        layer.options["constant_values"] = new
+        assert pickle.loads(pickle.dumps(layer))(x).tolist() == layer(x).tolist() == [[[2, 0]]]
+
+
+def test_a_new_mode_leaves_the_other_tensors_as_the_layer_has_them():
+    layer = anypad.nn.Pad(1, constant_values=torch.nn.Parameter(torch.tensor(1.0)))
+    layer.load_state_dict({"boundary.0": torch.tensor(5.0)}, assign=True)
+    layer.mode = (anypad.Constant(torch.tensor(3.0)), "constant")
+    assert layer(torch.zeros(1)).tolist() == [3, 0, 5]
+
+
+def test_a_parameter_in_a_slot_or_any_sequence_trains():
+    first, second = [torch.nn.Parameter(torch.tensor(v)) for v in (2.0, 3.0)]
+    layer = anypad.nn.Pad(1, UserList([Slotted(first), anypad.Constant(second)]))
+    assert list(layer.parameters()) == [first, second]
+    assert "Slotted(factor=boundary.0), Constant(value=boundary.1)" in repr(layer)
+    x, changed = torch.ones(1), {"boundary.0": torch.tensor(7.0)}
+    assert torch.func.functional_call(layer, changed, x).tolist() == [7, 1, 3]
+    assert pickle.loads(pickle.dumps(layer))(x).tolist() == [2, 1, 3]
+    with pytest.raises(RuntimeError, match="Missing key"):
+        layer.load_state_dict(anypad.nn.Pad(1).state_dict())

@@ -2,6 +2,8 @@
 
 import inspect
 import pickle
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -93,3 +95,23 @@ def test_what_release_0_1_stored_still_opens():
         np.testing.assert_allclose(anypad.pad(x.numpy(), {-1: 2}, rule), expected, atol=1e-5)
     model.load_state_dict(stored["state"])
     torch.testing.assert_close(model(x), stored["result"])
+
+
+def test_layers_of_release_0_1_take_in_the_tensors_that_it_overlooked():
+    """It registered no tensor in a slot or a named tuple, and so saved none in a state dict."""
+    for layer, state, expected, names in pickle.loads((DATA / "layers_of_0.1.pickle").read_bytes()):
+        assert list(layer.state_dict()) == names
+        layer.load_state_dict(state)
+        torch.testing.assert_close(layer(torch.ones(2, 2)), expected)
+        for name, tensor in state.items():
+            torch.testing.assert_close(layer.get_parameter(name), tensor)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [np.float32(1), np.True_, Fraction(1, 3), Decimal(2), np.datetime64(5, "D"), [np.int8(1), 2.5]],
+    ids=repr,
+)
+def test_a_rule_around_immutable_values_equals_its_pickle(value):
+    rule = anypad.Constant(value)
+    assert {pickle.loads(pickle.dumps(rule))} == {rule} != {anypad.Constant(1)}

@@ -15,7 +15,7 @@ from .adjoint import fold
 from .job import Job, Program
 
 _MOST_CHUNKS = 100_000  # in one border
-_MOST_PIECES = 32  # of a computed border that is not chunked
+_MOST_PIECES = 64  # of a computed border that is not chunked
 
 
 def _into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
