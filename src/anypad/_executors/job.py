@@ -47,12 +47,15 @@ class Job:
             return False
         if self.task != "adjoint":
             return self.out is None or self.lib.memory.layout(self.out).dense_order() is not None
-        # A kernel adds cells one by one, which loses digits if many go to the same place.
+        # A kernel adds cells one by one, which loses digits if many go to the same place. Only
+        # the C kernel sums an edge more exactly, and only along the innermost padded axis.
         terms = {axis.axis: 1 for axis in self.plan}
+        last = [axis for axis in self.lib.memory.order(self.x) if axis in terms][-1:]
         for span in spans(self.plan):
             if isinstance(span.mode, Copying):
                 period = span.mode.cycle(INTEGERS, span.size, span.side).period
-                terms[span.axis] = max(terms[span.axis], 1 + span.length // period)
+                if period > 1 or self.place != "host" or span.axis not in last:
+                    terms[span.axis] = max(terms[span.axis], 1 + span.length // period)
         return math.prod(terms.values()) <= LONGEST_SUM
 
     def kernel_program(self, bind: Callable[[list[Any]], Callable[..., Array]]) -> Program:

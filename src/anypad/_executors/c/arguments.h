@@ -1,6 +1,7 @@
 /* Reading the ordinary spellings of widths and fills. Each function returns 0 for any other.
  *
- * Only types that are written in C are read, so no Python code runs here, and borrowed references stay valid.
+ * Only types that are written in C are read, so no Python code runs here, and borrowed references
+ * stay valid.
  */
 #ifndef ANYPAD_ARGUMENTS_H
 #define ANYPAD_ARGUMENTS_H
@@ -48,7 +49,9 @@ static int read_float(PyObject *object, double *number)
 /* How many entries a tuple or a list has, or -1. */
 static Py_ssize_t length_of(PyObject *object)
 {
-    return PyTuple_Check(object) ? PyTuple_Size(object) : PyList_CheckExact(object) ? PyList_Size(object) : -1;
+    return PyTuple_Check(object)       ? PyTuple_Size(object)
+           : PyList_CheckExact(object) ? PyList_Size(object)
+                                       : -1;
 }
 
 static PyObject *entry_of(PyObject *object, Py_ssize_t index)
@@ -84,7 +87,8 @@ static int read_keyed_rows(PyObject *rows, const Request *request, Extent *e)
         if (!read_integer(key, -request->rank, request->rank - 1, &axis))
             return 0;
         axis += axis < 0 ? request->rank : 0;
-        if (named >> axis & 1 || request->axis[axis].row < 0 || !read_row(row, request->task, e, (int)axis))
+        if (named >> axis & 1 || request->axis[axis].row < 0 ||
+            !read_row(row, request->task, e, (int)axis))
             return 0;
         named |= (uint64_t)1 << axis;
     }
@@ -100,11 +104,13 @@ static int read_extent(PyObject *given, const Request *request, const Array *arr
         return read_keyed_rows(given, request, e);
     const Py_ssize_t count = length_of(given);
     const int nested = count > 0 && length_of(entry_of(given, 0)) >= 0;
-    if (request->rows == 0 || (nested ? count != 1 && count != request->rows : count == 2 && request->pair_unclear))
+    if (request->rows == 0 ||
+        (nested ? count != 1 && count != request->rows : count == 2 && request->pair_unclear))
         return 0;
     for (int axis = 0; axis < request->rank; axis++) {
         const i64 row = request->axis[axis].row;
-        if (row >= 0 && !read_row(nested ? entry_of(given, count == 1 ? 0 : row) : given, request->task, e, axis))
+        if (row >= 0 && !read_row(nested ? entry_of(given, count == 1 ? 0 : row) : given,
+                                  request->task, e, axis))
             return 0;
     }
     return 1;
@@ -148,8 +154,9 @@ static int read_fill(PyObject *fill, const Request *request, char *item)
     const i64 top = (i64)(((uint64_t)1 << (bits - (format == SIGNED || bits == 64))) - 1);
     const i64 high = format == BOOLEAN ? 1 : format == FLOATING ? (i64)1 << 53 : top;
     i64 whole = fill == Py_True;
-    const int is_whole = PyBool_Check(fill) ||
-                         read_integer(fill, format == SIGNED || format == FLOATING ? -high : 0, high, &whole);
+    const int is_whole =
+        PyBool_Check(fill) ||
+        read_integer(fill, format == SIGNED || format == FLOATING ? -high : 0, high, &whole);
     uint64_t word = (uint64_t)whole;
     double real = (double)whole;
     if (format == FLOATING && (is_whole || read_float(fill, &real))) {
@@ -162,7 +169,12 @@ static int read_fill(PyObject *fill, const Request *request, char *item)
     const uint16_t half = (uint16_t)word;
     const uint32_t single = (uint32_t)word;
     memset(item, 0, request->itemsize); /* a complex item's imaginary part */
-    memcpy(item, bits == 8 ? (void *)&byte : bits == 16 ? (void *)&half : bits == 32 ? (void *)&single : &word, bits / 8);
+    memcpy(item,
+           bits == 8    ? (void *)&byte
+           : bits == 16 ? (void *)&half
+           : bits == 32 ? (void *)&single
+                        : &word,
+           bits / 8);
     return 1;
 }
 

@@ -47,6 +47,41 @@ static void add_to_rows(const Rows *list, int word, i64 to, i64 from, i64 bytes)
         EACH_ROW(add_doubles(list->to[r] + to, list->from[r] + from, bytes))
 }
 
+#define LANES 64
+
+/* Add `count` cells to one. Their sum is taken in doubles, which keeps the digits of a long one. */
+#define DEFINE_SUM(name, type)                                                  \
+    INLINE void name(char *to, const char *from, i64 count, i64 cell)           \
+    {                                                                           \
+        for (i64 at = 0; at < cell; at += LANES * sizeof(type)) {               \
+            const int lanes = (int)smaller(LANES, (cell - at) / sizeof(type));  \
+            double sums[LANES];                                                 \
+            type item;                                                          \
+            for (int k = 0; k < lanes; k++)                                     \
+                memcpy(&item, to + at + k * sizeof item, sizeof item), sums[k] = item; \
+            for (i64 i = 0; i < count; i++)                                     \
+                for (int k = 0; k < lanes; k++)                                 \
+                    memcpy(&item, from + i * cell + at + k * sizeof item, sizeof item), sums[k] += item; \
+            for (int k = 0; k < lanes; k++)                                     \
+                item = (type)sums[k], memcpy(to + at + k * sizeof item, &item, sizeof item); \
+        }                                                                       \
+    }
+DEFINE_SUM(sum_floats, float)
+DEFINE_SUM(sum_doubles, double)
+
+static void sum_to_rows(const Rows *list, int word, i64 to, i64 from, i64 count, i64 cell)
+{
+    const int rows = list->count;
+    if (cell == 4)
+        EACH_ROW(sum_floats(list->to[r] + to, list->from[r] + from, count, 4))
+    else if (word == 4)
+        EACH_ROW(sum_floats(list->to[r] + to, list->from[r] + from, count, cell))
+    else if (cell == 8)
+        EACH_ROW(sum_doubles(list->to[r] + to, list->from[r] + from, count, 8))
+    else
+        EACH_ROW(sum_doubles(list->to[r] + to, list->from[r] + from, count, cell))
+}
+
 static void add_stretch(const Folder *f, const Rows *list, const Stretch *s, i64 from)
 {
     const i64 cell = f->plan->cell;
@@ -54,6 +89,8 @@ static void add_stretch(const Folder *f, const Rows *list, const Stretch *s, i64
         Run run = next_run(s, &phase, left);
         if (run.step == 1)
             add_to_rows(list, f->word, run.start * cell, from, run.length * cell);
+        else if (run.step == 0 && run.length > FEW)
+            sum_to_rows(list, f->word, run.start * cell, from, run.length, cell);
         else
             for (i64 i = 0; i < run.length; i++)
                 add_to_rows(list, f->word, (run.start + i * run.step) * cell, from + i * cell, cell);
@@ -128,6 +165,22 @@ static void walk_back(Folder *f, int index, i64 to, const char *from, int adds)
             left -= run.length;
         }
     }
+}
+
+/* Whether at most about `most` cells are added one by one into any cell of the result. */
+static int has_short_sums(const Plan *plan, i64 most)
+{
+    for (int index = 0; index < plan->rank; index++) {
+        i64 terms = 1;
+        for (int k = 0; k < 3; k += 2) {
+            const Stretch *s = &plan->level[index].part[k];
+            const i64 period = s->forward + s->backward;
+            if (s->slot < 0 && (period > 1 || index < plan->rank - 1))
+                terms = larger(terms, 1 + s->length / period);
+        }
+        most /= terms;
+    }
+    return most > 0;
 }
 
 /* Whether the result's rows are contiguous, and the last level's interior is one plain run. */

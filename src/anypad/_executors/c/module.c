@@ -16,7 +16,8 @@
 #define KEEPS_GIL 4096 /* bytes; releasing the GIL takes longer than copying so few */
 #define PATTERN 256    /* bytes of each fill that are made ready beforehand */
 
-/* Steps return DONE, DECLINED for a call that is Python's to handle, or FAILED with an error set. */
+/* Steps return DONE, DECLINED for a call that is Python's to handle, or FAILED with an error set.
+ */
 enum { FAILED = -1, DECLINED, DONE };
 
 typedef struct {
@@ -46,7 +47,8 @@ static int take_located(const Call *call, PyObject *object, Array *array)
     PyObject *tuple = PyObject_CallFunctionObjArgs(call->locate, object, NULL), *shape, *strides;
     unsigned long long storage, size, first;
     int status = tuple == Py_None ? DECLINED : FAILED;
-    if (tuple && tuple != Py_None && PyArg_ParseTuple(tuple, "KKKOO", &storage, &size, &first, &shape, &strides)) {
+    if (tuple && tuple != Py_None &&
+        PyArg_ParseTuple(tuple, "KKKOO", &storage, &size, &first, &shape, &strides)) {
         status = storage && size <= LIMIT && first - storage <= size &&
                  read_numbers(shape, call->request.rank, 1, array->shape) &&
                  read_numbers(strides, call->request.rank, call->request.itemsize, array->strides);
@@ -80,7 +82,8 @@ static int take(Call *call, PyObject *object, int written)
 {
     Array *array = written ? &call->made : &call->given;
     if (call->locate == Py_None)
-        return take_buffer(call, object, array, &call->views[written], written ? PyBUF_WRITABLE : 0);
+        return take_buffer(call, object, array, &call->views[written],
+                           written ? PyBUF_WRITABLE : 0);
     int status = take_located(call, object, array);
     for (int axis = 0; status == DONE && axis < call->request.rank; axis++)
         status = fits(array->shape[axis], array->strides[axis]);
@@ -106,7 +109,8 @@ static int read_fills(Call *call, PyObject *fills)
         return PyErr_NoMemory(), FAILED;
     for (i64 slot = 0; slot < count; slot++) {
         char *pattern = call->fills + slot * bytes;
-        if (positions[slot] >= length_of(fills) || !read_fill(entry_of(fills, positions[slot]), request, pattern))
+        if (positions[slot] >= length_of(fills) ||
+            !read_fill(entry_of(fills, positions[slot]), request, pattern))
             return DECLINED;
         repeat_bytes(pattern, item, bytes);
     }
@@ -138,7 +142,8 @@ static int take_new(Call *call, PyObject *like, PyObject **result)
 {
     const i64 last = call->request.rank - 1;
     const Array *given = &call->given;
-    const int in_rows = last < 1 || (given->strides[last] == call->request.itemsize && given->shape[last] > 1);
+    const int in_rows =
+        last < 1 || (given->strides[last] == call->request.itemsize && given->shape[last] > 1);
     if (!(*result = new_result(call, in_rows ? call->new : call->empty, like)))
         return FAILED;
     if (!in_rows || call->address == Py_None)
@@ -173,12 +178,17 @@ static int make_plan(Call *call, const Array *padded, Array *unpadded)
         step *= unpadded->shape[order[k]];
     }
     lay_out(plan, request, &call->extent, unpadded->strides, order, call->slots);
-    if (!check_plan(plan) || (request->task == ADJOINT && !can_fold(plan, request->word)))
+    if (!check_plan(plan))
+        return DECLINED;
+    if (request->task == ADJOINT &&
+        !(can_fold(plan, request->word) && has_short_sums(plan, request->most_terms)))
         return DECLINED;
     /* Python, whose fills come as bytes, has proved that arrays which interleave share no cell. */
     const uintptr_t a = (uintptr_t)padded->first, b = (uintptr_t)unpadded->first;
-    const int apart = request->format == BYTES || a >= b + plan->high || b + plan->low >= a + plan->bytes;
-    return apart && plan->bytes <= padded->high && plan->low >= unpadded->low && plan->high <= unpadded->high;
+    const int apart =
+        request->format == BYTES || a >= b + plan->high || b + plan->low >= a + plan->bytes;
+    return apart && plan->bytes <= padded->high && plan->low >= unpadded->low &&
+           plan->high <= unpadded->high;
 }
 
 static int launch(Call *call, char *padded, char *unpadded)
@@ -215,7 +225,8 @@ static int run_call(Call *call, PyObject *x, PyObject *extent, PyObject *fills, 
     if (status == DONE)
         status = *result ? take(call, *result, 1) : take_new(call, x, result);
     const int folds = call->request.task == ADJOINT;
-    Array *padded = folds ? &call->given : &call->made, *unpadded = folds ? &call->made : &call->given;
+    Array *padded = folds ? &call->given : &call->made,
+          *unpadded = folds ? &call->made : &call->given;
     if (status == DONE)
         status = make_plan(call, padded, unpadded);
     return status == DONE ? launch(call, padded->first, unpadded->first) : status;
@@ -249,13 +260,21 @@ static PyObject *run(PyObject *self, PyObject *const *args, Py_ssize_t count)
 
 static PyMethodDef methods[] = {
     {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL,
-     "run(request, locate, address, new, empty, team, x, extent, fills, out): the result, or None."},
+     "run(request, locate, address, new, empty, team, x, extent, fills, out): the result, or "
+     "None."},
     {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {
-    PyModuleDef_HEAD_INIT, "_host", "anypad's kernel for host memory.", 0, methods,
-    NULL, NULL, NULL, NULL,
+    PyModuleDef_HEAD_INIT,
+    "_host",
+    "anypad's kernel for host memory.",
+    0,
+    methods,
+    NULL,
+    NULL,
+    NULL,
+    NULL,
 };
 
 PyMODINIT_FUNC PyInit__host(void) { return PyModuleDef_Init(&definition); }

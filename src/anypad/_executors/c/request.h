@@ -1,4 +1,5 @@
-/* A request as host.py packs it, and the plan that it gives for one call. No Python is needed here. */
+/* A request as host.py packs it, and the plan that it gives for one call. No Python is needed here.
+ */
 #ifndef ANYPAD_REQUEST_H
 #define ANYPAD_REQUEST_H
 
@@ -71,7 +72,7 @@ static i64 term_of(const Side *side, int k, i64 size)
 /* Whether every border has a mode that can make it, and the padded array has a possible size. */
 static int check_extent(const Request *request, const Extent *e)
 {
-    i64 padded = 0, bytes = request->itemsize, terms = 1;
+    i64 padded = 0, bytes = request->itemsize;
     for (int axis = 0; axis < request->rank; axis++) {
         const i64 size = e->size[axis], widths[2] = {-e->start[axis], e->stop[axis] - size};
         const i64 length = e->stop[axis] - e->start[axis];
@@ -79,25 +80,21 @@ static int check_extent(const Request *request, const Extent *e)
             return 0;
         bytes *= length;
         padded += widths[0] > 0 || widths[1] > 0;
-        i64 most = 1;
         for (int k = 0; k < 2; k++) {
             const Side *side = &request->axis[axis].side[k];
-            if (widths[k] <= 0 || side->fill >= 0)
-                continue;
             const i64 period = term_of(side, 1, size) + term_of(side, 3, size);
-            if (side->fill != CYCLE || period < 1)
+            if (widths[k] > 0 && side->fill < 0 && (side->fill != CYCLE || period < 1))
                 return 0;
-            most = larger(most, 1 + widths[k] / period);
         }
-        if (request->task == ADJOINT && (most > request->most_terms / terms))
-            return 0;
-        terms *= request->task == ADJOINT ? most : 1;
     }
     return padded <= 1 || !request->one_axis;
 }
 
 /* An axis of one cell counts as outermost, where it costs nothing. */
-static i64 rank_in_memory(const Array *a, int axis) { return a->shape[axis] == 1 ? INT64_MAX : a->strides[axis]; }
+static i64 rank_in_memory(const Array *a, int axis)
+{
+    return a->shape[axis] == 1 ? INT64_MAX : a->strides[axis];
+}
 
 /* Sort the axes from outermost to innermost. Returns whether they fill one block of memory. */
 static int dense_order(const Array *a, int rank, i64 itemsize, int *order)
@@ -130,7 +127,8 @@ static Stretch stretch_of(const Side *side, i64 size, i64 start, i64 stop, i64 s
 
 static Level level_of(i64 stride, i64 first, i64 size)
 {
-    const Stretch nothing = {0, -1, 0, 0, 1, 0, 0}, inside = {size, -1, 0, first, larger(size, 1), 0, 0};
+    const Stretch nothing = {0, -1, 0, 0, 1, 0, 0},
+                  inside = {size, -1, 0, first, larger(size, 1), 0, 0};
     return (Level){stride, {nothing, inside, nothing}};
 }
 
