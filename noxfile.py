@@ -51,7 +51,7 @@ def tests(session):
 def tensorflow(session):
     """The matrix on TensorFlow."""
     session.install(*PYTEST, *pinned(*living_in("tensorflow")), "-e", ".")
-    pytest(session, "--backends", ",".join(living_in("tensorflow")), *(session.posargs or MATRIX))
+    pytest(session, "--backends", ",".join(living_in("tensorflow")), *MATRIX, *session.posargs)
 
 
 @nox.session

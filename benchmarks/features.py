@@ -1,5 +1,6 @@
 """The functions around `pad`, and how time and memory grow."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -61,12 +62,16 @@ def numpy_suite():
             times = compare({"anypad": pad, "copy": result.copy})
             name = f"{result.nbytes / 1e6:.0f} MB, rows of {workload.shape[-1]}"
             yield "growth", name, "reflect", {**times, "memory": peak(pad) / result.nbytes}
-    x, sizes = rng.random(5000), iter(np.tile(np.arange(64, 4160), 1000).tolist())
-    times = compare({
-        "anypad": lambda: anypad.pad(x[: next(sizes)], 4, "reflect"),
-        "own": lambda: np.pad(x[: next(sizes)], 4, "reflect"),
-    })  # fmt: skip
-    yield "first call", "a new length on every call", "reflect", times
+    shapes = rng.permutation([(2, a, b) for a in range(5, 65) for b in range(5, 65)])
+    arrays = [rng.random(shape, "float32") for shape in shapes]  # more than any cache holds
+    for mode in ("reflect", "mean"):
+        ours_next, own_next = itertools.cycle(arrays).__next__, itertools.cycle(arrays).__next__
+        pairs = ((0, 0), (2, 2), (2, 2))
+        times = compare({
+            "anypad": lambda f=ours_next, mode=mode, pairs=pairs: anypad.pad(f(), pairs, mode),
+            "own": lambda f=own_next, mode=mode, pairs=pairs: np.pad(f(), pairs, mode),
+        })  # fmt: skip
+        yield "a new shape each call", f"about 2x35x35 by 2, {mode}", mode, times
     env = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     for name, setup, timed in [
         ("import anypad", "pass", "import anypad"),

@@ -14,6 +14,7 @@ TITLES = {
     "torch-cuda": "PyTorch CUDA",
     "jax-cuda": "JAX CUDA",
 }
+ON_GPU = ("cupy", "torch-cuda", "jax-cuda")
 
 
 def line(row):
@@ -67,7 +68,7 @@ def by_workload(results, suites):
     ]
     rows = []
     for group, name in dict.fromkeys(keys):
-        if group in ("large", "other", "64 MB up"):
+        if group in ("large", "unusual", "64 MB up"):
 
             def keep(row, key=(group, name)):
                 return (row["group"], row["name"]) == key
@@ -123,14 +124,14 @@ def convolutions(results):
 
 
 def sections(results):
-    return {
-        "overview": overview(results),
-        "host": by_workload(results, ["numpy", "pure", "torch", "jax"]),
-        "gpu": by_workload(results, ["cupy", "torch-cuda", "jax-cuda"]),
-        "losses": losses(results),
-        "features": features(results),
-        "conv": convolutions(results),
-    }
+    """The tables by their names on the page. Those of the GPU come from its own suites alone."""
+    gpu = {key: rows for key, rows in results.items() if key[0] in ON_GPU}
+    host = {key: rows for key, rows in results.items() if key not in gpu}
+    tables = {"features": features(host), "conv": convolutions(host)}
+    for name, part in (("host", host), ("gpu", gpu)):
+        tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
+        tables[f"{name} workloads"] = by_workload(part, TITLES)
+    return tables
 
 
 def summary(results):
@@ -141,10 +142,9 @@ def chart(results):
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(figsize=(7.5, 3.8), layout="constrained")
-    measured = [suite for suite in TITLES if (suite, "all") in results]
+    measured = [suite for suite in TITLES if (suite, "one") in results]
     for y, suite in enumerate(measured):
-        run = results.get((suite, "one")) or results[suite, "all"]
-        rows = [row for row in run if row["group"] == "large" and "own" in row]
+        rows = [row for row in results[suite, "one"] if row["group"] == "large" and "own" in row]
         for shift, key, colour in ((-0.2, "anypad", "#1f6fb2"), (0.2, "own", "#b9bec4")):
             label = {"anypad": "anypad", "own": "the library's own pad"}[key] if y == 0 else None
             bars = axes.barh(y + shift, ratio(rows, key, "copy"), 0.38, color=colour, label=label)
@@ -159,14 +159,16 @@ def chart(results):
 
 
 def rewrite_docs(results):
-    missing = {"numpy", "pure", "torch", "jax", "features", "conv", "cupy"} - {
-        s for s, _ in results
-    }
-    if missing:
-        raise SystemExit(f"there are no results for {', '.join(sorted(missing))}; run them first")
+    """Rewrite the host's tables if all its suites have results, and the GPU's if CuPy has."""
+    measured = {suite for suite, _ in results}
+    has_host = measured >= {"numpy", "pure", "torch", "jax", "features", "conv"}
+    if not has_host and "cupy" not in measured:
+        raise SystemExit("there are no complete results; run the benchmark first")
     path = DOCS / "performance.md"
     text = path.read_text(encoding="utf-8")
     for name, body in sections(results).items():
-        text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
+        if "cupy" in measured if name.startswith("gpu") else has_host:
+            text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
     path.write_text(text, encoding="utf-8")
-    chart(results)
+    if has_host:
+        chart(results)

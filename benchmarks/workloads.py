@@ -52,8 +52,8 @@ LARGE = [
     Workload("large", "4096x4096 by 8", (4096, 4096), (0, 1), 8),
 ]
 OTHERS = [
-    Workload("other", "2000x3000 transposed by 8", (2000, 3000), (0, 1), 8, order=(1, 0)),
-    Workload("other", "256x8 by 8000", (256, 8), (1,), 8000),
+    Workload("unusual", "2000x3000 transposed by 8", (2000, 3000), (0, 1), 8, order=(1, 0)),
+    Workload("unusual", "256x8 by 8000", (256, 8), (1,), 8000),
     Workload("computed", "1500x1500 by 8", (1500, 1500), (0, 1), 8, modes=COMPUTED),
     Workload("computed", "8x32x56x56 by 2", (8, 32, 56, 56), (2, 3), 2, modes=COMPUTED),
     Workload(

@@ -8,7 +8,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [lint, tests -- --full, tensorflow, sanitize, docs, package, pythons, oldest]
+        session: [lint, tests -- --full, tensorflow -- --full, sanitize, docs, package, pythons, oldest]
     steps:
       - uses: actions/checkout@v4
         with:
