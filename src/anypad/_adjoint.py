@@ -4,12 +4,12 @@ from typing import Any
 
 from ._calls import run
 from ._core.grammar import Axes, Widths
-from ._types import ArrayT, Mode, public
+from ._types import ArrayT, Modes, public
 
 
 @public
 def pad_adjoint(
-    grad: ArrayT, pad_width: Widths, mode: Mode = "constant", *, axis: Axes = None, **options: Any
+    grad: ArrayT, pad_width: Widths, mode: Modes = "constant", *, axis: Axes = None, **options: Any
 ) -> ArrayT:
     """The gradient of `pad` with respect to its input: each border, added to where it came from.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from numbers import Number
 from typing import Any, Literal
 
@@ -19,7 +19,7 @@ from ._modes.copying import Fill
 Centering = Literal["cell", "node"]
 
 _CONSTANT = Fill("Constant")
-_IMMUTABLE = (Number, str, bytes, date, timedelta)
+_IMMUTABLE = (Number, str, bytes, date, time, timedelta)
 
 
 def _frozen(value: Any) -> Any:

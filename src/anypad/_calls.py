@@ -41,7 +41,6 @@ class Cache(dict[Hashable, Any]):
 
 
 REQUESTS, PLANS = Cache(), Cache()
-_NOT_READY = None, None
 
 
 def spelling(value: Any) -> bytes | None:
@@ -62,12 +61,12 @@ def is_literal(value: Any) -> bool:
 
 def _new_request(task: Task, lib: Adapter, x: Array, key: Any, *arguments: Any) -> Any:
     """A request, and the C kernel's shortcut for it if there is one."""
-    request = read_request(task, lib.dtype(x), len(x.shape), *arguments)
+    request = read_request(task, lib.dtype(x), len(lib.accept(x).shape), *arguments)
     return REQUESTS.keep(key, (request, host.shortcut(lib, x, request))) if key else (request, None)
 
 
 def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, key: Any) -> Any:
-    """A plan, and a place for its programs by the signature of `out`."""
+    """A plan, and a dict for the last numbers that it was prepared with, by `out`'s signature."""
     shape = lib.shape(lib.accept(x))
     widths = read_extent(lib.sizes, request, shape, extent)
     if key and not is_literal(extent):
@@ -80,7 +79,7 @@ def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, 
     return PLANS.keep(key, (plan, {})) if key else (plan, {})
 
 
-def _prepared(
+def _check_and_choose(
     lib: Adapter, x: Array, request: Request, given: Any, extent: Any, mode: Any, out: Any, key: Any
 ) -> Prepared:
     """Make every check that is left, and choose the executor. Without a `key`, nothing is kept."""
@@ -93,18 +92,19 @@ def _prepared(
     if task == "halo":
         targets.check_writable(lib, "padded", x)
     variant = out is None or lib.signature(out)
-    last, known = ready.get(variant, _NOT_READY)
-    if last is not None and all(map(operator.is_, given, last)):  # the very same numbers again
-        return known  # type: ignore[no-any-return]
-    values = [s and s[0].cast(lib, given[s[1]], x, request.dtype) for s in request.slots]
+    numbers, prepared = ready.get(variant, (None, None))
+    if numbers is not None and all(map(operator.is_, given, numbers)):  # The very same ones again.
+        return prepared  # type: ignore[no-any-return]
+    values = [s and s.mode.cast(lib, given[s.position], x, request.dtype) for s in request.slots]
     if all(value is None or is_number(value) for value in values):
-        known = plan, values, known[2] if known else choose(Job(task, lib, x, plan, values, out))
-        ready[variant] = given if all(isinstance(v, Number) for v in given) else None, known
-        return known
+        program = prepared.program if prepared else choose(Job(task, lib, x, plan, values, out))
+        numbers = given if all(isinstance(value, Number) for value in given) else None
+        ready[variant] = numbers, Prepared(plan, values, program)
+        return Prepared(plan, values, program)
     values = fit_values(lib, x, task, plan, values)
     if task == "halo" or out is not None:
         values = targets.apart_from(lib, values, x if out is None else out)
-    return plan, values, choose(Job(task, lib, x, plan, values, out))
+    return Prepared(plan, values, choose(Job(task, lib, x, plan, values, out)))
 
 
 def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Prepared:
@@ -112,20 +112,20 @@ def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) ->
     outline, given = separate(*arguments)
     key = (task, lib, x.dtype, x.ndim, outline) if is_cached(x) else None
     request, _ = (key and REQUESTS.get(key)) or _new_request(task, lib, x, key, *arguments)
-    return _prepared(lib, x, request, given, extent, arguments[0], None, key)
+    return _check_and_choose(lib, x, request, given, extent, arguments[0], None, key)
 
 
 def run(
     task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any = None
 ) -> Array:
     """Run a call. `extent` is its widths, or a window's bounds."""
-    lib = known = None if compiling() else BY_TYPE.get(type(x))
+    lib = cached = None if compiling() else BY_TYPE.get(type(x))
     if lib is None:
         lib, x = adapter_for(x)
         if is_masked(x):
             return _run_masked(task, lib, x, out, extent, mode, axis, options)
     outline, given = separate(mode, axis, options)
-    key = (task, lib, x.dtype, x.ndim, outline) if known or is_cached(x) else None
+    key = (task, lib, x.dtype, x.ndim, outline) if cached or is_cached(x) else None
     entry = key and REQUESTS.get(key)
     request, shortcut = entry or _new_request(task, lib, x, key, mode, axis, options)
     if shortcut is not None and (out is None or targets.is_ordinary_out(lib, out, x)):
@@ -135,10 +135,10 @@ def run(
                 lib.memory.mark_written(out)
             return result
     if (scope := lib.scope(x)) is None and out is None:
-        _, values, program = _prepared(lib, x, request, given, extent, mode, None, key)
+        _, values, program = _check_and_choose(lib, x, request, given, extent, mode, None, key)
         return program(x, values)
     with scope or nullcontext():
-        _, values, program = _prepared(lib, x, request, given, extent, mode, out, key)
+        _, values, program = _check_and_choose(lib, x, request, given, extent, mode, out, key)
         result = program(x, values, None if out is None else lib.accept(out))
     return result if out is None else out
 

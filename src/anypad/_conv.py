@@ -70,7 +70,7 @@ def read_padding(sizes: Sizes, padding: Any, shape: Shape, spec: Convolution) ->
         if padding not in ("same", "valid", "causal"):
             raise ValueError(f"padding is {padding!r}; give 'same', 'valid', 'causal' or widths")
         pairs = []
-        for axis, span, step in zip(spec.axes, spec.extents, spec.stride, strict=True):
+        for axis, span, step in zip(spec.axes, spec.reaches, spec.stride, strict=True):
             total = same_total(sizes, shape[axis], span, step) if padding == "same" else 0
             pairs.append((span - 1, 0) if padding == "causal" else (total // 2, total - total // 2))
         padding = pairs
@@ -92,7 +92,7 @@ def _read_geometry(
     if bias is not None and sizes.differ(bias, weight[:1]):
         raise ValueError(f"bias has shape {bias}; it must be {weight[:1]}, one per output channel")
     widths = read_padding(sizes, padding, shape, spec)
-    for axis, span in zip(spec.axes, spec.extents, strict=True):
+    for axis, span in zip(spec.axes, spec.reaches, strict=True):
         cells = shape[axis] + sum(widths.get(axis, ()))
         if sizes.less(cells, span):
             raise ValueError(

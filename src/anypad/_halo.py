@@ -4,12 +4,17 @@ from typing import Any
 
 from ._calls import run
 from ._core.grammar import Axes, Widths
-from ._types import ArrayT, Mode, public
+from ._types import ArrayT, Modes, public
 
 
 @public
 def fill_halo(
-    padded: ArrayT, pad_width: Widths, mode: Mode = "constant", *, axis: Axes = None, **options: Any
+    padded: ArrayT,
+    pad_width: Widths,
+    mode: Modes = "constant",
+    *,
+    axis: Axes = None,
+    **options: Any,
 ) -> ArrayT:
     """Rewrite only the border of a padded array, as if its interior had been padded afresh.
 

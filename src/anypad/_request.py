@@ -10,7 +10,7 @@ from ._core.dtypes import INTEGER, SUMMABLE, Dtype
 from ._core.grammar import chosen_axes, entries, integer, is_bare_pair, length, per_axis, show
 from ._core.mode import Mode
 from ._core.plan import Plan, Task, Values, spans
-from ._core.planner import Request
+from ._core.planner import Request, Slot
 from ._core.values import rank
 from ._modes import NAMED, SINGLE_OPTIONS, VALUE_OPTIONS, find_mode
 
@@ -130,7 +130,7 @@ def read_request(
         if name == "mode" or name in VALUE_OPTIONS:
             keyed = isinstance(part, tuple) and len(part) > 0 and part[0] is dict
             positions[name] = per_axis(name, dict(part[1:]) if keyed else part, axes, ndim)
-    slots: list[Any] = [None] * len(values)
+    slots: list[Slot | None] = [None] * len(values)
     sides: dict[int, list[tuple[Mode, int | None]]] = {index: [] for index in modes}
     for index, pair in modes.items():
         for side, one in enumerate(pair):
@@ -140,7 +140,7 @@ def read_request(
             if one.value_per_side:
                 slot, slots = len(slots), [*slots, None]
             if one.takes_value:
-                slots[slot] = one, given
+                slots[slot] = Slot(one, given)
             sides[index].append((one, slot if one.takes_value else None))
     named = None if axis is None else selected
     return Request(task, dtype, named, sides, slots if any(slots) else [], is_bare_pair(mode))

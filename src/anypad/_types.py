@@ -23,8 +23,8 @@ HostValues: TypeAlias = Sequence[Any] | complex  # these become NumPy arrays
 
 _Side: TypeAlias = ModeName | Boundary
 _Sides: TypeAlias = _Side | Sequence[_Side]
-Mode: TypeAlias = _Side | Sequence[_Sides] | Mapping[int, _Sides]
-ModeOrFunction: TypeAlias = Mode | Callable[..., Any]
+Modes: TypeAlias = _Side | Sequence[_Sides] | Mapping[int, _Sides]
+ModeOrFunction: TypeAlias = Modes | Callable[..., Any]
 
 
 def public(function: FunctionT) -> FunctionT:

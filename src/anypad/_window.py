@@ -4,14 +4,14 @@ from typing import Any
 
 from ._calls import run
 from ._core.grammar import Axes
-from ._types import ArrayT, HostValues, Mode, public
+from ._types import ArrayT, HostValues, Modes, public
 
 
 @public
 def window(
     array: ArrayT | HostValues,
     bounds: Any,
-    mode: Mode = "constant",
+    mode: Modes = "constant",
     *,
     axis: Axes = None,
     **options: Any,

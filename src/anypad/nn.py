@@ -1,6 +1,6 @@
 """PyTorch layers that pad in any mode. Importing this module imports PyTorch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -17,33 +17,33 @@ from ._request import read_modes
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
 
 _TORCH_NAMES = {"zeros": "constant", "replicate": "edge", "circular": "wrap"}
+_NO_PADDING = ("valid", (0,), (0, 0), (0, 0, 0))
 _STATE = (torch.Tensor, torch.nn.Module)
 
 
-def _is_listed(value: Any) -> bool:
-    return not hasattr(value, "shape") and length(value) is not None
+def _plain(value: Any, change: Callable[[Any], Any] = lambda single: single) -> Any:
+    """An argument in dicts and tuples, with `change` applied to each single value."""
+    if type(value) is str or isinstance(value, _STATE):
+        return change(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(entry, change) for key, entry in value.items()}
+    listed = length(value) is not None and not hasattr(value, "shape")
+    return tuple([_plain(entry, change) for entry in value]) if listed else change(value)
 
 
 def _renamed(mode: Any) -> Any:
-    """A mode with PyTorch's names replaced by ours, and checked."""
-    if isinstance(mode, str):
-        mode = _TORCH_NAMES.get(mode, mode)
-    elif isinstance(mode, Mapping):
-        return {axis: _renamed(entry) for axis, entry in mode.items()}
-    elif _is_listed(mode):
-        return tuple([_renamed(entry) for entry in mode])
-    find_mode(mode)
-    return mode
+    """One mode by our name for it, if it has PyTorch's."""
+    return _TORCH_NAMES.get(mode, mode) if isinstance(mode, str) else mode
 
 
 def _parts(value: Any, everywhere: bool = True) -> dict[Any, Any]:
-    """What a container or a rule holds. Format 1 did not look in slots or in other sequences."""
+    """What a container or a rule holds. Only `everywhere` looks in slots and named tuples."""
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Boundary):
         return attributes(value) if everywhere else vars(value)
-    listed = type(value) in (tuple, list) or (everywhere and _is_listed(value))
-    return dict(enumerate(value)) if listed else {}
+    named = everywhere and isinstance(value, tuple) and hasattr(value, "_make")
+    return dict(enumerate(value)) if named or type(value) in (tuple, list) else {}
 
 
 def _state_in(value: Any, everywhere: bool = True) -> list[Any]:
@@ -76,62 +76,72 @@ class _Padding(torch.nn.Module):  # type: ignore[misc]
 
     The rules still hold the tensors that they were made with, which `_adopted` lists. `_slots` has
     the name in `boundary` of what stands for each one now, after `.to()` for example.
+
+    Format 1 of the pickles and state dicts (see docs/architecture.md) has only the first
+    `_format_1_count` names. They keep their numbers, and the others are numbered after them.
     """
 
     _version = 2  # of the state dict
     _mode_attribute: str
-    _adopted: Sequence[Any] = ()
-    _slots: Sequence[str] = ()
+
+    def _start(self, options: dict[str, Any]) -> None:
+        self._adopted: list[Any] = []
+        self._slots: list[str] = []
+        self._adopt(_state_in([getattr(self, self._mode_attribute), options], False))
+        self._format_1_count, self.options = len(self._slots), options
+        if not is_function(mode := self._current()[0]):
+            _plain(mode, find_mode)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == self._mode_attribute and not is_function(value):
-            _renamed(value)
         super().__setattr__(name, value)
         if name in (self._mode_attribute, "options") and "options" in vars(self):
-            self._adopt()
+            self._adopt(_state_in(self._arguments()))
 
-    def _arguments(self) -> list[Any]:
-        return [getattr(self, self._mode_attribute), self.options]
+    def _arguments(self) -> Any:
+        return _plain(getattr(self, self._mode_attribute), _renamed), self.options and _plain(
+            self.options
+        )
 
-    def _adopt(self) -> None:
-        # Those that format 1 found come first, so that they keep their names.
-        found = [*_state_in(self._arguments(), False), *_state_in(self._arguments())]
-        adopted, boundary = list({id(leaf): leaf for leaf in found}.values()), torch.nn.Module()
-        for number, leaf in enumerate(map(self._standing_for, adopted)):
+    def _adopt(self, found: list[Any]) -> None:
+        """Register each new tensor, under the name of one that has gone if there is such a name."""
+        present = {id(leaf): leaf for leaf in found}
+        held = dict(zip(self._slots, self._adopted, strict=True))
+        free = [name for name, leaf in held.items() if present.pop(id(leaf), None) is None]
+        if present and not held:
+            self.boundary = torch.nn.Module().train(self.training)
+        for leaf in present.values():
+            name = free.pop(0) if free else str(len(held))
+            if name in held:
+                delattr(self.boundary, name)
             if isinstance(leaf, (torch.nn.Parameter, torch.nn.Module)):
-                setattr(boundary, str(number), leaf)
+                setattr(self.boundary, name, leaf)
             else:
-                boundary.register_buffer(str(number), leaf, persistent=False)
-        if adopted:
-            boundary.training, self.boundary = self.training, boundary
-        elif self._slots:
-            del self.boundary
-        self._adopted, self._slots = adopted, [str(number) for number in range(len(adopted))]
+                self.boundary.register_buffer(name, leaf, persistent=False)
+            held[name] = leaf
+        self._slots, self._adopted = list(held), list(held.values())
 
-    def _standing_for(self, leaf: Any) -> Any:
+    def _registered(self, leaf: Any) -> Any:
         for adopted, name in zip(self._adopted, self._slots, strict=True):
             if leaf is adopted:
                 return getattr(self.boundary, name)
         return leaf
 
-    def _current(self) -> tuple[Any, dict[str, Any]]:
+    def _current(self) -> Any:
         """The mode and the options, around the tensors that the layer holds now."""
-        given = self._arguments()
-        mode, options = _replaced(given, self._standing_for) if self._slots else given
-        return mode if is_function(mode) else _renamed(mode), options
+        return _replaced(self._arguments(), self._registered) if self._slots else self._arguments()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_adopted" not in state:  # Format 1 has a slot for each time that a tensor is met.
-            met = _state_in(self._arguments(), False)
-            self._adopted, self._slots = met[: len(self._slots)], self._slots[: len(met)]
-            self._adopt()
+            met = _state_in([getattr(self, self._mode_attribute), self.options], False)
+            met += [getattr(self.boundary, name) for name in self._slots[len(met) :]]
+            self._adopted, self._format_1_count = met[: len(self._slots)], len(set(self._slots))
+            self._adopt(_state_in(self._arguments()))
 
     def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *others: Any) -> None:
-        if self._slots and metadata.get("version", 1) < 2:  # It lacks what format 1 did not find.
-            found = len({id(leaf) for leaf in _state_in(self._arguments(), False)})
+        if metadata.get("version", 1) < 2 and len(self._slots) > self._format_1_count:
             for key, tensor in self.boundary.state_dict(keep_vars=True).items():
-                if int(key.partition(".")[0]) >= found:
+                if key.partition(".")[0] in self._slots[self._format_1_count :]:
                     state.setdefault(f"{prefix}boundary.{key}", tensor)
         super()._load_from_state_dict(state, prefix, metadata, *others)
 
@@ -150,7 +160,7 @@ class Pad(_Padding):
 
     A Parameter inside a rule or an option trains, under the key `boundary.0`, `boundary.1` and so
     on, in order of appearance. Other tensors are non-persistent buffers, numbered along with them.
-    Setting `mode` or `options` takes in their tensors anew.
+    Setting `mode` or `options` registers any new ones.
 
     Examples
     --------
@@ -165,7 +175,7 @@ class Pad(_Padding):
     ) -> None:
         super().__init__()
         self.pad_width, self.mode, self.axis = pad_width, mode, axis
-        self.options = options
+        self._start(options)
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         mode, options = self._current()
@@ -203,14 +213,18 @@ class _Conv(_Padding):
         self.padding_mode = padding_mode
         ones, axes = (1,) * count, tuple(range(2, count + 2))
         read_padding(INTEGERS, self.padding, (1, 1, *ones), Convolution(axes, ones, ones, ones))
-        self.options = options
+        self._start(options)
         if not is_function(padding_mode):
-            read_modes(_renamed(padding_mode), options, list(axes), count + 2)
+            read_modes(self._arguments()[0], options, list(axes), count + 2)
 
     def _conv_forward(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
         if input.ndim == weight.ndim - 1:  # dict keys and values refer to a batched input
             return self._conv_forward(input.unsqueeze(0), weight, bias).squeeze(0)
         mode, options = self._current()
+        if type(self.padding) in (str, tuple) and self.padding_mode != "zeros":
+            single = self.padding == "same" and max(self.kernel_size) == 1
+            if torch.is_grad_enabled() and (single or self.padding in _NO_PADDING):
+                input = input.clone()  # torch.nn keeps a copy for backward even then.
         return conv(
             input, weight, bias, padding=self.padding, mode=mode, stride=self.stride,
             dilation=self.dilation, groups=self.groups, **options,

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from ._adapters import sizes_for
 from ._core import grammar
-from ._core.convolution import extent, same_total
+from ._core.convolution import reach, same_total
 from ._core.grammar import Axes
 from ._core.sizes import Shape, Size, Sizes
 from ._types import public
@@ -155,7 +155,7 @@ def same(
     gaps = grammar.positives("dilation", dilation, len(axes))
     for i, index in enumerate(axes):
         size = shape[index] if steps[i] == 1 else _known(shape, index)
-        result[index] = split(same_total(sizes, size, extent(kernel[i], gaps[i]), steps[i]))
+        result[index] = split(same_total(sizes, size, reach(kernel[i], gaps[i]), steps[i]))
     return result
 
 
@@ -169,7 +169,7 @@ def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
     axes = _listed("axis", axis)
     kernel = grammar.positives("kernel_size", kernel_size, len(axes), sizes_for(kernel_size))
     gaps = grammar.positives("dilation", dilation, len(axes))
-    return {index: (extent(kernel[i], gaps[i]) - 1, 0) for i, index in enumerate(axes)}
+    return {index: (reach(kernel[i], gaps[i]) - 1, 0) for i, index in enumerate(axes)}
 
 
 @public

@@ -117,6 +117,7 @@ def test_errors_name_their_cause(backend, arguments, keywords, error, message):
         ("float16", 70000, OverflowError),
         ("float32", 1e39, OverflowError),
         ("float32", 10**400, OverflowError),
+        pytest.param("int8", 10**5000, OverflowError, id="too long to print"),
         ("int16", np.inf, ValueError),
         ("bool", np.nan, ValueError),
         ("float32", 1j, ValueError),

@@ -112,4 +112,4 @@ def test_large_variants_do_take_the_paths_of_large_arrays(backend, ran):
     assert len(ran) == 2, "only the first and the last strip need a border"
     if kernel_of(backend):
         memory = anypad._adapters.adapter_for(backend.array(X))[0].memory
-        assert host._team(memory, X.nbytes)[::2] == (3, True)
+        assert host._threads_for(memory, X.nbytes)[::2] == (3, True)

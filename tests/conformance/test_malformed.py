@@ -137,6 +137,7 @@ def test_a_class_in_place_of_any_argument_gets_our_own_error(junk):
         for name in good:
             for value in (junk, (junk, junk)):
                 outcome(function, {**array, **good, name: value})
+    assert outcome(anypad.pad, {"array": junk, "pad_width": 1}) is TypeError
     for keywords in ({"constant_values": junk}, {"mode": anypad.Constant([junk])}):
         with pytest.raises(TypeError, match="must be a number"):
             anypad.pad([1], 1, **keywords)

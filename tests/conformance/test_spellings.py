@@ -96,6 +96,9 @@ def test_a_rule_with_a_shape_is_no_sequence():
     class Shaped(anypad.Boundary):
         shape = (2,)
 
+        def __getitem__(self, index):
+            return index
+
         def border(self, array, axis, side, width):
             return array[:width]
 

@@ -55,7 +55,7 @@ def spoil(rng, request):
 
 
 class Teams(Counter):
-    """Stands in for `host._team`: it gives each seed its threads, and counts what it gave."""
+    """Stands in for `host._threads_for`. It gives each seed its threads, and counts them."""
 
     # OpenMP's threads are borrowed as PyTorch's are.
     openmp = ctypes.cast(ctypes.CDLL("libgomp.so.1").GOMP_parallel, ctypes.c_void_p).value
@@ -128,7 +128,7 @@ def main(count):
         command = [sys.executable, "-m", __spec__.name, str(count)]
         return subprocess.run(command, env={**os.environ, **extra}).returncode
     with tempfile.TemporaryDirectory() as folder:
-        host.kernel, host._team = sanitized_kernel(folder), (teams := Teams())
+        host.kernel, host._threads_for = sanitized_kernel(folder), (teams := Teams())
         settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
         for teams.seed in range(count):
             refused += try_c_kernel(teams.seed)

@@ -21,7 +21,9 @@ pytestmark = pytest.mark.usefixtures("no_caches")
 @pytest.mark.parametrize("threads", [1, 3])
 def test_random_plans(monkeypatch, as_if_large, threads):
     used = []
-    monkeypatch.setattr(host, "_team", lambda *_: used.append(1) or (threads, 0, threads > 1))
+    monkeypatch.setattr(
+        host, "_threads_for", lambda *_: used.append(1) or (threads, 0, threads > 1)
+    )
     for seed in range(1000):
         case = random_case(seed)
         result = anypad.window(case.x, case.bounds, case.mode, **case.options)

@@ -236,3 +236,9 @@ def test_a_fill_that_changes_is_read_anew(dtype):
         value[...] = np.array(8).astype(dtype)
         for fill in (other, value):
             assert function(np.zeros(3, dtype), 1, constant_values=fill)[0] == fill
+
+
+@pytest.mark.parametrize("channel_axis", [1, -1])
+def test_a_convolution_keeps_c_order(channel_axis):
+    x, weight = sample((2, 3, 3, 3)), sample((4, 3, 3, 3))
+    assert anypad.conv(x, weight, mode="wrap", channel_axis=channel_axis).flags.c_contiguous

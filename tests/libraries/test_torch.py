@@ -294,3 +294,36 @@ def test_autocast_leaves_the_other_half_type_alone(backend):
 def test_an_fx_proxy_is_refused_by_name():
     with pytest.raises(TypeError, match="Proxy"):
         torch.fx.symbolic_trace(Padding("wrap"))
+
+
+def test_a_compiled_window_may_have_symbolic_bounds_under_a_condition():
+    def function(x, width):
+        return anypad.window(x, (-width, width), anypad.Dirichlet(1))
+
+    torch.compiler.reset()
+    compiled, x = torch.compile(function, fullgraph=True, backend="aot_eager"), torch.arange(4.0)
+    for width in (2, 3):
+        close(compiled(x, width), function(x, width))
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors.*", "ignore:.*quantize.*")
+@pytest.mark.parametrize("mode", ["edge", "mean"])
+def test_other_storage_is_refused_by_name_after_an_ordinary_call(backend, mode):
+    x = torch.ones(2, 3)
+    for kind, tensor in [
+        ("nested", torch.nested.nested_tensor([x[0], x[1, :2]])),
+        ("quantized", torch.quantize_per_tensor(x, 1, 0, torch.qint8)),
+        ("sparse", x.to_sparse()),
+    ]:
+        for other_mode in (mode, "wrap"):
+            anypad.pad(x, 1, mode)
+            with pytest.raises(TypeError, match=kind):
+                anypad.pad(tensor, 1, other_mode)
+
+
+def test_a_trainable_stencil_takes_an_input_from_inference_mode(backend):
+    with torch.inference_mode():
+        x = backend.array(sample((8, 8))) + 0
+    scale = torch.tensor(2.0, device=x.device, requires_grad=True)
+    anypad.stencil(lambda p: p[2:] * scale, x, {0: (0, 2)}, "wrap").sum().backward()
+    close(scale.grad, x.sum())

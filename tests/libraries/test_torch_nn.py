@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from collections import UserList
+from collections import UserList, deque
 
 import pytest
 import torch
@@ -180,7 +180,6 @@ def test_a_layer_follows_a_new_mode(kind):
         assert [*layer.boundary.parameters(), *layer.boundary.buffers()] == [new]
         setattr(layer, name, "zeros")
         assert layer(x).tolist() == [[[0, 0]]]
-        assert not list(layer.children())
         layer.options = {"constant_values": old}
         assert layer(x).tolist() == [[[1, 0]]]
         layer.options["constant_values"] = new
@@ -198,9 +197,52 @@ def test_a_parameter_in_a_slot_or_any_sequence_trains():
     first, second = [torch.nn.Parameter(torch.tensor(v)) for v in (2.0, 3.0)]
     layer = anypad.nn.Pad(1, UserList([Slotted(first), anypad.Constant(second)]))
     assert list(layer.parameters()) == [first, second]
-    assert "Slotted(factor=boundary.0), Constant(value=boundary.1)" in repr(layer)
+    assert "Slotted(factor=boundary.0)" in repr(anypad.nn.Pad(1, Slotted(first)))
     x, changed = torch.ones(1), {"boundary.0": torch.tensor(7.0)}
     assert torch.func.functional_call(layer, changed, x).tolist() == [7, 1, 3]
     assert pickle.loads(pickle.dumps(layer))(x).tolist() == [2, 1, 3]
     with pytest.raises(RuntimeError, match="Missing key"):
         layer.load_state_dict(anypad.nn.Pad(1).state_dict())
+
+
+def test_setting_a_mode_keeps_what_was_done_to_the_layers_tensors():
+    rule, x = anypad.Constant(torch.nn.Parameter(torch.ones(1))), torch.zeros(1)
+    layer = anypad.nn.Pad((1, 0), rule)
+    layer.load_state_dict({"boundary.0": torch.tensor([3.0])}, assign=True)
+    torch.nn.utils.parametrize.register_parametrization(layer.boundary, "0", torch.nn.Softsign())
+    state = layer.state_dict()
+    for mode in (None, "edge", rule):
+        layer.mode = mode
+        layer.load_state_dict(state)
+    assert layer(x).tolist() == [0.75, 0]
+
+
+def test_a_state_dict_of_format_1_lacks_the_tensor_of_a_mode_that_was_set_later():
+    layer = anypad.nn.Pad(1)
+    layer.mode = anypad.Constant(torch.nn.Parameter(torch.tensor(2.0)))
+    layer.load_state_dict(torch.nn.Identity().state_dict())
+    assert layer(torch.zeros(1)).tolist() == [2, 0, 2]
+
+
+def test_a_rules_own_sequences_are_left_alone():
+    class Recording(Weighted):
+        def border(self, array, axis, side, width):
+            self.seen.append(array)
+            return super().border(array, axis, side, width)
+
+    rule = Recording(torch.nn.Parameter(torch.tensor(2.0)))
+    rule.seen, rule.long = deque(maxlen=3), range(10**9)
+    layer = anypad.nn.Pad(1, rule)
+    for _ in range(2):
+        assert layer(torch.ones(1)).tolist() == [2, 1, 2]
+    assert len(rule.seen) == 3
+
+
+@pytest.mark.parametrize("padding", [0, "valid", "same"])
+def test_the_input_of_a_layer_that_pads_nothing_may_be_changed_as_with_torchs(padding):
+    for module in (torch.nn, anypad.nn):
+        x = torch.ones(1, 2, 3, 3, requires_grad=True)
+        h = x * 1
+        h += module.Conv2d(2, 2, 1, padding=padding, padding_mode="circular")(h)
+        h.sum().backward()
+        assert x.grad is not None

@@ -79,6 +79,8 @@ def _find(array: Any) -> Adapter:
         return _load("tensorflow")
     if _is(array, "tensorflow", "SparseTensor") or _is(array, "tensorflow", "RaggedTensor"):
         raise _refusal(array, "its sparse or ragged storage would be lost; make it dense first")
+    if isinstance(array, type):
+        raise TypeError(f"cannot pad the class {array.__name__}; give an array")
     # Attributes are looked up where a label or a field of the same name cannot answer.
     names = set(dir(type(array))) | set(getattr(array, "__dict__", ()))
     for name, reason in _MEANINGFUL.items():

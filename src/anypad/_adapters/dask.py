@@ -76,7 +76,7 @@ class DaskChunks:
         if operands:
             chunks[spec.channel_axis], meta = operands[0].shape[:1], padded._meta
         else:  # The result's dtype is found on the smallest piece that the function accepts.
-            smallest = dict(zip(spec.axes, spec.extents, strict=True))
+            smallest = dict(zip(spec.axes, spec.reaches, strict=True))
             with np.errstate(all="ignore"):
                 ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)
                 meta = function(ones)

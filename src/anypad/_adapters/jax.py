@@ -67,7 +67,7 @@ class JaxSizes(Sizes):
 
 
 class Xla:
-    place = staticmethod(lax.dynamic_update_slice)
+    overwrite = staticmethod(lax.dynamic_update_slice)
 
     def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
         @partial(jax.jit, inline=True)

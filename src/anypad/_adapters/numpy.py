@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.adapter import Adapter, Array, namespace
 from .._core.dtypes import DTYPES, Dtype, Kind
-from .._core.memory import Layout, Memory
+from .._core.memory import Layout, Memory, is_dense
 from .._core.sizes import Shape
 
 _KINDS: dict[str, Kind] = {
@@ -85,7 +85,8 @@ class NumpyAdapter(Adapter):
 
     def finish(self, result: Array, like: Array, shape: Shape) -> Array:
         order = self.memory.order(like)
-        return result if self.memory.order(result) == order else self.memory.arranged(result, order)
+        dense = is_dense(self.sizes, result.shape, result.strides, result.itemsize, order)
+        return result if dense else self.memory.arranged(result, order)
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
         if function in ("max", "min") and x.dtype.isbuiltin == 1:

@@ -66,7 +66,7 @@ class TorchMemory(Memory):
     address = staticmethod(torch.Tensor.data_ptr)
     new = staticmethod(lambda like, shape: like.new_empty(size=shape))  # faster by keyword
 
-    def offer(self, x: Array) -> Any:
+    def locate_if_free(self, x: Array) -> Any:
         tracked = x.requires_grad and torch.is_grad_enabled()
         return _locate(x) if x.is_cpu and not tracked and is_plain(x) else None
 

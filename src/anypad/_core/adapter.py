@@ -41,7 +41,7 @@ class Compiler(Protocol):
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
 
-    def place(self, x: Array, cells: Array, starts: list[int]) -> Array:
+    def overwrite(self, x: Array, cells: Array, starts: list[int]) -> Array:
         """x with a block of it replaced."""
 
 

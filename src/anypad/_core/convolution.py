@@ -19,9 +19,9 @@ class Convolution(NamedTuple):
     batched: bool = True
 
     @property
-    def extents(self) -> list[Size]:
+    def reaches(self) -> list[Size]:
         """How many input cells one output cell spans."""
-        return [extent(k, d) for k, d in zip(self.kernel, self.dilation, strict=True)]
+        return [reach(k, d) for k, d in zip(self.kernel, self.dilation, strict=True)]
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -31,7 +31,7 @@ class Convolution(NamedTuple):
     def positions(self, padded: Shape) -> Shape:
         """A padded shape, with the result's sizes on the spatial axes."""
         shape = list(padded)
-        for axis, span, step in zip(self.axes, self.extents, self.stride, strict=True):
+        for axis, span, step in zip(self.axes, self.reaches, self.stride, strict=True):
             shape[axis] = (padded[axis] - span) // step + 1
         return tuple(shape)
 
@@ -40,10 +40,10 @@ class Convolution(NamedTuple):
         if axis not in self.axes:
             return start, stop
         i = self.axes.index(axis)
-        return start * self.stride[i], (stop - 1) * self.stride[i] + self.extents[i]
+        return start * self.stride[i], (stop - 1) * self.stride[i] + self.reaches[i]
 
 
-def extent(kernel: Size, dilation: Size) -> Size:
+def reach(kernel: Size, dilation: Size) -> Size:
     return (kernel - 1) * dilation + 1
 
 

@@ -20,7 +20,8 @@ _FARTHEST = 2**61  # that a window's bound may lie
 
 def show(value: object) -> str:
     """A value for an error message, cut short."""
-    text = repr(value)
+    huge = isinstance(value, int) and value.bit_length() > 1024  # Python may refuse to print it.
+    text = "a huge integer" if huge else repr(value)
     return text if len(text) <= 80 else text[:77] + "..."
 
 
@@ -29,6 +30,8 @@ def length(value: Any) -> int | None:
     if isinstance(value, (tuple, list)):
         return len(value)
     if value is None or isinstance(value, _SINGLE) or not hasattr(value, "__getitem__"):
+        return None
+    if hasattr(value, "_anypad_mode"):  # A rule is one mode, whatever else it may be.
         return None
     shape: Any = getattr(value, "shape", None)
     if isinstance(shape, Sequence) or hasattr(shape, "rank"):

@@ -73,9 +73,9 @@ class Memory:
 
     # The C kernel reads arrays by the buffer protocol, or else through these three functions.
     # `locate` gives the storage's address and bytes, the first item's address, the shape, and the
-    # strides in items. `offer` gives the same for an untracked array on the host, and else None.
+    # strides in items. `locate_if_free` gives None unless the array is untracked host memory.
     locate: Callable[[Array], Any] | None = None
-    offer: Callable[[Array], Any] | None = None
+    locate_if_free: Callable[[Array], Any] | None = None
     address: Callable[[Array], int] | None = None  # of a new array
     new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
 

@@ -1,7 +1,7 @@
 """From a request, a shape and widths to a plan."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .dtypes import Dtype
 from .grammar import Pair, read_bounds, read_widths, show
@@ -12,6 +12,13 @@ from .sizes import Shape, Size, Sizes
 _LARGEST = 2**62  # bytes; beyond it, some libraries' own size arithmetic overflows
 
 
+class Slot(NamedTuple):
+    """A value that a call will need."""
+
+    mode: Mode  # which checks it
+    position: int  # among the values that the caller gave
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """A call's checked modes, for one rank and dtype. It knows no shape, width, value or `out`."""
@@ -20,8 +27,8 @@ class Request:
     dtype: Dtype
     selected: list[int] | None  # the axes that `axis=` names
     sides: dict[int, list[tuple[Mode, int | None]]]  # the mode and slot before and after each axis
-    slots: list[Any]  # None, or the mode that checks the slot's value and that value's position
-    one_axis: bool  # The mode is a bare pair, which is unclear if several axes are padded.
+    slots: list[Slot | None]
+    bare_pair: bool  # The mode is a bare pair, which is unclear if several axes are padded.
 
 
 def check_size(sizes: Sizes, shape: Shape, dtype: Dtype) -> None:
@@ -78,7 +85,7 @@ def make_plan(
     sizes: Sizes, request: Request, shape: Shape, widths: dict[int, Pair], mode: Any
 ) -> Plan:
     """The plan for an array of that shape. `mode` is the caller's argument, for messages."""
-    if request.one_axis:
+    if request.bare_pair:
         padded = [i for i, pair in widths.items() if any(not sizes.less(w, 1) for w in pair)]
         if len(padded) > 1:
             raise ValueError(

@@ -65,7 +65,9 @@ def _real(name: str, value: Any, dtype: Dtype) -> Any:
         (low, high), result = dtype.ends, int(value)
         if low <= result <= high:
             return result
-        raise OverflowError(f"{name} is {value}, outside {dtype.name}'s range, {low} to {high}")
+        raise OverflowError(
+            f"{name} is {show(value)}, outside {dtype.name}'s range, {low} to {high}"
+        )
     if dtype.digits >= 24 and abs(value) <= (2**53 if isinstance(value, int) else dtype.largest):
         return float(value)  # The library rounds it once.
     stored = _rounded(value, dtype)

@@ -19,11 +19,11 @@ _SHORT_ROW = 128  # cells; up to here a gather of single cells beats writing col
 def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     """Place the interior, then write over each border with one that is made from x alone."""
     assert lib.compiler is not None
-    starts, place, first = [0] * x.ndim, lib.compiler.place, spans(plan)[0].slot
+    starts, overwrite, first = [0] * x.ndim, lib.compiler.overwrite, spans(plan)[0].slot
     for axis in plan:
         starts[axis.axis] = -axis.start
     ground = lib.convert(0, x) if first is None else values[first]
-    result = place(lib.xp.broadcast_to(ground, result_shape(x.shape, plan)), x, starts)
+    result = overwrite(lib.xp.broadcast_to(ground, result_shape(x.shape, plan)), x, starts)
     if first is not None and all(span.slot == first for span in spans(plan)):
         return result
     for i, axis in enumerate(plan):
@@ -34,7 +34,7 @@ def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
             else:
                 shape = resized(result_shape(x.shape, plan[:i]), axis.axis, span.length)
                 cells = lib.xp.broadcast_to(values[span.slot], shape)
-            result = place(result, cells, starts)
+            result = overwrite(result, cells, starts)
         starts[axis.axis] = 0
     return result
 

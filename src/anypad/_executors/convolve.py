@@ -24,7 +24,7 @@ def _product(lib: Adapter, spec: Convolution, padded: Array, weight: Array, bias
     batch, channels, *sizes = lib.shape(x)
     taps = xp.reshape(computable(lib, x), (batch, channels, 1, *sizes))
     for i in reversed(range(len(sizes))):
-        sizes[i] = (sizes[i] - spec.extents[i]) // spec.stride[i] + 1
+        sizes[i] = (sizes[i] - spec.reaches[i]) // spec.stride[i] + 1
         reach = (sizes[i] - 1) * spec.stride[i] + 1
         starts = [k * spec.dilation[i] for k in range(spec.kernel[i])]
         every = [along(3 + i, 3 + len(sizes), slice(s, s + reach, spec.stride[i])) for s in starts]

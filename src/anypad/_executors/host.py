@@ -45,7 +45,7 @@ def _last_cache() -> int:
         return 32 << 20
 
 
-def _team(memory: Memory, nbytes: int) -> tuple[int, int, bool]:
+def _threads_for(memory: Memory, nbytes: int) -> tuple[int, int, bool]:
     """The threads for a large output, their lender, and whether to write around the cache."""
     count, lender = memory.threads()
     # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
@@ -53,7 +53,7 @@ def _team(memory: Memory, nbytes: int) -> tuple[int, int, bool]:
     return count, lender, nbytes >= settings.STREAMED_BYTES and 2 * nbytes > _last_cache()
 
 
-def _bound(
+def _kernel_for(
     lib: Adapter, x: Array, task: str, sides: Any, request: Request | None = None
 ) -> Callable[..., Array] | None:
     """The kernel as `run(x, extent, fills, out)`, or None if it cannot take such arrays.
@@ -72,7 +72,7 @@ def _bound(
     rows = range(x.ndim) if selected is None else selected
     code = [_TASKS[task], x.ndim, x.itemsize, number if request else _BYTES]
     code += [dtype.bits // (2 if dtype.kind == "complex" else 1), dtype.digits, len(rows)]
-    code += [task != "window" and len(selected or ()) == 2, bool(request and request.one_axis)]
+    code += [task != "window" and len(selected or ()) == 2, bool(request and request.bare_pair)]
     code += [word, LONGEST_SUM, 2 * settings.THREAD_BYTES]
     for axis in range(x.ndim):
         code.append(rows.index(axis) if axis in rows else -1)
@@ -80,8 +80,8 @@ def _bound(
             mode, slot = sides.get((axis, side), (None, _UNNAMED))
             terms = (mode.before, mode.after)[side] if isinstance(mode, Copying) else [(0, 0)] * 4
             code += [_CYCLE if slot is None else slot, *[n for term in terms for n in term]]
-    locate = memory.offer if request else memory.locate
-    functions = locate, memory.address, memory.new, memory.empty, partial(_team, memory)
+    locate = memory.locate_if_free if request else memory.locate
+    functions = locate, memory.address, memory.new, memory.empty, partial(_threads_for, memory)
     return partial(kernel.run, struct.pack(f"{len(code)}q", *code), *functions)
 
 
@@ -91,9 +91,9 @@ def shortcut(lib: Adapter, x: Array, request: Request) -> Callable[..., Array] |
     no_axis = x.ndim == 0 or request.selected == []
     if settings.PURE or request.task not in _TASKS or lib.memory is None or no_axis:
         return None
-    movable = lib.memory.offer is not None or lib.memory.place(x) == "host"
+    movable = lib.memory.locate_if_free is not None or lib.memory.place(x) == "host"
     copies = all(isinstance(mode, (Copying, Fill)) for mode, _ in sides.values())
-    return _bound(lib, x, request.task, sides, request) if movable and copies else None
+    return _kernel_for(lib, x, request.task, sides, request) if movable and copies else None
 
 
 def prepare(job: Job) -> Program | None:
@@ -101,7 +101,7 @@ def prepare(job: Job) -> Program | None:
     if memory is None or job.place != "host" or not job.suits_a_kernel():
         return None
     sides = {(span.axis, span.side): (span.mode, span.slot) for span in spans(plan)}
-    run = _bound(job.lib, job.x, "adjoint" if folds else "window", sides)
+    run = _kernel_for(job.lib, job.x, "adjoint" if folds else "window", sides)
     extent = {a.axis: (-a.start, a.stop - a.size) if folds else (a.start, a.stop) for a in plan}
 
     def launch(fills: list[Any], x: Array, out: Array) -> Array:

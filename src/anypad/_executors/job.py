@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .._core.adapter import Adapter, Array
 from .._core.memory import is_dense
@@ -16,7 +16,14 @@ from . import settings
 # program(x, values, out=None) runs a job for any arrays with the same signatures, and for any
 # numbers as values. It is kept, so it must hold on to no array and no value.
 Program: TypeAlias = Callable[..., Array]
-Prepared: TypeAlias = tuple[Plan, Values, Program]
+
+
+class Prepared(NamedTuple):
+    """A call that has passed every check."""
+
+    plan: Plan
+    values: Values
+    program: Program
 
 
 class Job:

@@ -22,8 +22,8 @@ def _into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
     """Continue an array value over the borders of the axes that were padded before its own."""
     for axis in earlier if rank(value) else ():
         if not lib.sizes.equal(lib.shape(value)[axis.axis], 1):
-            sides = tuple([Span(*span[:6], corner_mode(span.mode), None) for span in axis.spans])
-            value = extend_axis(lib, value, Axis(*axis[:4], sides, axis.crops), (), [])
+            sides = [span._replace(mode=corner_mode(span.mode), slot=None) for span in axis.spans]
+            value = extend_axis(lib, value, axis._replace(spans=tuple(sides)), (), [])
     return value
 
 
@@ -36,6 +36,8 @@ def border_cells(lib: Adapter, x: Array, values: Values, span: Span, earlier: Pl
 
 
 def pieces(span: Span, step: int) -> list[Span]:
+    if span.length <= step:
+        return [span]
     return [span.part(i, min(step, span.length - i)) for i in range(0, span.length, step)]
 
 
@@ -94,11 +96,11 @@ def extend_axis(
             return gather_axis(lib, x, axis, earlier, values)
         if axis.crops:  # Its spans are those of a pad that covers it.
             before, after = widths_of((axis,), axis.axis)
-            cover = Axis(axis.axis, axis.size, -before, axis.size + after, axis.spans, False)
+            cover = axis._replace(start=-before, stop=axis.size + after, crops=False)
             index = lib.arange(axis.length, x) + (axis.start + before)
             return lib.xp.take(extend_axis(lib, x, cover, earlier, values), index, axis=axis.axis)
     parts = [lib.cut(x, axis.axis, *axis.inside()) if axis.crops else x]
-    for span in axis.spans:
+    for span in [span for span in axis.spans if not sizes.equal(span.length, 0)]:
         cells = old[span.side] if span.side in old else full_border(lib, x, values, span, earlier)
         parts.insert(len(parts) * span.side, cells)
     return lib.xp.concat(parts, axis=axis.axis)

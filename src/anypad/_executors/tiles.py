@@ -45,7 +45,10 @@ def reader(lib: Adapter, x: Array, plan: Plan, values: Values) -> Callable[[Box]
         if part and key not in programs:
             task: Task = "window" if any(axis.crops for axis in part) else "pad"
             programs[key] = choose(Job(task, lib, view, part, given))
-        return programs[key](view, given) if part else view
+        if part:
+            return programs[key](view, given)
+        # The first piece shows whether autograd records the function, so it must be safe to keep.
+        return view if any(low for low, _ in box.values()) else lib.copy(view)
 
     return read
 

@@ -22,7 +22,7 @@ enum { FAILED = -1, DECLINED, DONE };
 
 typedef struct {
     Request request;
-    PyObject *locate, *address, *new, *empty, *team; /* see Memory, and _team in host.py */
+    PyObject *locate, *address, *new, *empty, *team; /* see Memory, and _threads_for in host.py */
     Array given, made;
     Py_buffer views[2];
     Extent extent;

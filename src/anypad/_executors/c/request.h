@@ -21,7 +21,7 @@ typedef struct {
     i64 format, bits, digits;
     i64 rows;         /* how many axes the rows of the widths refer to */
     i64 pair_unclear; /* a bare pair of widths could mean sides or axes */
-    i64 one_axis;     /* the modes are unclear if more than one axis is padded */
+    i64 bare_pair;     /* the modes are unclear if more than one axis is padded */
     i64 word;         /* the bytes of one float, for the adjoint */
     i64 most_terms;   /* that the adjoint may add into one cell */
     i64 large;        /* bytes, from which Python is asked about threads and streaming */
@@ -87,7 +87,7 @@ static int check_extent(const Request *request, const Extent *e)
                 return 0;
         }
     }
-    return padded <= 1 || !request->one_axis;
+    return padded <= 1 || !request->bare_pair;
 }
 
 /* An axis of one cell counts as outermost, where it costs nothing. */
