@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ._adapters import adapter_for
 from ._calls import run
 from ._core.adapter import Array
-from ._core.grammar import axis_index, choice, length, positive
+from ._core.grammar import axis_index, choice, is_listed, positive
 from ._core.mode import Mode
 from ._core.values import python_number
 from ._modes.boundary import SIDES, Boundary, Side
@@ -24,8 +24,7 @@ _IMMUTABLE = (Number, str, bytes, date, time, timedelta)
 
 def _frozen(value: Any) -> Any:
     """Sequences as tuples, so that a rule cannot change. An array is kept as it is."""
-    listed = length(value) is not None and not hasattr(value, "shape")
-    return tuple([_frozen(entry) for entry in value]) if listed else value
+    return tuple([_frozen(entry) for entry in value]) if is_listed(value) else value
 
 
 def _identity(value: Any) -> Any:
@@ -33,9 +32,8 @@ def _identity(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple([_identity(entry) for entry in value])
     numpy_scalar = hasattr(value, "__array_interface__") and isinstance(value, Hashable)
-    return (
-        (type(value), repr(value)) if numpy_scalar or isinstance(value, _IMMUTABLE) else id(value)
-    )
+    by_value = numpy_scalar or isinstance(value, _IMMUTABLE)
+    return (type(value), repr(value)) if by_value else id(value)
 
 
 def _coefficient(name: str, value: Any) -> Any:
@@ -50,10 +48,6 @@ def _spacing(value: Any) -> Any:
     if isinstance(number, complex) or number <= 0:
         raise ValueError(f"spacing is {value}; it must be positive")
     return number
-
-
-def _centering(value: Any) -> Any:
-    return choice("centering", value, "cell", "node")
 
 
 class _Given(Boundary):
@@ -140,7 +134,7 @@ class Dirichlet(_BuiltIn):
 
     def __init__(self, value: Any = 0, *, centering: Centering = "cell") -> None:
         self.value = _frozen(value)
-        self.centering = _centering(centering)
+        self.centering = choice("centering", centering, "cell", "node")
 
     def _own_mode(self) -> tuple[Mode, Any]:
         return Condition("Dirichlet", "value", 1, 0, False, 1, self.centering == "node"), self.value
@@ -166,7 +160,7 @@ class Neumann(_BuiltIn):
     ) -> None:
         self.gradient = _frozen(gradient)
         self.spacing = _spacing(spacing)
-        self.centering = _centering(centering)
+        self.centering = choice("centering", centering, "cell", "node")
 
     def _own_mode(self) -> tuple[Mode, Any]:
         on_node = self.centering == "node"
@@ -216,7 +210,7 @@ class Robin(_BuiltIn):
             raise ValueError("Robin(a=0, b=0) is singular, as it imposes nothing; change a or b")
         self.value = _frozen(value)
         self.spacing = _spacing(spacing)
-        self.centering = _centering(centering)
+        self.centering = choice("centering", centering, "cell", "node")
 
     def _own_mode(self) -> tuple[Mode, Any]:
         a, b, on_node = self.a, self.b, self.centering == "node"

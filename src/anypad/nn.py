@@ -7,7 +7,7 @@ import torch
 
 from ._conv import conv, read_padding
 from ._core.convolution import Convolution
-from ._core.grammar import Axes, Widths, length
+from ._core.grammar import Axes, Widths, is_listed
 from ._core.sizes import INTEGERS
 from ._modes import find_mode, is_function
 from ._modes.boundary import Boundary, attributes
@@ -27,8 +27,7 @@ def _plain(value: Any, change: Callable[[Any], Any] = lambda single: single) -> 
         return change(value)
     if isinstance(value, Mapping):
         return {key: _plain(entry, change) for key, entry in value.items()}
-    listed = length(value) is not None and not hasattr(value, "shape")
-    return tuple([_plain(entry, change) for entry in value]) if listed else change(value)
+    return tuple([_plain(entry, change) for entry in value]) if is_listed(value) else change(value)
 
 
 def _renamed(mode: Any) -> Any:

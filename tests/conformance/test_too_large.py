@@ -20,6 +20,7 @@ calls = [
     for widths in (2**70, 2**31, {1: 2**45}, 2**20)[: int(sys.argv[3])]
 ]
 calls.append(lambda: anypad.conv(image, [[[[1, 2]]]], padding=10**6, mode="wrap"))
+calls.append(lambda: anypad.index_map(3, 2**40, "wrap"))
 backend.host(anypad.pad(x, 1, "wrap"))
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**32, resource.RLIM_INFINITY))

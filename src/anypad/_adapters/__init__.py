@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.grammar import entries, length
+from .._core.grammar import is_listed
 from .._core.sizes import INTEGERS, Sizes
 
 # The array types whose calls may be cached. `adapter_for` fills it, outside any compiler.
@@ -120,8 +120,7 @@ def sizes_for(values: Any) -> Sizes:
     if library in ("torch", "jax", "tensorflow"):
         return _load(library).sizes
     values = list(values.values()) if isinstance(values, Mapping) else values
-    listed = length(values) is not None and not hasattr(values, "shape")
-    for value in entries("an argument", values) if listed else ():
+    for value in values if is_listed(values) and not isinstance(values, range) else ():
         sizes = INTEGERS if type(value) is int else sizes_for(value)
         if sizes is not INTEGERS:
             return sizes

@@ -39,6 +39,11 @@ def length(value: Any) -> int | None:
     return len(value) if isinstance(value, Sequence) else None
 
 
+def is_listed(value: Any) -> bool:
+    """Whether it is a sequence, and not an array."""
+    return length(value) is not None and not hasattr(value, "shape")
+
+
 def entries(name: str, value: Any) -> list[Any]:
     """The entries of a sequence or an array, or else the single value."""
     count = length(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .adapter import Adapter, Array
 from .dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, Dtype
-from .grammar import length, show
+from .grammar import is_listed, show
 
 
 def is_number(value: object) -> bool:
@@ -97,7 +97,7 @@ def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int,
     """Nested lists of checked numbers, and their shape."""
     if hasattr(value, "__array_interface__") and not isinstance(value, type):
         value = value.tolist()
-    if length(value) is None or hasattr(value, "shape"):
+    if not is_listed(value):
         return checked_number(name, value, dtype), ()
     rows = [_checked_lists(name, row, dtype) for row in value]
     inner = rows[0][1] if rows else ()
@@ -181,9 +181,8 @@ def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -
             f"{name} is a {type(value).__module__}.{type(value).__name__}; give a Python or NumPy "
             f"value, or an array of the input's library ({lib.name})"
         )
-    if length(value) is None:
-        return checked_number(name, value, dtype)
-    return lib.convert(_checked_lists(name, value, dtype)[0], like)
+    checked, shape = _checked_lists(name, value, dtype)
+    return lib.convert(checked, like) if shape else checked
 
 
 def as_arrays(lib: Adapter, values: list[Any], like: Array) -> list[Any]:
