@@ -16,6 +16,8 @@ from .boxes import boxes, slices
 from .job import Job, Program
 from .portable import border_cells, piece_length, pieces
 
+_THIN = 4  # layers
+
 
 class Step(NamedTuple):
     """buffer[target] = make(buffer[source], values), or a plain copy if there is no `make`."""
@@ -64,8 +66,14 @@ def _copies(lib: Adapter, axis: Axis, span: Span, mode: Copying, region: Index) 
     return steps
 
 
-def _steps(lib: Adapter, plan: Plan, shape: Shape, halo: bool, single: bool) -> list[Step]:
-    """The steps that write the borders of an interior. With `single`, no value has axes."""
+def _steps(
+    lib: Adapter, plan: Plan, shape: Shape, halo: bool, single: bool, innermost: int | None = None
+) -> list[Step]:
+    """The steps that write every border of an array whose interior has that shape.
+
+    `single` says that no value is an array with axes. A thin border of the `innermost` axis is
+    computed a layer at a time, for longer inner loops.
+    """
     steps = []
     for i, axis in enumerate(plan):
         region, first = _interior(plan[i:], len(shape)), axis.spans[0]
@@ -79,7 +87,8 @@ def _steps(lib: Adapter, plan: Plan, shape: Shape, halo: bool, single: bool) -> 
                 steps.append(Step(target, _at(region, axis, axis.start, 1)))
             else:
                 step = piece_length(lib, span, result_shape(shape, plan[:i]))
-                for part in pieces(span, step):
+                thin = axis.axis == innermost and span.length <= _THIN and not mode.uniform
+                for part in pieces(span, 1 if thin else step):
                     make = partial(border_cells, lib, span=part, earlier=plan[:i])
                     steps.append(Step(_at(region, axis, part.start, part.length), region, make))
     return steps
@@ -112,10 +121,10 @@ def prepare(job: Job) -> Program | None:
         return None
     order, padded = memory.order(job.x), result_shape(shape, plan)
     budget, inside = settings.STRIP_BYTES * memory.operator_threads(), _interior(plan, len(shape))
-    steps = _steps(lib, plan, shape, False, job.single_values)
+    large = bool(plan) and job.x.nbytes > budget and job.place == "host"
+    steps = _steps(lib, plan, shape, False, job.single_values, order[-1] if large else None)
     slabs, in_rows = [], order == tuple(range(len(shape)))
-    if plan and job.x.nbytes > budget and job.place == "host" and job.single_values:
-        # Finish each cache-sized slab of the outer, unpadded axes before the next.
+    if large and job.single_values:  # Finish each cache-sized slab of the outer axes in turn.
         outer = dict.fromkeys(takewhile(lambda index: inside[index] == slice(None), order), 1)
         cells = (1 if only_copies(plan) else 4) * budget // 2 // job.x.itemsize + 1
         slabs = [slices(box, len(shape)) for box in boxes(padded, outer, cells) if box]
