@@ -154,7 +154,7 @@ def chart(results):
     axes.axvline(1, color="black", linewidth=0.8, linestyle=":")
     axes.set_xlabel("time on the large workloads, in plain copies of the output (less is better)")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper right")
+    figure.legend(frameon=False, loc="outside upper right", ncols=2)
     figure.savefig(DOCS / "images/speed.png", dpi=110)
 
 
