@@ -120,6 +120,7 @@ def backend(request, monkeypatch, no_caches):
     if variant.startswith("large"):
         request.getfixturevalue("as_if_large")
         memory = adapter_for(backend.array(numpy.zeros(1)))[0].memory
-        monkeypatch.setattr(memory, "threads", lambda own=memory.threads: (3, own()[1]))
+        if memory is not None:
+            monkeypatch.setattr(memory, "threads", lambda own=memory.threads: (3, own()[1]))
     with backend.context():
         yield backend

@@ -26,7 +26,7 @@ class Library(Backend):
     def context(self):
         stack = ExitStack()
         stack.callback(jax.config.update, "jax_enable_x64", False)
-        jax.config.update("jax_enable_x64", self.variant != "x32")
+        jax.config.update("jax_enable_x64", self.variant in ("x64", "cuda"))
         stack.enter_context(jax.default_matmul_precision("highest"))
         return stack
 

@@ -108,6 +108,8 @@ def test_a_kernel_that_no_gpu_has_run_is_off_by_default(backend, ran, monkeypatc
 def test_large_variants_do_take_the_paths_of_large_arrays(backend, ran):
     if not backend.variant.startswith("large"):
         pytest.skip("the thresholds are as users have them")
+    if backend.name == "jax":
+        pytest.skip("it makes no strips; tests/libraries/test_jax.py checks its own threshold")
     anypad.stencil(lambda p: p[..., 2:], backend.array(X), {3: 1}, "wrap")
     assert len(ran) == 2, "only the first and the last strip need a border"
     if kernel_of(backend):

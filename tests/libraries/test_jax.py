@@ -50,6 +50,12 @@ def test_weak_types_stay_weak(backend, mode):
         assert (result.dtype, result.weak_type) == (x.dtype, x.weak_type)
 
 
+def test_the_large_variant_does_take_the_path_of_long_rows(backend):
+    traced = jax.make_jaxpr(lambda x: anypad.pad(x, 1, "wrap"))(backend.array(sample((3, 4))))
+    on_cpu = jax.default_backend() == "cpu"
+    assert ("dynamic_update_slice" in str(traced)) == (backend.variant == "large" and on_cpu)
+
+
 def test_a_traced_width_is_a_clear_error():
     for width in (1, jnp.array([1, 2])):
         with pytest.raises(TypeError, match="static_argnames"):

@@ -1,6 +1,7 @@
 """The executor for a library with a compiler: one compiled function for each plan."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -8,12 +9,11 @@ from .._core.adapter import Adapter, Array
 from .._core.plan import Plan, Values, is_static, result_shape, spans
 from .._core.sizes import resized
 from .._modes.copying import only_copies
+from . import settings
 from .adjoint import fold
 from .blocks import refresh
 from .job import Job, Program
 from .portable import extend, extend_axis, full_border, gather_axis
-
-_SHORT_ROW = 128  # cells; up to here a gather of single cells beats writing columns
 
 
 def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
@@ -39,17 +39,23 @@ def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     return result
 
 
-def _in_fewest_passes(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
-    """A pad that only copies, for a compiler that fuses gathers and not concatenations."""
-    last, fills = plan[-1], any(span.slot is not None for span in spans(plan))
-    in_cells = last.axis < x.ndim - 1  # The last padded axis moves pixels, not single items.
-    if (len(plan) == 1 and not (fills and last.length > 2 * last.size)) or (fills and in_cells):
-        return extend(lib, x, plan, values)
-    if fills or not (in_cells or last.size <= _SHORT_ROW):
-        return _overwritten(lib, x, plan, values)
+def _gathered(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
+    """One gather for each axis. Borders of whole pixels along the last are concatenated."""
     for axis in plan[:-1]:
         x = gather_axis(lib, x, axis, (), values)
-    return (extend_axis if in_cells else gather_axis)(lib, x, last, (), values)
+    in_cells = plan[-1].axis < x.ndim - 1
+    return (extend_axis if in_cells else gather_axis)(lib, x, plan[-1], (), values)
+
+
+def _in_fewest_passes(plan: Plan, ndim: int) -> Callable[..., Array]:
+    """How to run a pad that only copies, if the compiler fuses gathers and not concatenations."""
+    last, fills = plan[-1], any(span.slot is not None for span in spans(plan))
+    in_cells = last.axis < ndim - 1  # The last padded axis moves pixels, not single items.
+    if (len(plan) == 1 and not (fills and last.length > 2 * last.size)) or (fills and in_cells):
+        return extend
+    if fills or not (in_cells or last.size <= settings.SHORT_ROW):
+        return _overwritten
+    return _gathered
 
 
 @lru_cache(maxsize=1024)
@@ -65,5 +71,5 @@ def prepare(job: Job) -> Program | None:
         return None
     run = {"halo": refresh, "adjoint": fold}.get(job.task, extend)
     simple = job.task == "pad" and plan and only_copies(plan) and job.single_values and x.size
-    run = _in_fewest_passes if simple and lib.compiler.fuses_gathers(x) else run
+    run = _in_fewest_passes(plan, x.ndim) if simple and lib.compiler.fuses_gathers(x) else run
     return _compiled(lib, run, plan, math.prod(job.result_shape()) * x.itemsize)

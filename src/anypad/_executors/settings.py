@@ -1,4 +1,4 @@
-"""The switches, and every size at which an executor changes its method.
+"""The switches, and the sizes at which an executor treats an array as large.
 
 No setting changes a result. The conformance matrix also runs with each size at its least.
 """
@@ -18,6 +18,7 @@ STREAMED_BYTES = 4 << 20  # A smaller output is never written around the cache.
 STRIP_BYTES = 1 << 19  # A strip or slab of this size stays in one core's cache.
 STRIP_HALOS = 4  # A strip is this many halos long, so that few cells are read twice.
 STRIP_ROW = 1024  # cells; a library's inner loop is slow on fewer
+SHORT_ROW = 128  # cells; up to here, XLA gathers single cells faster than it writes columns
 PIECE_CELLS = 1 << 16  # A larger computed border is made in pieces, which bounds its temporaries.
 PIECE_LAYERS = 64  # No piece is thinner than this.
 PRODUCT_BYTES = 1 << 21  # of the taps that one matrix product of `conv` reads on the host
