@@ -20,7 +20,7 @@ from ._core.planner import Request, make_plan, read_extent
 from ._core.values import is_number
 from ._executors import choose, host
 from ._executors.job import Job, Prepared
-from ._modes.copying import Copying, Fill
+from ._modes.copying import copies
 from ._request import fit_values, read_request, separate
 
 
@@ -99,8 +99,9 @@ def _check_and_choose(
     if all(value is None or is_number(value) for value in values):
         program = prepared.program if prepared else choose(Job(task, lib, x, plan, values, out))
         numbers = given if all(isinstance(value, Number) for value in given) else None
-        ready[variant] = numbers, Prepared(plan, values, program)
-        return Prepared(plan, values, program)
+        checked = Prepared(plan, values, program)
+        ready[variant] = numbers, checked
+        return checked
     values = fit_values(lib, x, task, plan, values)
     if task == "halo" or out is not None:
         values = targets.apart_from(lib, values, x if out is None else out)
@@ -152,7 +153,7 @@ def _run_masked(task: Task, lib: Adapter, x: Array, out: Any, *arguments: Any) -
     data, mask = masked.split(x)
     plan, values, program = prepare(task, lib, data, *arguments)
     for span in spans(plan):
-        if not isinstance(span.mode, (Copying, Fill)):
+        if not copies(span.mode):
             targets.refuse_mask(span.mode.label)
     if out is not None:
         targets.checked_out(lib, out, x, result_shape(x.shape, plan))

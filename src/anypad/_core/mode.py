@@ -23,7 +23,7 @@ class Share(NamedTuple):
 
 @dataclass(unsafe_hash=True)
 class Mode(ABC):
-    """All about one way of padding. Equal modes pad alike. None changes, or holds an array."""
+    """One way of padding. Equal modes pad alike. A mode never changes, and holds no array."""
 
     label: str  # what messages call it
 

@@ -15,8 +15,8 @@ def is_number(value: object) -> bool:
 
 def rank(value: Any) -> int | None:
     """How many axes a checked value has, or None if it is no array."""
-    listed = value is None or isinstance(value, (bool, int, float, complex, tuple))
-    return None if listed else len(value.shape)
+    no_array = value is None or is_number(value) or isinstance(value, tuple)
+    return None if no_array else len(value.shape)
 
 
 def python_number(name: str, value: Any) -> Any:

@@ -16,7 +16,7 @@ from .boxes import boxes, slices
 from .job import Job, Program
 from .portable import border_cells, piece_length, pieces
 
-_THIN = 4  # layers
+_THIN = 4  # layers; see `_steps`
 
 
 class Step(NamedTuple):

@@ -15,7 +15,7 @@ from .._core.memory import Memory
 from .._core.plan import spans
 from .._core.planner import Request
 from .._modes.borders import LONGEST_SUM
-from .._modes.copying import Copying, Fill
+from .._modes.copying import Copying, copies
 from . import settings
 from .job import Job, Program
 
@@ -92,8 +92,8 @@ def shortcut(lib: Adapter, x: Array, request: Request) -> Callable[..., Array] |
     if settings.PURE or request.task not in _TASKS or lib.memory is None or no_axis:
         return None
     movable = lib.memory.locate_if_free is not None or lib.memory.place(x) == "host"
-    copies = all(isinstance(mode, (Copying, Fill)) for mode, _ in sides.values())
-    return _kernel_for(lib, x, request.task, sides, request) if movable and copies else None
+    suited = movable and all(copies(mode) for mode, _ in sides.values())
+    return _kernel_for(lib, x, request.task, sides, request) if suited else None
 
 
 def prepare(job: Job) -> Program | None:

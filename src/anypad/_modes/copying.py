@@ -110,8 +110,12 @@ class Empty(Fill):
     keeps_halo = True
 
 
+def copies(mode: Mode) -> bool:
+    return isinstance(mode, (Copying, Fill))
+
+
 def only_copies(plan: Plan) -> bool:
-    return all(isinstance(span.mode, (Copying, Fill)) for span in spans(plan))
+    return all(copies(span.mode) for span in spans(plan))
 
 
 def corner_mode(mode: Mode) -> Copying:
