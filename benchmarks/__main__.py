@@ -4,12 +4,15 @@ import argparse
 import json
 import os
 import platform
+import random
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-from . import features, pads, report, timing
+import numpy as np
+
+from . import calls, features, pads, report, timing
 
 RESULTS = Path("build/benchmarks")
 ON_HOST = {
@@ -20,20 +23,28 @@ ON_HOST = {
     "features": features.numpy_suite,
     "conv": features.conv_suite,
 }
+# These are about the cost of a call, so they run on one thread only.
+CALLS = {
+    "numpy-calls": calls.numpy_suite,
+    "torch-calls": calls.torch_suite,
+    "jax-calls": calls.jax_suite,
+}
 ON_GPU = {
     "cupy": pads.cupy_suite,
-    "torch-cuda": partial(pads.torch_suite, "cuda"),
-    "jax-cuda": partial(pads.jax_suite, "cuda"),
+    "torch-cuda": partial(pads.torch_suite, device="cuda"),
+    "jax-cuda": partial(pads.jax_suite, platform="cuda"),
 }
+# TensorFlow has an environment of its own, so its suite runs only by name.
+SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **ON_GPU}
 
 
-def measure(suite, threads):
+def measure(suite, threads, seed):
     if threads == "one" and hasattr(os, "sched_setaffinity"):  # the one limit that JAX obeys
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     timing.keep_freed_memory()
     rows = []
-    for group, name, mode, times in {**ON_HOST, **ON_GPU}[suite]():
-        rows.append({"group": group, "name": name, "mode": mode, **times})
+    for group, name, mode, times in SUITES[suite](np.random.default_rng(seed)):
+        rows.append({"group": group, "name": name, "mode": mode, "seed": seed, **times})
         print(f"{suite}, {threads}: {report.line(rows[-1])}", flush=True)
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / f"{suite}.{threads}.json").write_text(json.dumps(rows))
@@ -41,25 +52,27 @@ def measure(suite, threads):
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"of: {' '.join([*ON_HOST, *ON_GPU])}")
+    parser.add_argument("suites", nargs="*", help=f"of: {' '.join(SUITES)}")
     parser.add_argument("--gpu", action="store_true", help="run the GPU suites")
     parser.add_argument("--threads", choices=["one", "all"], help="both by default")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the sizes")
     parser.add_argument("--docs", action="store_true", help="only put the last results in the docs")
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.here:
-        return measure(options.suites[0], options.threads)
-    suites = [] if options.docs else options.suites or (ON_GPU if options.gpu else ON_HOST)
+        return measure(options.suites[0], options.threads, options.seed)
+    usual = ON_GPU if options.gpu else [*CALLS, *ON_HOST]
+    suites = [] if options.docs else options.suites or usual
+    print(f"Sizes are drawn with --seed {options.seed}")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     for suite in suites:
-        for threads in (
-            ["all"] if suite in ON_GPU else [options.threads] if options.threads else ["one", "all"]
-        ):
+        only = "all" if suite in ON_GPU else "one" if suite.endswith("-calls") else options.threads
+        for threads in [only] if only else ["one", "all"]:
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"
             command = [sys.executable, "-m", "benchmarks", suite, "--threads", threads, "--here"]
-            subprocess.run(command, env=env, check=True)
+            subprocess.run([*command, "--seed", str(options.seed)], env=env, check=True)
     results = {tuple(p.stem.split(".")): json.loads(p.read_text()) for p in RESULTS.glob("*.json")}
     if options.docs:
         return report.rewrite_docs(results)

@@ -1,6 +1,5 @@
 """The functions around `pad`, and how time and memory grow."""
 
-import itertools
 import os
 import subprocess
 import sys
@@ -29,8 +28,7 @@ def laplace(p):
     return p[2:, 1:-1] + p[:-2, 1:-1] + p[1:-1, 2:] + p[1:-1, :-2] - 4 * p[1:-1, 1:-1]
 
 
-def numpy_suite():
-    rng = np.random.default_rng(0)
+def numpy_suite(rng):
     for dtype in ("float32", "float64"):
         x = rng.random((1024, 1024), dtype)
         for mode in ("constant", "reflect", "wrap"):
@@ -55,23 +53,13 @@ def numpy_suite():
         assert np.array_equal(contenders["anypad"](), contenders["own"]())
         memory = {"memory": peak(contenders["anypad"]) / x.nbytes}
         yield "stencil", f"4096x4096 {dtype}", "reflect", {**compare(contenders), **memory}
-    for workload in (LARGE[-1]._replace(shape=(4096, 4096)), LARGE[3].scaled(4)):
+    for workload in (LARGE[-1], LARGE[3].scaled(4)):
         for factor in (1, 10):
             pad = partial(ours(workload, "reflect"), workload.scaled(factor).data())
             result = pad()
             times = compare({"anypad": pad, "copy": result.copy})
             name = f"{result.nbytes / 1e6:.0f} MB, rows of {workload.shape[-1]}"
             yield "growth", name, "reflect", {**times, "memory": peak(pad) / result.nbytes}
-    shapes = rng.permutation([(2, a, b) for a in range(5, 65) for b in range(5, 65)])
-    arrays = [rng.random(shape, "float32") for shape in shapes]  # more than any cache holds
-    for mode in ("reflect", "mean"):
-        ours_next, own_next = itertools.cycle(arrays).__next__, itertools.cycle(arrays).__next__
-        pairs = ((0, 0), (2, 2), (2, 2))
-        times = compare({
-            "anypad": lambda f=ours_next, mode=mode, pairs=pairs: anypad.pad(f(), pairs, mode),
-            "own": lambda f=own_next, mode=mode, pairs=pairs: np.pad(f(), pairs, mode),
-        })  # fmt: skip
-        yield "a new shape each call", f"about 2x35x35 by 2, {mode}", mode, times
     env = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     for name, setup, timed in [
         ("import anypad", "pass", "import anypad"),
@@ -84,7 +72,7 @@ def numpy_suite():
         yield "import", name, "", {"anypad": np.median([float(run) for run in runs])}
 
 
-def conv_suite():
+def conv_suite(rng):
     import torch
     import torch.nn.functional as F
 

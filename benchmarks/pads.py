@@ -10,7 +10,7 @@ import numpy as np
 import anypad
 
 from .timing import compare
-from .workloads import ON_GPU, ON_HOST, keywords
+from .workloads import COMPUTED, COPYING, SHARES, keywords, on_gpu, on_host
 
 TORCH_MODES = {
     "constant": "constant",
@@ -18,6 +18,7 @@ TORCH_MODES = {
     "reflect": "reflect",
     "wrap": "circular",
 }
+IN_NUMPY = [*COPYING, *COMPUTED]
 OPENCV_MODES = {"constant": 0, "edge": 1, "symmetric": 2, "wrap": 3, "reflect": 4}
 
 
@@ -25,12 +26,14 @@ def cases(workloads):
     for workload in workloads:
         host = workload.data()
         for mode in workload.modes:
-            yield workload, mode, host, np.pad(host, workload.pairs, **keywords(mode))
+            # The matrix holds anypad's own modes to their definitions.
+            pad = np.pad if mode in IN_NUMPY else anypad.pad
+            yield workload, mode, host, pad(host, workload.pairs, **keywords(mode))
 
 
 def check(result, expected, workload):
     # NumPy's integer ramps err by up to one for each padded axis.
-    slack = 0 if workload.group != "computed" else 2 if expected.dtype.kind == "u" else 0.01
+    slack = 0 if workload.modes[0] in COPYING else 2 if expected.dtype.kind == "u" else 0.01
     assert result.shape == expected.shape
     assert np.array_equal(result, expected) or np.abs(result - expected.astype("f")).max() <= slack
 
@@ -40,6 +43,7 @@ def ours(workload, mode):
     pairs, options = workload.pairs, keywords(mode)
     if len(options) > 1:
         return lambda x: anypad.pad(x, pairs, **options)
+    mode = options["mode"]
     return lambda x: anypad.pad(x, pairs, mode)
 
 
@@ -54,18 +58,19 @@ def extra(x, workload, mode):
     )
 
 
-def numpy_suite():
+def numpy_suite(rng):
     import cv2
 
-    for workload, mode, x, expected in cases(ON_HOST):
+    for workload, mode, x, expected in cases(on_host(rng)):
         pad = partial(ours(workload, mode), x)
         check(pad(), expected, workload)
         contenders = {
             "anypad": pad,
             "copy": partial(expected.copy, "K"),
-            "own": partial(np.pad, x, workload.pairs, **keywords(mode)),
             **extra(x, workload, mode),
         }
+        if mode in IN_NUMPY:
+            contenders["own"] = partial(np.pad, x, workload.pairs, **keywords(mode))
         image = x.ndim == 2 or (x.ndim == 3 and workload.axes == (0, 1))
         if image and mode in OPENCV_MODES and not workload.order:
             edges = (*workload.pairs[0], *workload.pairs[1])
@@ -92,11 +97,11 @@ def torch_own(workload, mode):
     return lambda x: F.pad(x.movedim(-1, -3), flat, name).movedim(-3, -1)
 
 
-def torch_suite(device="cpu"):
+def torch_suite(rng, device="cpu"):
     import torch
 
     wait = (lambda _: None) if device == "cpu" else (lambda _: torch.cuda.synchronize())
-    for workload, mode, host, expected in cases(ON_HOST):
+    for workload, mode, host, expected in cases((on_host if device == "cpu" else on_gpu)(rng)):
         x, pad, own = (
             torch.from_numpy(host).to(device),
             ours(workload, mode),
@@ -109,7 +114,8 @@ def torch_suite(device="cpu"):
             check(own(x).cpu().numpy(), expected, workload)
             contenders["own"] = partial(own, x)
         yield workload.group, workload.name, mode, compare(contenders, wait)
-        if workload.group == "large" and own and mode != "constant" and x.is_floating_point():
+        large = workload.group in ("large", *SHARES)
+        if large and own and mode != "constant" and x.is_floating_point():
             leaf = x.detach().requires_grad_()
 
             def both(function, leaf=leaf, grad=result):
@@ -120,14 +126,15 @@ def torch_suite(device="cpu"):
             yield "with backward", workload.name, mode, times
 
 
-def jax_suite(platform="cpu"):
+def jax_suite(rng, platform="cpu"):
     import jax
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
     copy = jax.jit(jnp.copy)
+    workloads = (on_host if platform == "cpu" else on_gpu)(rng)
     # JAX has no memory orders, so the channels-last workloads would only repeat others.
-    for workload, mode, host, expected in cases([w for w in ON_HOST if not w.order]):
+    for workload, mode, host, expected in cases([w for w in workloads if not w.order]):
         x = jax.device_put(host, jax.devices(platform)[0])
         pad, own = (
             ours(workload, mode),
@@ -138,14 +145,15 @@ def jax_suite(platform="cpu"):
         result = pad(x)
         check(np.asarray(result), expected, workload)
         contenders = {"anypad": partial(pad, x), "copy": partial(copy, result)}
-        if workload.width < 1000 or mode in ("constant", "edge"):  # else it compiles for minutes
+        # With a wide border in any other mode, jnp.pad compiles for minutes.
+        if mode in (IN_NUMPY if workload.width < 1000 else ("constant", "edge")):
             contenders["own"] = partial(own, x)
         if platform == "cpu":  # queued calls would run side by side, on fresh memory each
             contenders = {k: lambda f=f: f().block_until_ready() for k, f in contenders.items()}
         yield workload.group, workload.name, mode, compare(contenders, jax.block_until_ready)
 
 
-def cupy_suite():
+def cupy_suite(rng):
     import cupy
 
     def copy(x):
@@ -155,14 +163,14 @@ def cupy_suite():
     def wait(_):
         cupy.cuda.Device().synchronize()
 
-    for workload, mode, host, expected in cases(ON_GPU):
+    for workload, mode, host, expected in cases(on_gpu(rng)):
         order = workload.order or tuple(range(host.ndim))
         x = cupy.asarray(host.transpose(order)).transpose(np.argsort(order).tolist())
         pad = partial(ours(workload, mode), x)
         result = pad()
         check(result.get(), expected, workload)
         contenders = {"anypad": pad, "copy": partial(copy, result)}
-        if mode != "median":
+        if mode in IN_NUMPY and mode != "median":
             contenders["own"] = partial(cupy.pad, x, workload.pairs, **keywords(mode))
         yield workload.group, workload.name, mode, compare(contenders, wait)
         if workload.group == "64 MB up" and mode == "reflect" and x.dtype.kind == "f":

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from statistics import geometric_mean
 
+from .workloads import SHARES
+
 DOCS = Path(__file__).parents[1] / "docs"
 TITLES = {
     "numpy": "NumPy",
@@ -14,6 +16,7 @@ TITLES = {
     "torch-cuda": "PyTorch CUDA",
     "jax-cuda": "JAX CUDA",
 }
+CALLS = [f"{library}-calls" for library in ("numpy", "torch", "jax", "tensorflow")]
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda")
 
 
@@ -22,7 +25,8 @@ def line(row):
     parts = [f"{row['anypad'] / row[key]:5.2f} of {key}" for key in ("copy", "zeros") if key in row]
     parts += [f"{row[key] / row['anypad']:5.2f}x {key}" for key in others]
     parts += [f"{row['memory']:.1%} more memory"] if "memory" in row else []
-    return f"{row['name']:<28}{row['mode']:<12}{row['anypad'] * 1e6:9.1f} us  {'  '.join(parts)}"
+    what = f"{row['group'] + ', ' + row['name']:<56} {row['mode']:<20}"
+    return f"{what}{row['anypad'] * 1e6:9.1f} us  {'  '.join(parts)}"
 
 
 def ratio(rows, top, bottom):
@@ -44,6 +48,21 @@ def table(header, rows):
 def distinct(results, suite, key):
     rows = [row for (name, _), rows in results.items() if name == suite for row in rows]
     return list(dict.fromkeys(key(row) for row in rows))
+
+
+def calls(results):
+    found = {}
+    for (suite, _), rows in sorted(results.items()):
+        for row in rows if suite.endswith("-calls") else ():
+            found.setdefault((row["group"], row["name"]), []).append(row)
+    rows = []
+    for key, group in found.items():
+        worst = max(group, key=lambda row: row["anypad"] / row["own"])
+        time = geometric_mean(row["anypad"] * 1e6 for row in group)
+        note = f"{worst['anypad'] / worst['own']:.2f}, {worst['mode']}" if len(group) > 1 else ""
+        mean = f"{ratio(group, 'anypad', 'own'):.2f}"
+        rows.append([*key, f"{time:.1f}" if time < 100 else f"{time:.0f}", mean, note])
+    return table(["Call", "Against", "Microseconds", "Time / the other's", "Worst case"], rows)
 
 
 def overview(results):
@@ -68,13 +87,13 @@ def by_workload(results, suites):
     ]
     rows = []
     for group, name in dict.fromkeys(keys):
-        if group in ("large", "unusual", "64 MB up"):
+        if group not in ("small", "statistics", "with backward", "pad_adjoint"):
 
             def keep(row, key=(group, name)):
                 return (row["group"], row["name"]) == key
 
-            rows.append([name, *[cell(results, s, keep, "anypad", "copy") for s in suites]])
-    return table(["Copies", *[TITLES[suite] for suite in suites]], rows)
+            rows.append([group, name, *[cell(results, s, keep, "anypad", "copy") for s in suites]])
+    return table(["Copies", "Workload", *[TITLES[suite] for suite in suites]], rows)
 
 
 def losses(results):
@@ -87,7 +106,7 @@ def losses(results):
                 and row["group"] != "small"
                 and row["anypad"] > 1.1 * row.get("own", 1e9)
             ):
-                name = row["name"] + (", with backward" if row["group"] == "with backward" else "")
+                name = f"{row['name']}, {row['group']}"
                 note = f"{row['mode']} {row['anypad'] / row['own']:.2f}"
                 found.setdefault((TITLES[suite], threads, name), []).append(note)
     rows = [[*key, ", ".join(notes)] for key, notes in found.items()]
@@ -127,7 +146,7 @@ def sections(results):
     """The tables by their names on the page. Those of the GPU come from its own suites alone."""
     gpu = {key: rows for key, rows in results.items() if key[0] in ON_GPU}
     host = {key: rows for key, rows in results.items() if key not in gpu}
-    tables = {"features": features(host), "conv": convolutions(host)}
+    tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part, TITLES)
@@ -144,7 +163,7 @@ def chart(results):
     figure, axes = plt.subplots(figsize=(7.5, 3.8), layout="constrained")
     measured = [suite for suite in TITLES if (suite, "one") in results]
     for y, suite in enumerate(measured):
-        rows = [row for row in results[suite, "one"] if row["group"] == "large" and "own" in row]
+        rows = [row for row in results[suite, "one"] if row["group"] in SHARES and "own" in row]
         for shift, key, colour in ((-0.2, "anypad", "#1f6fb2"), (0.2, "own", "#b9bec4")):
             label = {"anypad": "anypad", "own": "the library's own pad"}[key] if y == 0 else None
             bars = axes.barh(y + shift, ratio(rows, key, "copy"), 0.38, color=colour, label=label)
@@ -161,7 +180,7 @@ def chart(results):
 def rewrite_docs(results):
     """Rewrite the host's tables if all its suites have results, and the GPU's if CuPy has."""
     measured = {suite for suite, _ in results}
-    has_host = measured >= {"numpy", "pure", "torch", "jax", "features", "conv"}
+    has_host = measured >= {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
     if not has_host and "cupy" not in measured:
         raise SystemExit("there are no complete results; run the benchmark first")
     path = DOCS / "performance.md"

@@ -1,11 +1,30 @@
 """What is padded."""
 
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+import anypad
+from anypad._executors.host import last_cache
+
 COPYING = ["constant", "edge", "reflect", "symmetric", "wrap"]
 COMPUTED = ["linear_ramp", "maximum", "mean", "median", "minimum", "reflect odd"]
+STATISTICS = ["maximum", "mean", "median", "minimum"]
+LINES = ["linear_ramp", "reflect odd", "antisymmetric", "extrapolate"]
+RULES = {
+    "Dirichlet": anypad.Dirichlet(3),
+    "Neumann": anypad.Neumann(2, spacing=0.5),
+    "Robin": anypad.Robin(2, 1, 5),
+}
+# The bytes of an output, as shares of the last cache. With its input, the first kind fits in.
+SHARES = {"inside the cache": (1 / 12, 1 / 3), "beyond the cache": (1.1, 1.5)}
+
+
+def near(rng, shape):
+    """Each size, changed by up to a fifth."""
+    return tuple(round(size * rng.uniform(0.8, 1.2)) for size in shape)
 
 
 class Workload(NamedTuple):
@@ -34,6 +53,15 @@ class Workload(NamedTuple):
         shape = (self.shape[0] * factor, *self.shape[1:])
         return self._replace(shape=shape, name=f"{self.name}, first axis x{factor}")
 
+    def drawn(self, rng, nbytes=None):
+        """The same kind of array with other sizes, and if that is given, about so many bytes."""
+        shape = [n if n <= 4 else m for n, m in zip(self.shape, near(rng, self.shape), strict=True)]
+        scaled = [i for i in self.axes if shape[i] > 100 and 0 in self.axes] or [0]
+        factor = nbytes / math.prod(shape) / np.dtype(self.dtype).itemsize if nbytes else 1
+        for i in scaled:
+            shape[i] = max(round(shape[i] * factor ** (1 / len(scaled))), 1)
+        return self._replace(shape=tuple(shape))
+
 
 LAST = (0, 2, 3, 1)
 SMALL = [
@@ -41,34 +69,50 @@ SMALL = [
     Workload("small", "32x32 by 2", (32, 32), (0, 1), 2),
 ]
 LARGE = [
-    Workload("large", "16x160000 by 200", (16, 160000), (1,), 200),
-    Workload("large", "1080x1920x3 uint8 by 16", (1080, 1920, 3), (0, 1), 16, "uint8"),
-    Workload("large", "16x64x56x56 by 1", (16, 64, 56, 56), (2, 3), 1),
-    Workload("large", "64x256x14x14 by 1", (64, 256, 14, 14), (2, 3), 1),
-    Workload("large", "16x64x56x56 channels-last", (16, 64, 56, 56), (2, 3), 1, order=LAST),
-    Workload("large", "64x256x14x14 channels-last", (64, 256, 14, 14), (2, 3), 1, order=LAST),
-    Workload("large", "16x56x56x64 by 1", (16, 56, 56, 64), (1, 2), 1),
-    Workload("large", "128x128x128 float64 by 2", (128, 128, 128), (0, 1, 2), 2, "float64"),
-    Workload("large", "4096x4096 by 8", (4096, 4096), (0, 1), 8),
+    Workload("large", "audio, Nx160000 by 200", (16, 160000), (1,), 200),
+    Workload("large", "a frame, HxWx3 uint8 by 16", (1080, 1920, 3), (0, 1), 16, "uint8"),
+    Workload("large", "Nx64x56x56 by 1", (16, 64, 56, 56), (2, 3), 1),
+    Workload("large", "Nx256x14x14 by 1", (64, 256, 14, 14), (2, 3), 1),
+    Workload("large", "Nx64x56x56 channels-last", (16, 64, 56, 56), (2, 3), 1, order=LAST),
+    Workload("large", "Nx256x14x14 channels-last", (64, 256, 14, 14), (2, 3), 1, order=LAST),
+    Workload("large", "Nx56x56x64 by 1", (16, 56, 56, 64), (1, 2), 1),
+    Workload("large", "a volume, float64 by 2", (160, 160, 160), (0, 1, 2), 2, "float64"),
+    Workload("large", "a plane by 8", (4096, 4096), (0, 1), 8),
+]
+_COMPUTED = [
+    Workload("", "1500x1500 by 8", (1500, 1500), (0, 1), 8),
+    Workload("", "8x32x56x56 by 2", (8, 32, 56, 56), (2, 3), 2),
+    Workload("", "128x128x128 float64 by 1", (128, 128, 128), (0, 1, 2), 1, "float64"),
+    Workload("", "720x1280x3 uint8 by 16", (720, 1280, 3), (0, 1), 16, "uint8"),
 ]
 OTHERS = [
     Workload("unusual", "2000x3000 transposed by 8", (2000, 3000), (0, 1), 8, order=(1, 0)),
     Workload("unusual", "256x8 by 8000", (256, 8), (1,), 8000),
-    Workload("computed", "1500x1500 by 8", (1500, 1500), (0, 1), 8, modes=COMPUTED),
-    Workload("computed", "8x32x56x56 by 2", (8, 32, 56, 56), (2, 3), 2, modes=COMPUTED),
-    Workload(
-        "computed", "720x1280x3 uint8 by 16", (720, 1280, 3), (0, 1), 16, "uint8", None, COMPUTED
-    ),
+    *[
+        w._replace(group="lines and rules", modes=LINES + [*RULES] * (w.dtype != "uint8"))
+        for w in _COMPUTED
+    ],
+    *[w._replace(group="statistics", modes=STATISTICS) for w in _COMPUTED],
 ]
-ON_HOST = [*SMALL, *LARGE, *OTHERS]
-# A GPU needs 64 MB and more before memory, and not the launch, sets the pace.
-ON_GPU = [
-    *ON_HOST,
-    *[w.scaled(16)._replace(group="64 MB up") for w in LARGE if w.shape[0] != 4096 and not w.order],
-    LARGE[-1]._replace(group="64 MB up"),
-]
+
+
+def on_host(rng):
+    """Workloads of one mode each. Every one has sizes of its own."""
+    yield from SMALL
+    for group, shares in SHARES.items():
+        for kind, mode in itertools.product(LARGE, COPYING):
+            nbytes = last_cache() * rng.uniform(*shares)
+            yield kind.drawn(rng, nbytes)._replace(group=group, modes=[mode])
+    for kind in OTHERS:
+        yield from (kind.drawn(rng)._replace(modes=[mode]) for mode in kind.modes)
+
+
+def on_gpu(rng):
+    """A GPU needs 64 MB and more before memory, and not the launch, sets the pace."""
+    yield from [*SMALL, *[kind.drawn(rng) for kind in (*LARGE, *OTHERS)]]
+    yield from (k.drawn(rng, rng.uniform(7e7, 3e8))._replace(group="64 MB up") for k in LARGE)
 
 
 def keywords(mode):
     name, _, odd = mode.partition(" ")
-    return {"mode": name, "reflect_type": "odd"} if odd else {"mode": name}
+    return {"mode": name, "reflect_type": "odd"} if odd else {"mode": RULES.get(name, name)}

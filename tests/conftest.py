@@ -106,7 +106,7 @@ def as_if_large(monkeypatch, no_caches):
     for name, value in vars(thresholds).items():
         if name.isupper() and type(value) is int:
             monkeypatch.setattr(thresholds, name, 0 if name == "STRIP_HALOS" else 1)
-    monkeypatch.setattr(host, "_last_cache", lambda: 0)
+    monkeypatch.setattr(host, "last_cache", lambda: 0)
     monkeypatch.setattr(host, "_MOST_THREADS", 3)
 
 

@@ -36,7 +36,7 @@ _FOLDED = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}  # bytes
 
 
 @cache
-def _last_cache() -> int:
+def last_cache() -> int:
     """The bytes of cache that one core can count on. sysconf gives a whole socket's."""
     try:
         with open("/sys/devices/system/cpu/cpu0/cache/index3/size", "rb") as file:
@@ -50,7 +50,7 @@ def _threads_for(memory: Memory, nbytes: int) -> tuple[int, int, bool]:
     count, lender = memory.threads()
     # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
     count = count if lender else min(count, nbytes // settings.THREAD_BYTES, _MOST_THREADS)
-    return count, lender, nbytes >= settings.STREAMED_BYTES and 2 * nbytes > _last_cache()
+    return count, lender, nbytes >= settings.STREAMED_BYTES and 2 * nbytes > last_cache()
 
 
 def _kernel_for(
