@@ -98,6 +98,9 @@ def no_caches(monkeypatch):
     for module in (_calls, _conv):
         monkeypatch.setattr(module, "PLANS", _calls.Cache())
     monkeypatch.setattr(_calls, "REQUESTS", _calls.Cache())
+    _calls.SHORTCUTS.clear()
+    yield
+    _calls.SHORTCUTS.clear()
 
 
 @pytest.fixture

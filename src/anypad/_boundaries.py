@@ -12,7 +12,7 @@ from ._core.adapter import Array
 from ._core.grammar import axis_index, choice, is_listed, positive
 from ._core.mode import Mode
 from ._core.values import python_number
-from ._modes.boundary import SIDES, Boundary, Side
+from ._modes.boundary import FIELDS, SIDES, Boundary, Side
 from ._modes.conditions import Condition
 from ._modes.copying import Fill
 
@@ -216,3 +216,9 @@ class Robin(_BuiltIn):
         a, b, on_node = self.a, self.b, self.centering == "node"
         is_complex = isinstance(a, complex) or isinstance(b, complex)
         return Condition("Robin", "value", a, b, is_complex, self.spacing, on_node), self.value
+
+
+FIELDS[Constant] = ("value",)
+FIELDS[Dirichlet] = ("value", "centering")
+FIELDS[Neumann] = ("gradient", "spacing", "centering")
+FIELDS[Robin] = ("value", "a", "b", "spacing", "centering")

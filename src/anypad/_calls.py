@@ -13,13 +13,14 @@ from numbers import Number
 from typing import Any
 
 from . import _targets as targets
-from ._adapters import BY_TYPE, adapter_for, compiling, is_cached, is_masked
+from ._adapters import BY_TYPE, adapter_for, compiling, is_cached, is_masked, watcher_of
 from ._core.adapter import Adapter, Array
 from ._core.plan import Task, result_shape, spans
 from ._core.planner import Request, make_plan, read_extent
 from ._core.values import is_number
-from ._executors import choose, host
+from ._executors import choose, host, shortcuts
 from ._executors.job import Job, Prepared
+from ._modes.boundary import Boundary
 from ._modes.copying import copies
 from ._request import fit_values, read_request, separate
 
@@ -41,6 +42,10 @@ class Cache(dict[Hashable, Any]):
 
 
 REQUESTS, PLANS = Cache(), Cache()
+SHORTCUTS: dict[type, Cache] = {}  # Those that have served a call, where the kernel can find them.
+# Both take all of `run`'s arguments. `recall` gives its result for an ordinary call of a kind that
+# was met before, and None for any other, a malformed one included. No compiler can follow it.
+recall, _key_of = host.bind_recall(SHORTCUTS)
 
 
 def spelling(value: Any) -> bytes | None:
@@ -59,10 +64,17 @@ def is_literal(value: Any) -> bool:
     return kind in (int, str) or value is None
 
 
+def _request_key(task: Task, lib: Adapter, x: Array, outline: Hashable) -> Hashable | None:
+    if is_cached(x):
+        return task, lib, x.dtype, x.ndim, outline
+    return None if compiling() else (task, lib, lib.dtype(x), len(x.shape), outline)
+
+
 def _new_request(task: Task, lib: Adapter, x: Array, key: Any, *arguments: Any) -> Any:
-    """A request, and the C kernel's shortcut for it if there is one."""
+    """A request, and the C kernel's shortcuts for it without and with `out`."""
     request = read_request(task, lib.dtype(x), len(lib.accept(x).shape), *arguments)
-    return REQUESTS.keep(key, (request, host.shortcut(lib, x, request))) if key else (request, None)
+    entry = request, shortcuts.prepare(lib, x, request) if is_cached(x) else ((), ())
+    return REQUESTS.keep(key, entry) if key else entry
 
 
 def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, key: Any) -> Any:
@@ -111,30 +123,43 @@ def _check_and_choose(
 def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Prepared:
     """A call, checked and ready, for a function that does more than run it once."""
     outline, given = separate(*arguments)
-    key = (task, lib, x.dtype, x.ndim, outline) if is_cached(x) else None
-    request, _ = (key and REQUESTS.get(key)) or _new_request(task, lib, x, key, *arguments)
+    key = _request_key(task, lib, x, outline)
+    request = ((key and REQUESTS.get(key)) or _new_request(task, lib, x, key, *arguments))[0]
     return _check_and_choose(lib, x, request, given, extent, arguments[0], None, key)
+
+
+def _remember(offered: shortcuts.Shortcuts, task: Task, x: Array, *call: Any) -> None:
+    key = _key_of(task, x, *call)
+    kept = SHORTCUTS.get(type(x)) or SHORTCUTS.setdefault(type(x), Cache())
+    if key is not None and key not in kept:
+        kept.keep(key, offered)
 
 
 def run(
     task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any = None
 ) -> Array:
     """Run a call. `extent` is its widths, or a window's bounds."""
-    lib = cached = None if compiling() else BY_TYPE.get(type(x))
+    traced = compiling()
+    if not traced and (made := recall(task, x, extent, mode, axis, options, out)) is not None:
+        return made
+    lib = cached = None if traced else BY_TYPE.get(type(x))
     if lib is None:
+        watched = None if traced or out is not None else watcher_of(x)
+        made = watched and _run_watched(task, watched, x, extent, mode, axis, options)
+        if made is not None:
+            return made
         lib, x = adapter_for(x)
         if is_masked(x):
             return _run_masked(task, lib, x, out, extent, mode, axis, options)
+        cached = lib if is_cached(x) else None
     outline, given = separate(mode, axis, options)
-    key = (task, lib, x.dtype, x.ndim, outline) if cached or is_cached(x) else None
+    key = (task, lib, x.dtype, x.ndim, outline) if cached else _request_key(task, lib, x, outline)
     entry = key and REQUESTS.get(key)
-    request, shortcut = entry or _new_request(task, lib, x, key, mode, axis, options)
-    if shortcut is not None and (out is None or targets.is_ordinary_out(lib, out, x)):
-        result = shortcut(x, extent, given, out)
-        if result is not None:
-            if out is not None and lib.memory is not None:
-                lib.memory.mark_written(out)
-            return result
+    request, offers = entry or _new_request(task, lib, x, key, mode, axis, options)
+    for shortcut in offers[out is not None]:
+        if (made := shortcut(x, extent, given, out)) is not None:
+            _remember(offers[out is not None], task, x, extent, mode, axis, options, out)
+            return made
     if (scope := lib.scope(x)) is None and out is None:
         _, values, program = _check_and_choose(lib, x, request, given, extent, mode, None, key)
         return program(x, values)
@@ -142,6 +167,15 @@ def run(
         _, values, program = _check_and_choose(lib, x, request, given, extent, mode, out, key)
         result = program(x, values, None if out is None else lib.accept(out))
     return result if out is None else out
+
+
+def _run_watched(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Array | None:
+    """Run the whole call on an ordinary array, unless x's class has more than that to see."""
+    assert lib.memory is not None
+    values = separate(*arguments)[1][1:]
+    if task == "halo" or any(isinstance(value, Boundary) or lib.owns(value) for value in values):
+        return None
+    return lib.memory.as_one_call(x, lambda plain: run(task, plain, extent, *arguments))
 
 
 def _run_masked(task: Task, lib: Adapter, x: Array, out: Any, *arguments: Any) -> Array:

@@ -1,22 +1,33 @@
 """`conv`."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
-from typing import Any
+from operator import ge
+from typing import Any, NamedTuple
 
 from ._adapters import adapter_for, is_cached, is_masked
-from ._calls import PLANS, is_literal, prepare, spelling
+from ._calls import PLANS, is_literal, prepare, run, spelling
 from ._core.adapter import Adapter, Array
 from ._core.convolution import Convolution, same_total
 from ._core.dtypes import INEXACT, INTEGER, SUMMABLE
 from ._core.grammar import Pair, axis_index, entries, length, positive, positives, read_widths, show
+from ._core.plan import spans
 from ._core.sizes import Shape, Sizes
 from ._core.values import as_arrays, cast_value, refuse_masked
 from ._executors.convolve import convolver
 from ._modes import is_function
+from ._modes.copying import Fill
 from ._pad import pad
+from ._request import separate
 from ._targets import refuse_mask
 from ._types import ArrayT, ModeOrFunction, public
+
+
+class _Geometry(NamedTuple):
+    spec: Convolution
+    widths: dict[int, Pair]
+    least: Shape  # the smallest array that it suits
+    key: Hashable = None  # if it is kept
 
 
 def _operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
@@ -85,21 +96,65 @@ def read_padding(sizes: Sizes, padding: Any, shape: Shape, spec: Convolution) ->
 
 
 def _read_geometry(
-    lib: Adapter, x: Array, weight: Shape, bias: Shape | None, padding: Any, *arguments: Any
-) -> tuple[Convolution, dict[int, Pair], Any]:
-    sizes, shape = lib.sizes, lib.shape(x)
+    sizes: Sizes, shape: Shape, weight: Shape, bias: Shape | None, padding: Any, *arguments: Any
+) -> _Geometry:
     spec = _read_spec(sizes, shape, weight, *arguments)
     if bias is not None and sizes.differ(bias, weight[:1]):
         raise ValueError(f"bias has shape {bias}; it must be {weight[:1]}, one per output channel")
     widths = read_padding(sizes, padding, shape, spec)
+    least = [size if axis == spec.channel_axis else 0 for axis, size in enumerate(shape)]
     for axis, span in zip(spec.axes, spec.reaches, strict=True):
         cells = shape[axis] + sum(widths.get(axis, ()))
+        least[axis] = span - sum(widths.get(axis, ()))
         if sizes.less(cells, span):
             raise ValueError(
                 f"axis {axis} has {cells} cells with padding={show(padding)}, fewer than the "
                 f"{span} that the kernel spans; pad more"
             )
-    return spec, widths, None
+    return _Geometry(spec, widths, tuple(least))
+
+
+def _key_for_shape(key: Hashable, spec: Convolution, shape: Shape, padding: Any) -> Hashable:
+    """The widths of "same" depend on what the strides leave over. No others depend on a size."""
+    if type(padding) is not str or padding != "same":
+        return key, ()
+    return key, tuple([shape[axis] % n for axis, n in zip(spec.axes, spec.stride, strict=True)])
+
+
+def _kept_geometry(lib: Adapter, x: Array, *arguments: Any) -> _Geometry:
+    """`_read_geometry`, kept for arrays of every size that its checks would let through."""
+    shape, padding = lib.shape(x), arguments[2]
+    if not is_cached(x) or lib.signature(x) is None:
+        return _read_geometry(lib.sizes, shape, *arguments)
+    key = lib, x.dtype, len(shape), spelling(arguments)
+    spec: Any = PLANS.get(key)
+    kept: Any = spec and PLANS.get(_key_for_shape(key, spec, shape, padding))
+    same_channels = kept and shape[spec.channel_axis] == kept.least[spec.channel_axis]
+    if same_channels and all(map(ge, shape, kept.least)):
+        return kept  # type: ignore[no-any-return]
+    geometry = _read_geometry(lib.sizes, shape, *arguments)
+    if is_literal(arguments):
+        own = _key_for_shape(key, PLANS.keep(key, geometry.spec), shape, padding)
+        geometry = PLANS.keep(own, geometry._replace(key=own))
+    return geometry
+
+
+def _convolve(
+    lib: Adapter, x: Array, geometry: _Geometry, mode: Any, options: Any, *operands: Array
+) -> Array:
+    spec, widths, _, key = geometry
+    if is_function(mode):  # It makes the whole padded array, to which nothing is added.
+        x = pad(x, widths, mode, axis=spec.axes, **options)
+        widths, mode, options, key = {}, "edge", {}, None
+    outline, given = separate(mode, None, options) if key else (None, [])
+    if key and (convolve := PLANS.get((key, outline))):
+        return convolve(x, lambda x: run("pad", x, widths, mode, spec.axes, options), *operands)
+    plan, values, program = prepared = prepare("pad", lib, x, widths, mode, spec.axes, options)
+    convolve = convolver(lib, spec, prepared, x)
+    # Where every border is a fill, the way to convolve depends on the values that were given.
+    if key and (len(given) == 1 or not all(isinstance(s.mode, Fill) for s in spans(plan))):
+        PLANS.keep((key, outline), convolve)
+    return convolve(x, lambda x: program(x, values), *operands)
 
 
 @public
@@ -154,19 +209,6 @@ def conv(
         weight = _operand(lib, "weight", weight, x)
         bias = None if bias is None else _operand(lib, "bias", bias, x)
         shapes = lib.shape(weight), None if bias is None else lib.shape(bias)
-        geometry = (*shapes, padding, stride, dilation, groups, channel_axis)
-        named = mode if type(mode) is str and not options else None
-        signature = lib.signature(x) if is_cached(x) else None
-        key = signature and (lib, x.dtype, signature, named, spelling(geometry))
-        spec, widths, convolve = (key and PLANS.get(key)) or _read_geometry(lib, x, *geometry)
-        if convolve is None:
-            if is_function(mode):  # It makes the whole padded array, to which nothing is added.
-                x, mode = pad(x, widths, mode, axis=spec.axes, **options), "edge"
-                padded = prepare("pad", lib, x, 0, mode, None, {})
-            else:
-                padded = prepare("pad", lib, x, widths, mode, spec.axes, options)
-            convolve = convolver(lib, spec, padded, x)
-            if key and key not in PLANS and is_literal(geometry):
-                PLANS.keep(key, (spec, widths, convolve if named else None))
-        result: ArrayT = convolve(x, weight, bias)
+        geometry = _kept_geometry(lib, x, *shapes, padding, stride, dilation, groups, channel_axis)
+        result: ArrayT = _convolve(lib, x, geometry, mode, options, weight, bias)
     return result

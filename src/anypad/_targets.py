@@ -63,12 +63,6 @@ def checked_out(lib: Adapter, out: Any, x: Array, shape: Shape) -> Array:
     return target
 
 
-def is_ordinary_out(lib: Adapter, out: Any, x: Array) -> bool:
-    """Whether the C kernel may be offered this `out`, whose shape and strides it checks itself."""
-    alike = type(out) is type(x) and out.dtype == x.dtype
-    return alike and lib.memory is not None and lib.memory.unwritable(out) is None
-
-
 def check_out_dtype(out: Array, result: Array) -> None:
     if out.dtype != result.dtype:
         raise TypeError(f"out has dtype {out.dtype}; it must have the result's, {result.dtype}")

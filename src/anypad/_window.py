@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ._calls import run
+from ._adapters import compiling
+from ._calls import recall, run
 from ._core.grammar import Axes
 from ._types import ArrayT, HostValues, Modes, public
 
@@ -40,5 +41,7 @@ def window(
     -------
     A new array. In the copying modes it costs only the box, however far away that is.
     """
-    result: ArrayT = run("window", array, bounds, mode, axis, options)
+    # `run` begins with this too, but a small box is copied in little more than a call's time.
+    made = None if compiling() else recall("window", array, bounds, mode, axis, options, None)
+    result: ArrayT = run("window", array, bounds, mode, axis, options) if made is None else made
     return result

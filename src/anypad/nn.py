@@ -4,19 +4,23 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
+from ._calls import run
 from ._conv import conv, read_padding
 from ._core.convolution import Convolution
-from ._core.grammar import Axes, Widths, is_listed
+from ._core.grammar import Axes, Widths, are_plain, is_listed
 from ._core.sizes import INTEGERS
-from ._modes import find_mode, is_function
+from ._modes import NAMED, find_mode, is_function
 from ._modes.boundary import Boundary, attributes
+from ._modes.copying import Fill
+from ._modes.foreign import TORCH_NAMES
 from ._pad import pad
 from ._request import read_modes
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
 
-_TORCH_NAMES = {"zeros": "constant", "replicate": "edge", "circular": "wrap"}
+_FILLS = [name for name, mode in NAMED.items() if isinstance(mode, Fill)]
 _NO_PADDING = ("valid", (0,), (0, 0), (0, 0, 0))
 _STATE = (torch.Tensor, torch.nn.Module)
 
@@ -32,7 +36,7 @@ def _plain(value: Any, change: Callable[[Any], Any] = lambda single: single) -> 
 
 def _renamed(mode: Any) -> Any:
     """One mode by our name for it, if it has PyTorch's."""
-    return _TORCH_NAMES.get(mode, mode) if isinstance(mode, str) else mode
+    return TORCH_NAMES.get(mode, mode) if isinstance(mode, str) else mode
 
 
 def _parts(value: Any, everywhere: bool = True) -> dict[Any, Any]:
@@ -97,9 +101,9 @@ class _Padding(torch.nn.Module):  # type: ignore[misc]
             self._adopt(_state_in(self._arguments()))
 
     def _arguments(self) -> Any:
-        return _plain(getattr(self, self._mode_attribute), _renamed), self.options and _plain(
-            self.options
-        )
+        mode, options = getattr(self, self._mode_attribute), self.options
+        mode = TORCH_NAMES.get(mode, mode) if type(mode) is str else _plain(mode, _renamed)
+        return mode, options and _plain(options)
 
     def _adopt(self, found: list[Any]) -> None:
         """Register each new tensor, under the name of one that has gone if there is such a name."""
@@ -178,6 +182,8 @@ class Pad(_Padding):
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         mode, options = self._current()
+        if type(mode) is str and not options:
+            return run("pad", input, self.pad_width, mode, self.axis, options)
         return pad(input, self.pad_width, mode, axis=self.axis, **options)
 
     def extra_repr(self) -> str:
@@ -187,6 +193,7 @@ class Pad(_Padding):
 
 class _Conv(_Padding):
     _mode_attribute = "padding_mode"
+    _convolution: Any
 
     def __init__(
         self,
@@ -216,7 +223,30 @@ class _Conv(_Padding):
         if not is_function(padding_mode):
             read_modes(self._arguments()[0], options, list(axes), count + 2)
 
+    def _directly(self, x: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor | None:
+        """The result of a call that is as plain as those that torch.nn's layer takes, or None."""
+        mode, zeros, dtype = self.padding_mode, self.padding, x.dtype
+        if type(mode) is not str or self.options or not are_plain(zeros, INTEGERS, 0):
+            return None
+        alike = dtype is weight.dtype and (bias is None or dtype is bias.dtype)
+        if not alike or not dtype.is_floating_point or x.ndim != len(self.kernel_size) + 2:
+            return None
+        if mode != "zeros":
+            if mode in _FILLS or len(zeros) != len(self.kernel_size) or not any(zeros):
+                return None
+            widths, zeros = dict(enumerate(zeros, 2)), 0
+            x = run("pad", x, widths, TORCH_NAMES.get(mode, mode), None, {})
+        try:
+            return self._convolution(
+                x, weight, bias, self.stride, zeros, self.dilation, self.groups
+            )
+        except RuntimeError:  # `conv` says what is wrong with the shapes, as on every library.
+            return None
+
     def _conv_forward(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+        eager = not is_dynamo_compiling() and type(input) is torch.Tensor
+        if eager and (result := self._directly(input, weight, bias)) is not None:
+            return result
         if input.ndim == weight.ndim - 1:  # dict keys and values refer to a batched input
             return self._conv_forward(input.unsqueeze(0), weight, bias).squeeze(0)
         mode, options = self._current()
@@ -244,6 +274,8 @@ class _Conv(_Padding):
 class Conv1d(_Conv, torch.nn.Conv1d):  # type: ignore[misc]
     """`torch.nn.Conv1d` with any boundary. See `Conv2d`."""
 
+    _convolution = torch.conv1d
+
 
 class Conv2d(_Conv, torch.nn.Conv2d):  # type: ignore[misc]
     """`torch.nn.Conv2d` with any boundary. It takes the same arguments and state dicts.
@@ -259,6 +291,10 @@ class Conv2d(_Conv, torch.nn.Conv2d):  # type: ignore[misc]
     torch.Size([1, 8, 5, 7])
     """
 
+    _convolution = torch.conv2d
+
 
 class Conv3d(_Conv, torch.nn.Conv3d):  # type: ignore[misc]
     """`torch.nn.Conv3d` with any boundary. See `Conv2d`."""
+
+    _convolution = torch.conv3d

@@ -139,6 +139,24 @@ def test_conv_errors(backend, shape, kernel, keywords, message):
         anypad.conv(backend.array(sample(shape)), backend.array(sample(kernel)), **keywords)
 
 
+@pytest.mark.parametrize("keywords", [{"padding": 1}, {"stride": 3}], ids=str)
+def test_what_is_kept_from_one_call_misleads_no_other(backend, keywords):
+    weight, stride = sample((2, 2, 5)), keywords.get("stride", 1)
+    for size, fill in backend.some([(9, 0), (8, 2), (6, 0), (7, 1), (3, 0)], [(9, 0), (8, 2)]):
+        x, total = sample((1, 2, size)), 4 - (size - 1) % stride if stride > 1 else 2
+        for mode in ("constant", "wrap", anypad.Constant(fill), anypad.Neumann(fill)):
+            padded = oracle.pad(x, {2: (total // 2, total - total // 2)}, mode)
+            result = anypad.conv(backend.array(x), weight, mode=mode, **keywords)
+            backend.check(result, correlate(padded, weight, stride=(stride,)), False, 100)
+    with pytest.raises(ValueError, match="in=3 channels"):
+        anypad.conv(backend.array(sample((1, 3, 9))), weight, **keywords)
+    with pytest.raises(ValueError, match="imaginary"):
+        anypad.conv(backend.array(sample((1, 2, 9))), weight, mode=anypad.Neumann(1j), **keywords)
+    if stride == 1:
+        with pytest.raises(ValueError, match="fewer than the 5"):
+            anypad.conv(backend.array(sample((1, 2, 2))), weight, **keywords)
+
+
 def test_float_weights_are_not_truncated_for_an_integer_array(backend):
     with pytest.raises(TypeError, match="convert the array to a float"):
         anypad.conv(backend.array(sample((1, 1, 4), "int32")), [[[0.5, 0.5]]])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad._executors import EXECUTORS, host, portable, settings
+from anypad._executors import EXECUTORS, host, portable, settings, shortcuts
 
 from ..matrix import sample
 
@@ -26,7 +26,11 @@ CALLS = {
     "computed": lambda b, x: anypad.pad(x, WIDTHS, "mean"),
     "colour": lambda b, x: anypad.pad(x, WIDTHS, anypad.Constant([[[1]], [[2]], [[3]]])),
     "halo": lambda b, x: anypad.fill_halo(x, WIDTHS, "wrap"),
+    "line": lambda b, x: anypad.pad(x, WIDTHS, "linear_ramp", end_values=(1, 2.5)),
+    "profile": lambda b, x: anypad.pad(x, {2: 1}, anypad.Dirichlet(b.array(sample(9)))),
+    "tuple": lambda b, x: anypad.pad(x, {2: 1}, anypad.Constant(tuple(range(9)))),
 }
+NOT_ONE_PASS = ("computed", "colour", "line", "profile", "tuple")
 
 
 def is_strided(backend):
@@ -42,14 +46,18 @@ def kernel_of(backend):
 def meant_for(backend, name):
     if backend.name == "jax":
         return "compiled"
+    if backend.name == "tensorflow" and name in ("default", "view"):
+        return "native"
+    kernel = kernel_of(backend)
+    if kernel == "host":
+        # A list is checked in Python, and `conv` and `stencil` look at their plan.
+        planned_in_python = name in ("array of widths", "conv", "stencil", "colour")
+        return "host" if planned_in_python else "shortcut"
     if name == "halo" or not is_strided(backend):
         return "blocks" if name == "halo" and backend.mutable else "portable"
-    if kernel_of(backend) is None or name in ("computed", "colour"):
+    if kernel is None or name in NOT_ONE_PASS:
         return "portable" if name in ("window", "adjoint") else "blocks"
-    planned_in_python = name in ("array of widths", "conv", "stencil")
-    return (
-        "shortcut" if kernel_of(backend) == "host" and not planned_in_python else kernel_of(backend)
-    )
+    return kernel
 
 
 @pytest.fixture
@@ -57,24 +65,22 @@ def ran(monkeypatch):
     """The names of the executors that have given a result, in order."""
     names = []
 
-    def watch(module, function, name):
-        prepare = getattr(module, function)
+    def watched(program, name):
+        def run(*arguments):
+            result = program(*arguments)
+            names.extend([] if result is None else [name])
+            return result
 
-        def watched(*arguments):
-            program = prepare(*arguments)
-
-            def run(*arguments):
-                result = program(*arguments)
-                names.extend([] if result is None else [name])
-                return result
-
-            return program and run
-
-        monkeypatch.setattr(module, function, watched)
+        return program and run
 
     for module in (*EXECUTORS, portable):
-        watch(module, "prepare", module.__name__.rpartition(".")[2])
-    watch(host, "shortcut", "shortcut")
+        name, own = module.__name__.rpartition(".")[2], module.prepare
+        monkeypatch.setattr(module, "prepare", lambda job, n=name, f=own: watched(f(job), n))
+
+    def offers(*arguments, own=shortcuts.prepare):
+        return [tuple(watched(one, "shortcut") for one in some) for some in own(*arguments)]
+
+    monkeypatch.setattr(shortcuts, "prepare", offers)
     return names
 
 
@@ -85,7 +91,8 @@ def test_an_ordinary_call(backend, ran, name):
         pytest.skip("arrays are immutable")
     for _ in range(2):
         CALLS[name](backend, backend.array(X))
-    assert ran == [meant_for(backend, name)] * 2
+    first = meant_for(backend, name)
+    assert ran == [first, "shortcut" if (name, first) == ("conv", "host") else first]
 
 
 @pytest.mark.own_size
@@ -94,7 +101,9 @@ def test_autograd_uses_the_kernel_both_ways(backend, ran):
         pytest.skip("only PyTorch has both kernels and autograd")
     grad = backend.array(sample((2, 3, 11, 13)))
     backend.vjp(lambda x: anypad.pad(x, WIDTHS, "reflect"), [backend.array(X)], grad)
-    assert ran == ([kernel_of(backend)] * 2 if kernel_of(backend) else ["blocks", "portable"])
+    # A shortcut brings its own adjoint, and asks no executor for one.
+    meant = {"host": ["shortcut"], "cuda": ["cuda"] * 2, None: ["blocks", "portable"]}
+    assert ran == meant[kernel_of(backend)]
 
 
 def test_a_kernel_that_no_gpu_has_run_is_off_by_default(backend, ran, monkeypatch):
@@ -114,4 +123,4 @@ def test_large_variants_do_take_the_paths_of_large_arrays(backend, ran):
     assert len(ran) == 2, "only the first and the last strip need a border"
     if kernel_of(backend):
         memory = anypad._adapters.adapter_for(backend.array(X))[0].memory
-        assert host._threads_for(memory, X.nbytes)[::2] == (3, True)
+        assert host._threads_for(memory, X.nbytes, X.nbytes)[::2] == (3, True)

@@ -10,14 +10,17 @@ import sys
 import sysconfig
 import tempfile
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import anypad
+from anypad import _calls, _window
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._core.memory import dense_strides
-from anypad._executors import host, settings
+from anypad._executors import host, packing, settings, shortcuts
 from anypad._request import read_request, separate
 
 from . import cuda_on_host
@@ -61,11 +64,26 @@ class Teams(Counter):
     openmp = ctypes.cast(ctypes.CDLL("libgomp.so.1").GOMP_parallel, ctypes.c_void_p).value
     seed = 0
 
-    def __call__(self, memory, nbytes):
+    def __call__(self, memory, nbytes, read):
         threads = {0: "own", 4: "borrowed"}.get(self.seed % 8, "one")
         streams = self.seed % 3 == 0
         self.update([threads, *["streamed"] * streams])
         return 1 if threads == "one" else 3, self.openmp * (threads == "borrowed"), streams
+
+
+def as_tensors():
+    """Have the kernels that are bound meanwhile find and allocate arrays as they do PyTorch's."""
+
+    def locate(x):
+        low, high = np.lib.array_utils.byte_bounds(x)
+        strides = tuple(stride // x.itemsize for stride in x.strides)
+        return low, high - low, x.ctypes.data, x.shape, strides
+
+    def allocate(shape, strides, dtype):
+        return np.ndarray(shape, dtype, strides=[stride * dtype.itemsize for stride in strides])
+
+    spelled = {"locate_if_free": locate, "allocate": allocate, "address": lambda x: x.ctypes.data}
+    return mock.patch.multiple(NUMPY.memory, **spelled)
 
 
 def try_wide_border(seed):
@@ -91,15 +109,25 @@ def try_c_kernel(seed):
         assert same(anypad.pad(case.x, widths, case.mode, out=out, **case.options), case.expected)
         folded = anypad.pad_adjoint(grad.astype(rng.choice("fdF")), widths, case.mode)
         assert (folded == anypad.pad_adjoint(grad, widths, case.mode)).all()
-    refused, fills = 0, separate(case.mode, None, case.options)[1]
-    for task, x, extent in (("window", case.x, case.bounds), ("adjoint", grad * 1.0, widths)):
-        request = read_request(task, NUMPY.dtype(x), x.ndim, case.mode, None, case.options)
-        text, *functions = host.shortcut(NUMPY, x, request).args
+    ramp, values = "linear_ramp", np.arange(grad.shape[-1], dtype="f8")
+    rules = {axis: (anypad.Robin(1, 2, 3), anypad.Constant(values)) for axis in range(grad.ndim)}
+    return (
+        try_spoiled(rng, "window", case.x, case.bounds, case.mode, case.options)
+        + try_spoiled(rng, "adjoint", grad * 1.0, widths, case.mode, {})
+        + try_spoiled(rng, "pad", grad.astype(rng.choice("bHiqfd")), widths, ramp, {})
+        + try_spoiled(rng, "halo", grad * 1.0, {0: 1}, rules, {})
+    )
+
+
+def try_spoiled(rng, task, x, extent, mode, options):
+    """Whether a malformed request is refused. If it is not, the kernel must stay in its arrays."""
+    request = read_request(task, NUMPY.dtype(x), x.ndim, mode, None, options)
+    with mock.patch.object(host, "pack", lambda *a, **k: spoil(rng, packing.pack(*a, **k))):
         try:
-            refused += host.kernel.run(spoil(rng, text), *functions, x, extent, fills, None) is None
-        except ValueError:
-            refused += 1
-    return refused
+            (run,), _ = shortcuts.prepare(NUMPY, x, request)
+            return run(x, extent, separate(mode, None, options)[1], None) is None
+        except (ValueError, TypeError):
+            return True
 
 
 def try_cuda_kernel(count, folder):
@@ -129,16 +157,20 @@ def main(count):
         return subprocess.run(command, env={**os.environ, **extra}).returncode
     with tempfile.TemporaryDirectory() as folder:
         host.kernel, host._threads_for = sanitized_kernel(folder), (teams := Teams())
+        _calls.recall, _calls._key_of = host.bind_recall(_calls.SHORTCUTS)
+        _window.recall = _calls.recall
         settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
         for teams.seed in range(count):
+            settings.SLAB_BYTES = random.Random(teams.seed).choice([1, 100, 2000, 1 << 18])
             refused += try_c_kernel(teams.seed)
-            valid += sum(check_call(4 * teams.seed + i) for i in range(4))
+            with as_tensors() if teams.seed % 3 == 1 else nullcontext():
+                valid += sum(check_call(10 * teams.seed + i) for i in range(10))
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)
         assert len(teams) == 4, teams
         print(f"C kernel: {count} plans; launches by their threads: {dict(teams)}")
-        print(f"  {refused} of {2 * count} spoiled requests refused")
-        print(f"  {4 * count} spellings agree with Python, {valid} of them valid", flush=True)
+        print(f"  {refused} of {4 * count} spoiled requests refused")
+        print(f"  {10 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
         folds = cuda_on_host.check_folds(range(count // 5), folder, ["-O0", *FLAGS[2:]])
         print(f"CUDA fold on the host: {folds} plans")

@@ -2,8 +2,11 @@
 
 import math
 import random
+import re
 import sys
+import warnings
 from contextlib import contextmanager
+from functools import partial
 
 import ml_dtypes
 import numpy as np
@@ -13,11 +16,13 @@ from anypad import _calls
 from anypad._executors import settings
 
 from .. import oracle
+from ..matrix import sample
 
 DTYPES = [
     *"?bBhHiIqQefdFD", ">i4", ">f4", ml_dtypes.bfloat16, ml_dtypes.float8_e5m2,
     ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3, ml_dtypes.int4, "U2", "M8[s]", "g",
 ]  # fmt: skip
+COMPUTED = [*"ffddbBhHiIqQ"]  # the dtypes that the kernel computes borders in
 NUMBERS = [0, 1, 1, 2, 2, 3, 9, np.int64(2), np.uint8(1), np.array(2)]
 JUNK = [-1, True, 1.0, None, "1", b"1", 2**70, np.float32(1), np.True_, (), [[1]], range(2), int]
 FILLS = [
@@ -42,18 +47,84 @@ def _rows(rng, ndim, one):
     ])()  # fmt: skip
 
 
+def _value(rng, x, number):
+    """A rule's value: a number, a tuple or a list, or an array that may or may not fit."""
+    shape = [rng.choice([1, 1, 1, size]) for size in x.shape[rng.randint(0, x.ndim) :]]
+    dtype = rng.choice([x.dtype] * 5 + ["f8"])
+    array = np.random.default_rng(len(shape)).integers(0, 7, shape).astype(dtype)
+    listed = [number() for _ in range(rng.choice([1, 3, *x.shape[-1:] * 3]))]
+    part_of_x = x[(..., *[slice(rng.choice([1, 1, None]))] * x.ndim)]
+    return rng.choice(
+        [number(), number(), array, array.T.copy().T, tuple(listed), listed, part_of_x]
+    )
+
+
+def _computed(rng, x, number):
+    """The keywords for modes of any kind."""
+
+    def one():
+        value, centering = _value(rng, x, number), rng.choice(["cell", "node"])
+        return rng.choice([
+            *oracle.MODES, "linear_ramp", "empty", anypad.Constant(value), anypad.Constant(value),
+            anypad.Dirichlet(value, centering=centering), anypad.Neumann(value, spacing=0.3),
+            anypad.Robin(rng.choice([2, -1]), rng.choice([1, 0.7]), value, centering=centering),
+        ])  # fmt: skip
+
+    mode = rng.choice([one, one, lambda: {i: (one(), one()) for i in range(x.ndim)}])()
+    names = re.findall(r"'(\w+)'", repr(mode))
+    keywords = {"mode": mode}
+    for option, users, value in [
+        ("reflect_type", {"reflect", "symmetric"}, "odd"),
+        ("end_values", {"linear_ramp"}, _rows(rng, x.ndim, number)),
+        ("stat_length", set(oracle.STATISTICS), rng.choice([0, 1, (2, 3), None])),
+    ]:
+        if users & set(names) and rng.random() < 0.7:
+            keywords[option] = value
+    return keywords
+
+
+def _into_buffer(seed, x, widths, **keywords):
+    """`pad` with an `out` that is in any order, and now and then has gaps."""
+    rng, shape = (
+        random.Random(seed),
+        anypad.padded_shape(x.shape, widths, axis=keywords.get("axis")),
+    )
+    out = np.zeros((*shape[::-1], rng.choice([1, 1, 1, 2])), x.dtype)[..., 0].T
+    out = out if rng.random() < 0.5 else out.copy()
+    assert anypad.pad(x, widths, out=out, **keywords) is out
+    return out
+
+
+def _halo(x, widths, **keywords):
+    return anypad.fill_halo(
+        x.copy("K")[(..., *[slice(None, None, -1)][: x.ndim])], widths, **keywords
+    )
+
+
 def random_call(seed):
     """A function, its array and its other arguments."""
     rng = random.Random(seed)
-    shape = [rng.choice([1, 2, 3, 7, 7, 9, 0 if seed % 9 == 0 else 5]) for _ in range(seed % 5)]
-    function = rng.choice([anypad.pad, anypad.pad, anypad.window, anypad.pad_adjoint])
-    dtype = rng.choice("fdFi" if function is anypad.pad_adjoint else DTYPES)
+    sizes = [1, 2, 3, 7, 7, 9, 0 if seed % 9 == 0 else 5, 70 if seed % 7 == 0 else 12]
+    shape = [rng.choice(sizes[: None if axis < 2 else -1]) for axis in range(seed % 5)][::-1]
+    function = rng.choice(
+        [anypad.pad] * 3 + [anypad.window, anypad.pad_adjoint, _halo, partial(_into_buffer, seed)]
+    )
+    computes = function is not anypad.pad_adjoint and rng.random() < 0.5
+    dtype = rng.choice(
+        "fdFi" if function is anypad.pad_adjoint else DTYPES + COMPUTED * 3 * computes
+    )
     x = np.random.default_rng(seed).integers(0, 7, shape).astype(dtype)
-    x = x.transpose(rng.sample(range(x.ndim), x.ndim)) if rng.random() < 0.3 else x
+    if computes and dtype in COMPUTED and rng.random() < 0.5:
+        x = sample(shape, dtype, seed)
+        if x.dtype.kind == "f" and x.size and rng.random() < 0.3:
+            x.flat[0] = rng.choice([math.inf, -0.0, np.finfo(dtype).max])
+    order = (0, 3, 1, 2) if x.ndim == 4 and seed % 2 else rng.sample(range(x.ndim), x.ndim)
+    x = x.transpose(order) if rng.random() < 0.3 else x
     numbers = NUMBERS + [-5, -2, 2**61, -(2**61)] * (function is anypad.window)
+    far = seed % 50 == 0 and not computes
 
     def number():
-        return rng.choice(JUNK if rng.random() < 0.03 else numbers[: -2 if seed % 50 else None])
+        return rng.choice(JUNK if rng.random() < 0.03 else numbers[: None if far else -2])
 
     def fill():
         return rng.choice([rng.choice(FILLS), rng.gauss(0, 1) * 2.0 ** rng.randint(-30, 20), 3])
@@ -63,29 +134,49 @@ def random_call(seed):
         keywords = rng.choice([{"mode": anypad.Constant(fill())}, {"constant_values": fill()}])
     if rng.random() < 0.15:
         keywords["constant_values"] = _rows(rng, x.ndim, fill)
-    if rng.random() < 0.3:
+    if computes:
+        keywords = _computed(rng, x, lambda: rng.choice([0, 1, 5, 5, 100, fill()]))
+    if rng.random() < (0.1 if computes else 0.3):
         keywords["axis"] = tuple(rng.sample(range(-x.ndim, 1), rng.randint(0, x.ndim)))
     return function, x, _rows(rng, x.ndim, number), keywords
 
 
 def outcome(function, x, extent, keywords):
-    try:
-        result = function(x, extent, **keywords)
-    except (TypeError, ValueError, OverflowError, MemoryError) as error:
-        return type(error).__name__, str(error)
+    """All that a caller can tell: the error, or the result's bits and order, and the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = function(x, extent, **keywords)
+        except (TypeError, ValueError, OverflowError, MemoryError) as error:
+            return type(error).__name__, str(error)
     bits = result.tolist() if result.dtype == np.longdouble else result.tobytes()
+    if result.dtype.kind == "f" and "constant_values" not in keywords and np.isnan(result).any():
+        bits = result.tolist()  # Arithmetic may give a NaN either sign.
     order = [stride for stride, size in zip(result.strides, result.shape, strict=True) if size > 1]
-    return result.dtype, result.shape, repr(bits), result.size and function is anypad.pad and order
+    order = result.size and function is anypad.pad and order
+    return result.dtype, result.shape, repr(bits), order, {str(one.message) for one in caught}
 
 
 @contextmanager
 def in_fresh_python():
-    kept = settings.PURE, _calls.REQUESTS, _calls.PLANS
+    kept = settings.PURE, _calls.REQUESTS, _calls.PLANS, dict(_calls.SHORTCUTS)
     settings.PURE, _calls.REQUESTS, _calls.PLANS = True, _calls.Cache(), _calls.Cache()
+    _calls.SHORTCUTS.clear()
     try:
         yield
     finally:
-        settings.PURE, _calls.REQUESTS, _calls.PLANS = kept
+        settings.PURE, _calls.REQUESTS, _calls.PLANS = kept[:3]
+        _calls.SHORTCUTS.update(kept[3])
+
+
+def _objects_in(value):
+    """All that an argument is made of, but for the objects that any code may hold."""
+    if isinstance(value, anypad.Boundary):
+        return [value, *_objects_in(list(vars(value).values()))[1:]]
+    if isinstance(value, (tuple, list, dict)) and value:
+        parts = value.values() if isinstance(value, dict) else value
+        return [value, *[found for part in parts for found in _objects_in(part)]]
+    return [value] if isinstance(value, (np.ndarray, np.generic, float)) else []
 
 
 def check_call(seed):
@@ -94,7 +185,7 @@ def check_call(seed):
     with in_fresh_python():
         expected = outcome(*call)
     assert outcome(*call) == expected, (seed, call)
-    held = [call[1], *[call[2]] * isinstance(call[2], (list, dict))]
+    held = _objects_in(call[1:])
     counts = [sys.getrefcount(value) for value in held]
     assert outcome(*call) == expected, (seed, call)
     assert counts == [sys.getrefcount(value) for value in held], seed

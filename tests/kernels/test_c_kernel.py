@@ -8,12 +8,12 @@ import pytest
 import anypad
 from anypad import _calls
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._executors import host
+from anypad._executors import host, packing, settings, shortcuts
 from anypad._request import read_request
 
 from ..matrix import assert_same, sample
 from .plans import random_case
-from .spellings import check_call
+from .spellings import check_call, in_fresh_python
 
 pytestmark = pytest.mark.usefixtures("no_caches")
 
@@ -31,9 +31,28 @@ def test_random_plans(monkeypatch, as_if_large, threads):
     assert len(used) > 950, "the kernel did not run them"
 
 
-def test_the_kernel_reads_arguments_as_python_does():
-    valid = sum(check_call(seed) for seed in range(4000))
+@pytest.mark.parametrize("large", [False, True])
+def test_the_kernel_reads_arguments_and_computes_as_python_does(monkeypatch, large):
+    if large:
+        for name in ("SLAB_BYTES", "THREAD_BYTES"):
+            monkeypatch.setattr(settings, name, 1)
+        monkeypatch.setattr(host, "_threads_for", lambda _, n, read: (1 + n % 3, 0, True))
+    valid = sum(check_call(seed) for seed in range(4000 * large, 4000 * (1 + large)))
     assert 1000 < valid < 3000
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "int32"])
+@pytest.mark.parametrize("shape", [(300, 1100), (90, 40, 33), (50, 700, 3)], ids=str)
+def test_computed_borders_of_many_tiles_and_slabs(dtype, shape):
+    x, widths = sample(shape, dtype), {0: (9, 20), 1: (35, 2)}
+    rules = [anypad.Robin(2, 1, sample(shape[2:], dtype))] if "float" in dtype else []
+    for mode in ["linear_ramp", "reflect", *["extrapolate"] * (dtype != "uint8"), *rules]:
+        options = {"reflect_type": "odd"} if mode == "reflect" else {}
+        with in_fresh_python():
+            expected = anypad.pad(x, widths, mode, **options)
+        # On a large array, Python rounds a condition's coefficients from doubles.
+        assert_same(anypad.pad(x, widths, mode, **options), expected, isinstance(mode, str))
+    assert not _calls.PLANS, "the kernel did not run them"
 
 
 @pytest.mark.parametrize("mode", ["constant", "wrap"])
@@ -44,7 +63,9 @@ def test_wide_borders_that_are_written_around_the_cache(as_if_large, mode):
 
 def test_an_out_that_does_not_fit_is_declined_untouched():
     x, buffer = sample((3, 4)), np.zeros((3, 12), "float32")
-    run = host.shortcut(NUMPY, x, read_request("pad", NUMPY.dtype(x), 2, "wrap", None, {}))
+    (run,), _ = shortcuts.prepare(
+        NUMPY, x, read_request("pad", NUMPY.dtype(x), 2, "wrap", None, {})
+    )
     fitting = buffer.ravel()[:18].reshape(3, 6)
     for source, out in [
         (x, fitting[:2]),
@@ -57,7 +78,7 @@ def test_an_out_that_does_not_fit_is_declined_untouched():
     assert not buffer.any()
     assert run(x, {1: 1}, [], fitting) is fitting
     with pytest.raises(ValueError, match="malformed request"):
-        host.kernel.run(run.args[0][:-8], *run.args[1:], x, {1: 1}, [], None)
+        host.kernel.bind(packing.pack(host.items_of(NUMPY, x), "pad", {})[:-8], *[None] * 5)
 
 
 @pytest.mark.parametrize("shape", [(40, 300, 90), (1, 1200, 900)])

@@ -50,7 +50,8 @@ def test_pytorchs_calls_reach_the_driver(monkeypatch, no_caches, tmp_path):
     monkeypatch.setattr(cuda_driver, "load", load)
     monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda device: 77, raising=False)
     monkeypatch.setattr(ADAPTER.memory, "place", lambda x: "cuda")
-    monkeypatch.setattr(ADAPTER.memory, "locate_if_free", lambda x: None)
+    for name in ("locate_if_free", "locate_if_plain"):
+        monkeypatch.setattr(ADAPTER.memory, name, lambda x: None)
     monkeypatch.setattr(settings, "UNPROVEN", True)
     host = sample((3, 5))
     for fill in (1.5, -0.0):

@@ -1,5 +1,6 @@
 """TensorFlow's graphs with unknown sizes, its variables, and its own pad."""
 
+import itertools
 import runpy
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import tensorflow as tf
 
 import anypad
+from anypad._adapters.tensorflow import _PADDED
 
 from .. import oracle
 from ..documents import migrations
@@ -33,6 +35,16 @@ def test_one_graph_and_its_gradient_serve_every_size(mode):
         assert_same(padded.numpy(), oracle.pad(x, widths, mode), False, 100)
         if x.shape[2] > 1:
             assert_same(gradient.numpy(), function(tf.constant(x))[1].numpy(), False, 1000)
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "symmetric"])
+@pytest.mark.parametrize("dtype", sorted(dtype.name for dtype in _PADDED))
+def test_its_own_pad_is_right_up_to_its_limits_and_unused_beyond(mode, dtype):
+    for rank, width in itertools.product(range(1, 7), (2, 3, 4)):
+        host, widths = sample((2,) * (rank - 1) + (3,), dtype), {0: (1, 0), rank - 1: (1, width)}
+        options = {"constant_values": host.flat[0]} if mode == "constant" else {}
+        result = anypad.pad(tf.constant(host), widths, mode, **options)
+        assert_same(result.numpy(), oracle.pad(host, widths, mode, **options))
 
 
 def test_widths_from_an_unknown_size():

@@ -1,6 +1,7 @@
 """PyTorch's autograd, transforms, layouts and tracers."""
 
 import io
+import random
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -111,7 +112,7 @@ def test_meta_tensors_and_channels_last(backend, mode):
     backend.check(Padding(mode)(x), oracle.pad(sample(x.shape), WIDTHS, mode), False)
 
 
-def test_lazy_views_and_subclasses_are_read_by_value(backend):
+def test_lazy_views_are_read_by_value(backend):
     host = sample((2, 3), "complex64")
     x = backend.array(host)
     anypad.pad(x, 1, "edge")
@@ -119,10 +120,112 @@ def test_lazy_views_and_subclasses_are_read_by_value(backend):
     backend.check(anypad.pad(x.conj().imag, 1, "edge"), np.pad(-host.imag, 1, "edge"))
     backend.check(anypad.pad(x[:1].expand(4, 3), 1), np.pad(host[[0] * 4], 1))
 
-    class Tagged(torch.Tensor):
-        pass
 
-    assert type(anypad.pad(x.as_subclass(Tagged), 1)) is Tagged
+@pytest.mark.parametrize("rank", [2, 3, 4, 5])
+def test_any_layout_gives_the_strides_that_python_would_choose(backend, rank):
+    rng = random.Random(rank)
+    for _ in range(300):
+        x = backend.array(sample([rng.choice([1, 2, 3, 4]) for _ in range(rank)]))
+        x = x.movedim(-1, 1) if rng.random() < 0.7 else x.permute(rng.sample(range(rank), rank))
+        x = rng.choice([x, x, x[..., ::2], x[0][None], x[:1].expand(3, *x.shape[1:])])
+        result = anypad.pad(x, 1, "wrap")
+        backend.check(result, np.pad(backend.host(x), 1, "wrap"))
+        assert result.stride() == anypad.pad(x, np.array([1]), "wrap").stride(), (
+            x.shape,
+            x.stride(),
+        )
+        assert result.stride() == ADAPTER.memory.empty(x, result.shape).stride()
+
+
+def test_the_gradient_needs_neither_the_input_nor_the_callers_widths(backend):
+    leaf, pairs = backend.array(sample((3, 4))).requires_grad_(), [[1, 2], [0, 3]]
+    x = leaf * 1
+    padded = anypad.pad(x, pairs, "reflect")
+    expected = anypad.pad_adjoint(torch.ones_like(padded), pairs, "reflect")
+    x.zero_()
+    pairs.reverse()
+    for grad in (torch.ones_like(padded), torch.ones_like(padded.T.contiguous()).T, None):
+        output = padded.sum() if grad is None else padded
+        close(torch.autograd.grad(output, leaf, grad, retain_graph=True)[0], expected)
+
+
+class Labelled(torch.Tensor):
+    """Passes a label on, as MONAI's MetaTensor does its metadata, and lists what it is shown."""
+
+    label, shown = None, None
+
+    @classmethod
+    def __torch_function__(cls, function, types, arguments=(), keywords=None):
+        result = super().__torch_function__(function, types, arguments, keywords)
+        if isinstance(result, cls) and isinstance(arguments[0], cls):
+            result.label = arguments[0].label
+        if cls.shown is not None:
+            cls.shown.append(function.__name__)
+        return result
+
+
+@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Robin(2, 1, 3)], ids=str)
+def test_a_subclass_sees_one_call_and_keeps_its_kind(backend, monkeypatch, mode):
+    host, pairs = sample((3, 4)), {0: (1, 2), 1: (3, 1)}
+    leaf = backend.array(host).requires_grad_()
+    x, shown = leaf.as_subclass(Labelled), []
+    x.label = "scan"
+    monkeypatch.setattr(Labelled, "shown", shown)
+    result = anypad.pad(x, pairs, mode)
+    assert (shown, type(result), result.label) == (["anypad"], Labelled, "scan")
+    backend.check(result.as_subclass(torch.Tensor), oracle.pad(host, pairs, mode), False)
+    expected = torch.autograd.grad(anypad.pad(leaf, pairs, mode).sum(), leaf)
+    close(torch.autograd.grad(result.as_subclass(torch.Tensor).sum(), leaf), expected)
+
+
+def test_a_subclass_in_the_other_functions_and_arguments(backend):
+    def labelled(host):
+        return backend.array(host).as_subclass(Labelled)
+
+    class Checked(Weighted):
+        def border(self, array, *where):
+            assert type(array) is Labelled
+            return super().border(array, *where)
+
+    host, out = sample((3, 4)), labelled(sample((5, 6)))
+    x, wrapped = labelled(host), np.pad(host, 1, "wrap")
+    for result, expected in [
+        (anypad.window(x, (-1, 2), "wrap"), wrapped[:3, :3]),
+        (anypad.pad(x, 1, "wrap", out=out), wrapped),
+        (anypad.fill_halo(labelled(np.pad(host, 1)), 1, "wrap"), wrapped),
+        (anypad.pad_adjoint(labelled(wrapped), 1), host),
+        (anypad.pad(x, 1, Checked(2)), oracle.pad(host, {0: (1, 1), 1: (1, 1)}, Weighted(2))),
+        (anypad.pad(x, 1, anypad.Constant(x[0, 0])), np.pad(host, 1, constant_values=host[0, 0])),
+        (anypad.compat.torch_pad(x, (1, 1, 1, 1), "circular"), wrapped),
+    ]:
+        assert type(result) is Labelled
+        backend.check(result.as_subclass(torch.Tensor), expected)
+    with pytest.raises(ValueError, match="negative width"):
+        anypad.pad(x, -1)
+
+
+def test_a_subclass_that_knows_only_pytorchs_functions_gets_operators(backend):
+    class Wary(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, *arguments, **keywords):
+            if function.__name__ == "anypad":
+                return NotImplemented
+            return super().__torch_function__(function, *arguments, **keywords)
+
+    result = anypad.pad(backend.array(sample(3)).as_subclass(Wary), 4, "reflect")
+    assert type(result) is Wary
+    backend.check(result.as_subclass(torch.Tensor), np.pad(sample(3), 4, "reflect"))
+
+
+def test_a_subclass_may_pad_while_it_handles_another_function(backend):
+    class Padded(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, arguments=(), keywords=None):
+            with torch._C.DisableTorchFunctionSubclass():
+                return function(anypad.pad(arguments[0], 1, "edge"))
+
+    result = torch.neg(backend.array(sample(3)).as_subclass(Padded))
+    backend.check(result, -np.pad(sample(3), 1, "edge"))
 
 
 def test_torch_size_is_a_width_and_sparse_is_refused(backend):

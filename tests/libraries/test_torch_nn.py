@@ -42,6 +42,27 @@ def test_a_layer_equals_torchs_and_loads_its_state(backend, mode, count, argumen
     close(ours(x[0]), theirs(x[0]))
 
 
+@pytest.mark.parametrize("mode", ["zeros", "constant", "reflect", "mean"])
+def test_a_plain_layer_converts_and_refuses_as_conv_does(backend, mode):
+    x = backend.array(sample((2, 4, 5, 6)))
+    layer = anypad.nn.Conv2d(4, 6, 5, padding=(1, 2), padding_mode=mode, device=x.device)
+    ours = "constant" if mode == "zeros" else mode
+    for layer.padding in [(1, 2), (1,), ((2, 0), 1), (0, 0)]:
+        for one in (x, x.double(), x.to("meta")):
+            expected = anypad.conv(one, layer.weight, layer.bias, padding=layer.padding, mode=ours)
+            close(layer(one), expected)
+    layer.padding = (1, 2)
+    for bad, error, message in [
+        (x[:, :3], ValueError, "in=3 channels"),
+        (x[:, :, :2], ValueError, "fewer than the 5"),
+        (x[None], ValueError, "needs 2 spatial axes"),
+        (x.long(), TypeError, "convert the array to a float"),
+        (x.to_sparse(), TypeError, "sparse"),
+    ]:
+        with pytest.raises(error, match=message):
+            layer(bad)
+
+
 @pytest.mark.parametrize(
     "mode",
     ["wrap", "reflect", "maximum", "linear_ramp", "value", Weighted(2), {2: "edge", 3: "constant"}],

@@ -40,9 +40,11 @@ def test_the_cache_is_bounded_and_holds_no_array(no_caches):
     gc.collect()
     assert [reference() for reference in references] == [None] * 4
     for width in range(_calls.Cache.limit + 10):
-        anypad.pad(sample(1), width, "mean", stat_length=width + 1)
+        for widths in (width, np.array([width])):  # The second is planned in Python.
+            anypad.pad(sample(1), widths, "mean", stat_length=width + 1)
         assert len(_calls.PLANS) > min(width, _calls.Cache.limit - 10), "it forgot all at once"
-    assert len(_calls.PLANS) == len(_calls.REQUESTS) == _calls.Cache.limit
+    caches = _calls.PLANS, _calls.REQUESTS, _calls.SHORTCUTS[np.ndarray]
+    assert [len(cache) for cache in caches] == [_calls.Cache.limit] * 3
 
 
 @pytest.mark.usefixtures("no_caches")
@@ -60,8 +62,17 @@ def test_a_new_shape_width_value_or_out_is_no_new_request(monkeypatch, pure):
     assert len(_calls.PLANS) == (8 if pure else 0)
 
 
+@pytest.mark.parametrize("mode", ["constant", {2: ("wrap", anypad.Dirichlet(3))}], ids=str)
+def test_a_convolution_plans_nothing_for_a_new_shape(no_caches, mode):
+    counts = []
+    for size in range(3, 12):
+        anypad.conv(sample((size, 2, size)), sample((1, 2, 3)), mode=mode, stride=2)
+        counts.append(len(_calls.PLANS))
+    assert set(counts[1:]) == {counts[1]}, "only odd and even sizes have widths of their own"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("mode", ["'wrap'", "constant_values=i / 2"])
+@pytest.mark.parametrize("mode", ["'wrap'", "constant_values=i / 2", "anypad.Constant((i,))"])
 def test_no_leak_over_many_calls(mode):
     code = f"""
 import sys, anypad, numpy

@@ -114,14 +114,30 @@ def adapter_for(array: Any) -> tuple[Adapter, Array]:
     return lib, x
 
 
+def watcher_of(array: Any) -> Adapter | None:
+    """The adapter for an array whose class sees each function call. It asks the array nothing."""
+    if not _is(array, "torch", "Tensor"):
+        return None
+    lib = BY_TYPE.get(sys.modules["torch"].Tensor) or _load("torch")
+    return lib if lib.memory is not None and lib.memory.is_watched(array) else None
+
+
+def _library_of(values: Any) -> str | None:
+    """The library with symbolic sizes that something among the values comes from."""
+    if not isinstance(values, (tuple, list)):
+        library = type(values).__module__.partition(".")[0]
+        if library in ("torch", "jax", "tensorflow"):
+            return library
+        values = list(values.values()) if isinstance(values, Mapping) else values
+        if not is_listed(values) or isinstance(values, range):
+            return None
+    for value in values:
+        if type(value) is not int and (found := _library_of(value)):
+            return found
+    return None
+
+
 def sizes_for(values: Any) -> Sizes:
     """The arithmetic for some sizes, nested in any way, that come with no array."""
-    library = "torch" if compiling() else type(values).__module__.partition(".")[0]
-    if library in ("torch", "jax", "tensorflow"):
-        return _load(library).sizes
-    values = list(values.values()) if isinstance(values, Mapping) else values
-    for value in values if is_listed(values) and not isinstance(values, range) else ():
-        sizes = INTEGERS if type(value) is int else sizes_for(value)
-        if sizes is not INTEGERS:
-            return sizes
-    return INTEGERS
+    library = "torch" if compiling() else _library_of(values)
+    return INTEGERS if library is None else _load(library).sizes

@@ -67,6 +67,7 @@ class JaxSizes(Sizes):
 
 
 class Xla:
+    cut = staticmethod(lax.dynamic_slice_in_dim)
     overwrite = staticmethod(lax.dynamic_update_slice)
 
     def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:

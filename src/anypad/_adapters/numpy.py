@@ -25,6 +25,7 @@ def describe(dtype: Any) -> Dtype:
 
 class NumpyMemory(Memory):
     new = staticmethod(lambda like, shape: np.empty(shape, like.dtype))
+    allocate = staticmethod(np.empty)
 
     def place(self, x: Array) -> Any:
         return "other" if x.dtype.hasobject or not x.itemsize else "host"

@@ -12,6 +12,12 @@ from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import Dtype, named
 from .._core.sizes import Shape, Size, Sizes, resized
 
+_PADS = {"constant": None, "reflect": "REFLECT", "symmetric": "SYMMETRIC"}
+_PADDED = {
+    tf.float16, tf.bfloat16, tf.float32, tf.float64, tf.complex64, tf.complex128,
+    tf.int8, tf.int16, tf.int32, tf.int64, tf.uint8, tf.uint16,
+}  # fmt: skip
+
 
 def _long(size: Size) -> Array:
     return tf.convert_to_tensor(size, tf.int64)
@@ -139,6 +145,19 @@ class TensorFlowAdapter(Adapter):
     def finish(self, result: Array, like: Array, shape: Shape) -> Array:
         result.set_shape([size if self.sizes.static(size) else None for size in shape])
         return result
+
+    def own_pad(self, x: Array, name: str, widths: Any) -> Any:
+        rank, dtype = x.shape.rank, x.dtype
+        if rank > 5 or dtype not in _PADDED:
+            return None
+        if not tf.executing_eagerly() or 0 in x.shape:
+            return None
+        pairs = tf.constant(np.array([widths.get(axis, (0, 0)) for axis in range(rank)], np.int64))
+        if _PADS[name] is None:
+            return lambda x, value: tf.raw_ops.PadV2(
+                input=x, paddings=pairs, constant_values=self.convert(value, x)
+            )
+        return lambda x, _: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_PADS[name])
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         count, direct = len(spec.axes), spec.batched and spec.channel_axis > spec.axes[0]

@@ -7,6 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._C import (
+    _are_functorch_transforms_active,
+    _has_storage,
+    _is_torch_function_mode_enabled,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
 from torch.autograd import forward_ad
 
 from .._core.memory import Array, Layout, Memory, Order, dense_strides, kept_order
@@ -18,6 +25,7 @@ _C = torch._C
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _PROCESS = os.getpid()
 _OPENMP = getattr(ctypes.CDLL(_C.__file__), "GOMP_parallel", None) if os.name == "posix" else None
+_LENDER = ctypes.cast(_OPENMP or 0, ctypes.c_void_p).value or 0
 
 
 def _only_default_device() -> bool:
@@ -39,21 +47,31 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
         return ctx.adjoint(grad), None, None
 
 
-def is_plain(x: Array) -> bool:
-    """Whether x's memory holds its values, and nothing but autograd watches what is done to it."""
-    return bool(
-        not torch.compiler.is_dynamo_compiling()
-        and type(x) in _PLAIN
-        and _C._has_storage(x)
-        and not _C._are_functorch_transforms_active()
-        and forward_ad._current_level < 0
-        and not _C._len_torch_dispatch_stack()
-        and not _C._is_tracing()
-        and (not _C._is_torch_function_mode_enabled() or _only_default_device())
-        and not (x.is_nested or x.is_quantized or x.is_conj() or x.is_neg())
-        and (x.is_cpu or x.is_cuda)
-        and x.data_ptr()
+# `Function.apply` first looks for function transforms, which `is_plain` has ruled out.
+_record = super(torch.autograd.Function, _Recorded).apply
+
+
+def _is_bare(x: Array) -> bool:
+    """Whether x is an ordinary tensor, and nothing but autograd watches what is done to it."""
+    return not (
+        type(x) not in _PLAIN
+        or not _has_storage(x)
+        or _are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+        or _len_torch_dispatch_stack()
+        or _is_tracing()
+        or (_is_torch_function_mode_enabled() and not _only_default_device())
+        or x.is_nested
+        or x.is_quantized
+        or x.is_conj()
+        or x.is_neg()
     )
+
+
+def is_plain(x: Array) -> bool:
+    """Whether a kernel may work on x's memory behind PyTorch's back."""
+    bare = not torch.compiler.is_dynamo_compiling() and _is_bare(x)
+    return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr())
 
 
 def _locate(x: Array) -> tuple[Any, ...]:
@@ -63,12 +81,18 @@ def _locate(x: Array) -> tuple[Any, ...]:
 
 class TorchMemory(Memory):
     locate = staticmethod(_locate)
+    allocate = staticmethod(_C._dynamo.guards._empty_strided_cpu)  # as Inductor's own code does
     address = staticmethod(torch.Tensor.data_ptr)
     new = staticmethod(lambda like, shape: like.new_empty(size=shape))  # faster by keyword
 
-    def locate_if_free(self, x: Array) -> Any:
+    @staticmethod
+    def locate_if_plain(x: Array) -> Any:
+        return _locate(x) if x.is_cpu and _is_bare(x) else None
+
+    @staticmethod
+    def locate_if_free(x: Array) -> Any:
         tracked = x.requires_grad and torch.is_grad_enabled()
-        return _locate(x) if x.is_cpu and not tracked and is_plain(x) else None
+        return _locate(x) if not tracked and x.is_cpu and _is_bare(x) else None
 
     def place(self, x: Array) -> Any:
         if not is_plain(x):
@@ -92,8 +116,7 @@ class TorchMemory(Memory):
     def threads(self) -> tuple[int, int]:
         # PyTorch's own threads do not survive a fork.
         forked = os.getpid() != _PROCESS or multiprocessing.parent_process() is not None
-        lender = None if forked or _OPENMP is None else ctypes.cast(_OPENMP, ctypes.c_void_p).value
-        return torch.get_num_threads(), lender or 0
+        return torch.get_num_threads(), 0 if forked else _LENDER
 
     def operator_threads(self) -> int:
         return int(torch.get_num_threads())
@@ -115,7 +138,21 @@ class TorchMemory(Memory):
         return False
 
     def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
-        return _Recorded.apply(x, forward, backward)
+        return _record(x, forward, backward)
+
+    def is_watched(self, x: Array) -> bool:
+        kind = type(x)
+        return kind not in _PLAIN and kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+
+    def as_one_call(self, x: Array, function: Callable[[Array], Array]) -> Array | None:
+        def anypad(x: Array) -> Array:
+            with _C.DisableTorchFunctionSubclass():
+                return function(x.as_subclass(torch.Tensor) if self.is_watched(x) else x)
+
+        if not _C._is_torch_function_enabled():  # The class is in the middle of another call.
+            return anypad(x)
+        result = x.__torch_function__(anypad, (type(x),), (x,), {})
+        return None if result is NotImplemented else result
 
     def unwritable(self, x: Array) -> str | None:
         if self.tracked(x) and (x if x._base is None else x._base).is_leaf:

@@ -41,6 +41,9 @@ class Compiler(Protocol):
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
 
+    def cut(self, x: Array, start: Array, length: int, axis: int) -> Array:
+        """Some cells along an axis, from a start that is known only when the function runs."""
+
     def overwrite(self, x: Array, cells: Array, starts: list[int]) -> Array:
         """x with a block of it replaced."""
 
@@ -144,6 +147,13 @@ class Adapter:
     def finish(self, result: Array, like: Array, shape: Shape) -> Array:
         """A new result of that shape, with whatever else it keeps from `like`, such as order."""
         return result
+
+    def own_pad(self, x: Array, name: str, widths: Any) -> Callable[[Array, Any], Array] | None:
+        """A function of x and a number to fill with, if the library's own pad is the better way.
+
+        `name` is "constant", "reflect" or "symmetric". `widths` has a pair for each padded axis.
+        """
+        return None
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
         """NumPy's "max", "min", "mean" or "median", where the library's own is the better way."""

@@ -46,7 +46,7 @@ def is_listed(value: Any) -> bool:
 
 def entries(name: str, value: Any) -> list[Any]:
     """The entries of a sequence or an array, or else the single value."""
-    count = length(value)
+    count = None if type(value) is int else length(value)
     if count is None:
         return [value]
     if count > _MOST_ENTRIES:
@@ -96,8 +96,20 @@ def positive(name: str, value: Any, sizes: Sizes = INTEGERS, least: int = 1) -> 
     return number
 
 
+def are_plain(value: Any, sizes: Sizes, least: int) -> bool:
+    """Whether it is a tuple of ints that need no more checking."""
+    if sizes is not INTEGERS or not isinstance(value, tuple) or len(value) > _MOST_ENTRIES:
+        return False
+    for number in value:  # noqa: SIM110 (a generator is slower)
+        if type(number) is not int or number < least:
+            return False
+    return True
+
+
 def positives(name: str, value: Any, count: int, sizes: Sizes = INTEGERS, least: int = 1) -> Shape:
     """A number for each of `count` axes, from one for all or one for each."""
+    if are_plain(value, sizes, least) and len(value) == count:
+        return tuple(value)
     given = entries(name, value)
     if len(given) not in (1, count):
         raise ValueError(
@@ -109,6 +121,8 @@ def positives(name: str, value: Any, count: int, sizes: Sizes = INTEGERS, least:
 
 def read_shape(sizes: Sizes, shape: Any) -> Shape:
     """A shape whose sizes are ints, symbols, or None where they are unknown."""
+    if are_plain(shape, sizes, 0):
+        return tuple(shape)
     shape = shape.as_list() if hasattr(shape, "as_list") else shape
     if length(shape) is None:
         raise TypeError(f"shape must be a sequence of sizes, but is {show(shape)}")

@@ -71,12 +71,17 @@ class Layout(NamedTuple):
 class Memory:
     """The part of an adapter that knows where arrays lie, and what watches them."""
 
-    # The C kernel reads arrays by the buffer protocol, or else through these three functions.
+    # The C kernel reads arrays by the buffer protocol, or else through these functions.
     # `locate` gives the storage's address and bytes, the first item's address, the shape, and the
-    # strides in items. `locate_if_free` gives None unless the array is untracked host memory.
+    # strides in items. `locate_if_plain` gives None unless the array's place is the host, and
+    # `locate_if_free` also if it is tracked.
     locate: Callable[[Array], Any] | None = None
+    locate_if_plain: Callable[[Array], Any] | None = None
     locate_if_free: Callable[[Array], Any] | None = None
-    address: Callable[[Array], int] | None = None  # of a new array
+    # It makes a result by `allocate(shape, dtype)`, or without the buffer protocol, by
+    # `allocate(shape, strides, dtype)` and `address(result)`.
+    allocate: Callable[..., Array] | None = None
+    address: Callable[[Array], int] | None = None
     new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
 
     def place(self, x: Array) -> Literal["host", "cuda", "other"] | None:
@@ -128,6 +133,14 @@ class Memory:
 
     def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
         """`forward(x)`, with `backward` as its gradient."""
+        raise NotImplementedError
+
+    def is_watched(self, x: Array) -> bool:
+        """Whether x is an ordinary array but for its class, which sees each function call."""
+        return False
+
+    def as_one_call(self, x: Array, function: Callable[[Array], Array]) -> Array | None:
+        """Show a watched array's class one function of an ordinary array. None if it refuses."""
         raise NotImplementedError
 
     def unwritable(self, x: Array) -> str | None:

@@ -1,6 +1,7 @@
 """What a way of padding must say about itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -19,6 +20,24 @@ class Share(NamedTuple):
     start: Size
     stop: Size
     cells: Array
+
+
+class Operands(NamedTuple):
+    """What a formula may make a border cell from."""
+
+    mirrored: Any  # the cell that the formula's `mirror` would copy there
+    edge: Any  # the input's last cell on that side
+    value: Any
+    distance: Any  # from the edge, 1 being the nearest
+    width: Any
+
+
+class Formula(NamedTuple):
+    """A border in plain arithmetic, which a kernel can follow. The axis has two cells or more."""
+
+    compute: Callable[[Operands], Any]
+    mirror: Any  # a mode that copies by a cycle
+    widest: tuple[int, int]  # (a, b): it holds for widths up to a * size + b
 
 
 @dataclass(unsafe_hash=True)
@@ -52,6 +71,10 @@ class Mode(ABC):
     @abstractmethod
     def adjoint(self, lib: Adapter, grad: Array, span: "Span") -> list[Share]:
         """What the gradient of a border adds to that of the cells it was made from."""
+
+    def formula(self, dtype: Dtype) -> Formula | None:
+        """What `border` computes for integers and real floats, if that is plain arithmetic."""
+        return None
 
     @property
     def same_on_both_sides(self) -> bool:

@@ -4,19 +4,18 @@ from typing import Any
 
 from .._core.adapter import Array
 from .._core.plan import Values
-from .._modes.copying import only_copies
-from . import blocks, compiled, cuda, host, portable
+from . import blocks, compiled, cuda, host, native, portable
 from .job import Job, Program
 
 # The fastest comes first. Each `prepare` gives None for a job that it does not apply to.
-EXECUTORS = (compiled, host, cuda, blocks)
+EXECUTORS = (compiled, host, cuda, blocks, native)
 
 
 def choose(job: Job) -> Program:
     """The program that runs a job."""
     if job.out is not None and (job.tracked or not job.place):
         return _then_stored(job)
-    simple = job.task == "pad" and job.plan and not job.array_values and only_copies(job.plan)
+    simple = job.task == "pad" and job.plan and not job.array_values and job.is_one_pass()
     if job.tracked and job.place and simple:
         return _with_adjoint(job)
     for executor in EXECUTORS:

@@ -63,17 +63,18 @@ def _by_products(lib: Adapter, spec: Convolution, padded: Array, *operands: Arra
 
 
 def convolver(lib: Adapter, spec: Convolution, pad: Prepared, x: Array) -> Callable[..., Array]:
-    """A function of x, a weight and a bias, that convolves within the borders of a prepared pad."""
-    plan, values, program = pad
+    """A function that convolves within the borders of a prepared pad. Its arguments are x, a
+    function that pads it, a weight and a bias. Unless x has chunks, it serves any other shape."""
+    plan, values, _ = pad
     fills = [values[s.slot or 0] if isinstance(s.mode, Fill) else None for s in spans(plan)]
     if all(is_number(fill) and fill == 0 for fill in fills):
-        own = lib.own_convolution(x, spec, [widths_of(plan, axis) for axis in spec.axes])
-        if own is not None:
-            return own
+        zeroed = lib.own_convolution(x, spec, [widths_of(plan, axis) for axis in spec.axes])
+        if zeroed is not None:
+            return lambda x, _, weight, bias: zeroed(x, weight, bias)
     own = lib.own_convolution(x, spec, [(0, 0)] * len(spec.axes))
 
-    def convolve(x: Array, *operands: Array) -> Array:
-        padded = program(x, values) if plan else x
+    def convolve(x: Array, add_borders: Callable[[Array], Array], *operands: Array) -> Array:
+        padded = add_borders(x) if plan else x
         if own is not None:
             return own(padded, *operands)
         if lib.chunks is not None:

@@ -1,10 +1,9 @@
 """The executor for host memory: the C kernel, which is optional.
 
-The kernel reads a call's widths, fills and memory itself, and plans it afresh each time. It gives
+The kernel reads a call's widths, values and memory itself, and plans it afresh each time. It gives
 None for anything out of the ordinary, so that Python raises every error.
 """
 
-import struct
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
@@ -12,27 +11,20 @@ from typing import Any
 
 from .._core.adapter import Adapter, Array
 from .._core.memory import Memory
-from .._core.plan import spans
-from .._core.planner import Request
-from .._modes.borders import LONGEST_SUM
-from .._modes.copying import Copying, copies
-from . import settings
+from .._core.plan import Span, Task, Values, spans
+from .._modes import VALUE_OPTIONS
+from .._modes.boundary import FIELDS
+from .._modes.copying import copies
+from . import blocks, settings
 from .job import Job, Program
+from .packing import MOST_AXES, WIDEST_FORMULA, Items, pack
 
 try:
     kernel: Any = import_module("._host", __package__)
 except ImportError:
     kernel = None
 
-# The numbers of c/request.h.
-_TASKS = {"pad": 0, "window": 1, "adjoint": 2}
-_OTHER, _BYTES, _FLOAT = 0, 1, 5
-_FORMATS = {"bool": 2, "int": 3, "uint": 4, "float": _FLOAT, "complex": _FLOAT}
-_CYCLE, _UNNAMED = -1, -2
-_MOST_AXES = 64
-
 _MOST_THREADS = 8  # Memory is saturated by then.
-_FOLDED = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}  # bytes in one float
 
 
 @cache
@@ -45,69 +37,82 @@ def last_cache() -> int:
         return 32 << 20
 
 
-def _threads_for(memory: Memory, nbytes: int) -> tuple[int, int, bool]:
-    """The threads for a large output, their lender, and whether to write around the cache."""
+def _threads_for(memory: Memory, nbytes: int, read: int) -> tuple[int, int, bool]:
+    """The threads for a large output, their lender, and whether to write around the cache.
+
+    `read` is the bytes that the input spans.
+    """
     count, lender = memory.threads()
     # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
     count = count if lender else min(count, nbytes // settings.THREAD_BYTES, _MOST_THREADS)
-    return count, lender, nbytes >= settings.STREAMED_BYTES and 2 * nbytes > last_cache()
+    return (
+        count,
+        lender,
+        nbytes >= settings.STREAMED_BYTES and nbytes + min(read, nbytes) > last_cache(),
+    )
 
 
-def _kernel_for(
-    lib: Adapter, x: Array, task: str, sides: Any, request: Request | None = None
+def bind_recall(kept: dict[type, Any]) -> tuple[Callable[..., Array], Callable[..., Any]]:
+    """The functions of c/recall.h, for shortcuts that are kept by the array's type and a key."""
+    if kernel is None:
+        return (lambda *_: None,) * 2
+    return kernel.bind_recall(kept, FIELDS, VALUE_OPTIONS)  # type: ignore[no-any-return]
+
+
+def items_of(lib: Adapter, x: Array) -> Items:
+    return Items(lib.dtype(x), x.itemsize, getattr(x.dtype, "isnative", True), x.ndim)
+
+
+def kernel_for(
+    lib: Adapter, x: Array, task: Task, sides: Any, locate: Any, **flags: Any
 ) -> Callable[..., Array] | None:
-    """The kernel as `run(x, extent, fills, out)`, or None if it cannot take such arrays.
-
-    `sides` maps (axis, side) to a mode and its slot. With no request, the arguments have been
-    checked, and the fills are bytes.
-    """
-    memory, dtype, native = lib.memory, lib.dtype(x), getattr(x.dtype, "isnative", True)
-    word = _FOLDED.get(dtype.name, 0) if native else 0
-    if kernel is None or memory is None or x.ndim > _MOST_AXES or (task == "adjoint" and not word):
+    """The kernel as `run(x, extent, values, out)`, or None if it cannot take such arrays."""
+    memory, items = lib.memory, items_of(lib, x)
+    if kernel is None or memory is None or x.ndim > MOST_AXES:
         return None
-    number = _FORMATS.get(dtype.kind, _OTHER) if native and dtype.bits >= 8 else _OTHER
-    if number == _FLOAT and not (dtype.digits and dtype.has_infinity):  # It is not IEEE 754's.
-        number = _OTHER
-    selected = None if request is None else request.selected
-    rows = range(x.ndim) if selected is None else selected
-    code = [_TASKS[task], x.ndim, x.itemsize, number if request else _BYTES]
-    code += [dtype.bits // (2 if dtype.kind == "complex" else 1), dtype.digits, len(rows)]
-    code += [task != "window" and len(selected or ()) == 2, bool(request and request.bare_pair)]
-    code += [word, LONGEST_SUM, 2 * settings.THREAD_BYTES]
-    for axis in range(x.ndim):
-        code.append(rows.index(axis) if axis in rows else -1)
-        for side in (0, 1):
-            mode, slot = sides.get((axis, side), (None, _UNNAMED))
-            terms = (mode.before, mode.after)[side] if isinstance(mode, Copying) else [(0, 0)] * 4
-            code += [_CYCLE if slot is None else slot, *[n for term in terms for n in term]]
-    locate = memory.locate_if_free if request else memory.locate
-    functions = locate, memory.address, memory.new, memory.empty, partial(_threads_for, memory)
-    return partial(kernel.run, struct.pack(f"{len(code)}q", *code), *functions)
-
-
-def shortcut(lib: Adapter, x: Array, request: Request) -> Callable[..., Array] | None:
-    """The kernel for a request that only copies. It takes the caller's own widths and fills."""
-    sides = {(axis, i): pair[i] for axis, pair in request.sides.items() for i in (0, 1)}
-    no_axis = x.ndim == 0 or request.selected == []
-    if settings.PURE or request.task not in _TASKS or lib.memory is None or no_axis:
+    if task == "adjoint" and not items.word:
         return None
-    movable = lib.memory.locate_if_free is not None or lib.memory.place(x) == "host"
-    suited = movable and all(copies(mode) for mode, _ in sides.values())
-    return _kernel_for(lib, x, request.task, sides, request) if suited else None
+    functions = locate, memory.address, memory.allocate, memory.empty
+    team = partial(_threads_for, memory)
+    return kernel.bind(pack(items, task, sides, **flags), *functions, team)  # type: ignore[no-any-return]
+
+
+def _can_make(items: Items, span: Span, values: Values) -> bool:
+    if copies(span.mode):
+        return True
+    formula = items.formula(span.mode)
+    if formula is None or (span.slot is not None and isinstance(values[span.slot], tuple)):
+        return False
+    widest = min(formula.widest[0] * span.size + formula.widest[1], WIDEST_FORMULA)
+    return bool(span.size > 1 and span.width <= widest)
 
 
 def prepare(job: Job) -> Program | None:
-    memory, plan, folds = job.lib.memory, job.plan, job.task == "adjoint"
+    lib, memory, task, plan = job.lib, job.lib.memory, job.task, job.plan
     if memory is None or job.place != "host" or not job.suits_a_kernel():
         return None
+    one_pass, items = job.is_one_pass(), items_of(lib, job.x)
+    if not one_pass and not (plan and task in ("pad", "halo")):
+        return None
+    if not one_pass and not all(_can_make(items, span, job.values) for span in spans(plan)):
+        return None
     sides = {(span.axis, span.side): (span.mode, span.slot) for span in spans(plan)}
-    run = _kernel_for(job.lib, job.x, "adjoint" if folds else "window", sides)
-    extent = {a.axis: (-a.start, a.stop - a.size) if folds else (a.start, a.stop) for a in plan}
+    run = kernel_for(lib, job.x, task, sides, memory.locate, checked=True)
+    if run is None:
+        return None
+    crops = task == "window"
+    extent = {a.axis: (a.start, a.stop) if crops else (-a.start, a.stop - a.size) for a in plan}
+    launch = job.kernel_program(lambda fills: lambda x, out: run(x, extent, fills, out))
+    computes = not all(copies(mode) for mode, _ in sides.values())
 
-    def launch(fills: list[Any], x: Array, out: Array) -> Array:
-        result = run and run(x, extent, fills, out)
-        if result is None:
+    def program(x: Array, values: Values, out: Array = None) -> Array:
+        result = launch(x, values, out)
+        if result is not None:
+            return result
+        # Only the library can warn of an overflow or an invalid float, so it does the work again.
+        again = blocks.prepare(Job(task, lib, x, plan, values, out)) if computes else None
+        if again is None:
             raise ValueError("the array reaches outside its storage, which may have been freed")
-        return result
+        return again(x, values, out)
 
-    return None if run is None else job.kernel_program(lambda fills: partial(launch, fills))
+    return program

@@ -45,12 +45,15 @@ class Job:
         changed = unpadded_shape if self.task == "adjoint" else result_shape
         return changed(self.lib.shape(self.x), self.plan)
 
+    def is_one_pass(self) -> bool:
+        """Whether each cell of the padded array is a copy of an input cell, or a single value."""
+        return self.task != "halo" and self.single_values and only_copies(self.plan)
+
     def suits_a_kernel(self) -> bool:
-        """Whether it is one pass over dense memory, in which cells are only moved or added."""
-        if settings.PURE or self.lib.memory is None or self.tracked or self.task == "halo":
+        """Whether a kernel may be used, as far as the arrays and the sizes go."""
+        if settings.PURE or self.lib.memory is None or self.tracked:
             return False
-        empty = 0 in self.x.shape or any(0 in (axis.size, axis.length) for axis in self.plan)
-        if empty or not only_copies(self.plan) or not self.single_values:
+        if 0 in self.x.shape or any(0 in (axis.size, axis.length) for axis in self.plan):
             return False
         if self.task != "adjoint":
             return self.out is None or self.lib.memory.layout(self.out).dense_order() is not None
@@ -66,9 +69,11 @@ class Job:
         return math.prod(terms.values()) <= LONGEST_SUM
 
     def kernel_program(self, bind: Callable[[list[Any]], Callable[..., Array]]) -> Program:
-        """A program around a kernel. Given the bytes of each value, `bind` gives `run(x, out)`."""
+        """A program around a kernel. `bind` takes the values, with the single ones as bytes, and
+        gives `run(x, out)`."""
         memory, numbers, folds = self.lib.memory, not self.array_values, self.task == "adjoint"
         assert memory is not None
+        halo = self.task == "halo"
         order = memory.order(self.x)
         dense = not folds or is_dense(INTEGERS, *memory.layout(self.x)[1:], order)
         last: list[Any] = [(None, None)]  # the last list of numbers, and its `run`
@@ -76,10 +81,11 @@ class Job:
         def program(x: Array, values: Values, out: Array = None) -> Array:
             known, run = last[0]
             if values is not known:
-                run = bind([None if folds or v is None else memory.encode(v, x) for v in values])
+                given = [] if folds else values
+                run = bind([v if v is None or rank(v) else memory.encode(v, x) for v in given])
                 last[0] = values if numbers else None, run
-            if out is not None:
-                memory.mark_written(out)
+            if halo or out is not None:
+                memory.mark_written(x if halo else out)
             return run(x if dense else memory.arranged(x, order), out)
 
         return program

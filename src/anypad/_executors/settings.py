@@ -15,6 +15,7 @@ UNPROVEN = _switch("ANYPAD_UNPROVEN_KERNELS")  # Use the kernels that have never
 
 THREAD_BYTES = 1 << 20  # Below this for each, starting threads costs more than it saves.
 STREAMED_BYTES = 4 << 20  # A smaller output is never written around the cache.
+SLAB_BYTES = 1 << 18  # The C kernel writes the borders of this much while it is still in cache.
 STRIP_BYTES = 1 << 19  # A strip or slab of this size stays in one core's cache.
 STRIP_HALOS = 4  # A strip is this many halos long, so that few cells are read twice.
 STRIP_ROW = 1024  # cells; a library's inner loop is slow on fewer

@@ -11,6 +11,8 @@ from .._core.values import refuse_masked
 
 Side: TypeAlias = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
+# For each built-in rule's class, the attribute that is its value, and then those of its settings.
+FIELDS: dict[type, tuple[str, ...]] = {}
 
 
 def attributes(rule: object) -> dict[str, Any]:

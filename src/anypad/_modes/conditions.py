@@ -6,11 +6,11 @@ from typing import Any
 from .._core.adapter import Adapter, Array
 from .._core.arrays import cast, computable
 from .._core.dtypes import INEXACT, Dtype
-from .._core.mode import Mode, Share
+from .._core.mode import Formula, Mode, Share
 from .._core.plan import Span
 from .._core.sizes import Sizes
 from .borders import distances
-from .mirrored import REFLECT, SYMMETRIC
+from .mirrored import REFLECT, SYMMETRIC, Mirror
 
 
 @dataclass(unsafe_hash=True)
@@ -42,39 +42,62 @@ class Condition(Mode):
 
     def check_span(self, sizes: Sizes, span: Span) -> None:
         super().check_span(sizes, span)
-        a, b, node, width = self.a, self.b, int(self.on_node), span.width
+        node, width = int(self.on_node), span.width
         if sizes.less(span.size - node, width):
             raise ValueError(
                 f"{self.label} mirrors one inner sample for each ghost cell, and axis {span.axis} "
                 f"has {span.size - node} to mirror for a width of {width}; use a smaller width"
             )
-        if a * b != 0 if self.is_complex else a * b < 0:
-            layer = (-2 * b / (a * self.spacing) + 1 - node) / 2  # the k for which q is zero
-            k = round(layer.real if self.is_complex else layer)
-            if abs(layer - k) <= 1e-12 * k and k > 0 and not sizes.less(width, k):
-                raise ValueError(
-                    f"Robin(a={a}, b={b}) is singular at spacing {self.spacing}: a/2 + b/d is zero "
-                    f"for ghost cell {k}; change a, b or the spacing"
-                )
+        if (k := self._singular_layer()) and not sizes.less(width, k):
+            raise ValueError(
+                f"Robin(a={self.a}, b={self.b}) is singular at spacing {self.spacing}: a/2 + b/d "
+                f"is zero for ghost cell {k}; change a, b or the spacing"
+            )
 
-    def _p_and_q(self, lib: Adapter, span: Span, like: Array) -> tuple[Any, Any]:
+    def _singular_layer(self) -> int:
+        """The ghost cell for which q is zero, or 0 if there is none."""
+        a, b = self.a, self.b
+        if not (a * b != 0 if self.is_complex else a * b < 0):
+            return 0
+        layer = (-2 * b / (a * self.spacing) + 1 - int(self.on_node)) / 2
+        k: int = round(layer.real if self.is_complex else layer)
+        return k if abs(layer - k) <= 1e-12 * k and k > 0 else 0
+
+    @property
+    def _mirror(self) -> Mirror:
+        return REFLECT if self.on_node else SYMMETRIC
+
+    def _layers(self, lib: Adapter, span: Span, like: Array) -> Any:
+        """The number of each ghost cell, where it matters."""
+        if self.b == 0 or (lib.sizes.equal(span.length, 1) and lib.sizes.static(span.skip)):
+            return span.skip + 1
+        return cast(lib, distances(lib, span, like), like)
+
+    def _p_and_q(self, layer: Any) -> tuple[Any, Any]:
         if self.b == 0:
             return self.a / 2, self.a / 2
-        if lib.sizes.equal(span.length, 1) and lib.sizes.static(span.skip):
-            layer = span.skip + 1
-        else:
-            layer = cast(lib, distances(lib, span, like), like)
         slope = self.b / ((2 * layer - (0 if self.on_node else 1)) * self.spacing)
         return self.a / 2 - slope, self.a / 2 + slope
 
+    def _ghost(self, value: Any, mirrored: Any, layer: Any) -> Any:
+        p, q = self._p_and_q(layer)
+        return (value - mirrored * p) / q
+
     def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
-        cells = computable(lib, (REFLECT if self.on_node else SYMMETRIC).border(lib, x, span))
-        p, q = self._p_and_q(lib, span, cells)
-        return (computable(lib, value) - cells * p) / q
+        cells = computable(lib, self._mirror.border(lib, x, span))
+        return self._ghost(computable(lib, value), cells, self._layers(lib, span, cells))
+
+    def formula(self, dtype: Dtype) -> Formula | None:
+        if self._singular_layer():
+            return None
+        mirror = self._mirror
+        return Formula(
+            lambda of: self._ghost(of.value, of.mirrored, of.distance), mirror, mirror.apart
+        )
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
-        p, q = self._p_and_q(lib, span, grad)
+        p, q = self._p_and_q(self._layers(lib, span, grad))
         weight = -p / q
         if self.is_complex:
             weight = weight.conjugate() if isinstance(weight, complex) else lib.xp.conj(weight)
-        return (REFLECT if self.on_node else SYMMETRIC).adjoint(lib, grad * weight, span)
+        return self._mirror.adjoint(lib, grad * weight, span)

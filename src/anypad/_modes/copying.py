@@ -26,8 +26,11 @@ class Copying(Mode):
     kinds = EVERY_KIND
     linear_over = SUMMABLE
 
+    def terms(self, side: int) -> tuple[Term, Term, Term, Term]:
+        return self.after if side else self.before
+
     def cycle(self, sizes: Sizes, size: Size, side: int) -> Cycle:
-        terms = self.after if side else self.before
+        terms = self.terms(side)
         first, forward, top, backward = [size + b if a else b for a, b in terms]
         return Cycle(first, forward, top, sizes.larger(backward, 0) if terms[3][1] else backward)
 

@@ -32,6 +32,7 @@ _LIBRARIES = {
         "smooth": "extrapolate",
     }),
 }  # fmt: skip
+TORCH_NAMES = _LIBRARIES["torch"][1]
 
 
 def translate(library: Any, name: Any) -> dict[str, Any]:

@@ -55,25 +55,44 @@ def mean(lib: Adapter, x: Array, axis: int, count: Size) -> Array:
     """The mean along an axis, rounded half to even."""
     whole, bits = lib.dtype(x).bits, _digit_bits(lib, count, x)
     if whole <= bits:
-        sums = [total(lib, x, axis, "int32" if _fits_32(lib, x, count) else lib.widest("int", x))]
+        sums = total(lib, x, axis, "int32" if _fits_32(lib, x, count) else lib.widest("int", x))
+        quotient, rest = sums // count, sums % count
+    elif lib.sizes.static(count) and count.bit_length() <= bits:
+        # Divide first. The sums may wrap, but what is left over is small, and so wraps back.
+        wide = widen(lib, x)
+        shares = total(lib, wide // count, axis)
+        spare = total(lib, wide, axis) - shares * count
+        quotient, rest = shares + spare // count, spare % count
     else:
         sums = [total(lib, digit, axis) for digit in _digits(widen(lib, x), whole, bits)]
-    quotient, rest = _long_division(sums, bits, count)
+        quotient, rest = _long_division(sums, bits, count)
     up = rest + quotient % 2 > count - rest
     return narrow(lib, quotient + cast(lib, up, quotient), x)
+
+
+def short_ramp(edge: Any, end: Any, distance: Any, width: Any) -> Any:
+    """`ramp`, where a value times the width cannot overflow."""
+    return (edge * (width - distance) + end * distance) // width
+
+
+def long_ramp(edge: Any, end: Any, distance: Any, width: Any) -> Any:
+    """`ramp`, where the width's square cannot overflow. A term may wrap, but the sum wraps back."""
+    slope, spare = end // width - edge // width, end % width - edge % width
+    return edge + slope * distance + spare * distance // width
 
 
 def ramp(lib: Adapter, edge: Array, end: Array, distance: Array, width: Size, fraction: Any) -> Any:
     """floor(edge + (end + fraction - edge) * distance / width), for 0 < distance <= width."""
     if _fits_32(lib, edge, width) and fraction is None:
         a, b, far = [astype(lib, part, "int32") for part in (edge, end, distance)]
-        return cast(lib, (a * (width - far) + b * far) // width, edge)
-    a, b = widen(lib, edge), widen(lib, end)
+        return cast(lib, short_ramp(a, b, far, width), edge)
+    a, b, bits = widen(lib, edge), widen(lib, end), _digit_bits(lib, width, edge)
+    whole = width.bit_length() if lib.sizes.static(width) else 29
+    if whole <= bits and fraction is None:
+        return narrow(lib, long_ramp(a, b, distance, width), edge)
     # (b - a) may overflow, so divide first. The slope may wrap, but the sum wraps back.
     spare = b % width - a % width
     slope, spare = b // width - a // width + spare // width, spare % width
-    bits = _digit_bits(lib, width, edge)
-    whole = width.bit_length() if lib.sizes.static(width) else 29
     parts = [spare * digit for digit in _digits(distance, whole, bits)]
     quotient, rest = _long_division(parts, bits, width)
     if fraction is not None:

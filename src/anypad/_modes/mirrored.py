@@ -5,12 +5,12 @@ from typing import Any
 
 from .._core.adapter import Adapter, Array
 from .._core.arrays import computable, multiplier
-from .._core.dtypes import ARITHMETIC, SIGNED, SUMMABLE
+from .._core.dtypes import ARITHMETIC, SIGNED, SUMMABLE, Dtype
 from .._core.grammar import choice
-from .._core.mode import Mode, Share
+from .._core.mode import Formula, Mode, Share
 from .._core.plan import Span
 from .borders import distances, edge, onto_edge
-from .copying import LAST, SIZE, ZERO, Copying
+from .copying import LAST, SIZE, ZERO, Copying, Term
 
 
 class Mirror(Copying):
@@ -20,10 +20,14 @@ class Mirror(Copying):
         odd = choice("reflect_type", setting, "even", "odd") == "odd"
         return Odd(f"{self.label} with reflect_type='odd'", self) if odd else self
 
+    @property
+    def apart(self) -> Term:
+        """The cells from one mirror to the next."""
+        return 1, self.before[2][1] + 1
+
     def crossed(self, lib: Adapter, span: Span, like: Array) -> Array | None:
         """How many mirrors lie between each cell and its source. None if it is one for all."""
-        apart = self.cycle(lib.sizes, span.size, span.side).top + 1  # from one mirror to the next
-        apart, farthest = lib.sizes.larger(apart, 1), span.skip + span.length
+        apart, farthest = lib.sizes.larger(span.size + self.apart[1], 1), span.skip + span.length
         if lib.sizes.static(apart, farthest) and farthest <= apart:
             return None
         return (distances(lib, span, like) - 1) // apart + 1
@@ -38,6 +42,10 @@ SYMMETRIC = Mirror("mode 'symmetric'", *[(ZERO, SIZE, LAST, SIZE)] * 2)
 def _signed(lib: Adapter, cells: Array, crossed: Array | None) -> Array:
     """The cells, with their sign flipped at each mirror."""
     return -cells if crossed is None else lib.xp.where(crossed % 2 == 1, -cells, cells)
+
+
+def _turned(near: Any, cells: Any) -> Any:
+    return 2 * near - cells
 
 
 @dataclass(unsafe_hash=True)
@@ -56,7 +64,7 @@ class Odd(Mode):
         cells = computable(lib, self.mirror.border(lib, x, span))
         near = computable(lib, edge(lib, x, span, span.side))
         truth = lib.dtype(x).kind == "bool"  # NumPy stores 2*near - cell as True unless both are 0.
-        turned = near | cells if truth else 2 * near - cells
+        turned = near | cells if truth else _turned(near, cells)
         if count is None:
             return turned
         far = computable(lib, edge(lib, x, span, 1 - span.side))
@@ -64,6 +72,9 @@ class Odd(Mode):
             return turned | (far & (count > 1))
         drift = multiplier(lib, count // 2 * 2, near) * (near - far)
         return where(count > 1, where(count % 2 == 1, turned, cells) + drift, turned)
+
+    def formula(self, dtype: Dtype) -> Formula:
+        return Formula(lambda of: _turned(of.edge, of.mirrored), self.mirror, self.mirror.apart)
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
         count = self.mirror.crossed(lib, span, grad)
@@ -86,6 +97,9 @@ class Antisymmetric(Mode):
             span = span.moved(span.skip % (2 * span.size), span.length)
         cells = computable(lib, SYMMETRIC.border(lib, x, span))
         return _signed(lib, cells, SYMMETRIC.crossed(lib, span, x))
+
+    def formula(self, dtype: Dtype) -> Formula:
+        return Formula(lambda of: -of.mirrored, SYMMETRIC, SYMMETRIC.apart)
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
         return SYMMETRIC.adjoint(lib, _signed(lib, grad, SYMMETRIC.crossed(lib, span, grad)), span)

@@ -6,12 +6,25 @@ from typing import Any
 from .._core.adapter import Adapter, Array
 from .._core.arrays import computable, multiplier
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, SIGNED, SUMMABLE, Dtype
-from .._core.mode import Mode, Share
+from .._core.mode import Formula, Mode, Operands, Share
 from .._core.plan import Span
 from .._core.values import is_number, python_number
 from . import integers
 from .borders import distances, edge, long_total, onto_edge
+from .copying import EDGE, ONE, ZERO, Copying
 from .mirrored import REFLECT
+
+_ANY_WIDTH = (0, 1 << 30)
+# b b | a b c d | c c
+_SECOND = Copying("the second sample", (ONE, ONE, ZERO, ZERO), ((1, -2), ONE, ZERO, ZERO))
+
+
+def _ramp(near: Any, end: Any, steps: Any, width: Any) -> Any:
+    return steps * ((near - end) / width) + end
+
+
+def _line(near: Any, second: Any, distance: Any) -> Any:
+    return near + distance * (near - second)
 
 
 class LinearRamp(Mode):
@@ -45,7 +58,23 @@ class LinearRamp(Mode):
         steps = multiplier(lib, width - distance, near)
         if kind in ("object", "duration"):
             return end + (near - end) * steps / width
-        return steps * ((near - end) / multiplier(lib, width, near)) + end
+        return _ramp(near, end, steps, multiplier(lib, width, near))
+
+    def formula(self, dtype: Dtype) -> Formula | None:
+        if dtype.kind not in INTEGER:
+            return Formula(
+                lambda of: _ramp(of.edge, of.value, of.width - of.distance, of.width),
+                EDGE,
+                _ANY_WIDTH,
+            )
+        # A kernel computes 8 and 16 bits in int32, and the others in int64.
+        ramp = integers.short_ramp if dtype.bits <= 32 else integers.long_ramp
+        widest = (0, (1 << 30 - dtype.bits) - 1) if dtype.bits <= 16 else _ANY_WIDTH
+
+        def compute(of: Operands) -> Any:
+            return ramp(of.edge, of.value, of.distance, of.width)
+
+        return None if dtype.name == "uint64" else Formula(compute, EDGE, widest)
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
         steps = multiplier(lib, span.width - distances(lib, span, grad), grad)
@@ -64,7 +93,10 @@ class Extrapolate(Mode):
         near = computable(lib, edge(lib, x, span, span.side))
         # The nearest reflected cell is the second sample, or the edge if there is no other.
         second = computable(lib, REFLECT.border(lib, x, span.moved(0, 1)))
-        return near + multiplier(lib, distances(lib, span, x), near) * (near - second)
+        return _line(near, second, multiplier(lib, distances(lib, span, x), near))
+
+    def formula(self, dtype: Dtype) -> Formula:
+        return Formula(lambda of: _line(of.edge, of.mirrored, of.distance), _SECOND, _ANY_WIDTH)
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
         slope = grad * multiplier(lib, distances(lib, span, grad), grad)

@@ -49,14 +49,13 @@ static int read_float(PyObject *object, double *number)
 /* How many entries a tuple or a list has, or -1. */
 static Py_ssize_t length_of(PyObject *object)
 {
-    return PyTuple_Check(object)       ? PyTuple_Size(object)
-           : PyList_CheckExact(object) ? PyList_Size(object)
-                                       : -1;
+    const int listed = PyTuple_CheckExact(object) || PyList_CheckExact(object);
+    return listed || (!PyLong_CheckExact(object) && PyTuple_Check(object)) ? Py_SIZE(object) : -1;
 }
 
 static PyObject *entry_of(PyObject *object, Py_ssize_t index)
 {
-    return PyTuple_Check(object) ? PyTuple_GetItem(object, index) : PyList_GetItem(object, index);
+    return (PyList_CheckExact(object) ? PyList_GetItem : PyTuple_GetItem)(object, index);
 }
 
 /* Apply one row of the widths or bounds to an axis, whose size is still that of the array given. */
@@ -71,7 +70,7 @@ static int read_row(PyObject *row, i64 task, Extent *e, int axis)
         if (!read_integer(number, task == WINDOW ? -FARTHEST : 0, FARTHEST, &pair[k]))
             return 0;
     }
-    if (task == ADJOINT)
+    if (task == ADJOINT || task == HALO)
         e->size[axis] -= pair[0] + pair[1];
     e->start[axis] = task == WINDOW ? pair[0] : -pair[0];
     e->stop[axis] = task == WINDOW ? pair[1] : e->size[axis] + pair[1];
@@ -120,7 +119,7 @@ static int read_extent(PyObject *given, const Request *request, const Array *arr
 static int float_bits(double value, int bits, int digits, uint64_t *word)
 {
     memcpy(word, &value, sizeof value);
-    if (bits == 64)
+    if (bits == 64 || *word == 0)
         return 1;
     if (!within(digits, 2, 24) || !within(bits - digits, 2, 8))
         return 0;
@@ -139,11 +138,11 @@ static int float_bits(double value, int bits, int digits, uint64_t *word)
     return size < infinity;
 }
 
-/* Store a fill as one item, if that needs no check beyond its range. */
+/* Store a number as one item, if that needs no check beyond its range. */
 static int read_fill(PyObject *fill, const Request *request, char *item)
 {
     const i64 bits = request->bits, format = request->format;
-    if (format == BYTES) {
+    if (request->checked) {
         if (!PyBytes_CheckExact(fill) || PyBytes_Size(fill) != request->itemsize)
             return 0;
         memcpy(item, PyBytes_AsString(fill), request->itemsize);

@@ -1,4 +1,4 @@
-/* The Python module: plan one call, check the plan against both arrays, and run it without the GIL.
+/* The Python module: plan one call, check the plan against its arrays, and run it without the GIL.
  *
  * Items move as raw bytes, so the caller must not pass items that hold references.
  */
@@ -8,167 +8,75 @@
 #define restrict __restrict
 #endif
 
-#include "arguments.h"
 #include "fold.h"
-#include "pad.h"
-#include "threads.h"
+#include "recall.h"
+#include "values.h"
 
-#define KEEPS_GIL 4096 /* bytes; releasing the GIL takes longer than copying so few */
-#define PATTERN 256    /* bytes of each fill that are made ready beforehand */
+#define KEEPS_GIL 16384 /* bytes; releasing the GIL is not worth its cost for so few */
 
-/* Steps return DONE, DECLINED for a call that is Python's to handle, or FAILED with an error set.
- */
-enum { FAILED = -1, DECLINED, DONE };
+/* What `bind` keeps for its calls. */
+typedef struct {
+    Request *request;
+    Library library;
+    PyObject *functions; /* a tuple that owns the library's */
+} Binding;
 
 typedef struct {
-    Request request;
-    PyObject *locate, *address, *new, *empty, *team; /* see Memory, and _threads_for in host.py */
-    Array given, made;
-    Py_buffer views[2];
+    const Request *request;
+    const Library *library;
+    Held given, made;
     Extent extent;
-    i64 slots[MAX_RANK][2];
-    char *fills;
+    Values values;
+    Frame frame;
+    int in_place; /* The borders are written in place, and not in one pass with the interior. */
     Plan plan;
 } Call;
 
-static int read_numbers(PyObject *tuple, i64 count, i64 scale, i64 *numbers)
+/* Give each border its value, and see whether one pass can make them all. */
+static int fit_values(Call *call)
 {
-    if (!PyTuple_Check(tuple) || PyTuple_Size(tuple) != count)
-        return DECLINED;
-    for (Py_ssize_t k = 0; k < count; numbers[k++] *= scale)
-        if (!read_integer(PyTuple_GetItem(tuple, k), 0, LIMIT / scale, &numbers[k]))
-            return DECLINED;
-    return DONE;
-}
-
-/* Read what `locate` says: see Memory.locate. Some addresses use all 64 bits, as tags do. */
-static int take_located(const Call *call, PyObject *object, Array *array)
-{
-    PyObject *tuple = PyObject_CallFunctionObjArgs(call->locate, object, NULL), *shape, *strides;
-    unsigned long long storage, size, first;
-    int status = tuple == Py_None ? DECLINED : FAILED;
-    if (tuple && tuple != Py_None &&
-        PyArg_ParseTuple(tuple, "KKKOO", &storage, &size, &first, &shape, &strides)) {
-        status = storage && size <= LIMIT && first - storage <= size &&
-                 read_numbers(shape, call->request.rank, 1, array->shape) &&
-                 read_numbers(strides, call->request.rank, call->request.itemsize, array->strides);
-        array->first = (char *)(uintptr_t)first;
-        array->low = (i64)(storage - first), array->high = (i64)(size + storage - first);
-    }
-    Py_XDECREF(tuple);
-    return status;
-}
-
-static int take_buffer(const Call *call, PyObject *object, Array *array, Py_buffer *view, int flags)
-{
-    if (PyObject_GetBuffer(object, view, PyBUF_STRIDES | flags) < 0)
-        return FAILED;
-    if (view->ndim != call->request.rank || view->itemsize != call->request.itemsize || !view->len)
-        return DECLINED;
-    array->first = view->buf, array->low = 0, array->high = view->itemsize;
-    for (int axis = 0; axis < view->ndim; axis++) {
-        const i64 size = array->shape[axis] = view->shape[axis];
-        const i64 stride = array->strides[axis] = size > 1 ? view->strides[axis] : 0;
-        if (!within(stride, -LIMIT, LIMIT) || !fits(size, stride < 0 ? -stride : stride))
-            return DECLINED;
-        *(stride < 0 ? &array->low : &array->high) += (size - 1) * stride;
-        if (array->low < -LIMIT || array->high > LIMIT)
-            return DECLINED;
-    }
-    return DONE;
-}
-
-static int take(Call *call, PyObject *object, int written)
-{
-    Array *array = written ? &call->made : &call->given;
-    if (call->locate == Py_None)
-        return take_buffer(call, object, array, &call->views[written],
-                           written ? PyBUF_WRITABLE : 0);
-    int status = take_located(call, object, array);
-    for (int axis = 0; status == DONE && axis < call->request.rank; axis++)
-        status = fits(array->shape[axis], array->strides[axis]);
-    return status;
-}
-
-/* Give each filled side a slot, ascending with the axes, and store its item repeated. */
-static int read_fills(Call *call, PyObject *fills)
-{
-    const Request *request = &call->request;
-    const i64 item = request->itemsize, bytes = (PATTERN + item - 1) / item * item;
-    i64 positions[2 * MAX_RANK], count = 0;
+    const Request *request = call->request;
+    call->in_place = request->task == HALO;
     for (int k = 0; k < 2 * request->rank; k++) {
-        const i64 fill = request->axis[k / 2].side[k % 2].fill;
-        if (fill >= 0 && (count == 0 || positions[count - 1] != fill))
-            positions[count++] = fill;
-        call->slots[k / 2][k % 2] = count - 1;
-    }
-    call->plan.fill_count = count, call->plan.fill_bytes = bytes;
-    if (count == 0 || (request->task == ADJOINT && request->format == BYTES))
-        return DONE;
-    if (!(call->plan.fills = call->fills = PyMem_Malloc(count * bytes)))
-        return PyErr_NoMemory(), FAILED;
-    for (i64 slot = 0; slot < count; slot++) {
-        char *pattern = call->fills + slot * bytes;
-        if (positions[slot] >= length_of(fills) ||
-            !read_fill(entry_of(fills, positions[slot]), request, pattern))
+        const int axis = k / 2, side = k % 2;
+        const i64 kind = request->axis[axis].side[side].kind;
+        Value *value = &call->frame.values[axis][side];
+        if (width_of(&call->extent, axis, side) <= 0)
+            continue;
+        if (!find_value(&call->values, request, &call->extent, axis, side, value) ||
+            (kind == COMPUTED && !tile_function(request)))
             return DECLINED;
-        repeat_bytes(pattern, item, bytes);
+        call->in_place |= value->strides || kind == COMPUTED || kind == KEPT;
     }
-    return DONE;
+    return !call->in_place || request->task == PAD || request->task == HALO;
 }
 
-static i64 result_size(const Call *call, int axis)
+/* Hold `out`, or else a new result. */
+static int hold_result(Call *call, PyObject *x, PyObject **result)
 {
+    const Request *request = call->request;
     const Extent *e = &call->extent;
-    return call->request.task == ADJOINT ? e->size[axis] : e->stop[axis] - e->start[axis];
+    i64 shape[MAX_RANK];
+    for (int axis = 0; axis < request->rank; axis++)
+        shape[axis] = request->task == ADJOINT ? e->size[axis] : e->stop[axis] - e->start[axis];
+    const i64 item = request->itemsize;
+    const int status = *result ? hold(call->library, *result, &call->made, item, 1)
+                               : hold_new(call->library, x, &call->given, shape, &call->made, item,
+                                          result);
+    if (status != DONE)
+        return status;
+    /* Only Python can prove that arrays which interleave share no cell. */
+    return call->made.rank == request->rank &&
+           memcmp(call->made.array.shape, shape, request->rank * sizeof *shape) == 0 &&
+           (request->checked || are_apart(&call->given.array, &call->made.array));
 }
 
-static PyObject *new_result(const Call *call, PyObject *allocate, PyObject *like)
-{
-    PyObject *shape = PyTuple_New(call->request.rank), *result = NULL;
-    for (int axis = 0; shape && axis < call->request.rank; axis++) {
-        PyObject *size = PyLong_FromLongLong(result_size(call, axis));
-        if (!size || PyTuple_SetItem(shape, axis, size) < 0)
-            Py_CLEAR(shape);
-    }
-    if (shape)
-        result = PyObject_CallFunctionObjArgs(allocate, like, shape, NULL);
-    Py_XDECREF(shape);
-    return result;
-}
-
-/* Allocate the result. Contiguous rows of several cells settle that it keeps C order. */
-static int take_new(Call *call, PyObject *like, PyObject **result)
-{
-    const i64 last = call->request.rank - 1;
-    const Array *given = &call->given;
-    const int in_rows =
-        last < 1 || (given->strides[last] == call->request.itemsize && given->shape[last] > 1);
-    if (!(*result = new_result(call, in_rows ? call->new : call->empty, like)))
-        return FAILED;
-    if (!in_rows || call->address == Py_None)
-        return take(call, *result, 1);
-    Array *made = &call->made;
-    PyObject *address = PyObject_CallFunctionObjArgs(call->address, *result, NULL);
-    made->first = address ? PyLong_AsVoidPtr(address) : NULL;
-    Py_XDECREF(address);
-    made->low = 0, made->high = call->request.itemsize;
-    for (int axis = (int)last; axis >= 0; made->high *= made->shape[axis--])
-        made->shape[axis] = result_size(call, axis), made->strides[axis] = made->high;
-    return made->first ? DONE : PyErr_Occurred() ? FAILED : DECLINED;
-}
-
-/* Make the plan, and check that all it touches lies within the two arrays. */
+/* Make the plan for one pass, and check that all it touches lies within the two arrays. */
 static int make_plan(Call *call, const Array *padded, Array *unpadded)
 {
-    const Request *request = &call->request;
+    const Request *request = call->request;
+    const int *order = call->frame.order;
     Plan *plan = &call->plan;
-    int order[MAX_RANK];
-    for (int axis = 0; axis < request->rank; axis++)
-        if (call->made.shape[axis] != result_size(call, axis))
-            return DECLINED;
-    if (!dense_order(padded, (int)request->rank, request->itemsize, order))
-        return DECLINED;
     /* The adjoint writes whole rows, so its result must be dense in the gradient's order. */
     i64 step = request->itemsize;
     for (i64 k = request->rank - 1; k >= 0 && request->task == ADJOINT; k--) {
@@ -177,91 +85,165 @@ static int make_plan(Call *call, const Array *padded, Array *unpadded)
         unpadded->strides[order[k]] = step;
         step *= unpadded->shape[order[k]];
     }
-    lay_out(plan, request, &call->extent, unpadded->strides, order, call->slots);
+    plan->fills = call->values.patterns;
+    plan->fill_count = call->values.count, plan->fill_bytes = call->values.bytes;
+    lay_out(plan, request, &call->extent, unpadded->strides, order, call->values.slots);
     if (!check_plan(plan))
         return DECLINED;
     if (request->task == ADJOINT &&
         !(can_fold(plan, request->word) && has_short_sums(plan, request->most_terms)))
         return DECLINED;
-    /* Python, whose fills come as bytes, has proved that arrays which interleave share no cell. */
-    const uintptr_t a = (uintptr_t)padded->first, b = (uintptr_t)unpadded->first;
-    const int apart =
-        request->format == BYTES || a >= b + plan->high || b + plan->low >= a + plan->bytes;
-    return apart && plan->bytes <= padded->high && plan->low >= unpadded->low &&
+    return plan->bytes <= padded->high && plan->low >= unpadded->low &&
            plan->high <= unpadded->high;
 }
 
-static int launch(Call *call, char *padded, char *unpadded)
+static int make_frame(Call *call, const Array *padded, const Array *unpadded)
 {
-    Plan *plan = &call->plan;
+    Frame *frame = &call->frame;
+    frame->request = call->request, frame->extent = &call->extent;
+    frame->padded = padded, frame->input = unpadded;
+    for (const Profile *profile = call->values.profiles; profile; profile = profile->next)
+        if (!call->request->checked && !are_apart(&profile->held.array, padded))
+            return DECLINED;
+    return DONE;
+}
+
+static int launch(Call *call, const Array *padded, const Array *unpadded)
+{
+    const Request *request = call->request;
+    const i64 bytes = padded->high - padded->low;
     long long count = 1;
     unsigned long long lent = 0;
     int streams = 0;
-    if (plan->bytes >= call->request.large) {
-        PyObject *team = PyObject_CallFunction(call->team, "L", (long long)plan->bytes);
+    if (bytes >= request->large && unpadded) {
+        PyObject *team = PyObject_CallFunction(call->library->team, "LL", (long long)bytes,
+                                               (long long)(unpadded->high - unpadded->low));
         const int read = team && PyArg_ParseTuple(team, "LKp", &count, &lent, &streams);
         Py_XDECREF(team);
         if (!read)
             return FAILED;
     }
-    plan->streams = streams;
-    const int folds = call->request.task == ADJOINT;
-    Kernel *kernel = !folds ? pad : call->request.word == 4 ? fold_floats : fold_doubles;
-    PyThreadState *state = plan->bytes > KEEPS_GIL ? PyEval_SaveThread() : NULL;
-    share(kernel, plan, padded, unpadded, (Threads){count, (Parallel *)(uintptr_t)lent}, folds);
+    const Threads team = {count, (Parallel *)(uintptr_t)lent};
+    const int folds = request->task == ADJOINT;
+    Kernel *kernel = !folds ? pad : request->word == 4 ? fold_floats : fold_doubles;
+    call->plan.streams = streams;
+    PyThreadState *state = bytes > KEEPS_GIL ? PyEval_SaveThread() : NULL;
+    if (call->in_place)
+        write_frame(&call->frame, team);
+    else
+        share_plan((SharedPlan){kernel, &call->plan, padded->first, unpadded->first}, team, folds);
     if (state)
         PyEval_RestoreThread(state);
-    return DONE;
+    return !(call->in_place && call->frame.troubled);
 }
 
-static int run_call(Call *call, PyObject *x, PyObject *extent, PyObject *fills, PyObject **result)
+static int run_call(Call *call, PyObject *x, PyObject *extent, PyObject *given, PyObject **result)
 {
-    int status = take(call, x, 0);
+    const Request *request = call->request;
+    const int rank = (int)request->rank, halo = request->task == HALO;
+    int status = hold(call->library, x, &call->given, request->itemsize, halo);
     if (status == DONE)
-        status = read_extent(extent, &call->request, &call->given, &call->extent) &&
-                 check_extent(&call->request, &call->extent);
+        status = call->given.rank == rank && (rank > 0 || !halo) &&
+                 read_extent(extent, request, &call->given.array, &call->extent) &&
+                 check_extent(request, &call->extent);
     if (status == DONE)
-        status = read_fills(call, fills);
+        status = read_values(request, call->library, x, given, &call->values);
     if (status == DONE)
-        status = *result ? take(call, *result, 1) : take_new(call, x, result);
-    const int folds = call->request.task == ADJOINT;
-    Array *padded = folds ? &call->given : &call->made,
-          *unpadded = folds ? &call->made : &call->given;
-    if (status == DONE)
-        status = make_plan(call, padded, unpadded);
-    return status == DONE ? launch(call, padded->first, unpadded->first) : status;
+        status = fit_values(call);
+    if (status == DONE && !halo)
+        status = hold_result(call, x, result);
+    if (status != DONE)
+        return status;
+    Array *padded = halo || request->task == ADJOINT ? &call->given.array : &call->made.array;
+    Array *unpadded = halo ? NULL : request->task == ADJOINT ? &call->made.array : &call->given.array;
+    sort_axes(padded, rank, call->frame.order);
+    status = (halo ? is_nested : is_dense)(padded, rank, request->itemsize, call->frame.order) &&
+             (call->in_place ? make_frame(call, padded, unpadded) : make_plan(call, padded, unpadded));
+    return status == DONE ? launch(call, padded, unpadded) : status;
 }
 
-static PyObject *run(PyObject *self, PyObject *const *args, Py_ssize_t count)
+/* The result, and {axis: (before, after)} for the padded axes in ascending order. */
+static PyObject *with_widths(const Call *call, PyObject *result)
 {
+    PyObject *widths = PyDict_New();
+    for (int axis = 0; widths && axis < call->request->rank; axis++) {
+        const i64 sides[2] = {width_of(&call->extent, axis, 0), width_of(&call->extent, axis, 1)};
+        if (sides[0] == 0 && sides[1] == 0)
+            continue;
+        PyObject *key = PyLong_FromLong(axis), *pair = key ? tuple_of(sides, 2) : NULL;
+        if (!pair || PyDict_SetItem(widths, key, pair) < 0)
+            Py_CLEAR(widths);
+        Py_XDECREF(key);
+        Py_XDECREF(pair);
+    }
+    PyObject *both = widths ? PyTuple_Pack(2, result, widths) : NULL;
+    Py_XDECREF(widths);
+    return both;
+}
+
+static PyObject *run(PyObject *capsule, PyObject *const *args, Py_ssize_t count)
+{
+    if (count != 4)
+        return PyErr_Format(PyExc_TypeError, "the kernel takes 4 arguments");
+    const Binding *binding = PyCapsule_GetPointer(capsule, NULL);
     Call call;
-    char *text;
-    Py_ssize_t size;
-    if (count != 10)
-        return PyErr_Format(PyExc_TypeError, "run takes 10 arguments");
-    if (PyBytes_AsStringAndSize(args[0], &text, &size) < 0)
-        return NULL;
-    if (!read_request(&call.request, text, size))
-        return PyErr_Format(PyExc_ValueError, "anypad's kernel was given a malformed request");
-    call.locate = args[1], call.address = args[2], call.new = args[3];
-    call.empty = args[4], call.team = args[5];
-    call.views[0].obj = call.views[1].obj = NULL;
-    call.plan.fills = call.fills = NULL;
-    PyObject *result = args[9] == Py_None ? NULL : Py_NewRef(args[9]);
-    const int status = run_call(&call, args[6], args[7], args[8], &result);
-    PyMem_Free(call.fills);
-    PyBuffer_Release(&call.views[0]);
-    PyBuffer_Release(&call.views[1]);
-    if (status == DONE)
-        return result;
+    call.request = binding->request, call.library = &binding->library;
+    call.given.view.obj = call.made.view.obj = NULL;
+    call.values.patterns = NULL, call.values.profiles = NULL;
+    PyObject *target = call.request->task == HALO ? args[0] : args[3];
+    PyObject *result = target == Py_None ? NULL : Py_NewRef(target);
+    const int status = run_call(&call, args[0], args[1], args[2], &result);
+    release_values(&call.values);
+    PyBuffer_Release(&call.given.view);
+    PyBuffer_Release(&call.made.view);
+    PyObject *answer = status == FAILED       ? NULL
+                       : status == DECLINED   ? Py_NewRef(Py_None)
+                       : call.request->reports ? with_widths(&call, result)
+                                               : Py_NewRef(result);
     Py_XDECREF(result);
-    return status == FAILED ? NULL : Py_NewRef(Py_None);
+    return answer;
+}
+
+static void free_binding(PyObject *capsule)
+{
+    Binding *binding = PyCapsule_GetPointer(capsule, NULL);
+    Py_DECREF(binding->functions);
+    PyMem_Free(binding);
+}
+
+static PyMethodDef run_method = {
+    "run", (PyCFunction)(void (*)(void))run, METH_FASTCALL,
+    "run(x, extent, values, out): the result, or None for a call that is not ordinary."};
+
+static PyObject *bind(PyObject *self, PyObject *args)
+{
+    PyObject *bytes;
+    Library library;
+    if (!PyArg_ParseTuple(args, "SOOOOO", &bytes, &library.locate, &library.address,
+                          &library.allocate, &library.empty, &library.team))
+        return NULL;
+    const Py_ssize_t size = PyBytes_Size(bytes);
+    const size_t offset = (sizeof(Binding) + 15) / 16 * 16;
+    Binding *binding = PyMem_Malloc(offset + size);
+    if (!binding)
+        return PyErr_NoMemory();
+    *binding = (Binding){memcpy((char *)binding + offset, PyBytes_AsString(bytes), size), library, args};
+    PyObject *capsule = is_request(binding->request, size)
+        ? PyCapsule_New(binding, NULL, free_binding)
+        : PyErr_Format(PyExc_ValueError, "anypad's kernel was given a malformed request");
+    if (!capsule)
+        return PyMem_Free(binding), NULL;
+    Py_INCREF(args);
+    PyObject *function = PyCFunction_NewEx(&run_method, capsule, NULL);
+    Py_DECREF(capsule);
+    return function;
 }
 
 static PyMethodDef methods[] = {
-    {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL,
-     "run(request, locate, address, new, empty, team, x, extent, fills, out): the result, or "
-     "None."},
+    {"bind", bind, METH_VARARGS,
+     "bind(request, locate, address, allocate, empty, team): the kernel for that packed request."},
+    {"bind_recall", bind_recall, METH_VARARGS,
+     "bind_recall(kept, rules, value_options): the functions `recall` and `key_of`."},
     {NULL, NULL, 0, NULL},
 };
 
@@ -277,4 +259,9 @@ static struct PyModuleDef definition = {
     NULL,
 };
 
-PyMODINIT_FUNC PyInit__host(void) { return PyModuleDef_Init(&definition); }
+PyMODINIT_FUNC PyInit__host(void)
+{
+    names.dtype = PyUnicode_InternFromString("dtype");
+    names.ndim = names.dtype ? PyUnicode_InternFromString("ndim") : NULL;
+    return names.ndim ? PyModuleDef_Init(&definition) : NULL;
+}

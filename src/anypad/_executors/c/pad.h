@@ -16,10 +16,10 @@
 static const int INTERIOR_FIRST[3] = {1, 0, 2}; /* so that borders find their cells in cache */
 
 typedef struct {
-    enum { COPY, STREAM, GATHER, FILL, REPEAT } kind;
+    enum { COPY, STREAM, TURN, GATHER, FILL, REPEAT } kind;
     i64 to, bytes;
     i64 from;        /* in the input row; for FILL, in the fills; for REPEAT, the bytes done */
-    i64 count, step; /* GATHER */
+    i64 count, step; /* TURN and GATHER */
 } Move;
 
 typedef struct {
@@ -51,6 +51,8 @@ static void compile_stretch(Padder *p, const Stretch *s, i64 to, i64 stride)
             int streams = p->plan->streams && bytes >= STREAMED_ROW;
             if (step == cell)
                 add_move(p, (Move){streams && s->length <= period ? STREAM : COPY, to + done, bytes, from, 0, 0});
+            else if (can_turn(run.length, step, cell))
+                add_move(p, (Move){TURN, to + done, bytes, from, run.length, step});
             else if (run.length > FEW)
                 add_move(p, (Move){GATHER, to + done, bytes, from, run.length, step});
             else
@@ -66,8 +68,7 @@ static void compile_stretch(Padder *p, const Stretch *s, i64 to, i64 stride)
 
 static int is_one_word(const Move *m, i64 cell)
 {
-    return (m->kind == COPY || m->kind == FILL) && m->bytes == cell &&
-           (cell == 1 || cell == 2 || cell == 4 || cell == 8);
+    return (m->kind == COPY || m->kind == FILL) && m->bytes == cell && is_word(cell);
 }
 
 static void start_padder(Padder *p, const Plan *plan, const char *input)
@@ -100,7 +101,7 @@ static void start_padder(Padder *p, const Plan *plan, const char *input)
     }
 }
 
-INLINE void framed_rows_of(const Padder *p, int cell, int fills)
+INLINE void framed_rows(const Padder *p, int cell, int fills)
 {
     const i64 first = p->moves[1].from, last = p->moves[2].from;
     const i64 start = p->moves[0].from, n = p->moves[0].bytes;
@@ -117,27 +118,20 @@ INLINE void framed_rows_of(const Padder *p, int cell, int fills)
     BY_LENGTH(FRAMED, to + cell, from + start, n);
 }
 
-INLINE void framed_rows(const Padder *p, int fills)
-{
-    switch (p->plan->cell) {
-    case 1: framed_rows_of(p, 1, fills); break;
-    case 2: framed_rows_of(p, 2, fills); break;
-    case 4: framed_rows_of(p, 4, fills); break;
-    default: framed_rows_of(p, 8, fills);
-    }
-}
-
-static void move_rows(const Padder *p, const Move m)
+INLINE void move_rows(const Padder *p, const Move m)
 {
     const int rows = p->rows;
     const char *const fills = p->plan->fills;
-#define EACH_ROW(statement) { for (int r = 0; r < rows; r++) statement; }
+#define EACH_ROW(statement) { for (i64 r = 0; r < rows; r++) statement; }
+    const i64 cell = p->plan->cell;
     if (m.kind == COPY)
         BY_LENGTH(EACH_ROW, p->to[r] + m.to, p->from[r] + m.from, m.bytes);
     else if (m.kind == STREAM)
         EACH_ROW(stream_bytes(p->to[r] + m.to, p->from[r] + m.from, m.bytes))
     else if (m.kind == FILL)
         BY_LENGTH(EACH_ROW, p->to[r] + m.to, fills + m.from, m.bytes);
+    else if (m.kind == TURN)
+        BY_WORD(cell, EACH_ROW(turn_cells(p->to[r] + m.to, p->from[r] + m.from, m.bytes, word, m.step)))
     else if (m.kind == GATHER)
         EACH_ROW(copy_cells(p->to[r] + m.to, p->from[r] + m.from, m.count, m.step, p->plan->cell))
     else if (p->plan->streams && m.bytes >= 16 * STREAMED_ROW)
@@ -146,7 +140,7 @@ static void move_rows(const Padder *p, const Move m)
         EACH_ROW(repeat_bytes(p->to[r] + m.to, m.from, m.bytes))
 }
 
-static void flush_rows(Padder *p)
+VECTORISED void flush_rows(Padder *p)
 {
     if (p->rows == 0)
         return;
@@ -154,9 +148,9 @@ static void flush_rows(Padder *p)
         for (int k = 0; k < p->move_count; k++)
             move_rows(p, p->moves[k]);
     else if (p->moves[1].kind == FILL)
-        framed_rows(p, 1);
+        BY_WORD(p->plan->cell, framed_rows(p, word, 1);)
     else
-        framed_rows(p, 0);
+        BY_WORD(p->plan->cell, framed_rows(p, word, 0);)
     p->rows = 0;
 }
 

@@ -12,6 +12,15 @@
 #define INLINE static __forceinline
 #endif
 
+/* Such a function is compiled for each vector width, and the loader picks the machine's own. */
+#if defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)
+#define VECTORISED static __attribute__((target_clones("avx512f", "avx2", "default")))
+#define IS_AMD __builtin_cpu_is("amd")
+#else
+#define VECTORISED static
+#define IS_AMD 0
+#endif
+
 #define MAX_RANK 64
 #define LIMIT ((int64_t)1 << 60) /* on every count and offset, so that no sum overflows */
 
@@ -44,6 +53,7 @@ typedef struct {
 
 INLINE i64 smaller(i64 a, i64 b) { return a < b ? a : b; }
 INLINE i64 larger(i64 a, i64 b) { return a > b ? a : b; }
+INLINE i64 magnitude(i64 a) { return a < 0 ? -a : a; }
 
 /* The longest run from `*phase`, of at most `left` cells. Advances the phase. */
 INLINE Run next_run(const Stretch *s, i64 *phase, i64 left)
@@ -94,7 +104,7 @@ static int check_level(Plan *plan, int index)
     }
     least = smaller(least, most);
     if (!within(length, 1, LIMIT) || !within(level->stride, -LIMIT, LIMIT) ||
-        !fits(most, level->stride < 0 ? -level->stride : level->stride))
+        !fits(most, magnitude(level->stride)))
         return 0;
     plan->length[index] = length;
     plan->low += smaller(least * level->stride, most * level->stride);

@@ -1,34 +1,59 @@
-/* A request as host.py packs it, and the plan that it gives for one call. No Python is needed here.
- */
+/* A request as packing.py writes it, and the checks of one call against it. */
 #ifndef ANYPAD_REQUEST_H
 #define ANYPAD_REQUEST_H
 
 #include "plan.h"
 
-#define FARTHEST ((i64)1 << 61) /* that a bound may lie */
+#define FARTHEST ((i64)1 << 61)         /* that a bound may lie */
+#define WIDEST_FORMULA ((i64)1 << 24) /* cells; a float holds every distance up to here */
+#define MAX_STEPS 32
 
-enum { PAD, WINDOW, ADJOINT };
-enum { OTHER, BYTES, BOOLEAN, SIGNED, UNSIGNED, FLOATING }; /* how a fill is given and stored */
-enum { CYCLE = -1, UNNAMED = -2 };
+enum { PAD, WINDOW, ADJOINT, HALO };
+enum { OTHER, BOOLEAN, SIGNED, UNSIGNED, FLOATING }; /* how a number is stored */
+enum { UNNAMED, CYCLE, FILLED, KEPT, COMPUTED };     /* how a border is made */
+
+/* What a step of a formula does. The first four load an operand, and the others compute. */
+enum {
+    MIRRORED, EDGE, VALUE, DISTANCE,
+    WIDTH, NUMBER, NEGATE, ADD, SUBTRACT, MULTIPLY, DIVIDE,
+};
+
+typedef i64 Term[2]; /* a * size + b */
+
+/* A step's operands are earlier steps. The last step is the result. */
+typedef struct {
+    i64 operation, left, right;
+    i64 varies; /* It depends on the array or the value, and not only on the distance. */
+    double number;
+} Step;
 
 typedef struct {
-    i64 fill;       /* its position among the call's fills, or CYCLE or UNNAMED */
-    i64 term[4][2]; /* the cycle's first, forward, top and backward, each as a * size + b */
+    i64 kind;
+    i64 value;      /* its position among the call's values, or -1 */
+    Term cycle[4];  /* first, forward, top and backward */
+    Term corner[4]; /* the cycle that continues a later axis's value over this border */
+    Term widest;    /* border that the formula holds for */
+    struct {
+        i64 first, count;
+    } formula[2]; /* the steps for a border of one cell, and for a wider one */
 } Side;
 
 typedef struct {
     i64 task, rank, itemsize;
     i64 format, bits, digits;
+    i64 checked;      /* Python has checked the values and `out`, and gives numbers as bytes. */
+    i64 reports;      /* The result comes with the widths, and no value may be an array. */
     i64 rows;         /* how many axes the rows of the widths refer to */
     i64 pair_unclear; /* a bare pair of widths could mean sides or axes */
-    i64 bare_pair;     /* the modes are unclear if more than one axis is padded */
+    i64 bare_pair;    /* the modes are unclear if more than one axis is padded */
     i64 word;         /* the bytes of one float, for the adjoint */
     i64 most_terms;   /* that the adjoint may add into one cell */
     i64 large;        /* bytes, from which Python is asked about threads and streaming */
+    i64 slab;         /* bytes that stay in cache between two passes */
     struct {
         i64 row; /* or -1 */
         Side side[2];
-    } axis[MAX_RANK];
+    } axis[]; /* and after them, the steps */
 } Request;
 
 /* A strided array. Its bytes may lie from `first + low` up to `first + high`. */
@@ -42,31 +67,89 @@ typedef struct {
     i64 size[MAX_RANK], start[MAX_RANK], stop[MAX_RANK];
 } Extent;
 
-static int read_request(Request *request, const char *text, i64 size)
+static const Step *steps_of(const Request *request)
 {
-    const i64 header = offsetof(Request, axis);
-    if (!within(size, header, sizeof *request))
-        return 0;
-    memcpy(request, text, size);
-    if (!within(request->rank, 0, MAX_RANK) || !within(request->itemsize, 1, 1 << 30) ||
-        size != header + request->rank * (i64)sizeof request->axis[0] ||
-        !within(request->task, PAD, ADJOINT) || !within(request->rows, 0, request->rank))
-        return 0;
-    for (int axis = 0; axis < request->rank; axis++) {
-        if (!within(request->axis[axis].row, -1, request->rows - 1))
+    return (const Step *)&request->axis[request->rank];
+}
+
+static int are_terms(const Term *terms, int count)
+{
+    for (int k = 0; k < count; k++)
+        if (!within(terms[k][0], 0, 1) || !within(terms[k][1], -1024, 1 << 30))
             return 0;
-        for (int k = 0; k < 8; k++) {
-            const i64 *term = request->axis[axis].side[k / 4].term[k % 4];
-            if (!within(term[0], 0, 1) || !within(term[1], -1024, 1024))
-                return 0;
-        }
-    }
     return 1;
 }
 
-static i64 term_of(const Side *side, int k, i64 size)
+static int is_side(const Request *request, const Side *side, i64 step_count)
 {
-    return larger(side->term[k][0] * size + side->term[k][1], 0);
+    for (int k = 0; k < 2 && side->kind == COMPUTED; k++) {
+        const i64 first = side->formula[k].first, count = side->formula[k].count;
+        if (!within(count, 1, MAX_STEPS) || !within(first, 0, step_count - count))
+            return 0;
+        for (i64 i = 0; i < count; i++) {
+            const Step *step = steps_of(request) + first + i;
+            const i64 last = step->operation < NEGATE ? 0 : i - 1;
+            if (!within(step->operation, MIRRORED, DIVIDE) || !within(step->left, 0, last) ||
+                !within(step->right, 0, last) || (step->operation == VALUE && side->value < 0) ||
+                (request->format != FLOATING && !(step->number > -1e9 && step->number < 1e9)))
+                return 0;
+        }
+    }
+    return within(side->kind, UNNAMED, COMPUTED) && side->value >= (side->kind == FILLED) - 1 &&
+           are_terms(side->cycle, 4) && are_terms(side->corner, 4) && are_terms(&side->widest, 1);
+}
+
+/* Whether that many bytes hold a request that is safe to follow. */
+static int is_request(const Request *request, i64 size)
+{
+    if (size < (i64)sizeof *request || !within(request->rank, 0, MAX_RANK))
+        return 0;
+    const i64 rest = size - (i64)(sizeof *request + request->rank * sizeof request->axis[0]);
+    if (rest < 0 || rest % sizeof(Step) || !within(request->itemsize, 1, 1 << 30) ||
+        !within(request->task, PAD, HALO) || !within(request->rows, 0, request->rank) ||
+        !within(request->slab, 1, LIMIT))
+        return 0;
+    for (int axis = 0; axis < request->rank; axis++)
+        for (int k = 0; k < 2; k++)
+            if (!within(request->axis[axis].row, -1, request->rows - 1) ||
+                !is_side(request, &request->axis[axis].side[k], rest / sizeof(Step)))
+                return 0;
+    return 1;
+}
+
+static i64 evaluated(const Term term, i64 size) { return larger(term[0] * size + term[1], 0); }
+
+/* The positions from `start` to `stop` of an axis, as a cycle gives them. */
+static Stretch cycled(const Term *cycle, i64 size, i64 start, i64 stop)
+{
+    Stretch s = {stop - start, -1, start, evaluated(cycle[0], size), evaluated(cycle[1], size),
+                 evaluated(cycle[2], size), evaluated(cycle[3], size)};
+    const i64 period = s.forward + s.backward;
+    if (!within(start, -period, period - 1)) /* A division is slow, and is seldom needed. */
+        s.phase %= period;
+    s.phase += s.phase < 0 ? period : 0;
+    return s;
+}
+
+static int stays_inside(const Term *cycle, i64 size)
+{
+    const i64 forward = evaluated(cycle[1], size), backward = evaluated(cycle[3], size);
+    return forward >= 1 && evaluated(cycle[0], size) + forward <= size &&
+           within(evaluated(cycle[2], size), backward - 1, size - 1);
+}
+
+static i64 width_of(const Extent *e, int axis, int side)
+{
+    return side ? e->stop[axis] - e->size[axis] : -e->start[axis];
+}
+
+static int can_make(const Side *side, i64 size, i64 width)
+{
+    if (side->kind == COMPUTED &&
+        (size < 2 || width > smaller(evaluated(side->widest, size), WIDEST_FORMULA)))
+        return 0;
+    return side->kind != UNNAMED && stays_inside(side->cycle, size) &&
+           stays_inside(side->corner, size);
 }
 
 /* Whether every border has a mode that can make it, and the padded array has a possible size. */
@@ -74,18 +157,16 @@ static int check_extent(const Request *request, const Extent *e)
 {
     i64 padded = 0, bytes = request->itemsize;
     for (int axis = 0; axis < request->rank; axis++) {
-        const i64 size = e->size[axis], widths[2] = {-e->start[axis], e->stop[axis] - size};
         const i64 length = e->stop[axis] - e->start[axis];
-        if (size < 1 || length < 1 || length > 2 * FARTHEST / bytes)
+        if (e->size[axis] < 1 || length < 1 ||
+            (!fits(bytes, length) && length > 2 * FARTHEST / bytes))
             return 0;
         bytes *= length;
-        padded += widths[0] > 0 || widths[1] > 0;
-        for (int k = 0; k < 2; k++) {
-            const Side *side = &request->axis[axis].side[k];
-            const i64 period = term_of(side, 1, size) + term_of(side, 3, size);
-            if (widths[k] > 0 && side->fill < 0 && (side->fill != CYCLE || period < 1))
+        padded += width_of(e, axis, 0) > 0 || width_of(e, axis, 1) > 0;
+        for (int k = 0; k < 2; k++)
+            if (width_of(e, axis, k) > 0 &&
+                !can_make(&request->axis[axis].side[k], e->size[axis], width_of(e, axis, k)))
                 return 0;
-        }
     }
     return padded <= 1 || !request->bare_pair;
 }
@@ -93,11 +174,11 @@ static int check_extent(const Request *request, const Extent *e)
 /* An axis of one cell counts as outermost, where it costs nothing. */
 static i64 rank_in_memory(const Array *a, int axis)
 {
-    return a->shape[axis] == 1 ? INT64_MAX : a->strides[axis];
+    return a->shape[axis] == 1 ? INT64_MAX : magnitude(a->strides[axis]);
 }
 
-/* Sort the axes from outermost to innermost. Returns whether they fill one block of memory. */
-static int dense_order(const Array *a, int rank, i64 itemsize, int *order)
+/* Sort the axes from outermost to innermost. */
+static void sort_axes(const Array *a, int rank, int *order)
 {
     for (int axis = 0; axis < rank; axis++) {
         int at = axis;
@@ -105,24 +186,33 @@ static int dense_order(const Array *a, int rank, i64 itemsize, int *order)
             order[at] = order[at - 1];
         order[at] = axis;
     }
+}
+
+/* Whether the axes, in that order, fill one block of memory. */
+static int is_dense(const Array *a, int rank, i64 itemsize, const int *order)
+{
     for (int k = rank - 1; k >= 0; itemsize *= a->shape[order[k--]])
         if (a->shape[order[k]] != 1 && a->strides[order[k]] != itemsize)
             return 0;
     return 1;
 }
 
+/* Whether each axis steps over all those inside it, so that no two cells share a byte. */
+static int is_nested(const Array *a, int rank, i64 span, const int *order)
+{
+    for (int k = rank - 1; k >= 0; k--) {
+        if (rank_in_memory(a, order[k]) < span)
+            return 0;
+        span += (a->shape[order[k]] - 1) * magnitude(a->strides[order[k]]);
+    }
+    return 1;
+}
+
 static Stretch stretch_of(const Side *side, i64 size, i64 start, i64 stop, i64 slot)
 {
-    Stretch s = {larger(stop - start, 0), -1, 0, 0, 1, 0, 0};
-    if (s.length && side->fill >= 0) {
-        s.slot = slot;
-    } else if (s.length) {
-        s.first = term_of(side, 0, size), s.forward = term_of(side, 1, size);
-        s.top = term_of(side, 2, size), s.backward = term_of(side, 3, size);
-        s.phase = start % (s.forward + s.backward);
-        s.phase += s.phase < 0 ? s.forward + s.backward : 0;
-    }
-    return s;
+    if (start < stop && side->kind == CYCLE)
+        return cycled(side->cycle, size, start, stop);
+    return (Stretch){larger(stop - start, 0), start < stop ? slot : -1, 0, 0, 1, 0, 0};
 }
 
 static Level level_of(i64 stride, i64 first, i64 size)

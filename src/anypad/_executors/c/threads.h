@@ -1,4 +1,4 @@
-/* Sharing one plan among threads.
+/* Sharing one call among threads.
  *
  * Threads are started for a call and joined before it returns. With no pool and no global state,
  * there is nothing for a fork or a concurrent caller to find in a bad state. A library whose
@@ -9,7 +9,7 @@
 
 #include "plan.h"
 
-typedef void Kernel(const Plan *plan, char *padded, char *unpadded);
+typedef void Task(void *context, i64 start, i64 stop);
 typedef void Parallel(void (*work)(void *), void *job, unsigned threads, unsigned flags);
 
 typedef struct {
@@ -17,13 +17,22 @@ typedef struct {
     Parallel *lent; /* GOMP_parallel, or NULL */
 } Threads;
 
+/* The first length that is long enough to balance, else the longest, or -1 if all are 0. */
+static int best_to_split(const i64 *lengths, int count, Threads team)
+{
+    int best = -1;
+    for (int index = 0; index < count; index++) {
+        if (lengths[index] / 4 >= team.count)
+            return index;
+        if (lengths[index] > (best < 0 ? 0 : lengths[best]))
+            best = index;
+    }
+    return best;
+}
+
 #if defined(_WIN32) || defined(__EMSCRIPTEN__) || !defined(__GNUC__)
 
-static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded, Threads team,
-                  int borders_overlap)
-{
-    kernel(plan, padded, unpadded);
-}
+static void share(Task *task, void *context, i64 length, Threads team) { task(context, 0, length); }
 
 #else
 
@@ -33,24 +42,17 @@ static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded
 #define TASKS_PER_THREAD 8 /* a thread that starts late takes fewer */
 
 typedef struct {
-    Kernel *kernel;
-    const Plan *plan;
-    char *padded, *unpadded;
-    int level;
-    i64 cells_per_task, next;
+    Task *task;
+    void *context;
+    i64 length, cells_per_task, next;
 } Job;
 
 static void work(void *argument)
 {
     Job *job = argument;
-    const i64 length = job->plan->length[job->level], pitch = job->plan->pitch[job->level];
-    Plan part = *job->plan;
-    i64 start;
-    while ((start = __atomic_fetch_add(&job->next, job->cells_per_task, __ATOMIC_RELAXED)) < length) {
-        part.level[job->level] = job->plan->level[job->level];
-        clip(&part, job->level, start, smaller(start + job->cells_per_task, length));
-        job->kernel(&part, job->padded + start * pitch, job->unpadded);
-    }
+    const i64 count = job->cells_per_task;
+    for (i64 at; (at = __atomic_fetch_add(&job->next, count, __ATOMIC_RELAXED)) < job->length;)
+        job->task(job->context, at, smaller(at + count, job->length));
 }
 
 static void *helper(void *job)
@@ -59,33 +61,11 @@ static void *helper(void *job)
     return NULL;
 }
 
-/* The outermost level that is long enough to balance, else the longest, or -1. */
-static int level_to_split(const Plan *plan, i64 threads, int borders_overlap)
+/* Run a task on ranges that together cover 0 up to `length`. */
+static void share(Task *task, void *context, i64 length, Threads team)
 {
-    int best = -1;
-    for (int index = 0; index < plan->rank; index++) {
-        if (borders_overlap && plan->level[index].part[1].length != plan->length[index])
-            continue;
-        if (plan->length[index] >= 4 * threads)
-            return index;
-        if (best < 0 || plan->length[index] > plan->length[best])
-            best = index;
-    }
-    return best;
-}
-
-/* With `borders_overlap`, a padded level's cells write to the same places, and stay together. */
-static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded, Threads team,
-                  int borders_overlap)
-{
-    i64 threads = smaller(team.count, MAX_THREADS);
-    int level = threads > 1 ? level_to_split(plan, threads, borders_overlap) : -1;
-    if (level < 0) {
-        kernel(plan, padded, unpadded);
-        return;
-    }
-    i64 tasks = threads * TASKS_PER_THREAD;
-    Job job = {kernel, plan, padded, unpadded, level, (plan->length[level] + tasks - 1) / tasks, 0};
+    const i64 threads = smaller(team.count, MAX_THREADS), tasks = threads * TASKS_PER_THREAD;
+    Job job = {task, context, length, (length + tasks - 1) / tasks, 0};
     if (team.lent) {
         team.lent(work, &job, (unsigned)threads, 0);
         return;
@@ -100,4 +80,38 @@ static void share(Kernel *kernel, const Plan *plan, char *padded, char *unpadded
 }
 
 #endif
+
+typedef void Kernel(const Plan *plan, char *padded, char *unpadded);
+
+typedef struct {
+    Kernel *kernel;
+    const Plan *plan;
+    char *padded, *unpadded;
+    int level;
+} SharedPlan;
+
+static void run_part(void *context, i64 start, i64 stop)
+{
+    const SharedPlan *whole = context;
+    Plan part = *whole->plan;
+    clip(&part, whole->level, start, stop);
+    whole->kernel(&part, whole->padded + start * part.pitch[whole->level], whole->unpadded);
+}
+
+/* With `borders_overlap`, a padded level's cells write to the same places, and stay together. */
+static void share_plan(SharedPlan whole, Threads team, int borders_overlap)
+{
+    const Plan *plan = whole.plan;
+    const int levels = team.count > 1 ? (int)plan->rank : 0;
+    i64 lengths[MAX_RANK];
+    for (int k = 0; k < levels; k++) {
+        const int stays_together = borders_overlap && plan->level[k].part[1].length != plan->length[k];
+        lengths[k] = stays_together ? 0 : plan->length[k];
+    }
+    if (levels && (whole.level = best_to_split(lengths, levels, team)) >= 0)
+        share(run_part, &whole, lengths[whole.level], team);
+    else
+        whole.kernel(plan, whole.padded, whole.unpadded);
+}
+
 #endif

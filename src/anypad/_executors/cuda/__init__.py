@@ -10,7 +10,9 @@ from .launch import THREADS, plan_fold, plan_pad, source_text
 
 def prepare(job: Job) -> Program | None:
     memory, x, plan, folds = job.lib.memory, job.x, job.plan, job.task == "adjoint"
-    if memory is None or job.place != "cuda" or job.array_values or not job.suits_a_kernel():
+    if memory is None or job.place != "cuda" or job.array_values:
+        return None
+    if not job.is_one_pass() or not job.suits_a_kernel():
         return None
     source, order, shape = memory.layout(x), memory.order(x), job.result_shape()
     if job.out is not None:
