@@ -1,5 +1,7 @@
 """JAX's transforms, weak types, export and sharding."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 import anypad
+from anypad._executors.compiled import _compiled
 
 from .. import oracle
 from ..matrix import FAMILIES, assert_same, briefly, sample
@@ -33,6 +36,20 @@ def test_a_traced_fill_value_is_batched_and_compiled_once(backend):
     assert [function(value).tolist() for value in (1.0, 2.0)] == [[1, 0], [2, 0]]
     assert len(traces) == 1
     assert jax.vmap(function)(jnp.arange(2.0)).tolist() == [[0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", ("wrap", anypad.Constant(7))], ids=str)
+def test_a_window_is_not_compiled_anew_at_each_place(backend, mode):
+    host, rule = sample((9, 11)), {0: mode, 1: "symmetric"}
+    x, whole = backend.array(host), oracle.pad(host, {0: (30, 30), 1: (30, 30)}, rule)
+    places, before = (
+        itertools.product(range(-20, 20, 3), range(-2, 7)),
+        _compiled.cache_info().misses,
+    )
+    for row, column in places:
+        box = anypad.window(x, [(row, row + 3), (column, column + 4)], rule)
+        backend.check(box, whole[30 + row : 33 + row, 30 + column : 34 + column])
+    assert _compiled.cache_info().misses - before <= 6, "once for each set of borders it touches"
 
 
 def test_nothing_traced_is_left_in_the_cache(backend):

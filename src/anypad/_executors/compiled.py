@@ -6,14 +6,15 @@ from functools import lru_cache
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.plan import Plan, Values, is_static, result_shape, spans
+from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
 from .._core.sizes import resized
-from .._modes.copying import only_copies
 from . import settings
 from .adjoint import fold
 from .blocks import refresh
 from .job import Job, Program
-from .portable import extend, extend_axis, full_border, gather_axis
+from .portable import extend, extend_axis, full_border, gather_axis, put_fills, take_sources
+
+_FARTHEST_MOVED = 1 << 30  # Twice this still fits a 32-bit index.
 
 
 def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
@@ -58,6 +59,25 @@ def _in_fewest_passes(plan: Plan, ndim: int) -> Callable[..., Array]:
     return _gathered
 
 
+def _moved(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
+    """A window that only copies, from the starts that are the last of the values."""
+    assert lib.compiler is not None
+    placed = list(zip(plan, values[-1], strict=True))
+    for axis, start in placed:
+        x = x if axis.spans else lib.compiler.cut(x, start, axis.length, axis.axis)
+    for axis, start in placed:
+        x = take_sources(lib, x, axis, start) if axis.spans else x
+    for axis, start in placed:  # Between two gathers, a fill would keep them from being fused.
+        x = put_fills(lib, x, axis, start, (), values)
+    return x
+
+
+def _anywhere(axis: Axis) -> Axis:
+    """A window's axis, with nothing of its place left but the borders that it touches."""
+    touched = [Span(s.axis, s.size, s.side, 0, 1, 1, s.mode, s.slot) for s in axis.spans]
+    return Axis(axis.axis, axis.size, 0, axis.length, tuple(touched), True)
+
+
 @lru_cache(maxsize=1024)
 def _compiled(lib: Adapter, run: Any, plan: Plan, nbytes: int) -> Program:
     assert lib.compiler is not None
@@ -70,6 +90,16 @@ def prepare(job: Job) -> Program | None:
     if lib.compiler is None or not is_static(lib.sizes, x.shape, plan):
         return None
     run = {"halo": refresh, "adjoint": fold}.get(job.task, extend)
-    simple = job.task == "pad" and plan and only_copies(plan) and job.single_values and x.size
-    run = _in_fewest_passes(plan, x.ndim) if simple and lib.compiler.fuses_gathers(x) else run
-    return _compiled(lib, run, plan, math.prod(job.result_shape()) * x.itemsize)
+    simple, nbytes = (
+        plan and job.is_one_pass() and x.size,
+        math.prod(job.result_shape()) * x.itemsize,
+    )
+    if simple and job.task == "pad" and lib.compiler.fuses_gathers(x):
+        run = _in_fewest_passes(plan, x.ndim)
+    near = all(max(-axis.start, axis.stop, axis.size) < _FARTHEST_MOVED for axis in plan)
+    if simple and job.task == "window" and near and lib.signature(x) is not None:
+        # Outside a trace, a new place must not be compiled anew.
+        program = _compiled(lib, _moved, tuple(map(_anywhere, plan)), nbytes)
+        starts = tuple([axis.start for axis in plan])
+        return lambda x, values, out=None: program(x, [*values, starts])
+    return _compiled(lib, run, plan, nbytes)

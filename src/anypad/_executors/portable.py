@@ -67,21 +67,34 @@ def full_border(lib: Adapter, x: Array, values: Values, span: Span, earlier: Pla
     return join(lib, whole, span.axis)
 
 
+def _outside(span: Span, position: Array) -> Array:
+    return position >= span.size if span.side else position < 0
+
+
+def take_sources(lib: Adapter, x: Array, axis: Axis, start: Any) -> Array:
+    """The input cells that an axis copies, from a start that may be an array. Fills get edges."""
+    position = index = lib.arange(axis.length, x) + start
+    for span in axis.spans:
+        cycle = (span.mode if isinstance(span.mode, Copying) else EDGE).cycle
+        cells = cycle(lib.sizes, axis.size, span.side).indices(lib, start, axis.length, x)
+        index = lib.xp.where(_outside(span, position), cells, index)
+    return lib.xp.take(x, index, axis=axis.axis)
+
+
+def put_fills(
+    lib: Adapter, x: Array, axis: Axis, start: Any, earlier: Plan, values: Values
+) -> Array:
+    """What `take_sources` gave, with the fills in their places."""
+    for span in [span for span in axis.spans if not isinstance(span.mode, Copying)]:
+        outside = _outside(span, lib.arange(axis.length, x) + start)
+        lined_up = lib.xp.reshape(outside, resized((1,) * len(x.shape), axis.axis, axis.length))
+        x = lib.xp.where(lined_up, border_cells(lib, x, values, span, earlier), x)
+    return x
+
+
 def gather_axis(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
     """A whole axis whose modes only copy, as one gather. No size needs to be known."""
-    xp, size = lib.xp, axis.size
-    position = index = lib.arange(axis.length, x) + axis.start
-    outside = [position >= size if span.side else position < 0 for span in axis.spans]
-    for i, span in enumerate(axis.spans):
-        cycle = (span.mode if isinstance(span.mode, Copying) else EDGE).cycle
-        cells = cycle(lib.sizes, size, span.side).indices(lib, axis.start, axis.length, x)
-        index = xp.where(outside[i], cells, index)
-    result = xp.take(x, index, axis=axis.axis)
-    for i, span in enumerate(axis.spans):
-        if not isinstance(span.mode, Copying):
-            lined_up = xp.reshape(outside[i], resized((1,) * len(x.shape), axis.axis, axis.length))
-            result = xp.where(lined_up, border_cells(lib, x, values, span, earlier), result)
-    return result
+    return put_fills(lib, take_sources(lib, x, axis, axis.start), axis, axis.start, earlier, values)
 
 
 def extend_axis(
