@@ -5,14 +5,15 @@ from contextlib import nullcontext
 from typing import Any
 
 from . import widths as _widths
-from ._adapters import adapter_for
+from ._adapters import adapter_for, compiling
 from ._boundaries import Constant
+from ._calls import recall
 from ._core import grammar
 from ._core.adapter import Adapter, Array
 from ._core.dtypes import INTEGER, Dtype
 from ._core.values import python_number
 from ._modes import NAMED
-from ._modes.foreign import translate
+from ._modes.foreign import TORCH_NAMES, translate
 from ._pad import pad as _pad
 from ._types import ArrayT, public
 from ._window import window
@@ -70,6 +71,18 @@ def _blank(x: Array) -> Any:
     return "" if text else 0
 
 
+def _usual_pairs(flat: Any) -> Any:
+    """`widths.from_torch` for up to three axes, without its checks."""
+    match flat:
+        case a, b:
+            return {-1: (a, b)}
+        case a, b, c, d:
+            return {-1: (a, b), -2: (c, d)}
+        case a, b, c, d, e, f:
+            return {-1: (a, b), -2: (c, d), -3: (e, f)}
+    return None
+
+
 @public
 def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None) -> ArrayT:
     """`torch.nn.functional.pad`, for any rank, dtype and width.
@@ -79,13 +92,18 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
     >>> torch_pad([1, 2, 3, 4], (-1, 2), "circular")
     array([2, 3, 4, 2, 3])
     """
+    fill = {} if value is None else {"constant_values": [value]}
+    if not compiling() and type(mode) is str and (pairs := _usual_pairs(pad)):
+        result: ArrayT = recall("pad", input, pairs, TORCH_NAMES.get(mode), None, fill, None)
+        if result is not None:
+            return result
     lib, x = adapter_for(input)
     options = translate("torch", mode)
     if _fills(options):
-        options["constant_values"] = [0 if value is None else value]
+        options.update(fill)
     elif value is not None and not lib.owns(value) and python_number("value", value) != 0:
         raise ValueError(f"value={grammar.show(value)} is not used by mode={mode!r}")
-    result: ArrayT = _pad_or_crop(lib, x, _widths.from_torch(pad), mode == "circular", options)
+    result = _pad_or_crop(lib, x, _widths.from_torch(pad), mode == "circular", options)
     return result
 
 

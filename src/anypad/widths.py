@@ -36,12 +36,13 @@ def _axes(name: str, value: Any, axis: Axes, ndim: int) -> list[int]:
     if axis is not None:
         pairs = zip(grammar.chosen_axes(axis, ndim), _listed("axis", axis), strict=True)
         return [index - ndim if given < 0 else index for index, given in pairs]
-    if grammar.length(value) is None and ndim != 1:
+    count = grammar.length(value)
+    if count is None and ndim != 1:
         raise ValueError(
             f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
             "a tuple for the trailing axes"
         )
-    count = len(grammar.entries(name, value))
+    count = 1 if count is None else count
     if count > ndim:
         raise ValueError(f"{name} has {count} entries, but the shape has only {ndim} axes")
     return list(range(-count, 0))
@@ -53,17 +54,16 @@ def _known(shape: Shape, axis: int) -> Size:
     return shape[axis]
 
 
-def _splitter(side: Any, odd: Any) -> Any:
-    side = grammar.choice("side", side, "before", "after", "both")
-    odd = grammar.choice("odd", odd, "before", "after")
+def _split(total: Size, side: str, odd: str) -> tuple[Size, Size]:
+    if side != "both":
+        return (total, 0) if side == "before" else (0, total)
+    half = total // 2
+    return (half, total - half) if odd == "after" else (total - half, half)
 
-    def split(total: Size) -> tuple[Size, Size]:
-        if side != "both":
-            return (total, 0) if side == "before" else (0, total)
-        half = total // 2
-        return (half, total - half) if odd == "after" else (total - half, half)
 
-    return split
+def _check_sides(side: Any, odd: Any) -> None:
+    grammar.choice("side", side, "before", "after", "both")
+    grammar.choice("odd", odd, "before", "after")
 
 
 def _sequence(name: str, value: Any) -> list[Any]:
@@ -98,7 +98,8 @@ def to_size(
     >>> to_size((3, 5, 6), (8, 8), side="both")
     {-2: (1, 2), -1: (1, 1)}
     """
-    sizes, split, result = sizes_for([shape, size]), _splitter(side, odd), {}
+    _check_sides(side, odd)
+    sizes, result = sizes_for([shape, size]), {}
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("size", size, axis, len(shape))
     for index, goal in zip(axes, grammar.positives("size", size, len(axes), sizes, 0), strict=True):
@@ -107,7 +108,7 @@ def to_size(
                 f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
                 "use anypad.window"
             )
-        result[index] = split(goal - shape[index])
+        result[index] = _split(goal - shape[index], side, odd)
     return result
 
 
@@ -120,12 +121,13 @@ def to_multiple(
     >>> to_multiple((1, 3, 30, 32), 16, axis=(2, 3))
     {2: (0, 2), 3: (0, 0)}
     """
-    sizes, split = sizes_for([shape, multiple]), _splitter(side, odd)
+    _check_sides(side, odd)
+    sizes = sizes_for([shape, multiple])
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("multiple", multiple, axis, len(shape))
     steps = grammar.positives("multiple", multiple, len(axes), sizes)
     return {
-        index: split(step - 1 - (_known(shape, index) + step - 1) % step)
+        index: _split(step - 1 - (_known(shape, index) + step - 1) % step, side, odd)
         for index, step in zip(axes, steps, strict=True)
     }
 
@@ -147,7 +149,8 @@ def same(
     >>> same((1, 3, 8, 9), (3, 3), stride=2)
     {-2: (0, 1), -1: (1, 1)}
     """
-    sizes, split, result = sizes_for([shape, kernel_size]), _splitter("both", odd), {}
+    _check_sides("both", odd)
+    sizes, result = sizes_for([shape, kernel_size]), {}
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("kernel_size", kernel_size, axis, len(shape))
     kernel = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
@@ -155,7 +158,8 @@ def same(
     gaps = grammar.positives("dilation", dilation, len(axes))
     for i, index in enumerate(axes):
         size = shape[index] if steps[i] == 1 else _known(shape, index)
-        result[index] = split(same_total(sizes, size, reach(kernel[i], gaps[i]), steps[i]))
+        total = same_total(sizes, size, reach(kernel[i], gaps[i]), steps[i])
+        result[index] = _split(total, "both", odd)
     return result
 
 

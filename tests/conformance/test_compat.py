@@ -59,3 +59,23 @@ def test_a_call_has_the_other_librarys_meaning(backend, name):
 def test_cropping_more_than_there_is(backend):
     with pytest.raises(ValueError, match="crop more than the 3 cells"):
         compat.torch_pad(backend.array(np.ones(3, "float32")), (-2, -2))
+
+
+@pytest.mark.parametrize("mode", ["constant", "circular"])
+def test_torch_pad_checks_its_arguments_however_often_it_has_run(backend, mode):
+    x, ours = backend.array(X), compat.mode_from("torch", mode)["mode"]
+    for flat in backend.some([(1, 2), (1, 2), [0, 3, 2, 1], (1, 2, 3, 4, 5, 0)], [(1, 2)]):
+        widths = {2 - i: tuple(flat[2 * i : 2 * i + 2]) for i in range(len(flat) // 2)}
+        backend.check(compat.torch_pad(x, flat, mode), oracle.pad(X, widths, ours))
+    backend.check(compat.torch_pad(x, (-1, 0), mode), X[..., 1:])
+    for flat, keywords, error in [
+        ((1, 2, 3), {}, ValueError),
+        ((1, 1) * 4, {}, ValueError),
+        ((1.0, 2), {}, TypeError),
+        ((True, 2), {}, TypeError),
+        (((1,), (2,)), {}, TypeError),
+        ((1, 2), {"value": 256}, OverflowError if mode == "constant" else ValueError),
+        ((1, 2), {"mode": "wrap"}, ValueError),
+    ]:
+        with pytest.raises(error):
+            compat.torch_pad(x, flat, **{"mode": mode, **keywords})
