@@ -169,7 +169,8 @@ def torch_suite(rng):
     for mode, name in layers.items():
         times = timed(tensors, nn.Pad(PAIRS, mode), getattr(torch.nn, f"{name}Pad2d")(2))
         yield "`nn.Pad`", "torch.nn's layers", mode, times
-    images = [torch.rand(len(x), 4, *x.shape[1:]) for x in tensors[:2000]]
+    # With a batch, both layers spend most of their time in oneDNN, preparing for the new shape.
+    images = [torch.rand(1, 4, *x.shape[1:]) for x in tensors[:2000]]
     for name in ("zeros", "replicate", "reflect", "circular"):
         ours, own = (m.Conv2d(4, 4, 3, padding=1, padding_mode=name) for m in (nn, torch.nn))
         ours.load_state_dict(own.state_dict())

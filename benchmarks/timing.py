@@ -5,7 +5,7 @@ import statistics
 import sys
 import time
 
-ROUNDS = 7
+ROUNDS = 15
 TURN = 0.004  # seconds that one contender's timed calls should last together
 
 
