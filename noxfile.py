@@ -119,6 +119,13 @@ def benchmark(session):
     session.run("python", "-m", "benchmarks", *session.posargs)
 
 
+@nox.session
+def benchmark_tensorflow(session):
+    """Time anypad beside tf.pad."""
+    session.install(*pinned(*living_in("tensorflow")), "-e", ".")
+    session.run("python", "-m", "benchmarks", "tensorflow-calls", *session.posargs)
+
+
 @nox.session(venv_backend="none")
 def gpu(session):
     """The GPU matrix and benchmark, with the CUDA builds that this environment has."""

@@ -82,8 +82,10 @@ static int read_buffer(PyObject *object, Held *held, i64 itemsize, int flags)
     if (view->ndim > MAX_RANK || view->itemsize != itemsize)
         return DECLINED;
     held->rank = view->ndim, held->array.first = view->buf;
-    for (int axis = 0; axis < view->ndim; axis++)
-        held->array.shape[axis] = view->shape[axis], held->array.strides[axis] = view->strides[axis];
+    for (int axis = 0; axis < view->ndim; axis++) {
+        held->array.shape[axis] = view->shape[axis];
+        held->array.strides[axis] = view->strides[axis];
+    }
     return measure(held, itemsize);
 }
 
@@ -130,7 +132,8 @@ static int has_channels_last(const Held *held, i64 itemsize)
 {
     const i64 *strides = held->array.strides, last = held->rank - 1;
     return within(held->rank, 4, 5) && strides[1] == itemsize && strides[last] > itemsize &&
-           strides[3] >= strides[last] && strides[2] >= strides[3] && held->first_stride >= strides[2];
+           strides[3] >= strides[last] && strides[2] >= strides[3] &&
+           held->first_stride >= strides[2];
 }
 
 /* Allocate an array like another. Contiguous rows of several cells settle that it keeps C order.

@@ -1,4 +1,4 @@
-/* Moving bytes without a library call where they are few. */
+/* Moving bytes and cells, each way chosen once for many moves. */
 #ifndef ANYPAD_BYTES_H
 #define ANYPAD_BYTES_H
 
@@ -133,7 +133,8 @@ INLINE void copy_cells_of(char *restrict to, const char *restrict from, i64 coun
 }
 
 /* Gather `count` cells that lie `step` bytes apart. */
-VECTORISED void copy_cells(char *restrict to, const char *restrict from, i64 count, i64 step, i64 cell)
+VECTORISED void copy_cells(char *restrict to, const char *restrict from, i64 count, i64 step,
+                           i64 cell)
 {
 #define EACH_CELL(statement) { for (i64 i = 0; i < count; i++) statement; }
     if (is_word(cell))

@@ -18,7 +18,7 @@ struct Evaluator {
     TileFunction *function;
     const Step *steps;
     i64 step_count, width, item, most_cells;
-    Loop tile[DEPTH];               /* with the counts of the tile at hand */
+    Loop tile[DEPTH];              /* with the counts of the tile at hand */
     i64 last_cells, last_distance; /* of the tile that the steps that do not vary were made for */
     union {
         float floats[TILE / 4];
@@ -152,7 +152,8 @@ static void compute_loops(Evaluator *e, const Loop *loops, int depth, Cursor cur
         e->tile[k] = k < DEPTH - depth ? (Loop){1, {0}} : loops[k - (DEPTH - depth)];
     for (i64 at = 0, turns = e->most_cells / inside; at < loops->count; at += turns) {
         const Cursor first = moved(cursor, loops, at);
-        const i64 cells = inside * (e->tile[DEPTH - depth].count = smaller(turns, loops->count - at));
+        const i64 count = smaller(turns, loops->count - at), cells = inside * count;
+        e->tile[DEPTH - depth].count = count;
         const int is_new = cells > e->last_cells || (i64)first.at[DISTANCE] != e->last_distance;
         if (is_new)
             e->last_cells = cells, e->last_distance = (i64)first.at[DISTANCE];

@@ -49,6 +49,7 @@ static void make_nest(Nest *nest, const Loop *axes, const int *order, int rank)
     }
 }
 
+/* Copy the cells of two loops, in the way that suits their steps and counts. */
 VECTORISED void copy_rows(char *to, const char *from, const Loop *loops, int source, i64 cell)
 {
     const i64 rows = loops[0].count, to_row = loops[0].step[TARGET], row = loops[0].step[source];
@@ -57,17 +58,20 @@ VECTORISED void copy_rows(char *to, const char *from, const Loop *loops, int sou
     { for (i64 r = 0; r < rows; r++) for (i64 i = 0; i < count; i++) statement; }
 #define EACH_PLACE_BY_COLUMN(statement) \
     { for (i64 i = 0; i < count; i++) for (i64 r = 0; r < rows; r++) statement; }
-#define EACH_CELL_BY(LOOP) BY_LENGTH(LOOP, to + r * to_row + i * to_step, from + r * row + i * step, cell)
+#define TO (to + r * to_row)
+#define FROM (from + r * row)
+#define EACH_CELL_BY(LOOP) BY_LENGTH(LOOP, TO + i * to_step, FROM + i * step, cell)
     const int in_runs = to_step == cell && count > FEW;
     if (to_step == cell && can_turn(count, step, cell))
-        BY_WORD(cell, EACH_ROW(turn_cells(to + r * to_row, from + r * row, count * cell, word, step)))
+        BY_WORD(cell, EACH_ROW(turn_cells(TO, FROM, count * cell, word, step)))
     else if (in_runs && is_word(cell))
-        EACH_ROW(copy_cells(to + r * to_row, from + r * row, count, step, cell))
-    else if (in_runs && step == 0 && count > 8 * FEW)
+        EACH_ROW(copy_cells(TO, FROM, count, step, cell))
+    else if (in_runs && step == 0 && count > 8 * FEW) /* a wide border in one colour */
         for (i64 r = 0; r < rows; r++) {
             const int is_again = r > 0 && row == 0;
-            copy_bytes(to + r * to_row, is_again ? to : from + r * row, is_again ? count * cell : cell);
-            repeat_bytes(to + r * to_row, is_again ? count * cell : cell, count * cell);
+            const i64 done = is_again ? count * cell : cell;
+            copy_bytes(TO, is_again ? to : FROM, done);
+            repeat_bytes(TO, done, count * cell);
         }
     else if (count <= FEW && count < rows)
         EACH_CELL_BY(EACH_PLACE_BY_COLUMN);

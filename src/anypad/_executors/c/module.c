@@ -154,11 +154,14 @@ static int run_call(Call *call, PyObject *x, PyObject *extent, PyObject *given, 
         status = hold_result(call, x, result);
     if (status != DONE)
         return status;
-    Array *padded = halo || request->task == ADJOINT ? &call->given.array : &call->made.array;
-    Array *unpadded = halo ? NULL : request->task == ADJOINT ? &call->made.array : &call->given.array;
+    const int folds = request->task == ADJOINT;
+    Array *padded = halo || folds ? &call->given.array : &call->made.array;
+    Array *unpadded = halo ? NULL : folds ? &call->made.array : &call->given.array;
     sort_axes(padded, rank, call->frame.order);
-    status = (halo ? is_nested : is_dense)(padded, rank, request->itemsize, call->frame.order) &&
-             (call->in_place ? make_frame(call, padded, unpadded) : make_plan(call, padded, unpadded));
+    if (!(halo ? is_nested : is_dense)(padded, rank, request->itemsize, call->frame.order))
+        return DECLINED;
+    status = call->in_place ? make_frame(call, padded, unpadded)
+                            : make_plan(call, padded, unpadded);
     return status == DONE ? launch(call, padded, unpadded) : status;
 }
 
@@ -227,7 +230,8 @@ static PyObject *bind(PyObject *self, PyObject *args)
     Binding *binding = PyMem_Malloc(offset + size);
     if (!binding)
         return PyErr_NoMemory();
-    *binding = (Binding){memcpy((char *)binding + offset, PyBytes_AsString(bytes), size), library, args};
+    Request *request = memcpy((char *)binding + offset, PyBytes_AsString(bytes), size);
+    *binding = (Binding){request, library, args};
     PyObject *capsule = is_request(binding->request, size)
         ? PyCapsule_New(binding, NULL, free_binding)
         : PyErr_Format(PyExc_ValueError, "anypad's kernel was given a malformed request");

@@ -131,9 +131,10 @@ INLINE void move_rows(const Padder *p, const Move m)
     else if (m.kind == FILL)
         BY_LENGTH(EACH_ROW, p->to[r] + m.to, fills + m.from, m.bytes);
     else if (m.kind == TURN)
-        BY_WORD(cell, EACH_ROW(turn_cells(p->to[r] + m.to, p->from[r] + m.from, m.bytes, word, m.step)))
+        BY_WORD(cell, EACH_ROW(turn_cells(p->to[r] + m.to, p->from[r] + m.from, m.bytes, word,
+                                          m.step)))
     else if (m.kind == GATHER)
-        EACH_ROW(copy_cells(p->to[r] + m.to, p->from[r] + m.from, m.count, m.step, p->plan->cell))
+        EACH_ROW(copy_cells(p->to[r] + m.to, p->from[r] + m.from, m.count, m.step, cell))
     else if (p->plan->streams && m.bytes >= 16 * STREAMED_ROW)
         EACH_ROW(repeat_streamed(p->to[r] + m.to, m.from, m.bytes))
     else

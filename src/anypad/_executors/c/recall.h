@@ -98,7 +98,8 @@ static int write_options(Outline *o, PyObject *options, PyObject *value_options)
     PyObject *name, *option;
     int written = PyDict_CheckExact(options);
     for (Py_ssize_t at = 0; written && PyDict_Next(options, &at, &name, &option);) {
-        const int of_values = write_setting(o, name) ? PySequence_Contains(value_options, name) : -1;
+        const int of_values =
+            write_setting(o, name) ? PySequence_Contains(value_options, name) : -1;
         written = of_values >= 0 && write_argument(o, option, of_values ? VALUES : SETTINGS, 0);
     }
     return written;
