@@ -155,10 +155,10 @@ def run(
     outline, given = separate(mode, axis, options)
     key = (task, lib, x.dtype, x.ndim, outline) if cached else _request_key(task, lib, x, outline)
     entry = key and REQUESTS.get(key)
-    request, offers = entry or _new_request(task, lib, x, key, mode, axis, options)
-    for shortcut in offers[out is not None]:
+    request, (without_out, with_out) = entry or _new_request(task, lib, x, key, mode, axis, options)
+    for shortcut in (offered := without_out if out is None else with_out):
         if (made := shortcut(x, extent, given, out)) is not None:
-            _remember(offers[out is not None], task, x, extent, mode, axis, options, out)
+            _remember(offered, task, x, extent, mode, axis, options, out)
             return made
     if (scope := lib.scope(x)) is None and out is None:
         _, values, program = _check_and_choose(lib, x, request, given, extent, mode, None, key)
@@ -170,7 +170,10 @@ def run(
 
 
 def _run_watched(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Array | None:
-    """Run the whole call on an ordinary array, unless x's class has more than that to see."""
+    """Show x's class the whole call as one function, which then runs on an ordinary array.
+
+    None where that would hide something: a write into x, another array, or x from a user's rule.
+    """
     assert lib.memory is not None
     values = separate(*arguments)[1][1:]
     if task == "halo" or any(isinstance(value, Boundary) or lib.owns(value) for value in values):

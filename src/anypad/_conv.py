@@ -122,7 +122,11 @@ def _key_for_shape(key: Hashable, spec: Convolution, shape: Shape, padding: Any)
 
 
 def _kept_geometry(lib: Adapter, x: Array, *arguments: Any) -> _Geometry:
-    """`_read_geometry`, kept for arrays of every size that its checks would let through."""
+    """`_read_geometry`, kept for arrays of every size that its checks would let through.
+
+    PLANS holds the spec by the arguments, the geometry by what its widths depend on besides, and
+    the function that convolves by the geometry's key and the outline of the modes.
+    """
     shape, padding = lib.shape(x), arguments[2]
     if not is_cached(x) or lib.signature(x) is None:
         return _read_geometry(lib.sizes, shape, *arguments)
@@ -152,7 +156,7 @@ def _convolve(
     plan, values, program = prepared = prepare("pad", lib, x, widths, mode, spec.axes, options)
     convolve = convolver(lib, spec, prepared, x)
     # Where every border is a fill, the way to convolve depends on the values that were given.
-    if key and (len(given) == 1 or not all(isinstance(s.mode, Fill) for s in spans(plan))):
+    if key and not (given[1:] and all(isinstance(span.mode, Fill) for span in spans(plan))):
         PLANS.keep((key, outline), convolve)
     return convolve(x, lambda x: program(x, values), *operands)
 

@@ -225,22 +225,23 @@ class _Conv(_Padding):
 
     def _directly(self, x: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor | None:
         """The result of a call that is as plain as those that torch.nn's layer takes, or None."""
-        mode, zeros, dtype = self.padding_mode, self.padding, x.dtype
-        if type(mode) is not str or self.options or not are_plain(zeros, INTEGERS, 0):
+        mode, padding, dtype = self.padding_mode, self.padding, x.dtype
+        if type(mode) is not str or self.options or not are_plain(padding, INTEGERS, 0):
             return None
-        alike = dtype is weight.dtype and (bias is None or dtype is bias.dtype)
-        if not alike or not dtype.is_floating_point or x.ndim != len(self.kernel_size) + 2:
+        for operand in (weight, bias):  # PyTorch refuses any other mix of devices.
+            if operand is not None and (operand.dtype is not dtype or operand.is_meta):
+                return None
+        if not dtype.is_floating_point or x.ndim != len(self.kernel_size) + 2:
             return None
         if mode != "zeros":
-            if mode in _FILLS or len(zeros) != len(self.kernel_size) or not any(zeros):
+            if mode in _FILLS or len(padding) != len(self.kernel_size) or not any(padding):
                 return None
-            widths, zeros = dict(enumerate(zeros, 2)), 0
-            x = run("pad", x, widths, TORCH_NAMES.get(mode, mode), None, {})
+            x = run("pad", x, dict(enumerate(padding, 2)), TORCH_NAMES.get(mode, mode), None, {})
+        geometry = self.stride, padding if mode == "zeros" else 0, self.dilation, self.groups
         try:
-            return self._convolution(
-                x, weight, bias, self.stride, zeros, self.dilation, self.groups
-            )
-        except RuntimeError:  # `conv` says what is wrong with the shapes, as on every library.
+            return self._convolution(x, weight, bias, *geometry)
+        except (RuntimeError, TypeError):
+            # Checking the shapes first would cost a tenth of a small call. `conv` names the fault.
             return None
 
     def _conv_forward(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:

@@ -77,7 +77,7 @@ def as_tensors():
     def locate(x):
         low, high = np.lib.array_utils.byte_bounds(x)
         strides = tuple(stride // x.itemsize for stride in x.strides)
-        return low, high - low, x.ctypes.data, x.shape, strides
+        return x.ctypes.data, (x.ctypes.data - low) // x.itemsize, high - low, x.shape, strides
 
     def allocate(shape, strides, dtype):
         return np.ndarray(shape, dtype, strides=[stride * dtype.itemsize for stride in strides])

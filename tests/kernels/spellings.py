@@ -118,6 +118,7 @@ def random_call(seed):
         x = sample(shape, dtype, seed)
         if x.dtype.kind == "f" and x.size and rng.random() < 0.3:
             x.flat[0] = rng.choice([math.inf, -0.0, np.finfo(dtype).max])
+            x *= rng.choice([1, 1, np.finfo(dtype).smallest_normal])
     order = (0, 3, 1, 2) if x.ndim == 4 and seed % 2 else rng.sample(range(x.ndim), x.ndim)
     x = x.transpose(order) if rng.random() < 0.3 else x
     numbers = NUMBERS + [-5, -2, 2**61, -(2**61)] * (function is anypad.window)
@@ -143,7 +144,7 @@ def random_call(seed):
 
 def outcome(function, x, extent, keywords):
     """All that a caller can tell: the error, or the result's bits and order, and the warnings."""
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
         warnings.simplefilter("always")
         try:
             result = function(x, extent, **keywords)

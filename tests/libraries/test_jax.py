@@ -52,6 +52,17 @@ def test_a_window_is_not_compiled_anew_at_each_place(backend, mode):
     assert _compiled.cache_info().misses - before <= 6, "once for each set of borders it touches"
 
 
+def test_a_window_passes_a_transfer_guard_and_keeps_automatic_shards():
+    x = jnp.asarray(sample((4, 8)))
+    with jax.transfer_guard("disallow"):
+        box = anypad.window(x, {1: (-2, 10)}, "wrap")
+    mesh = jax.make_mesh((4,), ("columns",), (AxisType.Auto,), devices=jax.devices("cpu"))
+    x = jax.device_put(x, NamedSharding(mesh, PartitionSpec(None, "columns")))
+    sharded = anypad.window(x, {1: (-2, 10)}, "wrap")
+    assert sharded.sharding.spec == x.sharding.spec
+    assert_same(np.asarray(sharded), np.asarray(box))
+
+
 def test_nothing_traced_is_left_in_the_cache(backend):
     x = backend.array(sample(3))
     for mode in ("constant", anypad.Constant([2.0]), "reflect"):

@@ -149,6 +149,26 @@ def test_the_gradient_needs_neither_the_input_nor_the_callers_widths(backend):
         close(torch.autograd.grad(output, leaf, grad, retain_graph=True)[0], expected)
 
 
+def test_tensors_that_have_no_memory(backend):
+    x = backend.array(sample(3)).requires_grad_()
+    for _ in range(2):
+        close(torch.autograd.grad(anypad.pad(x, 1, "edge").sgn().sum(), x)[0], torch.zeros_like(x))
+    zeros = torch._efficientzerotensor(5, device=x.device)  # as the gradient of `sgn` is
+    for view in (zeros[:3], zeros[2:]):
+        backend.check(anypad.pad(view, 1, "edge"), np.zeros(5, "float32"))
+    assert anypad.pad(torch._to_functional_tensor(x.detach()), 1, "edge").shape == (5,)
+
+
+@pytest.mark.filterwarnings("ignore:The .grad attribute")  # PyTorch's own tracer reads it.
+def test_compiled_autograd_follows_the_backward_of_an_eager_pad(backend):
+    torch.compiler.reset()
+    x = backend.array(sample(9)).requires_grad_()
+    padded = anypad.pad(x, 1, "edge")
+    with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager", fullgraph=True)):
+        (padded * padded).sum().backward()
+    close(x.grad, anypad.pad_adjoint(2 * padded.detach(), 1, "edge"))
+
+
 class Labelled(torch.Tensor):
     """Passes a label on, as MONAI's MetaTensor does its metadata, and lists what it is shown."""
 

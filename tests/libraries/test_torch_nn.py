@@ -61,6 +61,8 @@ def test_a_plain_layer_converts_and_refuses_as_conv_does(backend, mode):
     ]:
         with pytest.raises(error, match=message):
             layer(bad)
+    with pytest.raises(NotImplementedError, match="meta"):
+        layer.to("meta")(x)
 
 
 @pytest.mark.parametrize(

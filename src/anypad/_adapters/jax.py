@@ -78,11 +78,18 @@ class Xla:
 
         def program(x: Array, values: list[Any], out: None = None) -> Array:
             values = values and [np.array(v, x.dtype) if is_number(v) else v for v in values]
+            if values and type(values[-1]) is tuple:
+                with jax.transfer_guard_host_to_device("allow"):  # Positions are no user's data.
+                    result = anypad(x, *values)
+            else:
+                result = anypad(x, *values)
             # JAX 0.10 aborts the process on reading a result whose allocation failed unnoticed.
-            result = anypad(x, *values)
             return result if nbytes < _HUGE else jax.block_until_ready(result)
 
         return program
+
+    def is_on_one_device(self, x: Array) -> bool:
+        return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
 
     def fuses_gathers(self, x: Array) -> bool:
         return jax.default_backend() == "cpu" and not any(jax.typeof(x).sharding.spec)

@@ -71,12 +71,12 @@ def _is_bare(x: Array) -> bool:
 def is_plain(x: Array) -> bool:
     """Whether a kernel may work on x's memory behind PyTorch's back."""
     bare = not torch.compiler.is_dynamo_compiling() and _is_bare(x)
-    return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr())
+    # Autograd's zeros have no memory, but a slice of them has an address.
+    return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr() and not x._is_zerotensor())
 
 
 def _locate(x: Array) -> tuple[Any, ...]:
-    storage = x.untyped_storage()
-    return storage.data_ptr(), storage.nbytes(), x.data_ptr(), x.shape, x.stride()
+    return x.data_ptr(), x.storage_offset(), x.untyped_storage().nbytes(), x.shape, x.stride()
 
 
 class TorchMemory(Memory):

@@ -36,10 +36,16 @@ class Compiler(Protocol):
     """A library that runs a whole function faster than its operations one by one."""
 
     def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
-        """Compile a function of an array and values that moves cells along `axes` into `nbytes`."""
+        """Compile a function of an array and values that moves cells along `axes` into `nbytes`.
+
+        The last value may be a tuple of positions, which become 0-d arrays.
+        """
 
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
+
+    def is_on_one_device(self, x: Array) -> bool:
+        """Whether x has values, and is not sharded."""
 
     def cut(self, x: Array, start: Array, length: int, axis: int) -> Array:
         """Some cells along an axis, from a start that is known only when the function runs."""

@@ -72,9 +72,9 @@ class Memory:
     """The part of an adapter that knows where arrays lie, and what watches them."""
 
     # The C kernel reads arrays by the buffer protocol, or else through these functions.
-    # `locate` gives the storage's address and bytes, the first item's address, the shape, and the
-    # strides in items. `locate_if_plain` gives None unless the array's place is the host, and
-    # `locate_if_free` also if it is tracked.
+    # `locate` gives the first item's address, its offset in items within the storage, the storage's
+    # bytes, the shape, and the strides in items. `locate_if_plain` gives None for an array that no
+    # kernel on the host may read, and `locate_if_free` also for one that is tracked.
     locate: Callable[[Array], Any] | None = None
     locate_if_plain: Callable[[Array], Any] | None = None
     locate_if_free: Callable[[Array], Any] | None = None

@@ -97,8 +97,8 @@ def prepare(job: Job) -> Program | None:
     if simple and job.task == "pad" and lib.compiler.fuses_gathers(x):
         run = _in_fewest_passes(plan, x.ndim)
     near = all(max(-axis.start, axis.stop, axis.size) < _FARTHEST_MOVED for axis in plan)
-    if simple and job.task == "window" and near and lib.signature(x) is not None:
-        # Outside a trace, a new place must not be compiled anew.
+    if simple and job.task == "window" and near and lib.compiler.is_on_one_device(x):
+        # A new place must not be compiled anew. In a trace or on shards, a fixed one is better.
         program = _compiled(lib, _moved, tuple(map(_anywhere, plan)), nbytes)
         starts = tuple([axis.start for axis in plan])
         return lambda x, values, out=None: program(x, [*values, starts])

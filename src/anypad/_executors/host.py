@@ -109,7 +109,8 @@ def prepare(job: Job) -> Program | None:
         result = launch(x, values, out)
         if result is not None:
             return result
-        # Only the library can warn of an overflow or an invalid float, so it does the work again.
+        # The kernel declines a checked call for two reasons. If a float went out of range or was
+        # invalid, the library does the work again, so that it can warn. Else memory is missing.
         again = blocks.prepare(Job(task, lib, x, plan, values, out)) if computes else None
         if again is None:
             raise ValueError("the array reaches outside its storage, which may have been freed")

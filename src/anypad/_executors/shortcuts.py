@@ -80,21 +80,26 @@ def _recorded(lib: Adapter, x: Array, request: Request) -> Shortcut | None:
         return None
     adjoint = replace(request, task="adjoint")
     forward = _kernel(lib, x, request, memory.locate_if_plain, reports=True)
-    fold = _kernel(lib, x, adjoint, memory.locate_if_free, checked=True)
+    fold = _kernel(lib, x, adjoint, memory.locate, checked=True)
 
     def backward(widths: dict[int, Pair], grad: Array) -> Array:
-        result = fold(grad, widths, (), None)
-        if result is None and memory.place(grad) and not memory.tracked(grad):
-            grad = memory.arranged(grad, memory.order(grad))  # A sum's gradient is one cell.
+        result = None
+        if memory.place(grad) == "host" and not memory.tracked(grad):
             result = fold(grad, widths, (), None)
+            if result is None:  # It may not be dense. The gradient of a sum has strides of 0.
+                grad = memory.arranged(grad, memory.order(grad))
+                result = fold(grad, widths, (), None)
         if result is None:
             plan = make_plan(lib.sizes, adjoint, lib.shape(grad), widths, None)
             result = choose(Job("adjoint", lib, grad, plan, []))(grad, [])
         return result
 
     def run(x: Array, extent: Any, values: list[Any], out: None) -> Array:
-        made = forward(x, extent, values, out) if memory.tracked(x) else None
-        return made and memory.record(x, lambda _: made[0], partial(backward, made[1]))
+        # The kernel may yet decline, so it runs first, and autograd is then handed its result.
+        if not memory.tracked(x) or (made := forward(x, extent, values, out)) is None:
+            return None
+        padded, widths = made
+        return memory.record(x, lambda _: padded, partial(backward, widths))
 
     return run if fold is not None and all(map(copies, modes)) else None
 

@@ -23,7 +23,8 @@ class Mirror(Copying):
     @property
     def apart(self) -> Term:
         """The cells from one mirror to the next."""
-        return 1, self.before[2][1] + 1
+        _, _, (_, top), _ = self.before  # The way back starts at cell `size + top`.
+        return 1, top + 1
 
     def crossed(self, lib: Adapter, span: Span, like: Array) -> Array | None:
         """How many mirrors lie between each cell and its source. None if it is one for all."""

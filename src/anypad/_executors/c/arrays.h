@@ -65,13 +65,14 @@ static int read_location(PyObject *tuple, Held *held, i64 itemsize)
         numbers[k] = PyLong_AsUnsignedLongLongMask(entry_of(tuple, k));
     if (PyErr_Occurred())
         return FAILED;
-    const uint64_t storage = numbers[0], size = numbers[1], first = numbers[2];
+    const uint64_t first = numbers[0], offset = numbers[1] * itemsize, size = numbers[2];
     held->rank = length_of(entry_of(tuple, 3));
     held->array.first = (char *)(uintptr_t)first;
-    return storage && first - storage <= size && within(held->rank, 0, MAX_RANK) &&
+    /* A storage at address 0 has no memory. */
+    return first > offset && offset <= size && within(held->rank, 0, MAX_RANK) &&
            read_numbers(entry_of(tuple, 3), held->rank, 1, held->array.shape) &&
            read_numbers(entry_of(tuple, 4), held->rank, itemsize, held->array.strides) &&
-           measure(held, itemsize) && (uint64_t)held->array.high <= size - (first - storage);
+           measure(held, itemsize) && (uint64_t)held->array.high <= size - offset;
 }
 
 static int read_buffer(PyObject *object, Held *held, i64 itemsize, int flags)

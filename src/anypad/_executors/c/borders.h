@@ -26,7 +26,7 @@ typedef struct {
     int order[MAX_RANK];         /* of the padded array's axes in memory */
     Value values[MAX_RANK][2];
     int shared_axis;       /* among threads */
-    volatile int troubled; /* A float overflowed or was invalid, which Python is to report. */
+    volatile int troubled; /* A float went out of range or was invalid. Python reports that. */
 } Frame;
 
 /* The positions that are being worked on. Cell 0 of the interior is at position 0. */
@@ -223,7 +223,7 @@ static void pad_slabs(const Frame *f, Box *box, uint64_t whole, int k)
         close_axis(f, box, axis, others);
 }
 
-#define TROUBLES (FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO)
+#define TROUBLES (FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID | FE_DIVBYZERO)
 
 static void start_watching(void)
 {
