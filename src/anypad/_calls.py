@@ -13,7 +13,7 @@ from numbers import Number
 from typing import Any
 
 from . import _targets as targets
-from ._adapters import BY_TYPE, adapter_for, compiling, is_cached, is_masked, watcher_of
+from ._adapters import BY_TYPE, adapter_for, as_lists, compiling, is_cached, is_masked, watcher_of
 from ._core.adapter import Adapter, Array
 from ._core.plan import Task, result_shape, spans
 from ._core.planner import Request, make_plan, read_extent
@@ -157,7 +157,7 @@ def run(
     entry = key and REQUESTS.get(key)
     request, (without_out, with_out) = entry or _new_request(task, lib, x, key, mode, axis, options)
     for shortcut in (offered := without_out if out is None else with_out):
-        if (made := shortcut(x, extent, given, out)) is not None:
+        if (made := shortcut(x, as_lists(extent), given, out)) is not None:
             _remember(offered, task, x, extent, mode, axis, options, out)
             return made
     if (scope := lib.scope(x)) is None and out is None:

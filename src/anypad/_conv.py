@@ -1,9 +1,10 @@
 """`conv`."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import dataclass
 from operator import ge
-from typing import Any, NamedTuple
+from typing import Any
 
 from ._adapters import adapter_for, is_cached, is_masked
 from ._calls import PLANS, is_literal, prepare, run, spelling
@@ -23,15 +24,19 @@ from ._targets import refuse_mask
 from ._types import ArrayT, ModeOrFunction, public
 
 
-class _Geometry(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Geometry:
     spec: Convolution
     widths: dict[int, Pair]
     least: Shape  # the smallest array that it suits
-    key: Hashable = None  # if it is kept
+    by_remainder: bool  # The widths depend on what the strides leave over, as those of "same" do.
 
 
 def _operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
     """A weight or bias with the array's library, dtype and device."""
+    alike = lib.memory is not None and type(value) is type(x) and value.dtype == x.dtype
+    if alike and lib.device(value) == lib.device(x):
+        return lib.accept(value)
     refuse_masked(name, value)
     if lib.owns(value) and (array := lib.accept(value)).dtype == x.dtype:
         return lib.convert(array, x)
@@ -111,53 +116,61 @@ def _read_geometry(
                 f"axis {axis} has {cells} cells with padding={show(padding)}, fewer than the "
                 f"{span} that the kernel spans; pad more"
             )
-    return _Geometry(spec, widths, tuple(least))
+    same = isinstance(padding, str) and padding == "same"
+    return _Geometry(spec, widths, tuple(least), same and max(spec.stride) > 1)
 
 
-def _key_for_shape(key: Hashable, spec: Convolution, shape: Shape, padding: Any) -> Hashable:
-    """The widths of "same" depend on what the strides leave over. No others depend on a size."""
-    if type(padding) is not str or padding != "same":
-        return key, ()
-    return key, tuple([shape[axis] % n for axis, n in zip(spec.axes, spec.stride, strict=True)])
+def _remainders(spec: Convolution, shape: Shape) -> Shape:
+    return tuple([shape[axis] % step for axis, step in zip(spec.axes, spec.stride, strict=True)])
 
 
-def _kept_geometry(lib: Adapter, x: Array, *arguments: Any) -> _Geometry:
-    """`_read_geometry`, kept for arrays of every size that its checks would let through.
-
-    PLANS holds the spec by the arguments, the geometry by what its widths depend on besides, and
-    the function that convolves by the geometry's key and the outline of the modes.
-    """
-    shape, padding = lib.shape(x), arguments[2]
-    if not is_cached(x) or lib.signature(x) is None:
-        return _read_geometry(lib.sizes, shape, *arguments)
+def _kept_geometry(lib: Adapter, x: Array, arguments: tuple[Any, ...]) -> _Geometry:
+    """`_read_geometry`, kept for arrays of every size that its checks would let through."""
+    shape = x.shape
     key = lib, x.dtype, len(shape), spelling(arguments)
-    spec: Any = PLANS.get(key)
-    kept: Any = spec and PLANS.get(_key_for_shape(key, spec, shape, padding))
-    same_channels = kept and shape[spec.channel_axis] == kept.least[spec.channel_axis]
-    if same_channels and all(map(ge, shape, kept.least)):
-        return kept  # type: ignore[no-any-return]
-    geometry = _read_geometry(lib.sizes, shape, *arguments)
+    kept: _Geometry | None = PLANS.get(key)
+    if kept and kept.by_remainder:
+        kept = PLANS.get((key, _remainders(kept.spec, shape)))
+    if kept and all(map(ge, shape, kept.least)):
+        channel_axis = kept.spec.channel_axis
+        if shape[channel_axis] == kept.least[channel_axis]:
+            return kept
+    geometry = _read_geometry(lib.sizes, lib.shape(x), *arguments)
     if is_literal(arguments):
-        own = _key_for_shape(key, PLANS.keep(key, geometry.spec), shape, padding)
-        geometry = PLANS.keep(own, geometry._replace(key=own))
+        PLANS.keep(key, geometry)
+        if geometry.by_remainder:
+            PLANS.keep((key, _remainders(geometry.spec, shape)), geometry)
     return geometry
 
 
 def _convolve(
-    lib: Adapter, x: Array, geometry: _Geometry, mode: Any, options: Any, *operands: Array
+    lib: Adapter,
+    x: Array,
+    geometry: _Geometry,
+    keeps: bool,
+    mode: Any,
+    options: Any,
+    *operands: Any,
 ) -> Array:
-    spec, widths, _, key = geometry
-    if is_function(mode):  # It makes the whole padded array, to which nothing is added.
-        x = pad(x, widths, mode, axis=spec.axes, **options)
-        widths, mode, options, key = {}, "edge", {}, None
-    outline, given = separate(mode, None, options) if key else (None, [])
-    if key and (convolve := PLANS.get((key, outline))):
-        return convolve(x, lambda x: run("pad", x, widths, mode, spec.axes, options), *operands)
-    plan, values, program = prepared = prepare("pad", lib, x, widths, mode, spec.axes, options)
-    convolve = convolver(lib, spec, prepared, x)
+    """If it `keeps` the function that convolves, that is by the geometry and the modes."""
+    widths = geometry.widths
+    axes: Any = geometry.spec.axes
+    outline: Any = mode
+    given: list[Any] = []
+    if type(mode) is str and not options:
+        axes = None  # The widths name them, and a name is the same for all.
+    elif is_function(mode):  # It makes the whole padded array, to which nothing is added.
+        x = pad(x, widths, mode, axis=axes, **options)
+        widths, mode, options, keeps = {}, "edge", {}, False
+    elif keeps:
+        outline, (_, *given) = separate(mode, None, options)
+    if keeps and (convolve := PLANS.get((geometry, outline))):
+        return convolve(x, lambda x: run("pad", x, widths, mode, axes, options), *operands)
+    plan, values, program = prepared = prepare("pad", lib, x, widths, mode, axes, options)
+    convolve = convolver(lib, geometry.spec, prepared, x)
     # Where every border is a fill, the way to convolve depends on the values that were given.
-    if key and not (given[1:] and all(isinstance(span.mode, Fill) for span in spans(plan))):
-        PLANS.keep((key, outline), convolve)
+    if keeps and not (given and all(isinstance(span.mode, Fill) for span in spans(plan))):
+        PLANS.keep((geometry, outline), convolve)
     return convolve(x, lambda x: program(x, values), *operands)
 
 
@@ -213,6 +226,10 @@ def conv(
         weight = _operand(lib, "weight", weight, x)
         bias = None if bias is None else _operand(lib, "bias", bias, x)
         shapes = lib.shape(weight), None if bias is None else lib.shape(bias)
-        geometry = _kept_geometry(lib, x, *shapes, padding, stride, dilation, groups, channel_axis)
-        result: ArrayT = _convolve(lib, x, geometry, mode, options, weight, bias)
+        arguments = (*shapes, padding, stride, dilation, groups, channel_axis)
+        if keeps := is_cached(x) and lib.signature(x) is not None:
+            geometry = _kept_geometry(lib, x, arguments)
+        else:
+            geometry = _read_geometry(lib.sizes, lib.shape(x), *arguments)
+        result: ArrayT = _convolve(lib, x, geometry, keeps, mode, options, weight, bias)
     return result

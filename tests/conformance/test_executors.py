@@ -1,5 +1,7 @@
 """Each ordinary call is run by the executor that is meant for it. No value would show that."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 
@@ -19,6 +21,7 @@ CALLS = {
     "compat": lambda b, x: anypad.compat.torch_pad(x, (1, 1, 2, 2), "replicate"),
     "window": lambda b, x: anypad.window(x, {2: (-2, 3), 3: (5, 9)}, "wrap"),
     "array of widths": lambda b, x: anypad.pad(x, np.array([1, 2]), "edge"),
+    "other widths": lambda b, x: anypad.pad(x, deque([1, 2]), "edge"),
     "out": lambda b, x: anypad.pad(x, WIDTHS, "edge", out=b.array(sample((2, 3, 11, 13)))),
     "adjoint": lambda b, x: anypad.pad_adjoint(x, WIDTHS, "reflect"),
     "conv": lambda b, x: anypad.conv(x, sample((2, 3, 3, 3)), mode="wrap"),
@@ -50,8 +53,8 @@ def meant_for(backend, name):
         return "native"
     kernel = kernel_of(backend)
     if kernel == "host":
-        # A list is checked in Python, and `conv` and `stencil` look at their plan.
-        planned_in_python = name in ("array of widths", "conv", "stencil", "colour")
+        # Nested lists are checked in Python, and `conv` and `stencil` look at their plan.
+        planned_in_python = name in ("other widths", "conv", "stencil", "colour")
         return "host" if planned_in_python else "shortcut"
     if name == "halo" or not is_strided(backend):
         return "blocks" if name == "halo" and backend.mutable else "portable"

@@ -139,7 +139,11 @@ def random_call(seed):
         keywords = _computed(rng, x, lambda: rng.choice([0, 1, 5, 5, 100, fill()]))
     if rng.random() < (0.1 if computes else 0.3):
         keywords["axis"] = tuple(rng.sample(range(-x.ndim, 1), rng.randint(0, x.ndim)))
-    return function, x, _rows(rng, x.ndim, number), keywords
+    extent = _rows(rng, x.ndim, number)
+    if rng.random() < 0.1:
+        shape = rng.choice([(), (1,), (2,), (x.ndim, 2), (x.ndim, 1), (1, 2), (0, 2), (2, 2, 1)])
+        extent = np.random.default_rng(seed).integers(0, 4, shape).astype(rng.choice("qqBf?"))
+    return function, x, extent, keywords
 
 
 def outcome(function, x, extent, keywords):

@@ -1,6 +1,7 @@
 """The C kernel: right on random plans with any number of threads, and wary of its buffers."""
 
 import threading
+from collections import deque
 
 import numpy as np
 import pytest
@@ -105,7 +106,7 @@ def test_many_threads_get_right_answers(monkeypatch):
             x = sample((800, 800), seed=seed) if seed % 50 == 0 else case.x
             fill = seed % 99
             for keywords in ({"mode": "wrap"}, {"constant_values": fill}):
-                for widths in (2, np.array([2, 2])):  # The second is planned in Python.
+                for widths in (2, deque([2, 2])):  # The second is planned in Python.
                     result = anypad.pad(x, widths, **keywords)
                     right.append(result.tobytes() == np.pad(x, 2, **keywords).tobytes())
 

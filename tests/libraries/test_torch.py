@@ -3,6 +3,7 @@
 import io
 import random
 import warnings
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -130,7 +131,7 @@ def test_any_layout_gives_the_strides_that_python_would_choose(backend, rank):
         x = rng.choice([x, x, x[..., ::2], x[0][None], x[:1].expand(3, *x.shape[1:])])
         result = anypad.pad(x, 1, "wrap")
         backend.check(result, np.pad(backend.host(x), 1, "wrap"))
-        assert result.stride() == anypad.pad(x, np.array([1]), "wrap").stride(), (
+        assert result.stride() == anypad.pad(x, deque([1]), "wrap").stride(), (
             x.shape,
             x.stride(),
         )

@@ -4,6 +4,7 @@ import gc
 import subprocess
 import sys
 import weakref
+from collections import deque
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_the_cache_is_bounded_and_holds_no_array(no_caches):
     gc.collect()
     assert [reference() for reference in references] == [None] * 4
     for width in range(_calls.Cache.limit + 10):
-        for widths in (width, np.array([width])):  # The second is planned in Python.
+        for widths in (width, deque([width])):  # The second is planned in Python.
             anypad.pad(sample(1), widths, "mean", stat_length=width + 1)
         assert len(_calls.PLANS) > min(width, _calls.Cache.limit - 10), "it forgot all at once"
     caches = _calls.PLANS, _calls.REQUESTS, _calls.SHORTCUTS[np.ndarray]

@@ -53,6 +53,12 @@ def is_masked(array: object) -> bool:
     return _is(array, "numpy.ma", "MaskedArray")
 
 
+def as_lists(value: Any) -> Any:
+    """A small NumPy array of integers as lists, and anything else as it is."""
+    plain = type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
+    return value.tolist() if plain and value.dtype.kind in "iu" and 0 < value.size <= 128 else value
+
+
 def _refusal(array: object, reason: str) -> TypeError:
     kind = type(array)
     return TypeError(f"cannot pad a {kind.__module__}.{kind.__qualname__}: {reason}")
