@@ -85,6 +85,7 @@ def test_an_out_that_does_not_fit_is_declined_untouched():
 @pytest.mark.parametrize("shape", [(40, 300, 90), (1, 1200, 900)])
 def test_the_adjoint_has_the_same_bits_on_any_number_of_threads(monkeypatch, shape):
     grad, results = sample(shape), []
+    monkeypatch.setattr(settings, "STARTED_BYTES", 1 << 19)
     for threads in (1, 2, 5):
         monkeypatch.setattr(NUMPY.memory, "threads", lambda threads=threads: (threads, 0))
         results.append(anypad.pad_adjoint(grad, {1: (30, 7), 2: (5, 40)}, "reflect"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.adapter import Adapter, Array
 from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
-from .._core.sizes import resized
+from .._core.sizes import Shape, resized
 from . import settings
 from .adjoint import fold
 from .blocks import refresh
@@ -48,11 +48,12 @@ def _gathered(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     return (extend_axis if in_cells else gather_axis)(lib, x, plan[-1], (), values)
 
 
-def _in_fewest_passes(plan: Plan, ndim: int) -> Callable[..., Array]:
+def _in_fewest_passes(plan: Plan, shape: Shape) -> Callable[..., Array]:
     """How to run a pad that only copies, if the compiler fuses gathers and not concatenations."""
     last, fills = plan[-1], any(span.slot is not None for span in spans(plan))
-    in_cells = last.axis < ndim - 1  # The last padded axis moves pixels, not single items.
-    if (len(plan) == 1 and not (fills and last.length > 2 * last.size)) or (fills and in_cells):
+    in_cells = last.axis < len(shape) - 1  # The last padded axis moves pixels, not single items.
+    small = in_cells and math.prod(shape[last.axis + 1 :]) <= settings.SMALL_PIXEL
+    if (len(plan) == 1 and not (fills and last.length > 2 * last.size)) or (fills and small):
         return extend
     if fills or not (in_cells or last.size <= settings.SHORT_ROW):
         return _overwritten
@@ -95,7 +96,7 @@ def prepare(job: Job) -> Program | None:
         math.prod(job.result_shape()) * x.itemsize,
     )
     if simple and job.task == "pad" and lib.compiler.fuses_gathers(x):
-        run = _in_fewest_passes(plan, x.ndim)
+        run = _in_fewest_passes(plan, x.shape)
     near = all(max(-axis.start, axis.stop, axis.size) < _FARTHEST_MOVED for axis in plan)
     if simple and job.task == "window" and near and lib.compiler.is_on_one_device(x):
         # A new place must not be compiled anew. In a trace or on shards, a fixed one is better.

@@ -44,7 +44,7 @@ def _threads_for(memory: Memory, nbytes: int, read: int) -> tuple[int, int, bool
     """
     count, lender = memory.threads()
     # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
-    count = count if lender else min(count, nbytes // settings.THREAD_BYTES, _MOST_THREADS)
+    count = count if lender else min(count, nbytes // settings.STARTED_BYTES, _MOST_THREADS)
     return (
         count,
         lender,

@@ -13,13 +13,15 @@ def _switch(name: str) -> bool:
 PURE = _switch("ANYPAD_PURE")  # Use no kernel.
 UNPROVEN = _switch("ANYPAD_UNPROVEN_KERNELS")  # Use the kernels that have never run on a GPU.
 
-THREAD_BYTES = 1 << 20  # Below this for each, starting threads costs more than it saves.
+THREAD_BYTES = 1 << 20  # Below this for each, waking threads costs more than it saves.
+STARTED_BYTES = 4 << 20  # the same, for threads that must be started first
 STREAMED_BYTES = 4 << 20  # A smaller output is never written around the cache.
 SLAB_BYTES = 1 << 18  # The C kernel writes the borders of this much while it is still in cache.
 STRIP_BYTES = 1 << 19  # A strip or slab of this size stays in one core's cache.
 STRIP_HALOS = 4  # A strip is this many halos long, so that few cells are read twice.
 STRIP_ROW = 1024  # cells; a library's inner loop is slow on fewer
 SHORT_ROW = 128  # cells; up to here, XLA gathers single cells faster than it writes columns
+SMALL_PIXEL = 8  # items; up to here, XLA joins fills to pixels faster than it places the interior
 PIECE_CELLS = 1 << 16  # A larger computed border is made in pieces, which bounds its temporaries.
 PIECE_LAYERS = 64  # No piece is thinner than this.
 PRODUCT_BYTES = 1 << 21  # of the taps that one matrix product of `conv` reads on the host

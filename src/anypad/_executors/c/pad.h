@@ -80,7 +80,8 @@ static void start_padder(Padder *p, const Plan *plan, const char *input)
     const Stretch *part = plan->level[last].part;
     const i64 starts[3] = {0, part[0].length, part[0].length + part[1].length};
     for (int n = 0; n < 3; n++) {
-        const int k = INTERIOR_FIRST[n];
+        /* Cells of several cache lines go in address order, which the prefetcher can follow. */
+        const int k = plan->cell >= 256 && !plan->streams ? n : INTERIOR_FIRST[n];
         if (part[k].length)
             compile_stretch(p, part + k, starts[k] * plan->cell, plan->level[last].stride);
     }
