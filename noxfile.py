@@ -12,6 +12,7 @@ PYTEST = ["pytest==9.2.0", "pytest-xdist==3.9.0", "hypothesis==6.177.3", "ml_dty
 MYPY = "mypy==2.5.0"
 MATRIX = ["tests/conformance", "tests/libraries"]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # pytest already runs a process on each core
+NO_KERNEL = {"ANYPAD_PURE": "1"}  # An install that needs no C kernel is quicker.
 
 nox.options.sessions = ["lint", "tests", "tensorflow", "sanitize", "docs"]
 nox.options.reuse_venv = "yes"
@@ -50,14 +51,14 @@ def tests(session):
 @nox.session
 def tensorflow(session):
     """The matrix on TensorFlow."""
-    session.install(*PYTEST, *pinned(*living_in("tensorflow")), "-e", ".")
+    session.install(*PYTEST, *pinned(*living_in("tensorflow")), "-e", ".", env=NO_KERNEL)
     pytest(session, "--backends", ",".join(living_in("tensorflow")), *MATRIX, *session.posargs)
 
 
 @nox.session
 def sanitize(session):
     """Both kernels under ASan and UBSan. The full run is `nox -s sanitize -- 100000`."""
-    session.install(*pinned("numpy"), "ml_dtypes", "-e", ".")
+    session.install(*PYTEST, *pinned("numpy"), "-e", ".", env=NO_KERNEL)  # It builds its own.
     session.run("python", "-m", "tests.kernels.fuzz", *(session.posargs or ["500"]))
 
 

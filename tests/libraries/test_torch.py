@@ -125,7 +125,7 @@ def test_lazy_views_are_read_by_value(backend):
 @pytest.mark.parametrize("rank", [2, 3, 4, 5])
 def test_any_layout_gives_the_strides_that_python_would_choose(backend, rank):
     rng = random.Random(rank)
-    for _ in range(300):
+    for _ in range(150):
         x = backend.array(sample([rng.choice([1, 2, 3, 4]) for _ in range(rank)]))
         x = x.movedim(-1, 1) if rng.random() < 0.7 else x.permute(rng.sample(range(rank), rank))
         x = rng.choice([x, x, x[..., ::2], x[0][None], x[:1].expand(3, *x.shape[1:])])

@@ -14,7 +14,7 @@
 
 /* Such a function is compiled for each vector width, and the loader picks the machine's own. */
 #if defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)
-#define VECTORISED static __attribute__((target_clones("avx512f", "avx2", "default")))
+#define VECTORISED static __attribute__((target_clones("avx2", "default")))
 #define IS_AMD __builtin_cpu_is("amd")
 #else
 #define VECTORISED static
