@@ -61,7 +61,7 @@ class Teams(Counter):
     """Stands in for `host._threads_for`. It gives each seed its threads, and counts them."""
 
     # OpenMP's threads are borrowed as PyTorch's are.
-    openmp = ctypes.cast(ctypes.CDLL("libgomp.so.1").GOMP_parallel, ctypes.c_void_p).value
+    openmp = ctypes.CDLL("libgomp.so.1")._handle
     seed = 0
 
     def __call__(self, memory, nbytes, read):

@@ -24,8 +24,8 @@ from .torch_sizes import SIZES
 _C = torch._C
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _PROCESS = os.getpid()
-_OPENMP = getattr(ctypes.CDLL(_C.__file__), "GOMP_parallel", None) if os.name == "posix" else None
-_LENDER = ctypes.cast(_OPENMP or 0, ctypes.c_void_p).value or 0
+_LIBRARY = ctypes.CDLL(_C.__file__) if os.name == "posix" else None
+_LENDER = _LIBRARY._handle if _LIBRARY and hasattr(_LIBRARY, "GOMP_parallel") else 0
 
 
 def _only_default_device() -> bool:

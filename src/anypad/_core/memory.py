@@ -113,7 +113,7 @@ class Memory:
         raise NotImplementedError
 
     def threads(self) -> tuple[int, int]:
-        """How many threads a kernel may use, and the GOMP_parallel that lends them, or 0."""
+        """How many threads a kernel may use, and the handle of a library that lends them, or 0."""
         usable = getattr(os, "sched_getaffinity", None)
         cores = len(usable(0)) if usable else os.cpu_count() or 1
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

@@ -123,7 +123,7 @@ static int launch(Call *call, const Array *padded, const Array *unpadded)
         if (!read)
             return FAILED;
     }
-    const Threads team = {count, (Parallel *)(uintptr_t)lent};
+    const Threads team = {count, (void *)(uintptr_t)lent};
     const int folds = request->task == ADJOINT;
     Kernel *kernel = !folds ? pad : request->word == 4 ? fold_floats : fold_doubles;
     call->plan.streams = streams;

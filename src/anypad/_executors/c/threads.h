@@ -10,19 +10,18 @@
 #include "plan.h"
 
 typedef void Task(void *context, i64 start, i64 stop);
-typedef void Parallel(void (*work)(void *), void *job, unsigned threads, unsigned flags);
 
 typedef struct {
     i64 count;
-    Parallel *lent; /* GOMP_parallel, or NULL */
+    void *lender; /* the handle of a library that links OpenMP, or NULL */
 } Threads;
 
-/* The first length that is long enough to balance, else the longest, or -1 if all are 0. */
+/* The first length that can be shared evenly, else the longest, or -1 if all are 0. */
 static int best_to_split(const i64 *lengths, int count, Threads team)
 {
     int best = -1;
     for (int index = 0; index < count; index++) {
-        if (lengths[index] / 4 >= team.count)
+        if (lengths[index] / 4 >= team.count || (lengths[index] && lengths[index] % team.count == 0))
             return index;
         if (lengths[index] > (best < 0 ? 0 : lengths[best]))
             best = index;
@@ -36,6 +35,7 @@ static void share(Task *task, void *context, i64 length, Threads team) { task(co
 
 #else
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #define MAX_THREADS 64
@@ -55,6 +55,25 @@ static void work(void *argument)
         job->task(job->context, at, smaller(at + count, job->length));
 }
 
+typedef void Parallel(void (*work)(void *), void *job, unsigned threads, unsigned flags);
+
+typedef struct {
+    Task *task;
+    void *context;
+    i64 length;
+    int (*number)(void), (*count)(void);
+} LentJob;
+
+/* Each thread takes the range that it takes in the lender's operations, which is in its cache. */
+static void work_as_lent(void *argument)
+{
+    const LentJob *job = argument;
+    const i64 threads = job->count(), count = (job->length + threads - 1) / threads;
+    const i64 at = job->number() * count;
+    if (at < job->length)
+        job->task(job->context, at, smaller(at + count, job->length));
+}
+
 static void *helper(void *job)
 {
     work(job);
@@ -64,12 +83,14 @@ static void *helper(void *job)
 /* Run a task on ranges that together cover 0 up to `length`. */
 static void share(Task *task, void *context, i64 length, Threads team)
 {
-    const i64 threads = smaller(team.count, MAX_THREADS), tasks = threads * TASKS_PER_THREAD;
-    Job job = {task, context, length, (length + tasks - 1) / tasks, 0};
-    if (team.lent) {
-        team.lent(work, &job, (unsigned)threads, 0);
+    if (team.lender) {
+        LentJob job = {task, context, length, dlsym(team.lender, "omp_get_thread_num"),
+                       dlsym(team.lender, "omp_get_num_threads")};
+        ((Parallel *)dlsym(team.lender, "GOMP_parallel"))(work_as_lent, &job, (unsigned)team.count, 0);
         return;
     }
+    const i64 threads = smaller(team.count, MAX_THREADS), tasks = threads * TASKS_PER_THREAD;
+    Job job = {task, context, length, (length + tasks - 1) / tasks, 0};
     pthread_t helpers[MAX_THREADS];
     int started = 0;
     while (started < threads - 1 && pthread_create(&helpers[started], NULL, helper, &job) == 0)
