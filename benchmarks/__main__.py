@@ -41,7 +41,6 @@ SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **ON_G
 def measure(suite, threads, seed):
     if threads == "one" and hasattr(os, "sched_setaffinity"):  # the one limit that JAX obeys
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    timing.keep_freed_memory()
     rows = []
     for group, name, mode, times in SUITES[suite](np.random.default_rng(seed)):
         rows.append({"group": group, "name": name, "mode": mode, "seed": seed, **times})
@@ -69,6 +68,8 @@ def main():
         only = "all" if suite in ON_GPU else "one" if suite.endswith("-calls") else options.threads
         for threads in [only] if only else ["one", "all"]:
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
+            aligned = suite in ("torch", "jax", "conv")
+            env["GLIBC_TUNABLES"] = timing.keeping_freed_memory(aligned)
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"
             command = [sys.executable, "-m", "benchmarks", suite, "--threads", threads, "--here"]

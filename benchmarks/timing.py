@@ -1,20 +1,20 @@
 """Fair timing: warm, in alternating order, and with the allocator's page faults left out."""
 
-import ctypes
 import statistics
-import sys
 import time
 
 ROUNDS = 15
 TURN = 0.004  # seconds that one contender's timed calls should last together
 
 
-def keep_freed_memory():
-    """Make glibc reuse pages. Otherwise a large output costs mostly the faults that map it."""
-    if sys.platform == "linux":
-        trim_threshold, mmap_max, arena_max = -1, -4, -8
-        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
-            ctypes.CDLL(None).mallopt(option, value)
+def keeping_freed_memory(aligned):
+    """The GLIBC_TUNABLES that reuse pages, without which a large output costs mostly page faults.
+
+    A block that is `aligned`, as a tensor's is, is only reused if its small neighbours merge too.
+    """
+    settings = [f"trim_threshold={2**40}", "mmap_max=0", "arena_max=1"]
+    settings += ["tcache_count=0", "mxfast=0"] * aligned
+    return ":".join(f"glibc.malloc.{setting}" for setting in settings)
 
 
 def _turn(function, calls, wait):
