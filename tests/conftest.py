@@ -110,6 +110,8 @@ def as_if_large(monkeypatch, no_caches):
         if name.isupper() and type(value) is int:
             monkeypatch.setattr(thresholds, name, 0 if name == "STRIP_HALOS" else 1)
     monkeypatch.setattr(host, "last_cache", lambda: 0)
+    if host.kernel:
+        monkeypatch.setattr(host.kernel, "streaming_pays", lambda: True)
     monkeypatch.setattr(host, "_MOST_THREADS", 3)
 
 

@@ -45,11 +45,8 @@ def _threads_for(memory: Memory, nbytes: int, read: int) -> tuple[int, int, bool
     count, lender = memory.threads()
     # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
     count = count if lender else min(count, nbytes // settings.STARTED_BYTES, _MOST_THREADS)
-    return (
-        count,
-        lender,
-        nbytes >= settings.STREAMED_BYTES and nbytes + min(read, nbytes) > last_cache(),
-    )
+    spills = nbytes >= settings.STREAMED_BYTES and nbytes + min(read, nbytes) > last_cache()
+    return count, lender, spills and kernel.streaming_pays()
 
 
 def bind_recall(kept: dict[type, Any]) -> tuple[Callable[..., Array], Callable[..., Any]]:

@@ -32,11 +32,11 @@ INLINE void copy_short(char *to, const char *from, i64 n)
     copy_ends(to + n - 64, from + n - 64, 64, 32);
 }
 
-/* memcpy may use `rep movsb`, which on AMD's cores is slower than vectors unless it is aligned. */
+/* memcpy may use `rep movsb`, which on AMD's and Skylake's cores is slower than aligned vectors. */
 VECTORISED void copy_long(char *to, const char *from, i64 n)
 {
     const i64 skew = -(uintptr_t)to & 63;
-    if (!IS_AMD) {
+    if (!IS_AMD && !IS_SKYLAKE) {
         memcpy(to, from, n);
         return;
     }

@@ -243,7 +243,11 @@ static PyObject *bind(PyObject *self, PyObject *args)
     return function;
 }
 
+/* A Skylake core writes around the cache more slowly than through it. */
+static PyObject *streaming_pays(PyObject *module, PyObject *unused) { return PyBool_FromLong(!IS_SKYLAKE); }
+
 static PyMethodDef methods[] = {
+    {"streaming_pays", streaming_pays, METH_NOARGS, "Whether to write large outputs around the cache."},
     {"bind", bind, METH_VARARGS,
      "bind(request, locate, address, allocate, empty, team): the kernel for that packed request."},
     {"bind_recall", bind_recall, METH_VARARGS,
