@@ -74,7 +74,8 @@ def main():
                 env["OMP_NUM_THREADS"] = "1"
             command = [sys.executable, "-m", "benchmarks", suite, "--threads", threads, "--here"]
             subprocess.run([*command, "--seed", str(options.seed)], env=env, check=True)
-    results = {tuple(p.stem.split(".")): json.loads(p.read_text()) for p in RESULTS.glob("*.json")}
+    paths = [path for suite in SUITES for path in RESULTS.glob(f"{suite}.*.json")]
+    results = {tuple(path.stem.split(".")): json.loads(path.read_text()) for path in paths}
     if options.docs:
         return report.rewrite_docs(results)
     return print(report.summary({key: rows for key, rows in results.items() if key[0] in suites}))

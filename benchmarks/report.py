@@ -52,7 +52,7 @@ def distinct(results, suite, key):
 
 def calls(results):
     found = {}
-    for (suite, _), rows in sorted(results.items()):
+    for (suite, _), rows in results.items():
         for row in rows if suite.endswith("-calls") else ():
             found.setdefault((row["group"], row["name"]), []).append(row)
     rows = []
