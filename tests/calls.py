@@ -119,7 +119,8 @@ def calls(draw, dtypes, modes, widest=7):
 
 def for_each(backend, strategy, count):
     """Run the decorated function at once, on the backend's share of that many seeded examples."""
-    examples = settings(max_examples=max(int(count * (backend.effort if backend else 1)), 2))
+    share = backend.effort * (1 if backend.full else 0.4) if backend else 1
+    examples = settings(max_examples=max(int(count * share), 2))
     return lambda function: examples(given(strategy)(function))()
 
 

@@ -23,7 +23,7 @@ class Backend:
     xp = kind = None  # the namespace, and the type of its arrays
     mutable = True
     has_views = False
-    effort = 1.0  # the share of the random cases that it runs
+    effort = 1.0  # the share of the random cases that it runs with --full
     full = False  # whether pytest got --full
     compile = None  # compile(function) -> function
     vjp = None  # vjp(function, arguments, cotangent) -> one gradient for each argument
