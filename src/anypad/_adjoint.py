@@ -4,10 +4,11 @@ from typing import Any
 
 from ._calls import run
 from ._core.grammar import Axes, Widths
-from ._types import ArrayT, Modes, public
+from ._tracers import public_as_it_is
+from ._types import ArrayT, Modes
 
 
-@public
+@public_as_it_is
 def pad_adjoint(
     grad: ArrayT, pad_width: Widths, mode: Modes = "constant", *, axis: Axes = None, **options: Any
 ) -> ArrayT:

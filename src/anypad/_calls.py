@@ -23,6 +23,7 @@ from ._executors.job import Job, Prepared
 from ._modes.boundary import Boundary
 from ._modes.copying import copies
 from ._request import fit_values, read_request, separate
+from ._tracers import divert, is_diverted
 
 
 class Cache(dict[Hashable, Any]):
@@ -142,6 +143,8 @@ def run(
     traced = compiling()
     if not traced and (made := recall(task, x, extent, mode, axis, options, out)) is not None:
         return made
+    if is_diverted(x, extent, mode, axis, options, out):
+        return _run_diverted(task, x, extent, mode, axis, options, out)
     lib = cached = None if traced else BY_TYPE.get(type(x))
     if lib is None:
         watched = None if traced or out is not None else watcher_of(x)
@@ -167,6 +170,16 @@ def run(
         _, values, program = _check_and_choose(lib, x, request, given, extent, mode, out, key)
         result = program(x, values, None if out is None else lib.accept(out))
     return result if out is None else out
+
+
+def _run_diverted(
+    task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any
+) -> Array:
+    from . import fill_halo, pad, pad_adjoint, window
+
+    functions: Any = {"pad": pad, "window": window, "halo": fill_halo, "adjoint": pad_adjoint}
+    given = {name: value for name, value in (("axis", axis), ("out", out)) if value is not None}
+    return divert(functions[task], x, extent, mode, **given, **options)
 
 
 def _run_watched(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Array | None:

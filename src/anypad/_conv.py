@@ -21,7 +21,8 @@ from ._modes.copying import Fill
 from ._pad import pad
 from ._request import separate
 from ._targets import refuse_mask
-from ._types import ArrayT, ModeOrFunction, public
+from ._tracers import public
+from ._types import ArrayT, ModeOrFunction
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,15 @@ from ._core.plan import Task, result_shape, widths_of
 from ._executors.lanes import visit_lanes
 from ._modes import is_function
 from ._targets import check_out_dtype, checked_out, refuse_mask, store
-from ._types import ArrayT, HostValues, ModeOrFunction, public
+from ._tracers import divert, is_diverted, public_as_it_is
+from ._types import ArrayT, HostValues, ModeOrFunction
 
 
 def _by_function(
     task: Task, array: Any, pad_width: Widths, function: Any, axis: Any, keywords: Any, out: Any
 ) -> Array:
+    if is_diverted(array, pad_width, axis, keywords, out):
+        return divert(pad, array, pad_width, function, axis=axis, out=out, **keywords)
     lib, x = adapter_for(array)
     if is_masked(x):
         refuse_mask("a function as mode")
@@ -32,7 +35,7 @@ def _by_function(
         return result if out is None else store(out, result)
 
 
-@public
+@public_as_it_is
 def pad(
     array: ArrayT | HostValues,
     pad_width: Widths,

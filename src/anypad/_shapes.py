@@ -12,7 +12,8 @@ from ._modes import NAMED
 from ._modes.copying import Copying
 from ._pad import pad
 from ._request import read_modes
-from ._types import ArrayT, HostValues, public
+from ._tracers import public
+from ._types import ArrayT, HostValues
 
 _IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
 

@@ -15,7 +15,8 @@ from ._executors.tiles import assemble, reader, stencil_strips
 from ._modes import is_function
 from ._pad import pad
 from ._targets import apart_from, check_out_dtype, checked_out, kind_name, store
-from ._types import ArrayT, HostValues, ModeOrFunction, public
+from ._tracers import is_diverted, public_as_it_is
+from ._types import ArrayT, HostValues, ModeOrFunction
 
 
 def _checked(lib: Adapter, fn: Callable[[Any], Any], halos: dict[int, Any]) -> Callable[..., Array]:
@@ -58,6 +59,9 @@ def _results(
 
 
 def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, options: Any) -> Any:
+    if is_diverted(array, pad_width, mode, axis, out, options):  # The tracer follows fn alone.
+        result = fn(pad(array, pad_width, mode, axis=axis, **options))
+        return result if out is None else out.copy_(result)
     lib, x = adapter_for(array)
     whole = is_function(mode) or is_masked(x)  # Only `pad` itself can make such an array.
     with lib.scope(x) or nullcontext():
@@ -79,7 +83,7 @@ def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, op
         return lib.chunks.map_local(apply, padded, reach, plan)
 
 
-@public
+@public_as_it_is
 def stencil(
     fn: Callable[[Any], Any],
     array: ArrayT | HostValues,

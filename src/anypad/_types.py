@@ -1,4 +1,4 @@
-"""What public functions are declared with."""
+"""The types that public functions are declared with."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
@@ -18,16 +18,9 @@ if TYPE_CHECKING:  # The default is what a list or a number gives. Python 3.11 h
     ArrayT = typing_extensions.TypeVar("ArrayT", bound=Shaped, default=Any)
 else:
     ArrayT = TypeVar("ArrayT", bound=Shaped)
-FunctionT = TypeVar("FunctionT")
 HostValues: TypeAlias = Sequence[Any] | complex  # these become NumPy arrays
 
 _Side: TypeAlias = ModeName | Boundary
 _Sides: TypeAlias = _Side | Sequence[_Side]
 Modes: TypeAlias = _Side | Sequence[_Sides] | Mapping[int, _Sides]
 ModeOrFunction: TypeAlias = Modes | Callable[..., Any]
-
-
-def public(function: FunctionT) -> FunctionT:
-    """Keep TensorFlow's autograph from rewriting all of anypad, which takes it many seconds."""
-    function.autograph_info__ = None  # type: ignore[attr-defined]
-    return function

@@ -5,10 +5,11 @@ from typing import Any
 from ._adapters import compiling
 from ._calls import recall, run
 from ._core.grammar import Axes
-from ._types import ArrayT, HostValues, Modes, public
+from ._tracers import public_as_it_is
+from ._types import ArrayT, HostValues, Modes
 
 
-@public
+@public_as_it_is
 def window(
     array: ArrayT | HostValues,
     bounds: Any,

@@ -15,12 +15,14 @@ from ._core.values import python_number
 from ._modes import NAMED
 from ._modes.foreign import TORCH_NAMES, translate
 from ._pad import pad as _pad
-from ._types import ArrayT, public
+from ._tracers import divert, is_diverted, public, public_as_it_is
+from ._types import ArrayT
 from ._window import window
 
 __all__ = ["copy_make_border", "mode_from", "onnx_pad", "tf_pad", "torch_pad"]
 
 
+@public
 def mode_from(library: str, name: Any) -> dict[str, Any]:
     """The keyword arguments of `pad` for another library's mode.
 
@@ -83,7 +85,7 @@ def _usual_pairs(flat: Any) -> Any:
     return None
 
 
-@public
+@public_as_it_is
 def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None) -> ArrayT:
     """`torch.nn.functional.pad`, for any rank, dtype and width.
 
@@ -97,6 +99,8 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
         result: ArrayT = recall("pad", input, pairs, TORCH_NAMES.get(mode), None, fill, None)
         if result is not None:
             return result
+    if is_diverted(input, pad, mode, value):
+        return divert(torch_pad, input, pad, mode, value)  # type: ignore[no-any-return]
     lib, x = adapter_for(input)
     options = translate("torch", mode)
     if _fills(options):

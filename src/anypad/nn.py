@@ -12,7 +12,7 @@ from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths, are_plain, is_listed
 from ._core.sizes import INTEGERS
 from ._modes import NAMED, find_mode, is_function
-from ._modes.boundary import Boundary, attributes
+from ._modes.boundary import Boundary, attributes, rule_with
 from ._modes.copying import Fill
 from ._modes.foreign import TORCH_NAMES
 from ._pad import pad
@@ -66,12 +66,9 @@ def _replaced(value: Any, change: Callable[[Any], Any]) -> Any:
     parts = {key: _replaced(part, change) for key, part in _parts(value).items()}
     if isinstance(value, Mapping):
         return parts
-    if not isinstance(value, Boundary):
-        return getattr(value, "_make", type(value))(list(parts.values()))
-    rule = object.__new__(type(value))
-    for name, part in parts.items():
-        object.__setattr__(rule, name, part)
-    return rule
+    if isinstance(value, Boundary):
+        return rule_with(type(value), parts)
+    return getattr(value, "_make", type(value))(list(parts.values()))
 
 
 class _Padding(torch.nn.Module):  # type: ignore[misc]

@@ -12,7 +12,7 @@ from ._core import grammar
 from ._core.convolution import reach, same_total
 from ._core.grammar import Axes
 from ._core.sizes import Shape, Size, Sizes
-from ._types import public
+from ._tracers import public
 
 __all__ = [
     "causal", "from_edges", "from_onnx", "from_torch", "leading", "same", "to_multiple", "to_size",

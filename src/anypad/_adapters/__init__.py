@@ -12,6 +12,7 @@ from typing import Any
 from .._core.adapter import Adapter, Array
 from .._core.grammar import is_listed
 from .._core.sizes import INTEGERS, Sizes
+from .versions import require_recent
 
 # The array types whose calls may be cached. `adapter_for` fills it, outside any compiler.
 BY_TYPE: dict[type, Adapter] = {}
@@ -65,6 +66,8 @@ def _refusal(array: object, reason: str) -> TypeError:
 
 
 def _load(name: str) -> Adapter:
+    if not compiling():
+        require_recent(name)
     # torch.compile can follow an import statement, but not import_module.
     if name == "torch":
         from .torch import ADAPTER

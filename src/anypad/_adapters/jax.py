@@ -3,9 +3,12 @@
 import math
 from collections.abc import Callable, Hashable
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -14,42 +17,61 @@ from jax.sharding import NamedSharding, PartitionSpec
 from .._core.adapter import Adapter, Array, Index, namespace
 from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
-from .._core.sizes import Shape, Size, Sizes
+from .._core.sizes import Shape, Size, Sizes, resized
 from .._core.values import is_number
 
-_Inconclusive = getattr(jax.errors, "InconclusiveDimensionOperation", None) or (
-    jax.core.InconclusiveDimensionOperation  # its home before JAX 0.10
-)
+
+def _moved(*homes: str) -> Any:
+    """Something that JAX has moved between releases, from the newest home that has it."""
+    for home in homes:
+        module, _, name = home.rpartition(".")
+        if find_spec(module) and hasattr(import_module(module), name):
+            return getattr(import_module(module), name)
+    return None
+
+
+_Inconclusive = _moved(*[f"jax.{m}.InconclusiveDimensionOperation" for m in ("errors", "core")])
+_type_of = _moved("jax.typeof", "jax.core.get_aval")
+_enable_x64 = _moved("jax.enable_x64", "jax.experimental.enable_x64")
+_reshard = _moved("jax.sharding.reshard", "jax.experimental.shard.reshard")
 _HUGE = 1 << 30  # bytes
 _NEEDS_X64 = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
 
 
-def _resharded(x: Array, spec: list[Any]) -> Array:
-    sharding = jax.typeof(x).sharding
-    if spec == list(sharding.spec):
+def _spec(x: Array) -> list[Any]:
+    """The explicit mesh axes that shard each axis of x. It is empty if there are none."""
+    spec = list(_type_of(x).sharding.spec) if _reshard else []
+    return spec if any(spec) else []
+
+
+def _resharded(x: Array, spec: list[Any], like: Array) -> Array:
+    if _spec(x) == (spec if any(spec) else []):
         return x
-    mesh = sharding.mesh if isinstance(x, jax.core.Tracer) else x.sharding.mesh
-    return jax.sharding.reshard(x, NamedSharding(mesh, PartitionSpec(*spec)))
+    mesh = (_type_of(like) if isinstance(like, jax.core.Tracer) else like).sharding.mesh
+    return _reshard(x, NamedSharding(mesh, PartitionSpec(*spec)))
 
 
 def _gathered(x: Array, axes: list[int]) -> Array:
     """x, whole along those axes. A mesh with explicit axes allows no uneven pieces."""
-    spec = jax.typeof(x).sharding.spec
-    return _resharded(x, [None if i in axes else names for i, names in enumerate(spec)])
+    return _resharded(x, [None if i in axes else names for i, names in enumerate(_spec(x))], x)
 
 
 def _sharded_like(result: Array, x: Array) -> Array:
     """The result with x's explicit sharding again, on each axis that it divides."""
-    sharding, spec = jax.typeof(x).sharding, []
-    for size, names in zip(result.shape, sharding.spec, strict=False):
+    spec = []
+    for size, names in zip(result.shape, _spec(x), strict=False):
         listed = (names,) if isinstance(names, str) else names or ()
-        spec.append(None if size % math.prod(sharding.mesh.shape[n] for n in listed) else names)
-    return _resharded(result, spec)
+        shards = math.prod(_type_of(x).sharding.mesh.shape[name] for name in listed)
+        spec.append(names if size % shards == 0 else None)
+    return _resharded(result, spec, x)
 
 
 def _take(x: Array, index: Array, axis: int) -> Array:
-    at = x.at[(slice(None),) * axis + (index,)]
-    return at.get(mode="promise_in_bounds", wrap_negative_indices=False)
+    """`jnp.take`, less the work that it does for indices that are negative or too large."""
+    others = tuple([other for other in range(x.ndim) if other != axis])
+    numbers = lax.GatherDimensionNumbers(others, (axis,), (axis,))
+    cell = resized(x.shape, axis, 1)
+    return lax.gather(x, index[:, None], numbers, cell, mode="promise_in_bounds")
 
 
 class JaxSizes(Sizes):
@@ -61,6 +83,9 @@ class JaxSizes(Sizes):
             return bool(a < b)
         except _Inconclusive:  # JAX has no other way to ask.
             return False
+
+    def at_least(self, size: Size, least: Size) -> bool:
+        return self.less(least - 1, size)
 
     def larger(self, a: Size, b: Size) -> Size:
         return jax.core.max_dim(a, b)
@@ -92,7 +117,7 @@ class Xla:
         return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
 
     def fuses_gathers(self, x: Array) -> bool:
-        return jax.default_backend() == "cpu" and not any(jax.typeof(x).sharding.spec)
+        return jax.default_backend() == "cpu" and not _spec(x)
 
 
 class JaxAdapter(Adapter):
@@ -113,7 +138,7 @@ class JaxAdapter(Adapter):
     def scope(self, x: Array) -> Any:
         """An array that was made with 64-bit types on would lose them in any operation now."""
         lost = x.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64
-        return jax.enable_x64(True) if lost else None
+        return _enable_x64(True) if lost else None
 
     def signature(self, x: Array) -> Hashable | None:
         return None if isinstance(x, jax.core.Tracer) else (x.shape, x.sharding)
@@ -158,10 +183,17 @@ class JaxAdapter(Adapter):
         return jax.vmap(function)(x)
 
     def finish(self, result: Array, like: Array, shape: Shape) -> Array:
-        if not jax.typeof(like).weak_type or result.dtype != like.dtype:
+        if not _type_of(like).weak_type or result.dtype != like.dtype:
             return result
         convert = lax.convert_element_type_p  # No function makes an array weak.
         return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
+
+    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
+        if fill is None:
+            return None
+        axes = [axis for axis, pair in enumerate(widths) if pair != (0, 0)]
+        config, value = [(*pair, 0) for pair in widths], np.array(fill, x.dtype)
+        return lambda x: _sharded_like(lax.pad(_gathered(x, axes), value, config), x)
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:

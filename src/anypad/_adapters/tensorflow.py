@@ -146,18 +146,19 @@ class TensorFlowAdapter(Adapter):
         result.set_shape([size if self.sizes.static(size) else None for size in shape])
         return result
 
-    def own_pad(self, x: Array, name: str, widths: Any) -> Any:
-        rank, dtype = x.shape.rank, x.dtype
-        if rank > 5 or dtype not in _PADDED:
+    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
+        if name not in _PADS or len(widths) > 5 or x.dtype not in _PADDED or 0 in x.shape:
             return None
-        if not tf.executing_eagerly() or 0 in x.shape:
-            return None
-        pairs = tf.constant(np.array([widths.get(axis, (0, 0)) for axis in range(rank)], np.int64))
+        static = self.sizes.static(*[width for pair in widths for width in pair])
+        pairs = tf.constant(np.array(widths, np.int64)) if static else _long(widths)
         if _PADS[name] is None:
-            return lambda x, value: tf.raw_ops.PadV2(
-                input=x, paddings=pairs, constant_values=self.convert(value, x)
-            )
-        return lambda x, _: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_PADS[name])
+            if repr(fill) in ("0", "0.0"):  # More tools know this operator. -0.0 is another fill.
+                return lambda x: tf.raw_ops.Pad(input=x, paddings=pairs)
+            value = self.convert(fill, x)
+            return lambda x: tf.raw_ops.PadV2(input=x, paddings=pairs, constant_values=value)
+        if not tf.executing_eagerly():
+            return None
+        return lambda x: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_PADS[name])
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         count, direct = len(spec.axes), spec.batched and spec.channel_axis > spec.axes[0]

@@ -12,6 +12,7 @@ from .._core.memory import inverse
 from .._core.sizes import Shape, Size
 from .._core.values import is_number
 from .torch_memory import TorchMemory, is_plain
+from .torch_pad import is_autocast, own_pad, without_autocast
 from .torch_sizes import SIZES, is_traced_numpy
 
 _DTYPES = {
@@ -26,6 +27,7 @@ _RARE = {
     for dtype, info in _DTYPES.items()
     if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
 }
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 
 
@@ -43,10 +45,9 @@ def _flip(x: Array, axis: int) -> Array:
 
 def _concat(pieces: list[Array], axis: int) -> Array:
     x = pieces[0]
-    if x.itemsize == 2 and (x.is_cpu or x.is_cuda) and torch.is_autocast_enabled(x.device.type):
-        with torch.autocast(x.device.type, enabled=False):  # It refuses the other half type.
-            return torch.cat(pieces, axis)
-    return torch.cat(pieces, axis)
+    if is_autocast(x) and torch.jit.is_tracing():  # Its graph cannot switch autocast off.
+        return torch.cat([piece.float() for piece in pieces], axis).to(x.dtype)
+    return without_autocast(x, torch.cat, pieces, axis)  # It refuses the other half type.
 
 
 def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
@@ -130,7 +131,12 @@ class TorchAdapter(Adapter):
         order = self.memory.order(like)
         if order == tuple(range(like.ndim)):
             return result.contiguous()
+        if order[0] == 0:
+            return result.contiguous(memory_format=_CHANNELS_LAST[like.ndim])
         return result.permute(order).contiguous().permute(inverse(order))
+
+    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
+        return own_pad(x, name, widths, fill)
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:

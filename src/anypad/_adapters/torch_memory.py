@@ -7,31 +7,18 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._C import (
-    _are_functorch_transforms_active,
-    _has_storage,
-    _is_torch_function_mode_enabled,
-    _is_tracing,
-    _len_torch_dispatch_stack,
-)
-from torch.autograd import forward_ad
 
 from .._core.memory import Array, Layout, Memory, Order, dense_strides, kept_order
 from .._core.values import is_number
 from . import cuda_driver
+from .torch_private import Internals, base_of, direct_apply
 from .torch_sizes import SIZES
 
-_C = torch._C
+_TORCH = Internals(torch)
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _PROCESS = os.getpid()
-_LIBRARY = ctypes.CDLL(_C.__file__) if os.name == "posix" else None
+_LIBRARY = ctypes.CDLL(_TORCH.library_file) if os.name == "posix" else None
 _LENDER = _LIBRARY._handle if _LIBRARY and hasattr(_LIBRARY, "GOMP_parallel") else 0
-
-
-def _only_default_device() -> bool:
-    """Whether the active function modes just set a default device, and so watch nothing."""
-    modes = torch.overrides._get_current_function_mode_stack()
-    return all(type(mode).__name__ == "DeviceContext" for mode in modes)
 
 
 class _Recorded(torch.autograd.Function):  # type: ignore[misc]
@@ -47,8 +34,10 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
         return ctx.adjoint(grad), None, None
 
 
-# `Function.apply` first looks for function transforms, which `is_plain` has ruled out.
-_record = super(torch.autograd.Function, _Recorded).apply
+_record = direct_apply(_Recorded)  # `is_plain` has ruled out function transforms.
+_has_storage, _is_transforming = _TORCH.has_storage, _TORCH.is_transforming
+_dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
+_is_jit_tracing, _has_function_mode = _TORCH.is_jit_tracing, _TORCH.has_function_mode
 
 
 def _is_bare(x: Array) -> bool:
@@ -56,11 +45,11 @@ def _is_bare(x: Array) -> bool:
     return not (
         type(x) not in _PLAIN
         or not _has_storage(x)
-        or _are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
-        or _len_torch_dispatch_stack()
-        or _is_tracing()
-        or (_is_torch_function_mode_enabled() and not _only_default_device())
+        or _is_transforming()
+        or _dual_level() >= 0
+        or _has_dispatch_mode()
+        or _is_jit_tracing()
+        or (_has_function_mode() and not _TORCH.only_default_device())
         or x.is_nested
         or x.is_quantized
         or x.is_conj()
@@ -72,7 +61,7 @@ def is_plain(x: Array) -> bool:
     """Whether a kernel may work on x's memory behind PyTorch's back."""
     bare = not torch.compiler.is_dynamo_compiling() and _is_bare(x)
     # Autograd's zeros have no memory, but a slice of them has an address.
-    return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr() and not x._is_zerotensor())
+    return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr() and not _TORCH.is_zero_tensor(x))
 
 
 def _locate(x: Array) -> tuple[Any, ...]:
@@ -81,7 +70,7 @@ def _locate(x: Array) -> tuple[Any, ...]:
 
 class TorchMemory(Memory):
     locate = staticmethod(_locate)
-    allocate = staticmethod(_C._dynamo.guards._empty_strided_cpu)  # as Inductor's own code does
+    allocate = staticmethod(_TORCH.empty_strided)
     address = staticmethod(torch.Tensor.data_ptr)
     new = staticmethod(lambda like, shape: like.new_empty(size=shape))  # faster by keyword
 
@@ -122,7 +111,7 @@ class TorchMemory(Memory):
         return int(torch.get_num_threads())
 
     def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any] | None:
-        device, stream = like.get_device(), _C._cuda_getCurrentRawStream
+        device, stream = like.get_device(), _TORCH.cuda_stream
         kernel = cuda_driver.load(source, torch.version.cuda, device)
 
         def bind(*launch: Any) -> Callable[[Array, Array], None]:
@@ -146,16 +135,18 @@ class TorchMemory(Memory):
 
     def as_one_call(self, x: Array, function: Callable[[Array], Array]) -> Array | None:
         def anypad(x: Array) -> Array:
-            with _C.DisableTorchFunctionSubclass():
+            with _TORCH.hide_from_subclasses():
                 return function(x.as_subclass(torch.Tensor) if self.is_watched(x) else x)
 
-        if not _C._is_torch_function_enabled():  # The class is in the middle of another call.
+        if _TORCH.hide_from_subclasses is None:
+            return None
+        if not _TORCH.subclasses_see_calls():  # The class is in the middle of another call.
             return anypad(x)
         result = x.__torch_function__(anypad, (type(x),), (x,), {})
         return None if result is NotImplemented else result
 
     def unwritable(self, x: Array) -> str | None:
-        if self.tracked(x) and (x if x._base is None else x._base).is_leaf:
+        if self.tracked(x) and base_of(x).is_leaf:
             return "it is, or is a view of, a leaf that requires grad"
         if is_plain(x) and x.is_inference() and not torch.is_inference_mode_enabled():
             return "it was made in inference mode"

@@ -7,6 +7,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from .._core.sizes import Size, Sizes
+from .torch_private import guard, has_static_value, is_known, is_never_negative
 
 
 def is_traced_numpy(value: object) -> bool:
@@ -31,23 +32,22 @@ class TorchSizes(Sizes):
     def static(self, *sizes: Size) -> bool:
         if not is_dynamo_compiling():
             return super().static(*sizes)
-        from torch.fx.experimental.symbolic_shapes import has_static_value
-
         return all([has_static_value(size) for size in sizes])  # noqa: C419 (faster to trace)
 
     def less(self, a: Size, b: Size) -> bool:
-        if not _is_symbolic(a, b):
-            return super().less(a, b)
-        from torch.fx.experimental.symbolic_shapes import guard_or_false
-
-        return bool(guard_or_false(a < b))
+        return guard(a < b) if _is_symbolic(a, b) else super().less(a, b)
 
     def equal(self, a: Size, b: Size) -> bool:
-        if not _is_symbolic(a, b):
-            return super().equal(a, b)
-        from torch.fx.experimental.symbolic_shapes import statically_known_true
+        return is_known(a == b) if _is_symbolic(a, b) else super().equal(a, b)
 
-        return bool(statically_known_true(a == b))
+    def at_least(self, size: Size, least: Size) -> bool:
+        if not _is_symbolic(size, least):
+            return super().at_least(size, least)
+        if not is_dynamo_compiling():
+            return is_never_negative(size - least)
+        # torch.compile checks its assumption that a size is at least 2, and strict export does not.
+        trusted = has_static_value(size) or not torch.compiler.is_exporting() or is_known(size > 2)
+        return trusted and is_known(size >= least)
 
     def larger(self, a: Size, b: Size) -> Size:
         if isinstance(a, torch.Tensor) or isinstance(b, torch.Tensor):

@@ -154,10 +154,11 @@ class Adapter:
         """A new result of that shape, with whatever else it keeps from `like`, such as order."""
         return result
 
-    def own_pad(self, x: Array, name: str, widths: Any) -> Callable[[Array, Any], Array] | None:
-        """A function of x and a number to fill with, if the library's own pad is the better way.
+    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Callable[..., Array] | None:
+        """A function that pads x with the library's own pad, if that is right and the better way.
 
-        `name` is "constant", "reflect" or "symmetric". `widths` has a pair for each padded axis.
+        `name` is NumPy's for a copying mode, and `fill` is a checked number or None. `widths` has
+        a pair for each axis. None of them goes past one mirror, or more than once around.
         """
         return None
 

@@ -25,6 +25,10 @@ class Sizes:
         """Whether a == b for certain. Never constrains a symbol."""
         return isinstance(a, int) and isinstance(b, int) and a == b
 
+    def at_least(self, size: Size, least: Size) -> bool:
+        """Whether size >= least for every input that a trace accepts. Never constrains a symbol."""
+        return isinstance(size, int) and isinstance(least, int) and size >= least
+
     def larger(self, a: Size, b: Size) -> Size:
         return a if a > b else b
 

@@ -8,7 +8,7 @@ from typing import Any
 from .._core.adapter import Adapter, Array
 from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
 from .._core.sizes import Shape, resized
-from . import settings
+from . import native, settings
 from .adjoint import fold
 from .blocks import refresh
 from .job import Job, Program
@@ -95,8 +95,13 @@ def prepare(job: Job) -> Program | None:
         plan and job.is_one_pass() and x.size,
         math.prod(job.result_shape()) * x.itemsize,
     )
-    if simple and job.task == "pad" and lib.compiler.fuses_gathers(x):
-        run = _in_fewest_passes(plan, x.shape)
+    if simple and job.task == "pad":
+        fuses = lib.compiler.fuses_gathers(x)
+        run = _in_fewest_passes(plan, x.shape) if fuses else run
+        # The library's own pad is as fast as overwriting, and slower than the other ways that fuse.
+        traced = lib.signature(x) is None
+        if traced and (run is _overwritten or not fuses) and (own := native.prepare(job)):
+            return own
     near = all(max(-axis.start, axis.stop, axis.size) < _FARTHEST_MOVED for axis in plan)
     if simple and job.task == "window" and near and lib.compiler.is_on_one_device(x):
         # A new place must not be compiled anew. In a trace or on shards, a fixed one is better.

@@ -1,33 +1,36 @@
-"""The executor that calls the library's own pad, where that is right and no kernel applies."""
+"""The executor that calls the library's own pad, where that is right and no kernel applies.
 
-from .._core.adapter import Array
-from .._core.plan import Span, Values, is_static, spans
-from .._modes.copying import Fill
-from .._modes.mirrored import REFLECT, SYMMETRIC, Mirror
+In a trace it leaves one operator, which every later tool knows.
+"""
+
+from .._core.plan import Span, spans, widths_of
+from .._core.sizes import Sizes
+from .._modes.copying import EDGE, WRAP, Fill
+from .._modes.mirrored import REFLECT, SYMMETRIC
 from .job import Job, Program
 
-_NAMES = {REFLECT: "reflect", SYMMETRIC: "symmetric"}
+# NumPy's name for each mode, and how much longer than a border its axis must be.
+_CYCLES = [(REFLECT, "reflect", 1), (SYMMETRIC, "symmetric", 0), (WRAP, "wrap", 0)]
 
 
-def _name(span: Span) -> str | None:
-    """NumPy's name for a border that a library's own pad may make. None goes past one mirror."""
-    if isinstance(span.mode, Mirror):
-        return _NAMES[span.mode] if span.length <= span.size + span.mode.apart[1] else None
-    return "constant" if isinstance(span.mode, Fill) else None
+def _name(sizes: Sizes, span: Span) -> str | None:
+    """NumPy's name for a border that a library's own pad may make, at every size of a trace."""
+    for mode, name, spare in _CYCLES:
+        if span.mode is mode:
+            least = span.length + spare  # These modes take no empty axis, so 1 is always met.
+            return name if sizes.equal(least, 1) or sizes.at_least(span.size, least) else None
+    return "edge" if span.mode is EDGE else "constant" if isinstance(span.mode, Fill) else None
 
 
 def prepare(job: Job) -> Program | None:
     lib, borders = job.lib, spans(job.plan)
-    if job.task != "pad" or lib.memory or job.array_values or not borders:
+    if job.task != "pad" or job.place or job.array_values or not borders:
         return None
-    if not is_static(lib.sizes, (), job.plan):
+    name, slot = _name(lib.sizes, borders[0]), borders[0].slot
+    if name is None or any(_name(lib.sizes, s) != name or s.slot != slot for s in borders[1:]):
         return None
-    (name, slot), *others = {(_name(span), span.slot) for span in borders}
-    if others or name is None:
-        return None
-    own = lib.own_pad(job.x, name, {a.axis: (-a.start, a.stop - a.size) for a in job.plan})
-
-    def program(x: Array, values: Values, out: None = None) -> Array:
-        return own and own(x, None if slot is None else values[slot])
-
-    return own and program
+    shape = job.result_shape()
+    widths = [widths_of(job.plan, axis) for axis in range(len(shape))]
+    # No program is kept for an array that has no place, so this one may hold the fill.
+    own = lib.own_pad(job.x, name, widths, None if slot is None else job.values[slot])
+    return None if own is None else lambda x, values, out=None: lib.finish(own(x), x, shape)

@@ -94,6 +94,13 @@ def put_fills(
 
 def gather_axis(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
     """A whole axis whose modes only copy, as one gather. No size needs to be known."""
+    fills = not any(span.mode.needs_cells for span in axis.spans)
+    if fills and not lib.sizes.at_least(axis.size, 1):  # A gather needs a cell, even to discard it.
+        x = lib.xp.concat([x, lib.stretch(lib.convert(0, x), x, axis.axis, 1)], axis=axis.axis)
+        position = lib.arange(axis.length, x) + axis.start
+        inside = (position >= 0) & (position < axis.size)
+        cells = lib.xp.take(x, lib.xp.where(inside, position, position * 0), axis=axis.axis)
+        return put_fills(lib, cells, axis, axis.start, earlier, values)
     return put_fills(lib, take_sources(lib, x, axis, axis.start), axis, axis.start, earlier, values)
 
 

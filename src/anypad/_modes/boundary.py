@@ -1,5 +1,6 @@
 """The base class of rules, and the mode that runs a user's own."""
 
+from types import MemberDescriptorType
 from typing import Any, Literal, NoReturn, TypeAlias
 
 from .._core.adapter import Adapter, Array
@@ -17,8 +18,19 @@ FIELDS: dict[type, tuple[str, ...]] = {}
 
 def attributes(rule: object) -> dict[str, Any]:
     """All that an object holds, its slots included."""
-    state: Any = object.__getstate__(rule) if hasattr(rule, "__slots__") else None
-    return {**vars(rule), **(state[1] if isinstance(state, tuple) else {})}
+    if not hasattr(rule, "__slots__"):
+        return dict(vars(rule))
+    members = [member for kind in type(rule).__mro__ for member in vars(kind).values()]
+    slots = [member.__name__ for member in members if isinstance(member, MemberDescriptorType)]
+    return {**vars(rule), **{name: getattr(rule, name) for name in slots if hasattr(rule, name)}}
+
+
+def rule_with(kind: type, parts: dict[str, Any]) -> Any:
+    """A rule of that class with those attributes. Stored torch.fx graphs name this function."""
+    rule: Any = object.__new__(kind)
+    for name, part in parts.items():
+        object.__setattr__(rule, name, part)
+    return rule
 
 
 class Boundary:

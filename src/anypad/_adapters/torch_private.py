@@ -1,0 +1,113 @@
+"""Every name that PyTorch does not promise to keep, each with a safe answer for when it is gone.
+
+The safe answer is always the slower way: ordinary operators, or a size that is not known.
+Importing this module does not import PyTorch.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+
+def _find(module: str, name: str, otherwise: Any) -> Any:
+    return getattr(sys.modules.get(module), name, otherwise)
+
+
+def _yes(*arguments: Any) -> bool:
+    return True
+
+
+def _no(*arguments: Any) -> bool:
+    return False
+
+
+def fx_may_be_tracing() -> bool:
+    """Whether an argument may be a proxy of torch.fx."""
+    module = sys.modules.get("torch.fx._symbolic_trace")
+    if module is None:
+        return "torch.fx.proxy" in sys.modules
+    return getattr(module, "_is_fx_tracing_flag", True) is True
+
+
+class Internals:
+    """The functions that eager calls use. They are looked up once, when PyTorch has loaded."""
+
+    def __init__(self, torch: Any) -> None:
+        core = partial(_find, "torch._C")
+        self.has_storage = core("_has_storage", _no)
+        self.is_transforming = core("_are_functorch_transforms_active", _yes)
+        self.is_jit_tracing = core("_is_tracing", torch.jit.is_tracing)
+        self.has_dispatch_mode = core("_len_torch_dispatch_stack", _yes)
+        self.has_function_mode = core("_is_torch_function_mode_enabled", _yes)
+        self.function_modes = _find("torch.overrides", "_get_current_function_mode_stack", None)
+        self.dual_level = partial(getattr, torch.autograd.forward_ad, "_current_level", 0)
+        self.is_zero_tensor = getattr(torch.Tensor, "_is_zerotensor", _yes)
+        self.subclasses_see_calls = core("_is_torch_function_enabled", _yes)
+        self.hide_from_subclasses = core("DisableTorchFunctionSubclass", None)
+        self.cuda_stream = core(
+            "_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
+        )
+        self.empty_strided = _find(  # as in Inductor's own code
+            "torch._C._dynamo.guards",
+            "_empty_strided_cpu",
+            lambda shape, strides, kind: torch.empty_strided(
+                shape, strides, dtype=kind, device="cpu"
+            ),
+        )
+        self.library_file = core("__file__", None)
+
+    def only_default_device(self) -> bool:
+        """Whether the active function modes just set a default device, and so watch nothing."""
+        if self.function_modes is None:
+            return False
+        return all(type(mode).__name__ == "DeviceContext" for mode in self.function_modes())
+
+
+def direct_apply(function: Any) -> Callable[..., Any]:
+    """An autograd function's `apply`, without its first step of looking for function transforms."""
+    return getattr(super(function.__base__, function), "apply", function.apply)  # type: ignore[no-any-return]
+
+
+def base_of(x: Any) -> Any:
+    """The tensor that x is a view of, or else x."""
+    base = getattr(x, "_base", None)
+    return x if base is None else base
+
+
+def _about_symbols(name: str, otherwise: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    from torch.fx.experimental import symbolic_shapes  # It takes a second to load.
+
+    return getattr(symbolic_shapes, name, otherwise)
+
+
+def _is_true(condition: Any) -> bool:
+    return condition is True
+
+
+def is_known(condition: Any) -> bool:
+    """Whether a condition on symbols follows from what the tracer assumes of them."""
+    return bool(_about_symbols("statically_known_true", _is_true)(condition))
+
+
+def guard(condition: Any) -> bool:
+    """A condition's value in this trace, which then requires it. False if that depends on data."""
+    return bool(_about_symbols("guard_or_false", is_known)(condition))
+
+
+def has_static_value(size: Any) -> bool:
+    """Under torch.compile a symbol passes for an int. Taking it for one only costs more graphs."""
+    return bool(_about_symbols("has_static_value", _yes)(size))
+
+
+def is_never_negative(size: Any) -> bool:
+    """Whether a symbolic size is at least 0 for every input that an exported graph accepts.
+
+    Export assumes that a size with no larger minimum is at least 2, yet accepts 0 and 1.
+    """
+    ranges = getattr(getattr(size.node, "shape_env", None), "var_to_range", None)
+    bounds = _find("torch.utils._sympy.value_ranges", "bound_sympy", None)
+    if ranges is None or bounds is None:
+        return False
+    accepted = {s: type(r)(0, r.upper) if r.lower == 2 else r for s, r in ranges.items()}
+    return bool(bounds(size.node.expr, accepted).lower >= 0)
