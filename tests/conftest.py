@@ -86,6 +86,11 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "backend" in item.fixturenames]
 
 
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs_torch"):
+        pytest.importorskip("torch", minversion=mark.args[0])
+
+
 def pytest_configure(config):
     """A library that was asked for must load."""
     for name in chosen(config):

@@ -111,6 +111,15 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
     return result
 
 
+def _scriptable_torch_pad() -> Any:
+    from ._torchscript import torch_pad
+
+    return torch_pad
+
+
+vars(torch_pad)["__prepare_scriptable__"] = _scriptable_torch_pad
+
+
 @public
 def onnx_pad(
     data: ArrayT, pads: Any, constant_value: Any = None, axes: Any = None, mode: str = "constant"

@@ -1,11 +1,12 @@
 """PyTorch layers that pad in any mode. Importing this module imports PyTorch."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Optional
 
 import torch
 from torch.compiler import is_dynamo_compiling
 
+from . import _torchscript
 from ._calls import run
 from ._conv import conv, read_padding
 from ._core.convolution import Convolution
@@ -169,6 +170,7 @@ class Pad(_Padding):
     """
 
     _mode_attribute = "mode"
+    _sides: dict[int, _torchscript.Sides]
 
     def __init__(
         self, pad_width: Widths, mode: Any = "constant", *, axis: Axes = None, **options: Any
@@ -177,7 +179,18 @@ class Pad(_Padding):
         self.pad_width, self.mode, self.axis = pad_width, mode, axis
         self._start(options)
 
+    def __prepare_scriptable__(self) -> "Pad":
+        """Keep the layer itself, as torch.jit.script would put any other into the user's model."""
+        mode, options = self._current()
+        self._sides = _torchscript.sides_by_rank(self.pad_width, mode, self.axis, options)
+        return self
+
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if torch.jit.is_scripting():
+            return _torchscript.pad_by_rank(input, self._sides)
+        return self._in_python(input)
+
+    def _in_python(self, input: torch.Tensor) -> torch.Tensor:
         mode, options = self._current()
         if type(mode) is str and not options:
             return run("pad", input, self.pad_width, mode, self.axis, options)
@@ -191,6 +204,8 @@ class Pad(_Padding):
 class _Conv(_Padding):
     _mode_attribute = "padding_mode"
     _convolution: Any
+    # torch.nn also lists the padding and its mode, which here may be more than a script can hold.
+    __constants__ = ["stride", "dilation", "groups", "in_channels", "out_channels", "kernel_size"]  # noqa: RUF012
 
     def __init__(
         self,
@@ -241,12 +256,37 @@ class _Conv(_Padding):
             # Checking the shapes first would cost a tenth of a small call. `conv` names the fault.
             return None
 
-    def _conv_forward(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+    def __prepare_scriptable__(self) -> "_Conv":
+        count, (mode, options) = len(self.kernel_size), self._current()
+        ones, axes = (1,) * count, tuple(range(2, count + 2))
+        spec = Convolution(axes, self.kernel_size, ones, self.dilation)
+        widths = read_padding(INTEGERS, self.padding, (1, 1, *ones), spec)
+        sides = _torchscript.sides_of(count + 2, widths, mode, axes, options)
+        same = isinstance(self.padding, str) and self.padding == "same"
+        self._geometry = sides, same, list(self.stride), list(self.dilation), self.groups
+        return self
+
+    def _conv_forward(
+        self,
+        input: torch.Tensor,
+        weight: torch.Tensor,
+        bias: Optional[torch.Tensor],  # noqa: UP045 (TorchScript does not read the other spelling)
+    ) -> torch.Tensor:
+        if torch.jit.is_scripting():
+            return _torchscript.convolve(input, weight, bias, self._geometry)
+        return self._in_python(input, weight, bias)
+
+    def _in_python(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
         eager = not is_dynamo_compiling() and type(input) is torch.Tensor
         if eager and (result := self._directly(input, weight, bias)) is not None:
             return result
-        if input.ndim == weight.ndim - 1:  # dict keys and values refer to a batched input
-            return self._conv_forward(input.unsqueeze(0), weight, bias).squeeze(0)
+        # Dict keys and values refer to a batched input. A proxy's rank is known only later.
+        missing = len(self.kernel_size) + 2 - input.ndim
+        if isinstance(input, torch.fx.Proxy) or missing == 1:
+            return self._batched(input[(None,) * missing], weight, bias)[(0,) * missing]
+        return self._batched(input, weight, bias)
+
+    def _batched(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
         mode, options = self._current()
         if type(self.padding) in (str, tuple) and self.padding_mode != "zeros":
             single = self.padding == "same" and max(self.kernel_size) == 1

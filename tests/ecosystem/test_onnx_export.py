@@ -1,11 +1,15 @@
 """Models with anypad's layers run in ONNX Runtime and in OpenCV's dnn module."""
 
+import itertools
+
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 
 import anypad.nn
+from anypad import widths
 
 from .. import oracle
 from ..matrix import briefly, sample
@@ -40,3 +44,34 @@ def test_opencv_dnn_at_a_fixed_size(tmp_path):
     network, x = cv2.dnn.readNetFromONNX(str(tmp_path / "model.onnx")), sample((2, 3, 6, 7))
     network.setInput(x)
     np.testing.assert_allclose(network.forward(), eager(x), atol=1e-5)
+
+
+EXTENTS = {
+    "fixed": lambda shape: {2: (1, 2), 3: (7, 0)},
+    "same": lambda shape: widths.same(shape, (3, 3), stride=2),
+    "to_multiple": lambda shape: widths.to_multiple(shape, (8, 8), side="both"),
+}
+CASES = list(itertools.product(["constant", "edge", "reflect", "wrap"], EXTENTS))
+
+
+@pytest.mark.parametrize(
+    "case", briefly(CASES, [("constant", "same"), ("reflect", "fixed")]), ids=str
+)
+def test_a_pad_is_one_node(tmp_path, case):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return anypad.pad(x, EXTENTS[case[1]](x.shape), case[0])
+
+    least, path = 8 if case[0] in ("reflect", "wrap") else 1, tmp_path / "model.onnx"
+    sizes = {
+        0: torch.export.Dim.DYNAMIC,
+        **dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC(min=least)),
+    }
+    torch.onnx.export(Model().eval(), (torch.rand(2, 3, 21, 22),), path, dynamic_shapes=[sizes])
+    graph = onnx.load(path).graph
+    on_cells = [node.op_type for node in graph.node if graph.input[0].name in node.input]
+    assert [name for name in on_cells if name != "Shape"] == ["Pad"]
+    assert graph.node[-1].op_type == "Pad"
+    assert case[1] != "fixed" or len(graph.node) == 1
+    for x in (sample((1, 3, least, least)), sample((3, 3, 11, 24))):
+        np.testing.assert_array_equal(run_onnx(path, x), Model()(x))

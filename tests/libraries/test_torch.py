@@ -343,12 +343,6 @@ def test_jit_trace_follows_the_size(mode):
         close(traced(other), module(other))
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
-def test_jit_script_is_not_supported():
-    with pytest.raises((RuntimeError, torch.jit.frontend.FrontendError)):
-        torch.jit.script(Padding("edge"))
-
-
 def test_the_cuda_kernel_runs_on_the_current_stream_of_any_thread(backend):
     if backend.variant != "cuda":
         pytest.skip("needs a GPU")
@@ -413,11 +407,6 @@ def test_autocast_leaves_the_other_half_type_alone(backend):
     x = backend.array(host).requires_grad_()
     with torch.autocast(x.device.type, torch.bfloat16):
         backend.check(anypad.pad(x, 1, "maximum"), np.pad(host, 1, "maximum"))
-
-
-def test_an_fx_proxy_is_refused_by_name():
-    with pytest.raises(TypeError, match="Proxy"):
-        torch.fx.symbolic_trace(Padding("wrap"))
 
 
 def test_a_compiled_window_may_have_symbolic_bounds_under_a_condition():

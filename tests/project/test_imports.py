@@ -49,6 +49,7 @@ def test_only_the_modes_branch_on_a_modes_name():
         for path in PACKAGE.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Compare) and path.parent.name != "_modes"
+        if path.name != "_torchscript.py"  # A script can hold no `Mode`.
         if any(isinstance(part, ast.Constant) and part.value in NAMED for part in ast.walk(node))
     ]
     assert not found

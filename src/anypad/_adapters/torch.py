@@ -13,7 +13,8 @@ from .._core.sizes import Shape, Size
 from .._core.values import is_number
 from .torch_memory import TorchMemory, is_plain
 from .torch_pad import is_autocast, own_pad, without_autocast
-from .torch_sizes import SIZES, is_traced_numpy
+from .torch_private import take_unchecked
+from .torch_sizes import SIZES, is_compiling_for_itself, is_traced_numpy
 
 _DTYPES = {
     dtype: named(str(dtype).removeprefix("torch."), 8 * dtype.itemsize)
@@ -34,7 +35,11 @@ _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 def _take(x: Array, index: Array, axis: int) -> Array:
     if x.dtype in _RARE and not x.requires_grad:
         return x.view(_RARE[x.dtype]).index_select(axis, index).view(x.dtype)
-    return x.index_select(axis, index)
+    if x.dtype in _RARE or not is_compiling_for_itself():
+        return x.index_select(axis, index)
+    # Inductor stores what is concatenated. Else it would work out the index anew for each row.
+    stored = torch.cat([index, index.new_zeros(1)]).narrow(0, 0, index.shape[0])
+    return take_unchecked(x, stored, axis)
 
 
 def _flip(x: Array, axis: int) -> Array:
@@ -134,6 +139,9 @@ class TorchAdapter(Adapter):
         if order[0] == 0:
             return result.contiguous(memory_format=_CHANNELS_LAST[like.ndim])
         return result.permute(order).contiguous().permute(inverse(order))
+
+    def prefers_gathers(self) -> bool:
+        return is_compiling_for_itself()
 
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
         return own_pad(x, name, widths, fill)

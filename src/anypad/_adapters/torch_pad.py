@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from .._core.adapter import Array
 from .._core.grammar import Pair
-from .torch_sizes import SIZES
+from .torch_sizes import SIZES, is_compiling_for_itself
 
 _MODES = {"constant": "constant", "edge": "replicate", "reflect": "reflect", "wrap": "circular"}
 # Those that every mode takes, in PyTorch and in ONNX Runtime. Bool has only some modes.
@@ -57,6 +57,8 @@ def own_pad(x: Array, name: str, widths: list[Pair], fill: Any) -> Callable[...,
     if fill is not None:
         exact = x.dtype != torch.int64 or abs(fill) <= 2**53  # It passes through a double.
         return (lambda x: pad(x, _flat(widths[first:]), mode, fill)) if exact else None
+    if mode == "circular" and is_compiling_for_itself():  # Inductor makes many passes of it.
+        return None
     if x.ndim - min(first, 2) > 3 or SIZES.any_zero(x.shape[1:]):
         return None
     return lambda x: _from_cells(x, mode, widths, first)

@@ -75,6 +75,12 @@ def base_of(x: Any) -> Any:
     return x if base is None else base
 
 
+def take_unchecked(x: Any, index: Any, axis: int) -> Any:
+    """A gather whose indices a compiler need not check, as in PyTorch's own reflection."""
+    gather = getattr(sys.modules["torch"].ops.aten, "_unsafe_index", None)
+    return x.index_select(axis, index) if gather is None else gather(x, [None] * axis + [index])
+
+
 def _about_symbols(name: str, otherwise: Callable[[Any], bool]) -> Callable[[Any], bool]:
     from torch.fx.experimental import symbolic_shapes  # It takes a second to load.
 

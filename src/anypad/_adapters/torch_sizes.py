@@ -15,6 +15,11 @@ def is_traced_numpy(value: object) -> bool:
     return bool(is_dynamo_compiling() and type(value).__module__ == "numpy")
 
 
+def is_compiling_for_itself() -> bool:
+    """Whether torch.compile is tracing. Unlike an export, its graph checks all that it assumes."""
+    return bool(is_dynamo_compiling() and not torch.compiler.is_exporting())
+
+
 def _is_symbolic(a: Size, b: Size) -> bool:
     return isinstance(a, torch.SymInt) or isinstance(b, torch.SymInt) or is_dynamo_compiling()
 
@@ -46,7 +51,7 @@ class TorchSizes(Sizes):
         if not is_dynamo_compiling():
             return is_never_negative(size - least)
         # torch.compile checks its assumption that a size is at least 2, and strict export does not.
-        trusted = has_static_value(size) or not torch.compiler.is_exporting() or is_known(size > 2)
+        trusted = has_static_value(size) or is_compiling_for_itself() or is_known(size > 2)
         return trusted and is_known(size >= least)
 
     def larger(self, a: Size, b: Size) -> Size:

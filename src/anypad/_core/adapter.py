@@ -154,6 +154,10 @@ class Adapter:
         """A new result of that shape, with whatever else it keeps from `like`, such as order."""
         return result
 
+    def prefers_gathers(self) -> bool:
+        """Whether a compiler is at work that makes one pass of all gathers, but not of joins."""
+        return False
+
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Callable[..., Array] | None:
         """A function that pads x with the library's own pad, if that is right and the better way.
 

@@ -160,8 +160,9 @@ def extend(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
         fills = [values[span.slot] for span in spans(plan) if span.slot is not None]
         if only_copies(plan) and all(len(fill.shape) == 0 for fill in fills):
             return lib.copy(_gather_box(lib, x, plan, values))
+    gathers = lib.prefers_gathers() and only_copies(plan) and not lib.sizes.any_zero(lib.shape(x))
     for i, axis in enumerate(plan):
-        x = extend_axis(lib, x, axis, plan[:i], values)
+        x = (gather_axis if gathers else extend_axis)(lib, x, axis, plan[:i], values)
     return x if plan else lib.copy(x)
 
 
