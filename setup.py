@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from glob import glob
 
 from setuptools import Extension, setup
@@ -10,15 +11,17 @@ if os.environ.get("ANYPAD_PURE", "0") not in ("", "0"):
     setup()
 else:
     flags = [] if sys.platform == "win32" else ["-pthread"]
+    # The limited API has the buffer protocol from 3.11, and no form for free-threaded builds.
+    limited = sys.version_info >= (3, 11) and not sysconfig.get_config_var("Py_GIL_DISABLED")
     kernel = Extension(
         "anypad._executors._host",
         sources=["src/anypad/_executors/c/module.c"],
         depends=sorted(glob("src/anypad/_executors/c/*.h")),
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if limited else [],
         extra_compile_args=[*flags, "-O3", "-g0"] if flags else [],
         extra_link_args=flags,
         libraries=["m"] if flags else [],
-        py_limited_api=True,
+        py_limited_api=limited,
         optional=True,
     )
-    setup(ext_modules=[kernel], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+    setup(ext_modules=[kernel], options={"bdist_wheel": {"py_limited_api": limited and "cp311"}})

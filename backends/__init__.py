@@ -4,8 +4,13 @@ A folder holds `backend.toml`, with the facts, and `__init__.py`, with a subclas
 `tests.matrix.Backend` named `Library`.
 """
 
-import tomllib
+import sys
 from pathlib import Path
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 FACTS = {
     path.parent.name: tomllib.loads(path.read_text(encoding="utf-8"))

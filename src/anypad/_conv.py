@@ -9,7 +9,7 @@ from typing import Any
 from ._adapters import adapter_for, is_cached, is_masked
 from ._calls import PLANS, is_literal, prepare, run, spelling
 from ._core.adapter import Adapter, Array
-from ._core.convolution import Convolution, same_total
+from ._core.convolution import Convolution, halves, same_total
 from ._core.dtypes import INEXACT, INTEGER, SUMMABLE
 from ._core.grammar import Pair, axis_index, entries, length, positive, positives, read_widths, show
 from ._core.plan import spans
@@ -89,7 +89,7 @@ def read_padding(sizes: Sizes, padding: Any, shape: Shape, spec: Convolution) ->
         pairs = []
         for axis, span, step in zip(spec.axes, spec.reaches, spec.stride, strict=True):
             total = same_total(sizes, shape[axis], span, step) if padding == "same" else 0
-            pairs.append((span - 1, 0) if padding == "causal" else (total // 2, total - total // 2))
+            pairs.append((span - 1, 0) if padding == "causal" else halves(total))
         padding = pairs
     if not isinstance(padding, Mapping):
         padding = [[row] if length(row) is None else row for row in entries("padding", padding)]

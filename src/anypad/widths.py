@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from ._adapters import sizes_for
 from ._core import grammar
-from ._core.convolution import reach, same_total
+from ._core.convolution import halves, reach, same_total
 from ._core.grammar import Axes
 from ._core.sizes import Shape, Size, Sizes
 from ._tracers import public
@@ -54,11 +54,11 @@ def _known(shape: Shape, axis: int) -> Size:
     return shape[axis]
 
 
-def _split(total: Size, side: str, odd: str) -> tuple[Size, Size]:
+def _split(total: Size, side: str, odd: str, parts: Any = None) -> tuple[Size, Size]:
     if side != "both":
         return (total, 0) if side == "before" else (0, total)
-    half = total // 2
-    return (half, total - half) if odd == "after" else (total - half, half)
+    small, large = parts or halves(total)
+    return (small, large) if odd == "after" else (large, small)
 
 
 def _check_sides(side: Any, odd: Any) -> None:
@@ -108,7 +108,8 @@ def to_size(
                 f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
                 "use anypad.window"
             )
-        result[index] = _split(goal - shape[index], side, odd)
+        total = goal - shape[index]  # A tracer sees that these parts add up to a fixed size.
+        result[index] = _split(total, side, odd, (total // 2, total - total // 2))
     return result
 
 

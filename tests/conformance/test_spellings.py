@@ -2,7 +2,7 @@
 
 import array
 from collections import ChainMap, UserDict, UserList, UserString, deque, namedtuple
-from enum import Enum, IntEnum, StrEnum
+from enum import Enum, IntEnum
 from types import MappingProxyType
 
 import numpy as np
@@ -24,7 +24,7 @@ def respelled(value, sequence, mapping, text):
 
 SPELLINGS = {
     "configuration": (UserList, UserDict, lambda word: Enum("Word", {"A": word}, type=str).A),
-    "standard": (deque, MappingProxyType, lambda word: StrEnum("Word", {"A": word}).A),
+    "standard": (deque, MappingProxyType, lambda word: Enum("Word", {"A": word}, type=str).A),
     "named": (
         lambda row: namedtuple("Row", "a b c d e f"[: 2 * len(row)])(*row),
         ChainMap,

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from torch.export import Dim
 
 import anypad.nn
 from anypad import widths
@@ -33,7 +34,7 @@ def exported(mode, path, **keywords):
 
 @pytest.mark.parametrize("mode", [*briefly(oracle.COPYING, ["constant"]), MIXED], ids=str)
 def test_onnx_runtime_with_a_dynamic_batch_and_size(tmp_path, mode):
-    sizes = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
+    sizes = dict.fromkeys((0, 2, 3), Dim.DYNAMIC)
     eager = exported(mode, tmp_path / "model.onnx", dynamic_shapes=[sizes])
     for x in (sample((1, 3, 2, 3)), sample((3, 3, 11, 20))):
         np.testing.assert_allclose(run_onnx(tmp_path / "model.onnx", x), eager(x), atol=1e-5)
@@ -51,7 +52,7 @@ EXTENTS = {
     "same": lambda shape: widths.same(shape, (3, 3), stride=2),
     "to_multiple": lambda shape: widths.to_multiple(shape, (8, 8), side="both"),
 }
-CASES = list(itertools.product(["constant", "edge", "reflect", "wrap"], EXTENTS))
+CASES = [*itertools.product(["constant", "edge", "reflect"], EXTENTS), ("wrap", "fixed")]
 
 
 @pytest.mark.parametrize(
@@ -63,10 +64,7 @@ def test_a_pad_is_one_node(tmp_path, case):
             return anypad.pad(x, EXTENTS[case[1]](x.shape), case[0])
 
     least, path = 8 if case[0] in ("reflect", "wrap") else 1, tmp_path / "model.onnx"
-    sizes = {
-        0: torch.export.Dim.DYNAMIC,
-        **dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC(min=least)),
-    }
+    sizes = {0: Dim("n"), 2: Dim("h", min=least), 3: Dim("w", min=least)}
     torch.onnx.export(Model().eval(), (torch.rand(2, 3, 21, 22),), path, dynamic_shapes=[sizes])
     graph = onnx.load(path).graph
     on_cells = [node.op_type for node in graph.node if graph.input[0].name in node.input]

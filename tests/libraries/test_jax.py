@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding, PartitionSpec
 
 import anypad
+from anypad._adapters.jax import _enable_x64
 from anypad._executors.compiled import _compiled
 
 from .. import oracle
@@ -56,7 +57,7 @@ def test_a_window_passes_a_transfer_guard_and_keeps_automatic_shards():
     x = jnp.asarray(sample((4, 8)))
     with jax.transfer_guard("disallow"):
         box = anypad.window(x, {1: (-2, 10)}, "wrap")
-    mesh = jax.make_mesh((4,), ("columns",), (AxisType.Auto,), devices=jax.devices("cpu"))
+    mesh = jax.sharding.Mesh(jax.devices("cpu"), ("columns",))
     x = jax.device_put(x, NamedSharding(mesh, PartitionSpec(None, "columns")))
     sharded = anypad.window(x, {1: (-2, 10)}, "wrap")
     assert sharded.sharding.spec == x.sharding.spec
@@ -82,6 +83,21 @@ def test_the_large_variant_does_take_the_path_of_long_rows(backend):
     traced = jax.make_jaxpr(lambda x: anypad.pad(x, 1, "wrap"))(backend.array(sample((3, 4))))
     on_cpu = jax.default_backend() == "cpu"
     assert ("dynamic_update_slice" in str(traced)) == (backend.variant == "large" and on_cpu)
+
+
+@pytest.mark.parametrize("fill", [0, -0.0, np.nan])
+def test_a_traced_constant_pad_is_jaxs_own(backend, fill):
+    def function(x):
+        return anypad.pad(x, WIDTHS, constant_values=fill)
+
+    host = sample((2, 3, 5))
+    x, symbolic = backend.array(host), jax.export.symbolic_shape("b, h, w")
+    for shape in (x.shape, symbolic):
+        steps = jax.make_jaxpr(function)(jax.ShapeDtypeStruct(shape, x.dtype)).eqns
+        assert [step.primitive.name for step in steps] == ["pad"]
+    backend.check(jax.jit(function)(x), function(host))
+    backend.check(jax.grad(lambda x: function(x).sum())(x), np.ones_like(host))
+    assert jax.jit(function)(jnp.full((1, 1, 1), 2.0)).weak_type
 
 
 def test_a_traced_width_is_a_clear_error():
@@ -130,11 +146,15 @@ def test_fill_halo_reuses_a_donated_buffer(backend):
 
 
 def sharded(host, spec, kind):
-    mesh = jax.make_mesh((2, 2), ("a", "b"), (kind, kind), devices=jax.devices("cpu"))
+    mesh = jax.sharding.Mesh(np.reshape(jax.devices("cpu"), (2, 2)), ("a", "b"))
+    if kind == "explicit":
+        pytest.importorskip("jax", minversion="0.6")
+        kinds = (jax.sharding.AxisType.Explicit,) * 2
+        mesh = jax.sharding.Mesh(mesh.devices, mesh.axis_names, axis_types=kinds)
     return jax.device_put(host, NamedSharding(mesh, PartitionSpec(*spec)))
 
 
-KINDS = pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit], ids=str)
+KINDS = pytest.mark.parametrize("kind", ["auto", "explicit"])
 
 
 @KINDS
@@ -181,9 +201,9 @@ def test_export_of_a_strided_convolution():
 
 def test_64_bit_arrays_keep_their_dtype_once_x64_is_off():
     host = np.array([[[2**40 + 1, 5, -(2**50), 7]]])
-    with jax.enable_x64(True):
+    with _enable_x64(True):
         x = jnp.asarray(host)
-    with jax.enable_x64(False):
+    with _enable_x64(False):
         for function in (
             lambda x: anypad.pad(x, {2: 1}, constant_values=2**41),
             lambda x: anypad.pad(x, {2: 1}, "mean"),

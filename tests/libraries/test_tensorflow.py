@@ -47,6 +47,20 @@ def test_its_own_pad_is_right_up_to_its_limits_and_unused_beyond(mode, dtype):
         assert_same(result.numpy(), oracle.pad(host, widths, mode, **options))
 
 
+@pytest.mark.parametrize(("fill", "operator"), [(0, "Pad"), (-0.0, "PadV2"), (2.5, "PadV2")])
+def test_a_constant_pad_in_a_graph_is_its_own(fill, operator):
+    def function(x):
+        widths = anypad.widths.to_multiple(tf.shape(x), (4,), side="both")
+        return anypad.pad(x, {1: (1, 0), **widths}, constant_values=fill)
+
+    graph = tf.function(function, input_signature=UNKNOWN).get_concrete_function()
+    assert [op.type for op in graph.inputs[0].consumers() if op.type != "Shape"] == [operator]
+    assert graph.outputs[0].shape.as_list() == [None, 4, None]
+    for x, pair in [(sample((2, 3, 5)), (1, 2)), (sample((0, 3, 4)), (0, 0))]:
+        expected = oracle.pad(x, {1: (1, 0), 2: pair}, "constant", constant_values=fill)
+        assert_same(graph(tf.constant(x)).numpy(), expected)
+
+
 def test_widths_from_an_unknown_size():
     @tf.function(input_signature=UNKNOWN)
     def function(x):

@@ -18,6 +18,11 @@ from .test_torch import SIZES, close, graphs
 LIBRARY = "torch"
 PAD = torch.ops.aten.pad.default
 OWN = ["constant", "edge", "reflect", "wrap"]
+MISCOMPILED = pytest.mark.xfail(
+    reason="Inductor 2.13 with AVX-512 gives a wrong gradient, and aot_eager the right one",
+    raises=AssertionError,
+    strict=False,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
 
@@ -59,7 +64,7 @@ def test_its_own_pad_is_right_up_to_its_limits_and_unused_beyond(backend, mode):
             result = anypad.pad(x, pairs, mode, **options)
         backend.check(result, oracle.pad(host, pairs, mode, **options))
         assert result.is_contiguous() == anypad.pad(x, pairs, mode, **options).is_contiguous()
-    assert 40 < watcher.count < 250
+    assert 25 < watcher.count < 250
 
 
 def exported(function, sizes, shape=(2, 3, 21, 22), **keywords):
@@ -87,10 +92,10 @@ def test_an_export_with_dynamic_sizes_is_one_operator(mode, extent):
         return anypad.pad(x, EXTENTS[extent](x.shape), mode)
 
     least = 8 if mode in ("reflect", "wrap") else 1
-    sizes = {0: Dim.DYNAMIC, 2: Dim.DYNAMIC(min=least), 3: Dim.DYNAMIC(min=least)}
+    sizes = {0: Dim("n"), 2: Dim("h", min=least), 3: Dim("w", min=least)}
     made, module = exported(function, sizes)
-    assert made == [PAD]
-    for shape in [(0, 3, least, least), (1, 3, 16, 9), (3, 3, 9, 32)]:
+    assert (made == [PAD]) == (mode != "wrap" or extent == "fixed")
+    for shape in [(int(extent != "fixed"), 3, least, least), (1, 3, 16, 9), (3, 3, 9, 32)]:
         x = torch.rand(shape)
         close(module(x), function(x))
 
@@ -132,7 +137,7 @@ def test_an_export_fills_an_empty_axis():
             anypad.window(x, (-1, 4), constant_values=(1, 2)),
         ]
 
-    _, module = exported(function, {0: Dim("n", max=8)}, (3,))
+    _, module = exported(function, {0: Dim.DYNAMIC}, (3,))
     for size in (0, 1, 4, 7, 8):
         close(module(torch.arange(size) + 5.0), function(torch.arange(size) + 5.0))
 
@@ -215,7 +220,13 @@ def test_torch_pad_with_symbolic_widths_compiles():
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # Inductor's own import
 @pytest.mark.parametrize("last", briefly([False, True], [True]))
-@pytest.mark.parametrize("mode", briefly([*oracle.COPYING, "mean"], ["reflect"]))
+@pytest.mark.parametrize(
+    "mode",
+    [
+        *briefly([*oracle.COPYING, "extrapolate"], ["reflect"]),
+        pytest.param("mean", marks=[pytest.mark.full, MISCOMPILED]),
+    ],
+)
 def test_the_layers_on_inductor(mode, last):
     torch.compiler.reset()
     model = torch.nn.Sequential(

@@ -21,7 +21,9 @@ def _take(x: Array, index: Array, axis: int) -> Array:
     # Only an axis that is shorter than one chunk of the result is gathered from.
     x = x.rechunk({axis: -1})
     chunks = resized(x.chunks, axis, (len(index),))
-    return x.map_blocks(np.take, indices=index, axis=axis, chunks=chunks, meta=x._meta)
+    return x.map_blocks(
+        np.take, indices=index.astype(np.intp), axis=axis, chunks=chunks, meta=x._meta
+    )
 
 
 def _spread(cells: Any, first: Any, axis: int, length: int) -> Any:

@@ -56,6 +56,7 @@ class NumpyAdapter(Adapter):
         reshape=lambda x, shape: x.reshape(shape),
         stack=np.stack,
         sum=np.add.reduce,
+        take=lambda x, index, axis: x.take(index.astype(np.intp, copy=False), axis),  # for 32 bits
     )
 
     def owns(self, value: object) -> bool:

@@ -1,5 +1,6 @@
 """Any other array that follows the array API standard."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -29,7 +30,8 @@ class StandardAdapter(Adapter):
 
     def widest(self, kind: str, like: Array) -> str:
         info = getattr(self.xp, "__array_namespace_info__", None)
-        has_64 = info is None or kind + "64" in info().dtypes(device=self.device(like))
+        early = getattr(self.xp, "__array_api_version__", "2023.12") < "2023.12"  # It cannot say.
+        has_64 = info is None or early or kind + "64" in info().dtypes(device=self.device(like))
         return kind + ("64" if has_64 else "32")
 
     def convert(self, value: Any, like: Array) -> Array:
@@ -42,6 +44,16 @@ class StandardAdapter(Adapter):
 
     def copy(self, x: Array) -> Array:
         return self.xp.asarray(x, copy=True)
+
+    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+        if key is None:
+            return super().sort(x, axis)
+        # This is `take_along_axis`, which the standard has only from 2024.12.
+        xp, size, step = self.xp, x.shape[axis], math.prod(x.shape[axis + 1 :])
+        order = xp.reshape(xp.argsort(key, axis=axis, stable=True), (-1,))
+        cell = self.arange(math.prod(x.shape), x)
+        index = cell + (cast(self, order, cell) - cell // step % size) * step
+        return xp.reshape(xp.take(xp.reshape(x, (-1,)), index, axis=0), x.shape)
 
 
 _adapter = lru_cache(maxsize=32)(StandardAdapter)

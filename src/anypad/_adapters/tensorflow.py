@@ -82,7 +82,6 @@ class TensorFlowAdapter(Adapter):
         min=tf.reduce_min,
         permute_dims=tf.transpose,
         real=tf.math.real,
-        remainder=lambda x, size: x % size,
         sum=_sum,
         take=_take,
     )

@@ -73,8 +73,6 @@ class TorchAdapter(Adapter):
         max=lambda x, axis, keepdims: x.amax(axis, keepdims),
         min=lambda x, axis, keepdims: x.amin(axis, keepdims),
         permute_dims=torch.permute,
-        # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
-        remainder=lambda x, size: x % (size if SIZES.static(size) else x.new_zeros(()) + size),
         stack=torch.stack,
         sum=_sum,
         take=_take,
@@ -116,6 +114,10 @@ class TorchAdapter(Adapter):
 
     def arange(self, count: Size, like: Array) -> Array:
         return torch.arange(count, dtype=torch.int64, device=like.device)
+
+    def remainder(self, x: Array, size: Size) -> Array:
+        # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
+        return x % (size if SIZES.static(size) else x.new_zeros(()) + size)
 
     def copy(self, x: Array) -> Array:
         return x.clone()

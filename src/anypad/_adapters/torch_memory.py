@@ -1,8 +1,6 @@
 """What a kernel may use behind PyTorch's back: plain memory, idle threads and the CUDA stream."""
 
 import ctypes
-import multiprocessing
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -11,14 +9,13 @@ import torch
 from .._core.memory import Array, Layout, Memory, Order, dense_strides, kept_order
 from .._core.values import is_number
 from . import cuda_driver
+from .openmp import Lender
 from .torch_private import Internals, base_of, direct_apply
 from .torch_sizes import SIZES
 
 _TORCH = Internals(torch)
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
-_PROCESS = os.getpid()
-_LIBRARY = ctypes.CDLL(_TORCH.library_file) if os.name == "posix" else None
-_LENDER = _LIBRARY._handle if _LIBRARY and hasattr(_LIBRARY, "GOMP_parallel") else 0
+_LENDER = Lender(_TORCH.library_file)
 
 
 class _Recorded(torch.autograd.Function):  # type: ignore[misc]
@@ -103,9 +100,7 @@ class TorchMemory(Memory):
         return ctypes.string_at(item.data_ptr(), item.itemsize)
 
     def threads(self) -> tuple[int, int]:
-        # PyTorch's own threads do not survive a fork.
-        forked = os.getpid() != _PROCESS or multiprocessing.parent_process() is not None
-        return torch.get_num_threads(), 0 if forked else _LENDER
+        return torch.get_num_threads(), _LENDER.handle()
 
     def operator_threads(self) -> int:
         return int(torch.get_num_threads())

@@ -57,7 +57,12 @@ def own_pad(x: Array, name: str, widths: list[Pair], fill: Any) -> Callable[...,
     if fill is not None:
         exact = x.dtype != torch.int64 or abs(fill) <= 2**53  # It passes through a double.
         return (lambda x: pad(x, _flat(widths[first:]), mode, fill)) if exact else None
-    if mode == "circular" and is_compiling_for_itself():  # Inductor makes many passes of it.
+    if mode == "circular" and not SIZES.static(*_flat(widths)):  # It would branch on each width.
+        return None
+    # Inductor makes many passes of "circular". Up to PyTorch 2.13 at least, it also fails in the
+    # gradient of "replicate" for channels-last, which it may choose by itself.
+    poor = mode == "circular" or (mode == "replicate" and x.requires_grad)
+    if poor and is_compiling_for_itself():
         return None
     if x.ndim - min(first, 2) > 3 or SIZES.any_zero(x.shape[1:]):
         return None

@@ -17,7 +17,7 @@ Index: TypeAlias = tuple[slice, ...]
 # All of the standard that anypad uses. Functions that move data must keep every bit.
 _STANDARD = (
     "astype", "broadcast_to", "concat", "conj", "flip", "imag", "isnan", "max", "min",
-    "permute_dims", "real", "remainder", "reshape", "sum", "take", "where",
+    "permute_dims", "real", "reshape", "sum", "take", "where",
     "complex64", "float32", "float64", "int8", "int32", "int64",
 )  # fmt: skip
 
@@ -116,6 +116,9 @@ class Adapter:
 
     def arange(self, count: Size, like: Array) -> Array:
         return self.xp.arange(count, dtype=getattr(self.xp, self.widest("int", like)))
+
+    def remainder(self, x: Array, size: Size) -> Array:
+        return x % size
 
     def copy(self, x: Array) -> Array:
         return x.copy()

@@ -54,6 +54,11 @@ def same_total(sizes: Sizes, size: Size, span: Size, stride: Size) -> Size:
     return sizes.larger(span - 1 - (size + stride - 1) % stride, 0)
 
 
+def halves(total: Size) -> tuple[Size, Size]:
+    """The smaller and the larger half, in terms that a tracer can prove are not negative."""
+    return total // 2, (total + 1) // 2
+
+
 def channels_first(lib: Adapter, x: Array, spec: Convolution) -> Array:
     """x as (batch, channel, *spatial)."""
     if spec.channel_axis > spec.axes[0]:

@@ -62,7 +62,7 @@ class Cycle(NamedTuple):
         # Reducing the start first keeps far-away positions inside 32-bit indices.
         if lib.sizes.static(start, self.period):
             start = start % self.period
-        phase = lib.xp.remainder(lib.arange(count, like) + start, self.period)
+        phase = lib.remainder(lib.arange(count, like) + start, self.period)
         if lib.sizes.equal(self.backward, 0):
             return phase + self.first
         turned = (self.top + self.forward) - phase

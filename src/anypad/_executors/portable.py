@@ -21,7 +21,10 @@ _MOST_PIECES = 64  # of a computed border that is not chunked
 def _into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
     """Continue an array value over the borders of the axes that were padded before its own."""
     for axis in earlier if rank(value) else ():
-        if not lib.sizes.equal(lib.shape(value)[axis.axis], 1):
+        shape = lib.shape(value)
+        if not lib.sizes.equal(shape[axis.axis], 1):
+            if not lib.sizes.static(shape[axis.axis]):  # It may yet turn out to be 1.
+                value = lib.stretch(value, value, axis.axis, axis.size)
             sides = [span._replace(mode=corner_mode(span.mode), slot=None) for span in axis.spans]
             value = extend_axis(lib, value, axis._replace(spans=tuple(sides)), (), [])
     return value

@@ -1,7 +1,7 @@
 /* Reading the ordinary spellings of widths and fills. Each function returns 0 for any other.
  *
  * Only types that are written in C are read, so no Python code runs here, and borrowed references
- * stay valid.
+ * stay valid. Without the GIL, that needs the caller to leave its arguments alone during a call.
  */
 #ifndef ANYPAD_ARGUMENTS_H
 #define ANYPAD_ARGUMENTS_H

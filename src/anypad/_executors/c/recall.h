@@ -145,18 +145,29 @@ static PyObject *key_of(PyObject *known, PyObject *const *args, Py_ssize_t count
     return or_none(key);
 }
 
+/* A new reference to what a cache holds, or NULL. Another thread may evict it at any time. */
+static PyObject *look_up(PyObject *cache, PyObject *key)
+{
+#ifdef Py_GIL_DISABLED
+    PyObject *value;
+    PyDict_GetItemRef(cache, key, &value);
+    return value;
+#else
+    return Py_XNewRef(PyDict_GetItemWithError(cache, key));
+#endif
+}
+
 static PyObject *recall(PyObject *known, PyObject *const *args, Py_ssize_t count)
 {
     if (count != ARGUMENTS)
         return PyErr_Format(PyExc_TypeError, "a call has %d arguments", ARGUMENTS);
     PyObject *kind = (PyObject *)Py_TYPE(args[ARRAY]);
-    PyObject *kept = PyDict_GetItemWithError(entry_of(known, KEPT_BY_TYPE), kind);
+    PyObject *kept = look_up(entry_of(known, KEPT_BY_TYPE), kind);
     if (!kept)
         return or_none(NULL);
     Outline o;
-    Py_INCREF(kept);
     PyObject *key = make_key(&o, known, args), *result = NULL;
-    PyObject *shortcuts = key ? Py_XNewRef(PyDict_GetItemWithError(kept, key)) : NULL;
+    PyObject *shortcuts = key ? look_up(kept, key) : NULL;
     for (Py_ssize_t k = 0; shortcuts && !result && k < length_of(shortcuts); k++) {
         result = PyObject_CallFunctionObjArgs(entry_of(shortcuts, k), args[ARRAY], args[EXTENT],
                                               o.given, args[OUT], NULL);

@@ -44,14 +44,15 @@ static void share(Task *task, void *context, i64 length, Threads team) { task(co
 typedef struct {
     Task *task;
     void *context;
-    i64 length, cells_per_task, next;
+    i64 length, cells_per_task;
+    unsigned taken; /* tasks; a 32-bit host may not align 64 bits for an atomic step */
 } Job;
 
 static void work(void *argument)
 {
     Job *job = argument;
     const i64 count = job->cells_per_task;
-    for (i64 at; (at = __atomic_fetch_add(&job->next, count, __ATOMIC_RELAXED)) < job->length;)
+    for (i64 at; (at = count * __atomic_fetch_add(&job->taken, 1, __ATOMIC_RELAXED)) < job->length;)
         job->task(job->context, at, smaller(at + count, job->length));
 }
 
