@@ -12,6 +12,11 @@ PYTEST = ["pytest==9.2.0", "pytest-xdist==3.9.0", "hypothesis==6.177.3", "ml_dty
 MYPY = "mypy==2.5.0"
 MATRIX = ["tests/conformance", "tests/libraries"]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # pytest already runs a process on each core
+# conda-forge has every Python, and small builds of older PyTorch.
+CONDA = {"venv_backend": "micromamba|mamba|conda", "venv_params": ["-c", "conda-forge"]}
+ANY_PYTEST = ["pytest", "pytest-xdist", "hypothesis", "ml_dtypes"]  # for any Python
+ZIG = "ziglang==0.17.1"
+KERNEL = ROOT / "src/anypad/_executors/c/module.c"
 NO_KERNEL = {"ANYPAD_PURE": "1"}  # An install that needs no C kernel is quicker.
 
 nox.options.sessions = ["lint", "tests", "tensorflow", "sanitize", "docs"]
@@ -65,23 +70,112 @@ def sanitize(session):
 @nox.session
 def docs(session):
     """Build the manual into site/. Its examples are run by `tests`."""
-    session.install("mkdocs==1.6.1")
+    session.install("mkdocs==1.6.1", "mkdocs-material==9.8.3")
     session.run("mkdocs", "build", "--strict")
 
 
-@nox.session(python=["3.11", "3.12", "3.13"])
-def pythons(session):
-    """The matrix on NumPy and array-api-strict, on each Python."""
-    session.install(*PYTEST, *pinned("numpy", "strict"), "-e", ".")
-    pytest(session, "--backends", "numpy,strict", *MATRIX)
+@nox.session(**CONDA)
+@nox.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"])
+def pythons(session, version):
+    """The kernel's tests, and the matrix on NumPy and array-api-strict, on each Python."""
+    build = "*_cp314t" if version == "3.14t" else "*_cp314" if version == "3.14" else "*_cp*"
+    session.conda_install(f"python={version.removesuffix('t')}.*={build}", channel="conda-forge")
+    session.install(*ANY_PYTEST, "numpy>=2", *pinned("strict"), ".")
+    tests = session.posargs or [*MATRIX, "tests/kernels/test_c_kernel.py"]
+    pytest(session, "--backends", "numpy,strict", *tests)
 
 
-@nox.session(python="3.11")
+@nox.session(python="3.10", **CONDA)
 @nox.parametrize("name", [name for name, facts in FACTS.items() if facts["oldest"]])
 def oldest(session, name):
-    """The matrix on the oldest version of a library that anypad supports."""
-    session.install(*PYTEST, *FACTS[name]["oldest"], "array-api-compat==1.12.0", "-e", ".")
+    """The matrix on Python 3.10, with the oldest version of a library that anypad supports."""
+    session.conda_install(*FACTS[name]["oldest"], channel="conda-forge")
+    session.install(*ANY_PYTEST, "array-api-compat==1.12.0", ".")
     pytest(session, "--backends", name, *(session.posargs or MATRIX))
+
+
+@nox.session(python="3.12", **CONDA)
+def oldest_compiler(session):
+    """The matrix on the first PyTorch on which one graph and export are promised."""
+    session.conda_install("pytorch-cpu==2.8.0", "numpy", channel="conda-forge")
+    session.install(*ANY_PYTEST, ".")
+    pytest(session, "--backends", "torch", *(session.posargs or MATRIX))
+
+
+def cross_compile(session, target, output, *flags):
+    limited = "-DPy_LIMITED_API=0x030B0000"
+    compiler = [
+        "python",
+        "-m",
+        "ziglang",
+        "cc",
+        "-target",
+        target,
+        "-shared",
+        "-O3",
+        "-g0",
+        "-Wall",
+    ]
+    session.run(*compiler, "-Werror", limited, KERNEL, *flags, "-o", output)
+
+
+@nox.session
+@nox.parametrize("machine", ["aarch64", "i386"])
+def emulated(session, machine):
+    """The kernel's tests on Debian's Python under qemu. It needs mmdebstrap and qemu-user-static."""
+    session.install(ZIG)
+    root = Path(session.create_tmp()).resolve() / "debian"
+    if not root.exists():
+        packages = "--include=python3-numpy,python3-pytest,python3-hypothesis,libpython3-dev"
+        debian = f"--architectures={machine.replace('aarch64', 'arm64')}"
+        session.run(
+            "mmdebstrap", "--variant=extract", debian, packages, "trixie", root, external=True
+        )
+        (root / "lib").symlink_to("usr/lib")
+    site, libraries = root / "usr/lib/python3/dist-packages", root / f"usr/lib/{machine}-linux-gnu"
+    shutil.copytree(ROOT / "src/anypad", site / "anypad", dirs_exist_ok=True)
+    headers = ["-I", root / "usr/include/python3.13", "-idirafter", root / "usr/include"]
+    target = f"{machine.replace('i386', 'x86')}-linux-gnu"
+    cross_compile(session, target, site / "anypad/_executors/_host.abi3.so", *headers)
+    search = f"LD_LIBRARY_PATH={libraries}/blas:{libraries}/lapack"
+    python = [f"qemu-{machine}-static", "-L", root, "-E", search, root / "usr/bin/python3.13"]
+    session.run(*python, "-m", "tests.kernels.bare", external=True)
+    if machine == "aarch64":  # The other tests need ml_dtypes, which has no 32-bit wheel.
+        wheel = [
+            "--platform=manylinux_2_28_aarch64",
+            "--python-version=3.13",
+            "--only-binary=:all:",
+        ]
+        session.install(*wheel, "--no-deps", "--upgrade", f"--target={site}", "ml_dtypes")
+        files = [f"tests/conformance/test_{name}.py" for name in ("modes", "halo", "window")]
+        tests = ["tests/kernels/test_c_kernel.py", *files, "-k", "not pure"]
+        session.run(*python, "-m", "pytest", "-q", "--backends=numpy", *tests, external=True)
+
+
+@nox.session(**CONDA)
+@nox.parametrize("system", ["osx-arm64", "osx-64", "win-64"])
+def cross(session, system):
+    """Compile and link the kernel for another system, against its own Python. Nothing is run."""
+    session.install(ZIG)
+    python = Path(session.create_tmp()).resolve() / "python"
+    shutil.rmtree(python, ignore_errors=True)
+    fetch = ["create", "-qy", "--no-deps", "-c", "conda-forge", "-p", python, "python=3.11"]
+    session.run(session.venv_backend, *fetch, env={"CONDA_SUBDIR": system}, external=True)
+    if system == "win-64":
+        flags = ["-I", python / "include", python / "libs/python3.lib"]
+        cross_compile(session, "x86_64-windows-gnu", python / "_host.pyd", *flags)
+    else:
+        flags = ["-I", python / "include/python3.11", "-undefined", "dynamic_lookup"]
+        target = "aarch64-macos" if system == "osx-arm64" else "x86_64-macos"
+        cross_compile(session, target, python / "_host.abi3.so", *flags)
+
+
+@nox.session
+def downstream(session):
+    """kornia, timm, MONAI and ptwt give the same results with anypad in place of their padding."""
+    libraries = ["kornia", "timm", "monai", "ptwt"]
+    session.install(*PYTEST, "torch==2.14.1", "torchvision==0.29.1", *libraries, "-e", ".")
+    pytest(session, "--backends", "torch", "tests/downstream/swaps.py", *session.posargs)
 
 
 @nox.session(reuse_venv=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.matrix import Backend
 
-if not jax.config.jax_num_cpu_devices > 1:
+if not jax.config.values["jax_num_cpu_devices"] > 1:
     jax.config.update("jax_num_cpu_devices", 4)  # for the tests of sharding
 
 

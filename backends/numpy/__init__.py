@@ -9,5 +9,8 @@ class Library(Backend):
     def array(self, host):
         return np.array(host)
 
+    def device(self, x):
+        return "cpu"  # An array has the attribute only from NumPy 2.
+
     def host(self, x):
         return x

@@ -4,6 +4,8 @@ import torch
 
 from tests.matrix import Backend
 
+ONE_GRAPH = torch.__version__ >= "2.8"  # Before that, anypad runs between torch.compile's graphs.
+
 
 class Library(Backend):
     xp, kind, has_views = torch, torch.Tensor, True
@@ -27,8 +29,8 @@ class Library(Backend):
 
     def compile(self, function):
         torch.compiler.reset()
-        compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="eager")
-        return torch._dynamo.config.patch(error_on_recompile=True)(compiled)
+        compiled = torch.compile(function, fullgraph=ONE_GRAPH, dynamic=True, backend="eager")
+        return torch._dynamo.config.patch(error_on_recompile=ONE_GRAPH)(compiled)
 
     def vjp(self, function, arguments, cotangent):
         arguments = [argument.detach().requires_grad_() for argument in arguments]

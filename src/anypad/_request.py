@@ -126,7 +126,7 @@ def read_request(
     axes = selected or [-1]  # With no axis to pad, the arguments are still checked.
     modes, positions = read_modes(mode, options, axes, ndim), {}
     outline, values = separate(mode, axis, options)
-    for name, part in zip(["mode", "axis", *options], outline, strict=False):
+    for name, part in zip(["mode", "axis", *options], outline[: 2 + len(options)], strict=True):
         if name == "mode" or name in VALUE_OPTIONS:
             keyed = isinstance(part, tuple) and len(part) > 0 and part[0] is dict
             positions[name] = per_axis(name, dict(part[1:]) if keyed else part, axes, ndim)

@@ -77,9 +77,10 @@ def pad_sides(x: Tensor, sides: Sides) -> Tensor:
     _, mode, fill = used[0]
     # The text of a fill tells -0.0 from 0.0.
     alike = all([side[1] == mode and str(side[2]) == str(fill) for side in used])  # noqa: C419
-    if alike and mode == "constant":
+    if alike and mode == "constant" and x.numel() > 0:
         return torch.nn.functional.pad(x, flat[: 2 * (x.dim() - first)], mode, fill)
     count, usual = x.dim() - min(first, 2), x.is_floating_point() and x.element_size() > 1
+    usual = usual and (x.is_cuda or x.dtype != torch.float16)  # PyTorch 2.5 lacks that.
     if alike and narrow and usual and first > 0 and count <= 3 and mode != "symmetric":
         padded = torch.nn.functional.pad(x, flat[: 2 * count], mode).to(x.dtype)  # for autocast
     else:

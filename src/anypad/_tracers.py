@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar, cast
 from . import _fx
 from ._adapters import compiling
 from ._adapters.torch_private import fx_may_be_tracing
-from ._adapters.versions import DYNAMO_FOLLOWS, is_older
+from ._adapters.versions import TRACED_TORCH, is_older
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
@@ -16,7 +16,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 def is_diverted(*arguments: Any) -> bool:
     """Whether a call with these arguments must go to `divert`."""
     if compiling():
-        return is_older(sys.modules["torch.version"].__version__, DYNAMO_FOLLOWS)
+        return is_older(sys.modules["torch.version"].__version__, TRACED_TORCH)
     return fx_may_be_tracing() and _fx.proxy_in(arguments) is not None
 
 

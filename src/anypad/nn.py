@@ -129,7 +129,10 @@ class _Padding(torch.nn.Module):  # type: ignore[misc]
 
     def _current(self) -> Any:
         """The mode and the options, around the tensors that the layer holds now."""
-        return _replaced(self._arguments(), self._registered) if self._slots else self._arguments()
+        for leaf in self._adopted:
+            if self._registered(leaf) is not leaf:
+                return _replaced(self._arguments(), self._registered)
+        return self._arguments()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -203,7 +206,7 @@ class Pad(_Padding):
 
 class _Conv(_Padding):
     _mode_attribute = "padding_mode"
-    _convolution: Any
+    _convolution: Callable[..., torch.Tensor]
     # torch.nn also lists the padding and its mode, which here may be more than a script can hold.
     __constants__ = ["stride", "dilation", "groups", "in_channels", "out_channels", "kernel_size"]  # noqa: RUF012
 

@@ -13,6 +13,8 @@ from ..matrix import assert_same, sample
 @pytest.mark.parametrize("mode", [*oracle.NUMPYS, "reflect odd", "symmetric odd"])
 def test_oracle_equals_numpy(mode, dtype):
     mode, _, odd = mode.partition(" ")
+    if mode in ("reflect", "symmetric"):
+        pytest.importorskip("numpy", minversion="2", reason="it errs on wide, uneven borders")
     options = {
         "constant": {"constant_values": (1, 0)},
         "linear_ramp": {"end_values": (1, 0)},

@@ -22,7 +22,6 @@ pytestmark = pytest.mark.usefixtures("backend")
 ODD_ARRAYS = [
     np.array(["a", "bcd", "ef"]),
     np.array([b"a", b"bcd"]),
-    np.array(["a", "a longer string than fits inline"], np.dtypes.StringDType()),
     np.array(["2020-01-01", "2021-06-01", "NaT"], "datetime64[D]"),
     np.array([1, 5, 2], "timedelta64[s]"),
     np.array([(1, 2.5), (3, 4.5)], [("a", "u1"), ("b", "f8")]),
@@ -31,6 +30,8 @@ ODD_ARRAYS = [
     np.array([1, 2, 300], ">i4"),
     np.array([1, 2, 3], np.longdouble) / 3,
 ]
+if hasattr(np.dtypes, "StringDType"):
+    ODD_ARRAYS.append(np.array(["a", "a longer string than fits inline"], np.dtypes.StringDType()))
 
 
 @pytest.mark.parametrize("mode", oracle.COPYING)
@@ -168,6 +169,7 @@ def test_a_stencil_streams_from_file_to_file(tmp_path):
 
 @pytest.mark.own_size
 def test_numpys_own_tests_pass(tmp_path):
+    pytest.importorskip("numpy", minversion="2", reason="they expect other errors")
     tests = os.path.join(os.path.dirname(importlib.util.find_spec("numpy.lib").origin), "tests")
     with open(os.path.join(tests, "test_arraypad.py"), encoding="utf-8") as file:
         (tmp_path / "test_arraypad.py").write_text(file.read(), encoding="utf-8")

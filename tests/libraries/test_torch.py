@@ -15,6 +15,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 import anypad
 from anypad import widths
 from anypad._adapters.torch import ADAPTER
+from backends.torch import ONE_GRAPH
 
 from .. import oracle
 from ..calls import Weighted
@@ -161,11 +162,14 @@ def test_tensors_that_have_no_memory(backend):
 
 
 @pytest.mark.filterwarnings("ignore:The .grad attribute")  # PyTorch's own tracer reads it.
+@pytest.mark.needs_torch("2.8")
 def test_compiled_autograd_follows_the_backward_of_an_eager_pad(backend):
     torch.compiler.reset()
     x = backend.array(sample(9)).requires_grad_()
     padded = anypad.pad(x, 1, "edge")
-    with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager", fullgraph=True)):
+    with torch._dynamo.compiled_autograd._enable(
+        torch.compile(backend="eager", fullgraph=ONE_GRAPH)
+    ):
         (padded * padded).sum().backward()
     close(x.grad, anypad.pad_adjoint(2 * padded.detach(), 1, "edge"))
 
@@ -258,18 +262,19 @@ def test_torch_size_is_a_width_and_sparse_is_refused(backend):
         anypad.pad(x, 0, out=x.to("meta"))
 
 
-def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
-    """At how many of the sizes torch.compile makes a graph, checking each result."""
+def check_compiled(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
+    """torch.compile gives the right result at each size, and where that is promised, one graph."""
     torch.compiler.reset()
     counter = CompileCounterWithBackend(backend_name)
-    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=counter)
-    counts = {0}
+    compiled = torch.compile(function, fullgraph=ONE_GRAPH, dynamic=True, backend=counter)
+    counts = set()
     for shape in sizes:
         x = torch.tensor(sample(shape), device=device)
         close(compiled(x), function(x))
         counts.add(counter.frame_count)
-    assert counter.op_count > 0, "nothing was compiled"
-    return len(counts) - 1
+    if ONE_GRAPH:
+        assert counter.op_count > 0, "nothing was compiled"
+        assert len(counts) == 1
 
 
 @pytest.mark.parametrize(
@@ -278,7 +283,7 @@ def graphs(function, backend_name="aot_eager", sizes=SIZES, device="cpu"):
 def test_one_graph_serves_every_size(mode):
     """The matrix holds every other mode to one graph over two sizes."""
     sizes = SIZES if isinstance(mode, str) else SIZES[3:]
-    assert graphs(lambda x: anypad.pad(x, WIDTHS, mode), sizes=sizes) == 1
+    check_compiled(lambda x: anypad.pad(x, WIDTHS, mode), sizes=sizes)
 
 
 @pytest.mark.parametrize(
@@ -292,7 +297,7 @@ def test_one_graph_serves_every_size(mode):
 )
 def test_width_helpers_make_no_graph_per_size(helper):
     mode = {2: "constant", 3: "reflect"}
-    assert graphs(lambda x: anypad.pad(x, helper(x.shape), mode)) == 1
+    check_compiled(lambda x: anypad.pad(x, helper(x.shape), mode))
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # inductor's own import
@@ -301,22 +306,26 @@ def test_inductor_and_a_cold_start(backend):
         pytest.skip("the same graph as the other variant's")
     mode = {2: (anypad.Constant(np.float32(0.5)), "wrap"), 3: ("reflect", "symmetric")}
     device = backend.array(sample(1)).device
-    assert graphs(lambda x: anypad.pad(x, WIDTHS, mode), "inductor", device=device) == 1
+    check_compiled(lambda x: anypad.pad(x, WIDTHS, mode), "inductor", device=device)
 
 
+@pytest.mark.needs_torch("2.13")
 def test_numpy_values_and_widths_compile():
     colour, width = anypad.Constant(np.array([[[1.0]], [[2.0]], [[3.0]]])), np.int64(2)
-    assert graphs(lambda x: anypad.pad(x, {3: (width, 1)}, colour), sizes=SIZES[:3]) == 1
+    check_compiled(lambda x: anypad.pad(x, {3: (width, 1)}, colour), sizes=SIZES[:3])
 
 
 def test_compiled_channels_last_is_kept():
     torch.compiler.reset()
-    compiled = torch.compile(Padding("wrap"), fullgraph=True, dynamic=True, backend="aot_eager")
+    compiled = torch.compile(
+        Padding("wrap"), fullgraph=ONE_GRAPH, dynamic=True, backend="aot_eager"
+    )
     x = torch.rand(2, 3, 5, 7).contiguous(memory_format=torch.channels_last)
     assert compiled(x).is_contiguous(memory_format=torch.channels_last)
 
 
 @pytest.mark.parametrize("mode", briefly(oracle.MODES))
+@pytest.mark.needs_torch("2.8")
 def test_export_and_symbolic_tracing_with_dynamic_sizes(mode):
     module, x = Padding(mode), torch.rand(2, 3, 6, 7)
     sizes = {
@@ -399,7 +408,7 @@ def test_float_coefficients_compile():
     def function(x):
         return anypad.pad(x, {3: 2}, (rule, anypad.Neumann(1, spacing=1 / x.shape[3])))
 
-    assert graphs(function, sizes=SIZES[:3]) == 1
+    check_compiled(function, sizes=SIZES[:3])
 
 
 def test_autocast_leaves_the_other_half_type_alone(backend):
@@ -414,7 +423,10 @@ def test_a_compiled_window_may_have_symbolic_bounds_under_a_condition():
         return anypad.window(x, (-width, width), anypad.Dirichlet(1))
 
     torch.compiler.reset()
-    compiled, x = torch.compile(function, fullgraph=True, backend="aot_eager"), torch.arange(4.0)
+    compiled, x = (
+        torch.compile(function, fullgraph=ONE_GRAPH, backend="aot_eager"),
+        torch.arange(4.0),
+    )
     for width in (2, 3):
         close(compiled(x, width), function(x, width))
 

@@ -12,7 +12,7 @@ import anypad.nn
 
 from ..calls import Slotted, Weighted
 from ..matrix import sample
-from .test_torch import SIZES, close, graphs
+from .test_torch import SIZES, check_compiled, close
 
 LIBRARY = "torch"
 
@@ -171,7 +171,12 @@ def test_a_bad_mode_is_refused_when_the_layer_is_made():
 def test_layers_compile_to_one_graph():
     strided = anypad.nn.Conv2d(2, 2, 3, stride=2, padding=1, padding_mode="circular")
     model = torch.nn.Sequential(learnable(), anypad.nn.Pad({-1: (1, 9)}, "symmetric"), strided)
-    assert graphs(model, sizes=SIZES[1:]) == 1
+    check_compiled(model, sizes=SIZES[1:])
+
+
+def test_a_layer_compiles_once_its_buffers_are_others():
+    layer = anypad.nn.Pad({3: 1}, anypad.Dirichlet(torch.ones(3, 1, 1))).double().float()
+    check_compiled(layer, "eager", SIZES[:2])
 
 
 @pytest.mark.own_size

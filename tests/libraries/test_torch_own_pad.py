@@ -10,10 +10,11 @@ from torch.overrides import TorchFunctionMode
 import anypad
 import anypad.nn
 from anypad import compat, widths
+from backends.torch import ONE_GRAPH
 
 from .. import oracle
 from ..matrix import assert_same, briefly, sample
-from .test_torch import SIZES, close, graphs
+from .test_torch import SIZES, check_compiled, close
 
 LIBRARY = "torch"
 PAD = torch.ops.aten.pad.default
@@ -64,7 +65,7 @@ def test_its_own_pad_is_right_up_to_its_limits_and_unused_beyond(backend, mode):
             result = anypad.pad(x, pairs, mode, **options)
         backend.check(result, oracle.pad(host, pairs, mode, **options))
         assert result.is_contiguous() == anypad.pad(x, pairs, mode, **options).is_contiguous()
-    assert 25 < watcher.count < 250
+    assert 20 < watcher.count < 250 if ONE_GRAPH else watcher.count == 0
 
 
 def exported(function, sizes, shape=(2, 3, 21, 22), **keywords):
@@ -142,6 +143,7 @@ def test_an_export_fills_an_empty_axis():
         close(module(torch.arange(size) + 5.0), function(torch.arange(size) + 5.0))
 
 
+@pytest.mark.needs_torch("2.8")
 @pytest.mark.parametrize("mode", ["constant", "edge"])
 def test_jit_trace_leaves_one_operator(mode):
     def function(x):
@@ -182,7 +184,14 @@ def test_jit_trace_of_a_fill_for_each_channel():
 
 
 @pytest.mark.needs_torch("2.8")
-@pytest.mark.parametrize(("mode", "width"), [("constant", 5), ("edge", 5), ("reflect", 1)])
+@pytest.mark.parametrize(
+    ("mode", "width"),
+    [
+        ("constant", 5),
+        ("edge", 5),
+        ("reflect", 1),
+    ],
+)
 def test_torch_compile_is_handed_one_operator(mode, width):
     seen = []
 
@@ -208,14 +217,14 @@ def test_widths_that_may_be_zero_make_one_graph_also_with_gradients(mode, tracke
     def function(x):
         return anypad.pad(x * scale, widths.to_multiple(x.shape, (4, 2), side="both"), mode)
 
-    assert graphs(function) == 1
+    check_compiled(function)
 
 
 def test_torch_pad_with_symbolic_widths_compiles():
     def function(x):
         return compat.torch_pad(x, (0, -x.shape[3] % 4, 1, 0), value=2.5)
 
-    assert graphs(function) == 1
+    check_compiled(function)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # Inductor's own import

@@ -17,7 +17,10 @@ from ..calls import Slotted, Weighted
 from ..matrix import sample
 from .test_torch import close
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*torch.jit.* deprecated",
+    "ignore:Node _anypad_constant",  # An older fx remarks on any attribute that is no tensor.
+)
 
 FILL = torch.tensor([[[1.0]], [[2.0]], [[3.0]]])
 
@@ -43,9 +46,10 @@ def outcome(function, *arguments):
 
 def test_a_scripted_torch_pad_equals_the_eager_one_at_any_rank_dtype_and_width():
     script, rng, refused = stored(torch.jit.script(compat.torch_pad)), random.Random(0), 0
+    rare = "uint16" if torch.__version__ >= "2.13" else "int64"
     for _ in range(1500):
         shape = [rng.choice([0, 1, 2, 3, 3, 4, 4, 4]) for _ in range(rng.randint(0, 6))]
-        x = tensor(shape, rng.choice(["float32", "float32", "float16", "bool", "uint16", "int64"]))
+        x = tensor(shape, rng.choice(["float32", "float32", "float16", "bool", "int8", rare]))
         choices = rng.choice([[0, 1], [0, 1, 2], [-3, -1, 0, 1, 2, 5]])
         flat = rng.choices(choices, k=2 * rng.randint(0, min(len(shape) + 1, 4)))
         mode = rng.choice(["constant", "zeros", "replicate", "reflect", "circular", "circular"])

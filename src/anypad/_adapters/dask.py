@@ -98,7 +98,6 @@ class DaskAdapter(Adapter):
         astype=lambda x, dtype: x.astype(dtype),
         concat=lambda arrays, axis: da.concatenate(arrays, axis, allow_unknown_chunksizes=True),
         permute_dims=da.transpose,
-        remainder=np.remainder,
         reshape=lambda x, shape: x.reshape(shape),
         take=_take,
     )

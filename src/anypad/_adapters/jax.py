@@ -1,6 +1,7 @@
 """JAX arrays and tracers."""
 
 import math
+import sys
 from collections.abc import Callable, Hashable
 from functools import partial
 from importlib import import_module
@@ -8,7 +9,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import jax
-import jax.export
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -76,7 +76,8 @@ def _take(x: Array, index: Array, axis: int) -> Array:
 
 class JaxSizes(Sizes):
     def symbol(self, value: Any) -> Size | None:
-        return value if jax.export.is_symbolic_dim(value) else None
+        export = sys.modules.get("jax.export")  # JAX 0.5 does not load it, and may be unable to.
+        return value if export is not None and export.is_symbolic_dim(value) else None
 
     def less(self, a: Size, b: Size) -> bool:
         try:

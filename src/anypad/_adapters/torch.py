@@ -12,7 +12,7 @@ from .._core.memory import inverse
 from .._core.sizes import Shape, Size
 from .._core.values import is_number
 from .torch_memory import TorchMemory, is_plain
-from .torch_pad import is_autocast, own_pad, without_autocast
+from .torch_pad import RECENT, is_autocast, own_pad, without_autocast
 from .torch_private import take_unchecked
 from .torch_sizes import SIZES, is_compiling_for_itself, is_traced_numpy
 
@@ -50,6 +50,9 @@ def _flip(x: Array, axis: int) -> Array:
 
 def _concat(pieces: list[Array], axis: int) -> Array:
     x = pieces[0]
+    lacking = not RECENT and x.itemsize == 1 and x.is_floating_point()  # It cannot join float8.
+    if lacking and not any(piece.requires_grad for piece in pieces):
+        return torch.cat([piece.view(torch.int8) for piece in pieces], axis).view(x.dtype)
     if is_autocast(x) and torch.jit.is_tracing():  # Its graph cannot switch autocast off.
         return torch.cat([piece.float() for piece in pieces], axis).to(x.dtype)
     return without_autocast(x, torch.cat, pieces, axis)  # It refuses the other half type.

@@ -9,7 +9,9 @@ from torch.nn.functional import pad
 from .._core.adapter import Array
 from .._core.grammar import Pair
 from .torch_sizes import SIZES, is_compiling_for_itself
+from .versions import TRACED_TORCH, is_older
 
+RECENT = not is_older(torch.version.__version__, TRACED_TORCH)
 _MODES = {"constant": "constant", "edge": "replicate", "reflect": "reflect", "wrap": "circular"}
 # Those that every mode takes, in PyTorch and in ONNX Runtime. Bool has only some modes.
 _DTYPES = (
@@ -51,7 +53,9 @@ def own_pad(x: Array, name: str, widths: list[Pair], fill: Any) -> Callable[...,
     mode, padded = _MODES.get(name), [not all(SIZES.equal(w, 0) for w in pair) for pair in widths]
     if mode is None or not (x.is_cpu or x.is_cuda or x.is_meta) or True not in padded:
         return None
-    if x.dtype not in _DTYPES and (x.dtype != torch.bool or fill is None):
+    if not RECENT or (x.dtype not in _DTYPES and (x.dtype != torch.bool or fill is None)):
+        return None
+    if SIZES.any_zero(x.shape):
         return None
     first = padded.index(True)
     if fill is not None:
@@ -64,6 +68,6 @@ def own_pad(x: Array, name: str, widths: list[Pair], fill: Any) -> Callable[...,
     poor = mode == "circular" or (mode == "replicate" and x.requires_grad)
     if poor and is_compiling_for_itself():
         return None
-    if x.ndim - min(first, 2) > 3 or SIZES.any_zero(x.shape[1:]):
+    if x.ndim - min(first, 2) > 3:
         return None
     return lambda x: _from_cells(x, mode, widths, first)

@@ -30,6 +30,11 @@ def fx_may_be_tracing() -> bool:
     return getattr(module, "_is_fx_tracing_flag", True) is True
 
 
+def is_exporting() -> bool:
+    """The public function of this name is also true under the torch.compile of PyTorch 2.8."""
+    return bool(_find("torch.compiler", "_is_exporting_flag", True))
+
+
 class Internals:
     """The functions that eager calls use. They are looked up once, when PyTorch has loaded."""
 

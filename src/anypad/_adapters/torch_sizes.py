@@ -7,7 +7,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from .._core.sizes import Size, Sizes
-from .torch_private import guard, has_static_value, is_known, is_never_negative
+from .torch_private import guard, has_static_value, is_exporting, is_known, is_never_negative
 
 
 def is_traced_numpy(value: object) -> bool:
@@ -17,7 +17,7 @@ def is_traced_numpy(value: object) -> bool:
 
 def is_compiling_for_itself() -> bool:
     """Whether torch.compile is tracing. Unlike an export, its graph checks all that it assumes."""
-    return bool(is_dynamo_compiling() and not torch.compiler.is_exporting())
+    return bool(is_dynamo_compiling() and not is_exporting())
 
 
 def _is_symbolic(a: Size, b: Size) -> bool:
@@ -57,7 +57,7 @@ class TorchSizes(Sizes):
     def larger(self, a: Size, b: Size) -> Size:
         if isinstance(a, torch.Tensor) or isinstance(b, torch.Tensor):
             return b + (a - b).clamp(min=0)
-        return torch.sym_max(a, b)
+        return max(a, b) if self.static(a, b) else torch.sym_max(a, b)
 
 
 SIZES = TorchSizes()

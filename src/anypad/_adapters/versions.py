@@ -3,7 +3,8 @@
 import sys
 
 OLDEST = {"numpy": ("NumPy", (1, 26)), "torch": ("PyTorch", (2, 5)), "jax": ("JAX", (0, 5))}
-DYNAMO_FOLLOWS = (2, 8)  # An earlier PyTorch's compiler cannot follow anypad's Python.
+# Before this PyTorch, torch.compile cannot follow anypad, and F.pad may lack float16.
+TRACED_TORCH = (2, 8)
 
 
 def is_older(version: str, than: tuple[int, int]) -> bool:

@@ -1,13 +1,14 @@
 """The geometry of a convolution."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .adapter import Adapter, Array
 from .memory import inverse
 from .sizes import Shape, Size, Sizes
 
 
-class Convolution(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Convolution:
     """A checked cross-correlation. The tuples have an entry for each spatial axis."""
 
     axes: tuple[int, ...]

@@ -1,12 +1,13 @@
 """Index maps: which input cell each position of an endlessly extended axis copies."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .adapter import Adapter, Array
 from .sizes import Size
 
 
-class Run(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Run:
     """`length` input cells from `start`, going up (step 1), down (-1) or nowhere (0)."""
 
     start: int
@@ -26,7 +27,8 @@ class Run(NamedTuple):
         return cells if self.step == 1 else lib.xp.flip(cells, axis=axis)
 
 
-class Cycle(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Cycle:
     """An endless map: `forward` cells up from `first`, `backward` cells down from `top`, again.
 
     Position 0 is the start of a cycle, and also cell 0 of the unpadded axis.

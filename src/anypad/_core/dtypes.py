@@ -1,11 +1,13 @@
 """What each dtype can hold, by name, so that every library is held to the same limits."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 Kind = Literal["bool", "int", "uint", "float", "complex", "object", "duration", "date", "opaque"]
 
 
-class Dtype(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Dtype:
     name: str
     kind: Kind
     bits: int

@@ -111,7 +111,8 @@ class Mode(ABC):
             return value
         face, own = resized(lib.shape(x), span.axis, 1), lib.shape(value)
         full = (1,) * (len(face) - len(own)) + own
-        spread = [n if lib.sizes.equal(m, 1) else m for m, n in zip(full, face, strict=False)]
+        pairs = zip(full[: len(face)], face, strict=True)
+        spread = [n if lib.sizes.equal(m, 1) else m for m, n in pairs]
         if len(own) > len(face) or lib.sizes.differ(tuple(spread), face):
             raise ValueError(
                 f"{self.value_name} has shape {own}, which does not broadcast to {face}, the "

@@ -1,9 +1,11 @@
 """Plans: for each axis that changes, a size, a start and a stop. They hold no value or array.
 
 Cell 0 of the input is at position 0, so a pad is a window that reaches outside.
+The classes never change. They are no named tuples, whose properties PyTorch 2.8 cannot compile.
 """
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 from .adapter import Adapter, Array
 from .mode import Mode
@@ -15,7 +17,8 @@ Task: TypeAlias = Literal["pad", "window", "halo", "adjoint"]
 Values: TypeAlias = list[Any]
 
 
-class Span(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Span:
     """Border cells on one side of an axis: `length` of them, leaving out the `skip` nearest."""
 
     axis: int
@@ -40,7 +43,8 @@ class Span(NamedTuple):
         return self.moved(self.skip + nearer, length)
 
 
-class Axis(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Axis:
     """One axis of the result, which holds the positions from `start` up to `stop`."""
 
     axis: int

@@ -40,8 +40,9 @@ class Sizes:
 
     def differ(self, a: Shape, b: Shape) -> bool:
         """Whether two shapes differ for certain."""
-        pairs = zip(a, b, strict=False)
-        return len(a) != len(b) or any(self.less(m, n) or self.less(n, m) for m, n in pairs)
+        if len(a) != len(b):
+            return True
+        return any(self.less(m, n) or self.less(n, m) for m, n in zip(a, b, strict=True))
 
 
 INTEGERS = Sizes()

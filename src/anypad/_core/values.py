@@ -28,7 +28,8 @@ def python_number(name: str, value: Any) -> Any:
     if not hasattr(value, "__dlpack__") and not isinstance(value, (str, bytes, type)):
         if hasattr(value, "__index__"):
             return int(value)
-        if hasattr(value, "__complex__") and complex(value).imag != 0:
+        may_be_complex = isinstance(value, complex) or hasattr(value, "__complex__")
+        if may_be_complex and complex(value).imag != 0:
             return complex(value)
         if isinstance(value, complex):
             return value.real

@@ -1,6 +1,7 @@
 """The portable executor: any plan on any array, from slices, gathers and concatenation."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from .._core.adapter import Adapter, Array
@@ -25,8 +26,8 @@ def _into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
         if not lib.sizes.equal(shape[axis.axis], 1):
             if not lib.sizes.static(shape[axis.axis]):  # It may yet turn out to be 1.
                 value = lib.stretch(value, value, axis.axis, axis.size)
-            sides = [span._replace(mode=corner_mode(span.mode), slot=None) for span in axis.spans]
-            value = extend_axis(lib, value, axis._replace(spans=tuple(sides)), (), [])
+            sides = [replace(span, mode=corner_mode(span.mode), slot=None) for span in axis.spans]
+            value = extend_axis(lib, value, replace(axis, spans=tuple(sides)), (), [])
     return value
 
 
@@ -119,7 +120,7 @@ def extend_axis(
             return gather_axis(lib, x, axis, earlier, values)
         if axis.crops:  # Its spans are those of a pad that covers it.
             before, after = widths_of((axis,), axis.axis)
-            cover = axis._replace(start=-before, stop=axis.size + after, crops=False)
+            cover = replace(axis, start=-before, stop=axis.size + after, crops=False)
             index = lib.arange(axis.length, x) + (axis.start + before)
             return lib.xp.take(extend_axis(lib, x, cover, earlier, values), index, axis=axis.axis)
     parts = [lib.cut(x, axis.axis, *axis.inside()) if axis.crops else x]

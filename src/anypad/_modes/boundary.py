@@ -18,11 +18,13 @@ FIELDS: dict[type, tuple[str, ...]] = {}
 
 def attributes(rule: object) -> dict[str, Any]:
     """All that an object holds, its slots included."""
-    if not hasattr(rule, "__slots__"):
-        return dict(vars(rule))
-    members = [member for kind in type(rule).__mro__ for member in vars(kind).values()]
-    slots = [member.__name__ for member in members if isinstance(member, MemberDescriptorType)]
-    return {**vars(rule), **{name: getattr(rule, name) for name in slots if hasattr(rule, name)}}
+    if type(rule) in FIELDS:  # PyTorch 2.8 cannot compile `vars`.
+        return {name: getattr(rule, name) for name in type(rule).__annotations__}
+    found = dict(vars(rule))
+    for kind in type(rule).__mro__ if hasattr(rule, "__slots__") else ():
+        slots = [name for name, one in vars(kind).items() if isinstance(one, MemberDescriptorType)]
+        found.update({name: getattr(rule, name) for name in slots if hasattr(rule, name)})
+    return found
 
 
 def rule_with(kind: type, parts: dict[str, Any]) -> Any:

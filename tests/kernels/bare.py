@@ -1,0 +1,37 @@
+"""A check for a host that has NumPy and nothing more: `python -m tests.kernels.bare`."""
+
+import platform
+from unittest import mock
+
+import numpy as np
+
+import anypad
+from anypad import _calls
+from anypad._executors import host, settings
+
+from .. import oracle
+from .plans import random_case
+
+
+def check():
+    for seed in range(500):
+        case = random_case(seed)
+        result = anypad.window(case.x, case.bounds, case.mode, **case.options)
+        assert result.tobytes() == case.expected.tobytes(), seed
+    widths = {0: (1, 7), 1: (12, 2)}
+    for dtype in ("float32", "float64", "int64"):
+        x = np.random.default_rng(0).uniform(-99, 99, (3, 5)).astype(dtype)
+        for mode in oracle.MODES:
+            expected = oracle.pad(x, widths, mode)
+            np.testing.assert_allclose(anypad.pad(x, widths, mode), expected, atol=1e-2)
+
+
+if __name__ == "__main__":
+    settings.THREAD_BYTES = 1
+    with mock.patch.object(host, "_threads_for", return_value=(3, 0, True)) as launches:
+        check()
+    assert launches.call_count > 450, "the kernel did not run"
+    settings.PURE = True
+    _calls.REQUESTS.clear(), _calls.PLANS.clear(), _calls.SHORTCUTS.clear()
+    check()
+    print(f"right on {platform.machine()}, with the kernel on three threads and without it")
