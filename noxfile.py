@@ -122,7 +122,7 @@ def cross_compile(session, target, output, *flags):
 @nox.session
 @nox.parametrize("machine", ["aarch64", "i386"])
 def emulated(session, machine):
-    """The kernel's tests on Debian's Python under qemu. It needs mmdebstrap and qemu-user-static."""
+    """The kernel's tests on Debian's Python under qemu. Needs mmdebstrap and qemu-user-static."""
     session.install(ZIG)
     root = Path(session.create_tmp()).resolve() / "debian"
     if not root.exists():
@@ -173,7 +173,7 @@ def cross(session, system):
 @nox.session
 def downstream(session):
     """kornia, timm, MONAI and ptwt give the same results with anypad in place of their padding."""
-    libraries = ["kornia", "timm", "monai", "ptwt"]
+    libraries = ["kornia==0.9.2", "timm==1.0.32", "monai==1.6.2", "ptwt==1.0.1"]
     session.install(*PYTEST, "torch==2.14.1", "torchvision==0.29.1", *libraries, "-e", ".")
     pytest(session, "--backends", "torch", "tests/downstream/swaps.py", *session.posargs)
 

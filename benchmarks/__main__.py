@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import calls, features, pads, report, timing
+from . import calls, features, pads, report, timing, traced
 
 RESULTS = Path("build/benchmarks")
 ON_HOST = {
@@ -34,8 +34,9 @@ ON_GPU = {
     "torch-cuda": partial(pads.torch_suite, device="cuda"),
     "jax-cuda": partial(pads.jax_suite, platform="cuda"),
 }
+TRACED = {"traced": traced.suite}  # It compiles for some minutes, so it runs only by name.
 # TensorFlow has an environment of its own, so its suite runs only by name.
-SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **ON_GPU}
+SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **TRACED, **ON_GPU}
 
 
 def measure(suite, threads, seed):
@@ -65,10 +66,16 @@ def main():
     print(f"Sizes are drawn with --seed {options.seed}")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     for suite in suites:
-        only = "all" if suite in ON_GPU else "one" if suite.endswith("-calls") else options.threads
+        only = (
+            "all"
+            if suite in ON_GPU
+            else "one"
+            if suite.endswith(("-calls", "traced"))
+            else options.threads
+        )
         for threads in [only] if only else ["one", "all"]:
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
-            aligned = suite in ("torch", "jax", "conv")
+            aligned = suite in ("torch", "jax", "conv", "traced")
             env["GLIBC_TUNABLES"] = timing.keeping_freed_memory(aligned)
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"

@@ -142,11 +142,22 @@ def convolutions(results):
     return table(["Input", "Mode", "Time / zero-padded", "Time / F.pad, then convolve"], rows)
 
 
+def traced(results):
+    found = {}
+    for row in results.get(("traced", "one"), ()):
+        cells = found.setdefault((row["group"], row["name"]), {})
+        cells[row["mode"]] = f"{row['anypad'] / row['own']:.2f}"
+    modes = ["constant", "edge", "reflect", "wrap"]
+    rows = [[*key, *[cells.get(mode, "") for mode in modes]] for key, cells in found.items()]
+    return table(["Time / F.pad's", "Call", *modes], rows)
+
+
 def sections(results):
     """The tables by their names on the page. Those of the GPU come from its own suites alone."""
     gpu = {key: rows for key, rows in results.items() if key[0] in ON_GPU}
     host = {key: rows for key, rows in results.items() if key not in gpu}
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
+    tables["traced"] = traced(host)
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part, TITLES)
@@ -178,15 +189,16 @@ def chart(results):
 
 
 def rewrite_docs(results):
-    """Rewrite the host's tables if all its suites have results, and the GPU's if CuPy has."""
+    """Rewrite the host's tables if all its suites have results, and any other if its own has."""
     measured = {suite for suite, _ in results}
     has_host = measured >= {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
-    if not has_host and "cupy" not in measured:
+    if not has_host and not measured & {"cupy", "traced"}:
         raise SystemExit("there are no complete results; run the benchmark first")
     path = DOCS / "performance.md"
     text = path.read_text(encoding="utf-8")
     for name, body in sections(results).items():
-        if "cupy" in measured if name.startswith("gpu") else has_host:
+        alone = "cupy" if name.startswith("gpu") else name if name == "traced" else None
+        if alone in measured if alone else has_host:
             text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
     path.write_text(text, encoding="utf-8")
     if has_host:

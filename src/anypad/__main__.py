@@ -9,32 +9,38 @@ from ._executors import host, settings
 
 # The module of each library, and the function in it that makes an array.
 _LIBRARIES = {
-    "numpy": "asarray",
-    "cupy": "asarray",
-    "torch": "tensor",
-    "jax.numpy": "asarray",
-    "tensorflow": "constant",
-    "mlx.core": "array",
-    "dask.array": "asarray",
-    "array_api_strict": "asarray",
+    "numpy": ("numpy", "asarray"),
+    "cupy": ("cupy", "asarray"),
+    "torch": ("torch", "tensor"),
+    "jax": ("jax.numpy", "asarray"),
+    "tensorflow": ("tensorflow", "constant"),
+    "mlx": ("mlx.core", "array"),
+    "dask": ("dask.array", "asarray"),
+    "array_api_strict": ("array_api_strict", "asarray"),
 }
+# One axis and two take different ways through some libraries.
+_ROW, _PADDED_ROW = [1, 2, 3], [3, 2, 1, 2, 3, 2, 1]
 
 
-def _report(module: str, maker: str) -> tuple[bool, str]:
+def report(package: str) -> tuple[bool, str]:
     """Whether anypad is in order with this library, and a line about it."""
-    package = module.partition(".")[0]
     if find_spec(package) is None:
         return True, "not installed"
+    module, maker = _LIBRARIES[package]
     try:
         xp = import_module(module)
-        x = getattr(xp, maker)([1, 2, 3])
+        row, plane = getattr(xp, maker)(_ROW), getattr(xp, maker)([_ROW, _ROW])
     except Exception as error:  # a missing driver or a broken install, which is not ours to mend
         return True, f"installed, but makes no array here: {type(error).__name__}"
     version = getattr(sys.modules[package], "__version__", None) or xp.__version__
-    result = pad(x, 2, "reflect")
-    cells = [int(result[i]) for i in range(result.shape[0])]
+    try:
+        row, plane = pad(row, 2, "reflect"), pad(plane, 2, "reflect")
+        cells = [int(row[i]) for i in range(row.shape[0])]
+        corner = [int(plane[0, i]) for i in range(plane.shape[1])]
+    except Exception as error:
+        return False, f"{version:<12} {type(error).__name__}: {error}"
     kernel = " (CUDA kernel)" if package == "cupy" and not settings.PURE else ""
-    return cells == [3, 2, 1, 2, 3, 2, 1], f"{version:<12} {cells}{kernel}"
+    return cells == corner == _PADDED_ROW, f"{version:<12} {cells}{kernel}"
 
 
 def main() -> int:
@@ -43,9 +49,9 @@ def main() -> int:
     print(f"C kernel: {'switched off by ANYPAD_PURE' if settings.PURE else active}")
     print('pad([1, 2, 3], 2, "reflect"):')
     status = 0
-    for module, maker in _LIBRARIES.items():
-        right, line = _report(module, maker)
-        print(f"  {module.partition('.')[0]:<18}{line}{'' if right else '  WRONG'}", flush=True)
+    for package in _LIBRARIES:
+        right, line = report(package)
+        print(f"  {package:<18}{line}{'' if right else '  WRONG'}", flush=True)
         status |= not right
     return status
 

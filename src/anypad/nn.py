@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, Optional
 
 import torch
-from torch.compiler import is_dynamo_compiling
 
 from . import _torchscript
+from ._adapters import compiling
+from ._adapters.versions import require_recent
 from ._calls import run
 from ._conv import conv, read_padding
 from ._core.convolution import Convolution
@@ -20,6 +21,8 @@ from ._pad import pad
 from ._request import read_modes
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
+
+require_recent("torch")
 
 _FILLS = [name for name, mode in NAMED.items() if isinstance(mode, Fill)]
 _NO_PADDING = ("valid", (0,), (0, 0), (0, 0, 0))
@@ -280,7 +283,7 @@ class _Conv(_Padding):
         return self._in_python(input, weight, bias)
 
     def _in_python(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
-        eager = not is_dynamo_compiling() and type(input) is torch.Tensor
+        eager = not compiling() and type(input) is torch.Tensor
         if eager and (result := self._directly(input, weight, bias)) is not None:
             return result
         # Dict keys and values refer to a batched input. A proxy's rank is known only later.

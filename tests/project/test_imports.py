@@ -4,15 +4,19 @@ import ast
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
 import pytest
 
 import anypad
+from anypad._adapters import BY_TYPE
+from anypad._adapters.versions import OLDEST
 from anypad._core.mode import Mode
 from anypad._modes import NAMED, ModeName
 from anypad._modes.copying import Fill
+from backends import FACTS
 
 PACKAGE = Path(anypad.__file__).parent
 # The folders that each folder may import from. The public functions lie above them all.
@@ -116,3 +120,29 @@ def test_a_renamed_vendored_copy(tmp_path):
         "print(p.pad([1, 2], 1, (rule, 'wrap')), *kernels)"
     )
     assert python(code, cwd=tmp_path) == "[7 1 2 1] True True\n"
+
+
+@pytest.mark.parametrize(
+    ("package", "version", "message"),
+    [
+        ("numpy", "1.25.2", "NumPy 1.26"),
+        ("torch", "2.4.1+cpu", "PyTorch 2.5"),
+        ("jax", "0.4.38", "JAX 0.5"),
+    ],
+)
+def test_an_older_library_gets_one_sentence(monkeypatch, no_caches, package, version, message):
+    module = import_module(package)
+    x = getattr(module, "numpy", module).ones(3)
+    monkeypatch.setattr(module, "__version__", version)
+    for kind in list(BY_TYPE):
+        monkeypatch.delitem(BY_TYPE, kind)
+    with pytest.raises(RuntimeError, match=f"^anypad needs {message} or later, and this is"):
+        anypad.pad(x, 1)
+    assert not import_module("anypad.__main__").report(package)[0]
+
+
+def test_the_extras_and_the_oldest_tests_name_the_same_versions():
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8")
+    for package, (_, (major, minor)) in OLDEST.items():
+        assert f'"{package}>={major}.{minor}"' in project
+        assert f"=={major}.{minor}." in FACTS[package]["oldest"][0]

@@ -1,0 +1,122 @@
+"""Four libraries, with anypad in place of their padding: `nox -s downstream`."""
+
+import multiprocessing
+import types
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+
+import pytest
+import torch
+
+import anypad
+from anypad import _calls, compat
+
+
+def swap_functional(*names):
+    """In these modules, `F.pad` becomes `torch_pad`."""
+    functional = types.ModuleType("functional")
+    vars(functional).update(vars(torch.nn.functional), pad=compat.torch_pad)
+    for name in names:
+        import_module(name).F = functional
+
+
+def kornia_calls(swapped):
+    from kornia import filters
+
+    if swapped:
+        swap_functional("kornia.filters.filter", "kornia.filters.sobel")
+    x, kernel = torch.rand(2, 3, 9, 11), torch.rand(1, 3, 4)
+    for mode in ("constant", "reflect", "replicate", "circular"):
+        yield filters.filter2d, (x, kernel, mode), True
+        yield filters.filter3d, (x[:, None], kernel[None], mode), False
+    yield filters.GaussianBlur2d((5, 3), (1.5, 0.8)), (x,), False
+    yield filters.spatial_gradient, (x,), False
+
+
+def timm_calls(swapped):
+    import timm
+    from timm import layers
+
+    if swapped:
+        swap_functional("timm.layers.padding", "timm.layers.blur_pool")
+    x = torch.rand(2, 3, 33, 40)
+    yield timm.create_model("tf_mobilenetv3_small_minimal_100").eval(), (x,), True
+    yield layers.Conv2dSame(3, 4, 4, stride=2), (x,), True
+    yield layers.MaxPool2dSame(3, stride=2), (x,), True
+    yield layers.BlurPool2d(3, filt_size=5), (x,), True
+    yield torch.fx.symbolic_trace(layers.BlurPool2d(3)), (x,), True
+
+
+def monai_calls(swapped):
+    from monai import transforms
+    from monai.data import MetaTensor
+
+    def pad_nd(img, to_pad, mode="constant", value=None, **options):
+        names = {"replicate": "edge", "circular": "wrap"}
+        fill = {} if value is None else {"constant_values": value}
+        return anypad.pad(img, to_pad, names.get(mode, mode), **fill, **options)
+
+    functional = import_module("monai.transforms.croppad.functional")
+    if swapped:
+        functional.pad_nd = pad_nd
+    x = torch.rand(2, 5, 6, 7)
+    for mode in ("constant", "replicate", "circular", "reflect", "symmetric", "mean"):
+        yield transforms.SpatialPad((8, 9, 7), mode=mode), (MetaTensor(x),), False
+    yield transforms.DivisiblePad(4, value=2.5), (MetaTensor(x),), False
+    yield functional.pad_nd, (x, [(0, 0), (1, 2), (0, 3), (2, 0)], "reflect"), False
+
+
+def ptwt_calls(swapped):
+    import ptwt
+    import pywt
+
+    def padder(count):
+        def pad(data, wavelet, *, mode=None, padding=None):
+            width = len(wavelet) - 2
+            widths = {i: (width, width + data.shape[i] % 2) for i in range(-count, 0)}
+            return anypad.pad(data, widths, **compat.mode_from("pywt", mode or "reflect"))
+
+        return pad
+
+    if swapped:
+        import_module("ptwt.conv_transform")._fwt_pad = padder(1)
+        import_module("ptwt.conv_transform_2")._fwt_pad2 = padder(2)
+        swap_functional("ptwt.stationary_transform")
+    x, wavelet = torch.rand(2, 23, 32), pywt.Wavelet("db3")
+    for mode in ("reflect", "zero", "constant", "periodic", "symmetric"):
+        yield lambda x, mode=mode: ptwt.wavedec(x, wavelet, mode=mode, level=2), (x,), False
+        yield lambda x, mode=mode: ptwt.wavedec2(x, wavelet, mode=mode, level=1), (x,), False
+    yield lambda x: ptwt.swt(x, wavelet, 2), (x,), False
+
+
+def as_arrays(result):
+    if isinstance(result, torch.Tensor):
+        return [torch.as_tensor(result).detach().numpy()]
+    return [array for part in result for array in as_arrays(part)]
+
+
+def results(calls, swapped):
+    """Each call's result when eager, scripted if it scripts, and compiled."""
+    torch.manual_seed(0)
+    found = {}
+    for i, (function, arguments, scripts) in enumerate(calls(swapped)):
+        _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()
+        found[i, "eager"] = as_arrays(function(*arguments))
+        assert bool(_calls.REQUESTS) == swapped, f"call {i} does not show the swap"
+        if scripts:
+            script = torch.jit.script(function)
+            assert ("_torchscript.py" in str(script.inlined_graph)) == swapped
+            found[i, "scripted"] = as_arrays(script(*arguments))
+        torch.compiler.reset()
+        compiled = torch.compile(function, backend="inductor" if i == 1 else "aot_eager")
+        found[i, "compiled"] = as_arrays(compiled(*arguments))
+    return found
+
+
+@pytest.mark.parametrize("calls", [kornia_calls, timm_calls, monai_calls, ptwt_calls])
+def test_results_are_the_same_after_the_swap(calls):
+    both = []
+    for swapped in (False, True):  # Each needs its own process, as TorchScript keeps what it made.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            both.append(pool.submit(results, calls, swapped).result())
+    torch.testing.assert_close(*both, atol=1e-5, rtol=1e-5)
