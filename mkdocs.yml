@@ -1,9 +1,20 @@
 site_name: anypad
 site_description: Pad any array, with one meaning, at the speed of a copy.
 theme:
-  name: readthedocs
-  highlightjs: false
-extra_css: [tables.css]
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, search.highlight, search.suggest]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+plugins: [search]
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
 exclude_docs: |
   *.py
   __pycache__/
@@ -16,8 +27,10 @@ nav:
   - Boundary conditions: boundaries.md
   - Stencils and convolution: stencils.md
   - Migrating: migrating.md
-  - Backends and compilers: backends.md
+  - Backends and platforms: backends.md
+  - PyTorch's tools: torch.md
   - Performance: performance.md
   - API: api.md
   - Architecture: architecture.md
   - Limits and scope: scope.md
+  - Changelog: changelog.md

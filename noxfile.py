@@ -102,6 +102,13 @@ def oldest_compiler(session):
     pytest(session, "--backends", "torch", *(session.posargs or MATRIX))
 
 
+@nox.session
+def system(session):
+    """The kernel's tests, and the matrix on NumPy, PyTorch and JAX, on any operating system."""
+    session.install(*PYTEST, *pinned("numpy", "torch", "jax"), ".")
+    pytest(session, "--backends", "numpy,torch,jax", *MATRIX, "tests/kernels/test_c_kernel.py")
+
+
 def cross_compile(session, target, output, *flags):
     limited = "-DPy_LIMITED_API=0x030B0000"
     compiler = [
@@ -138,7 +145,9 @@ def emulated(session, machine):
     target = f"{machine.replace('i386', 'x86')}-linux-gnu"
     cross_compile(session, target, site / "anypad/_executors/_host.abi3.so", *headers)
     search = f"LD_LIBRARY_PATH={libraries}/blas:{libraries}/lapack"
-    python = [f"qemu-{machine}-static", "-L", root, "-E", search, root / "usr/bin/python3.13"]
+    # The default Arm core signs pointers, which qemu is very slow at.
+    qemu = [f"qemu-{machine}-static", *(["-cpu", "neoverse-n1"] if machine == "aarch64" else [])]
+    python = [*qemu, "-L", root, "-E", search, root / "usr/bin/python3.13"]
     session.run(*python, "-m", "tests.kernels.bare", external=True)
     if machine == "aarch64":  # The other tests need ml_dtypes, which has no 32-bit wheel.
         wheel = [

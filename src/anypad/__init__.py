@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ._stencil import stencil
     from ._window import window
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Boundary", "Constant", "Dirichlet", "Neumann", "Robin", "compat", "conv", "fill_halo",
     "index_map", "pad", "pad_adjoint", "padded_shape", "stencil", "unpad", "widths", "window",

@@ -22,6 +22,7 @@ def run_session(text, names, title):
     return len(test.examples)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page):
     names = {"__name__": "__main__"}

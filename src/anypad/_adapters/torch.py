@@ -108,7 +108,12 @@ class TorchAdapter(Adapter):
 
     def convert(self, value: Any, like: Array) -> Array:
         if self.owns(value):
-            return self.accept(value).to(like)
+            value = self.accept(value)  # A trace would keep even a conversion that does nothing.
+            return (
+                value
+                if value.dtype == like.dtype and value.device == like.device
+                else value.to(like)
+            )
         if not is_number(value):
             return torch.tensor(value, dtype=like.dtype, device=like.device)
         if like.dtype == torch.uint64 and value >= 2**63:  # Tracers hold no such constant.
