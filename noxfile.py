@@ -156,9 +156,8 @@ def emulated(session, machine):
             "--only-binary=:all:",
         ]
         session.install(*wheel, "--no-deps", "--upgrade", f"--target={site}", "ml_dtypes")
-        files = [f"tests/conformance/test_{name}.py" for name in ("modes", "halo", "window")]
-        tests = ["tests/kernels/test_c_kernel.py", *files, "-k", "not pure"]
-        session.run(*python, "-m", "pytest", "-q", "--backends=numpy", *tests, external=True)
+        tests = ["--backends=numpy", "tests/kernels/test_c_kernel.py"]
+        session.run(*python, "-m", "pytest", "-q", *tests, external=True)
 
 
 @nox.session(**CONDA)

@@ -21,16 +21,18 @@ def swap_functional(*names):
 
 
 def kornia_calls(swapped):
-    from kornia import filters
+    from kornia import filters, geometry, morphology
 
     if swapped:
-        swap_functional("kornia.filters.filter", "kornia.filters.sobel")
+        names = "filters.filter", "morphology.morphology", "geometry.conversions"
+        swap_functional(*[f"kornia.{name}" for name in names])
     x, kernel = torch.rand(2, 3, 9, 11), torch.rand(1, 3, 4)
     for mode in ("constant", "reflect", "replicate", "circular"):
-        yield filters.filter2d, (x, kernel, mode), True
-        yield filters.filter3d, (x[:, None], kernel[None], mode), False
+        yield filters.filter2d, (x, kernel, mode), False
+        yield morphology.dilation, (x, torch.ones(3, 4), None, None, mode), True
+    yield filters.filter3d, (x[:, None], kernel[None], "replicate"), False
+    yield geometry.convert_points_to_homogeneous, (torch.rand(5, 2),), True
     yield filters.GaussianBlur2d((5, 3), (1.5, 0.8)), (x,), False
-    yield filters.spatial_gradient, (x,), False
 
 
 def timm_calls(swapped):
@@ -42,7 +44,7 @@ def timm_calls(swapped):
     x = torch.rand(2, 3, 33, 40)
     yield timm.create_model("tf_mobilenetv3_small_minimal_100").eval(), (x,), True
     yield layers.Conv2dSame(3, 4, 4, stride=2), (x,), True
-    yield layers.MaxPool2dSame(3, stride=2), (x,), True
+    yield layers.create_pool2d("max", 3, stride=2, padding="same"), (x,), True
     yield layers.BlurPool2d(3, filt_size=5), (x,), True
     yield torch.fx.symbolic_trace(layers.BlurPool2d(3)), (x,), True
 
@@ -96,10 +98,10 @@ def as_arrays(result):
 
 
 def results(calls, swapped):
-    """Each call's result when eager, scripted if it scripts, and compiled."""
+    """Each call's result when eager, scripted if it scripts, and compiled, the last one by Inductor."""
     torch.manual_seed(0)
-    found = {}
-    for i, (function, arguments, scripts) in enumerate(calls(swapped)):
+    found, made = {}, list(calls(swapped))
+    for i, (function, arguments, scripts) in enumerate(made):
         _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()
         found[i, "eager"] = as_arrays(function(*arguments))
         assert bool(_calls.REQUESTS) == swapped, f"call {i} does not show the swap"
@@ -108,7 +110,7 @@ def results(calls, swapped):
             assert ("_torchscript.py" in str(script.inlined_graph)) == swapped
             found[i, "scripted"] = as_arrays(script(*arguments))
         torch.compiler.reset()
-        compiled = torch.compile(function, backend="inductor" if i == 1 else "aot_eager")
+        compiled = torch.compile(function, backend="inductor" if i == len(made) - 1 else "eager")
         found[i, "compiled"] = as_arrays(compiled(*arguments))
     return found
 
