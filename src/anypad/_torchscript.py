@@ -60,6 +60,17 @@ def _border(x: Tensor, axis: int, side: int, given: Side) -> Tensor:
     return x.transpose(0, axis)[_sources(position, size, side, mode)].transpose(0, axis)
 
 
+def _extended(x: Tensor, axis: int, before: Side, after: Side) -> Tensor:
+    """One axis padded. Autocast, which a script cannot switch off, may refuse to concatenate."""
+    shape, start = list(x.shape), 0
+    shape[axis] += before[0] + after[0]
+    result = x.new_empty(shape)
+    for piece in [_border(x, axis, 0, before), x, _border(x, axis, 1, after)]:
+        result.narrow(axis, start, piece.shape[axis]).copy_(piece)
+        start += piece.shape[axis]
+    return result
+
+
 def pad_sides(x: Tensor, sides: Sides) -> Tensor:
     """Pad each axis of x by its sides, with F.pad where that is right."""
     flat: list[int] = []
@@ -87,8 +98,7 @@ def pad_sides(x: Tensor, sides: Sides) -> Tensor:
         padded = x
         for axis, (before, after) in enumerate(sides):
             if before[0] + after[0] > 0:
-                pieces = [_border(padded, axis, 0, before), padded, _border(padded, axis, 1, after)]
-                padded = torch.cat(pieces, axis)
+                padded = _extended(padded, axis, before, after)
     if x.dim() == 4 and not x.is_contiguous() and x.stride(1) == 1:
         return padded.contiguous(memory_format=torch.channels_last)
     return padded
@@ -158,7 +168,12 @@ def convolve(
             plain = plain and mode == "constant" and fill == 0
     widths = [pair[0][0] for pair in sides[2:]] if plain else zeros
     x = x if plain else pad_sides(x, sides)
-    y = torch.convolution(x, weight, bias, stride, widths, dilation, False, zeros, groups)
+    if len(stride) == 1:
+        y = torch.conv1d(x, weight, bias, stride, widths, dilation, groups)
+    elif len(stride) == 2:
+        y = torch.conv2d(x, weight, bias, stride, widths, dilation, groups)
+    else:
+        y = torch.conv3d(x, weight, bias, stride, widths, dilation, groups)
     return y.squeeze(0) if input.dim() < weight.dim() else y
 
 

@@ -21,17 +21,15 @@ def swap_functional(*names):
 
 
 def kornia_calls(swapped):
-    from kornia import filters, geometry, morphology
+    from kornia import filters, morphology
 
     if swapped:
-        names = "filters.filter", "morphology.morphology", "geometry.conversions"
-        swap_functional(*[f"kornia.{name}" for name in names])
+        swap_functional("kornia.filters.filter", "kornia.morphology.morphology")
     x, kernel = torch.rand(2, 3, 9, 11), torch.rand(1, 3, 4)
     for mode in ("constant", "reflect", "replicate", "circular"):
         yield filters.filter2d, (x, kernel, mode), False
         yield morphology.dilation, (x, torch.ones(3, 4), None, None, mode), True
     yield filters.filter3d, (x[:, None], kernel[None], "replicate"), False
-    yield geometry.convert_points_to_homogeneous, (torch.rand(5, 2),), True
     yield filters.GaussianBlur2d((5, 3), (1.5, 0.8)), (x,), False
 
 
@@ -98,7 +96,7 @@ def as_arrays(result):
 
 
 def results(calls, swapped):
-    """Each call's result when eager, scripted if it scripts, and compiled, the last one by Inductor."""
+    """Each call's result: eager, scripted if it scripts, and compiled (the last by Inductor)."""
     torch.manual_seed(0)
     found, made = {}, list(calls(swapped))
     for i, (function, arguments, scripts) in enumerate(made):

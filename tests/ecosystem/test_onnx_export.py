@@ -73,3 +73,12 @@ def test_a_pad_is_one_node(tmp_path, case):
     assert case[1] != "fixed" or len(graph.node) == 1
     for x in (sample((1, 3, least, least)), sample((3, 3, 11, 24))):
         np.testing.assert_array_equal(run_onnx(path, x), Model()(x))
+
+
+@pytest.mark.filterwarnings("ignore:Constant folding")
+@pytest.mark.parametrize("mode", oracle.COPYING)
+def test_the_exporter_for_torch_jit_at_any_rank(tmp_path, mode):
+    for shape, axis in [((5,), 0), ((4, 5), 1), ((4, 5), None), ((2, 3, 4, 5), (2, 3))]:
+        layer, x, path = anypad.nn.Pad(1, mode, axis=axis), sample(shape), tmp_path / "model.onnx"
+        torch.onnx.export(layer, (torch.from_numpy(x),), path, dynamo=False)
+        np.testing.assert_array_equal(run_onnx(path, x), layer(x))

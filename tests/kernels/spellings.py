@@ -30,7 +30,7 @@ FILLS = [
     2**63 - 1, 2**63, -(2**63), 2**64 - 1, -0.0, 0.1, 2.5, 1 + 2**-11 + 2**-40, 1 + 2**-8, 2**-25,
     2**-24 * 1.5, 1e-45, 5e-324, 3.4028235e38, 3.4028236e38, 1e300, math.inf, -math.inf, math.nan,
     -math.nan, 1j, np.float16(0.1), np.float32(1e-40), np.int8(-3), np.uint64(2**64 - 1),
-    np.array(1.5), np.timedelta64(1), b"abcd", "1", None,
+    np.array(1.5), np.timedelta64(1, "s"), b"abcd", "1", None,
 ]  # fmt: skip
 
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 import torch
+from torch._dynamo.testing import CompileCounter
 from torch.export import Dim
 from torch.overrides import TorchFunctionMode
 
@@ -218,6 +219,25 @@ def test_widths_that_may_be_zero_make_one_graph_also_with_gradients(mode, tracke
         return anypad.pad(x * scale, widths.to_multiple(x.shape, (4, 2), side="both"), mode)
 
     check_compiled(function)
+
+
+@pytest.mark.needs_torch("2.8")
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+def test_a_changing_whole_fill_makes_no_graph_per_value(dtype):
+    def function(x, fill):
+        return anypad.pad(x, 1, constant_values=fill)
+
+    torch.compiler.reset()
+    counter, x = CompileCounter(), torch.ones(2, 3, dtype=dtype)
+    compiled = torch.compile(function, fullgraph=True, backend=counter)
+    for fill in range(2, 7):
+        close(compiled(x, fill), function(x, fill))
+    assert counter.frame_count == 2
+
+
+@pytest.mark.parametrize("mode", OWN)
+def test_vmap_takes_an_empty_batch(mode):
+    assert torch.vmap(lambda x: anypad.pad(x, 1, mode))(torch.rand(0, 3, 4)).shape == (0, 5, 6)
 
 
 def test_torch_pad_with_symbolic_widths_compiles():

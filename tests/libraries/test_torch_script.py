@@ -117,6 +117,16 @@ def test_a_scripted_convolution(keywords):
             close(script(tensor(shape)), layer(tensor(shape)))
 
 
+def test_a_script_keeps_complex_and_float16():
+    layer = anypad.nn.Conv2d(2, 2, 3, padding=1, padding_mode="wrap", dtype=torch.complex64)
+    x = tensor((1, 2, 4, 5), "complex64")
+    close(torch.jit.script(layer)(x), layer(x))
+    for mode in ("symmetric", "reflect", "constant"):
+        layer, x = anypad.nn.Pad(2, mode, axis=-1), tensor((2, 5), "float16")
+        with torch.autocast("cpu", torch.bfloat16):
+            assert outcome(torch.jit.script(layer), x) == outcome(layer, x)
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_scripted_convolution_trains_the_layers_own_weight(count):
     layer = getattr(anypad.nn, f"Conv{count}d")(2, 2, 3, padding=1, padding_mode="circular")

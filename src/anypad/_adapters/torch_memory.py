@@ -32,7 +32,7 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
 
 
 _record = direct_apply(_Recorded)  # `is_plain` has ruled out function transforms.
-_has_storage, _is_transforming = _TORCH.has_storage, _TORCH.is_transforming
+_has_storage, is_transformed = _TORCH.has_storage, _TORCH.is_transformed
 _dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
 _is_jit_tracing, _has_function_mode = _TORCH.is_jit_tracing, _TORCH.has_function_mode
 
@@ -42,7 +42,7 @@ def _is_bare(x: Array) -> bool:
     return not (
         type(x) not in _PLAIN
         or not _has_storage(x)
-        or _is_transforming()
+        or is_transformed()
         or _dual_level() >= 0
         or _has_dispatch_mode()
         or _is_jit_tracing()

@@ -8,6 +8,7 @@ from torch.nn.functional import pad
 
 from .._core.adapter import Array
 from .._core.grammar import Pair
+from .torch_memory import is_transformed
 from .torch_sizes import SIZES, is_compiling_for_itself
 from .versions import TRACED_TORCH, is_older
 
@@ -55,13 +56,17 @@ def own_pad(x: Array, name: str, widths: list[Pair], fill: Any) -> Callable[...,
         return None
     if not RECENT or (x.dtype not in _DTYPES and (x.dtype != torch.bool or fill is None)):
         return None
-    if SIZES.any_zero(x.shape):
+    if SIZES.any_zero(x.shape) or is_transformed():  # vmap may hide an empty axis.
         return None
     first = padded.index(True)
     if fill is not None:
+        symbolic = torch.compiler.is_dynamo_compiling() and not SIZES.static(fill)
+        if symbolic and abs(fill) < 2**63 and fill == int(fill):
+            return None  # F.pad needs a graph for each value. A gather needs one for all integers.
         exact = x.dtype != torch.int64 or abs(fill) <= 2**53  # It passes through a double.
         return (lambda x: pad(x, _flat(widths[first:]), mode, fill)) if exact else None
-    if mode == "circular" and not SIZES.static(*_flat(widths)):  # It would branch on each width.
+    # "circular" branches on each width, and the ONNX exporter for torch.jit mistakes its axes.
+    if mode == "circular" and (not SIZES.static(*_flat(widths)) or torch.jit.is_tracing()):
         return None
     # Inductor makes many passes of "circular". Up to PyTorch 2.13 at least, it also fails in the
     # gradient of "replicate" for channels-last, which it may choose by itself.

@@ -41,7 +41,7 @@ class Internals:
     def __init__(self, torch: Any) -> None:
         core = partial(_find, "torch._C")
         self.has_storage = core("_has_storage", _no)
-        self.is_transforming = core("_are_functorch_transforms_active", _yes)
+        self.is_transformed = core("_are_functorch_transforms_active", _yes)
         self.is_jit_tracing = core("_is_tracing", torch.jit.is_tracing)
         self.has_dispatch_mode = core("_len_torch_dispatch_stack", _yes)
         self.has_function_mode = core("_is_torch_function_mode_enabled", _yes)
