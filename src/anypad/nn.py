@@ -6,7 +6,6 @@ from typing import Any, Optional
 import torch
 
 from . import _torchscript
-from ._adapters import compiling
 from ._adapters.versions import require_recent
 from ._calls import run
 from ._conv import conv, read_padding
@@ -194,12 +193,13 @@ class Pad(_Padding):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if torch.jit.is_scripting():
             return _torchscript.pad_by_rank(input, self._sides)
-        return self._in_python(input)
+        mode = self.mode
+        if type(mode) is str and not self.options:
+            return run("pad", input, self.pad_width, TORCH_NAMES.get(mode, mode), self.axis, {})
+        return self._by_pad(input)
 
-    def _in_python(self, input: torch.Tensor) -> torch.Tensor:
+    def _by_pad(self, input: torch.Tensor) -> torch.Tensor:
         mode, options = self._current()
-        if type(mode) is str and not options:
-            return run("pad", input, self.pad_width, mode, self.axis, options)
         return pad(input, self.pad_width, mode, axis=self.axis, **options)
 
     def extra_repr(self) -> str:
@@ -280,12 +280,11 @@ class _Conv(_Padding):
     ) -> torch.Tensor:
         if torch.jit.is_scripting():
             return _torchscript.convolve(input, weight, bias, self._geometry)
-        return self._in_python(input, weight, bias)
+        eager = not torch.compiler.is_dynamo_compiling() and type(input) is torch.Tensor
+        result = self._directly(input, weight, bias) if eager else None
+        return self._by_conv(input, weight, bias) if result is None else result
 
-    def _in_python(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
-        eager = not compiling() and type(input) is torch.Tensor
-        if eager and (result := self._directly(input, weight, bias)) is not None:
-            return result
+    def _by_conv(self, input: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
         # Dict keys and values refer to a batched input. A proxy's rank is known only later.
         missing = len(self.kernel_size) + 2 - input.ndim
         if isinstance(input, torch.fx.Proxy) or missing == 1:
