@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import anypad
-from anypad._adapters import cuda_driver
+from anypad._adapters import cuda_driver, torch_memory
 from anypad._adapters.torch import ADAPTER
 from anypad._executors import settings
 
@@ -48,7 +48,7 @@ def test_pytorchs_calls_reach_the_driver(monkeypatch, no_caches, tmp_path):
         return driver, None, len(kernels) - 1
 
     monkeypatch.setattr(cuda_driver, "load", load)
-    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda device: 77, raising=False)
+    monkeypatch.setattr(torch_memory._TORCH, "cuda_stream", lambda device: 77)
     monkeypatch.setattr(ADAPTER.memory, "place", lambda x: "cuda")
     for name in ("locate_if_free", "locate_if_plain"):
         monkeypatch.setattr(ADAPTER.memory, name, lambda x: None)

@@ -97,7 +97,7 @@ def test_a_traced_constant_pad_is_jaxs_own(backend, fill):
         steps = jax.make_jaxpr(function)(jax.ShapeDtypeStruct(shape, x.dtype)).eqns
         assert [step.primitive.name for step in steps] == ["pad"]
     backend.check(jax.jit(function)(x), function(host))
-    backend.check(jax.grad(lambda x: function(x).sum())(x), np.ones_like(host))
+    assert_same(np.asarray(jax.grad(lambda x: function(x).sum())(x)), np.ones_like(host))
     assert jax.jit(function)(jnp.full((1, 1, 1), 2.0)).weak_type
 
 

@@ -87,7 +87,7 @@ EXTENTS = {
 
 
 @pytest.mark.needs_torch("2.8")
-@pytest.mark.parametrize("extent", EXTENTS)
+@pytest.mark.parametrize("extent", briefly(EXTENTS, ["fixed", "to_multiple"]))
 @pytest.mark.parametrize("mode", OWN)
 def test_an_export_with_dynamic_sizes_is_one_operator(mode, extent):
     def function(x):
@@ -211,7 +211,7 @@ def test_torch_compile_is_handed_one_operator(mode, width):
 
 
 @pytest.mark.parametrize("tracked", briefly([False, True], [True]))
-@pytest.mark.parametrize("mode", briefly(OWN, ["constant", "edge"]))
+@pytest.mark.parametrize("mode", briefly(OWN, ["constant"]))
 def test_widths_that_may_be_zero_make_one_graph_also_with_gradients(mode, tracked):
     scale = torch.ones((), requires_grad=tracked)
 

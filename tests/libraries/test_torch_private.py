@@ -124,6 +124,7 @@ int omp_get_num_threads(void) { return 1; }
 
 @on_linux
 @pytest.mark.skipif(not shutil.which("cc"), reason="it needs a C compiler")
+@pytest.mark.full
 def test_a_preloaded_runtime_is_the_one_that_lends(tmp_path):
     library = str(tmp_path / "runtime.so")
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]

@@ -23,6 +23,7 @@ def run_session(text, names, title):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")  # in torchao's source
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page):
     names = {"__name__": "__main__"}
