@@ -89,8 +89,11 @@ def pythons(session, version):
 @nox.parametrize("name", [name for name, facts in FACTS.items() if facts["oldest"]])
 def oldest(session, name):
     """The matrix on Python 3.10, with the oldest version of a library that anypad supports."""
-    session.conda_install(*FACTS[name]["oldest"], channel="conda-forge")
-    session.install(*ANY_PYTEST, "array-api-compat==1.12.0", ".")
+    pins = FACTS[name]["oldest"]
+    if pins[0].startswith("pytorch-cpu"):
+        session.conda_install(pins[0], channel="conda-forge")
+        pins = pins[1:]
+    session.install(*ANY_PYTEST, *pins, "array-api-compat==1.12.0", ".")
     pytest(session, "--backends", name, *(session.posargs or MATRIX))
 
 

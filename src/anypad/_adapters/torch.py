@@ -11,7 +11,7 @@ from .._core.dtypes import INEXACT, Dtype, named
 from .._core.memory import inverse
 from .._core.sizes import Shape, Size
 from .._core.values import is_number
-from .torch_memory import TorchMemory, is_plain
+from .torch_memory import TorchMemory, is_plain, single
 from .torch_pad import RECENT, is_autocast, own_pad, without_autocast
 from .torch_private import take_unchecked
 from .torch_sizes import SIZES, is_compiling_for_itself, is_traced_numpy
@@ -118,7 +118,7 @@ class TorchAdapter(Adapter):
             return torch.tensor(value, dtype=like.dtype, device=like.device)
         if like.dtype == torch.uint64 and value >= 2**63:  # Tracers hold no such constant.
             return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
-        return torch.full((), value, dtype=like.dtype, device=like.device)
+        return single(value, like.dtype, like.device)
 
     def arange(self, count: Size, like: Array) -> Array:
         return torch.arange(count, dtype=torch.int64, device=like.device)

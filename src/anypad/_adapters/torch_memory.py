@@ -61,6 +61,13 @@ def is_plain(x: Array) -> bool:
     return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr() and not _TORCH.is_zero_tensor(x))
 
 
+def single(number: Any, dtype: Any, device: Any) -> Array:
+    """A checked number as a 0-d tensor."""
+    if dtype.is_floating_point and dtype.itemsize == 1:  # PyTorch 2.5 cannot fill one with float8.
+        return torch.full((), number, dtype=torch.float32, device=device).to(dtype)
+    return torch.full((), number, dtype=dtype, device=device)
+
+
 def _locate(x: Array) -> tuple[Any, ...]:
     return x.data_ptr(), x.storage_offset(), x.untyped_storage().nbytes(), x.shape, x.stride()
 
@@ -96,7 +103,7 @@ class TorchMemory(Memory):
         return like.new_empty_strided(shape, dense_strides(shape, order or self.order(like), 1))
 
     def encode(self, value: Any, like: Array) -> bytes:
-        item = torch.full((), value, dtype=like.dtype, device="cpu") if is_number(value) else value
+        item = single(value, like.dtype, "cpu") if is_number(value) else value
         return ctypes.string_at(item.data_ptr(), item.itemsize)
 
     def threads(self) -> tuple[int, int]:
