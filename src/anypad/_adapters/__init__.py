@@ -45,13 +45,13 @@ def is_cached(x: Array) -> bool:
     return not compiling() and type(x) in BY_TYPE
 
 
-def _is(array: object, module: str, name: str) -> bool:
+def is_instance(array: object, module: str, name: str) -> bool:
     kind = getattr(sys.modules.get(module), name, None)
     return isinstance(kind, type) and isinstance(array, kind)
 
 
 def is_masked(array: object) -> bool:
-    return _is(array, "numpy.ma", "MaskedArray")
+    return is_instance(array, "numpy.ma", "MaskedArray")
 
 
 def as_lists(value: Any) -> Any:
@@ -79,14 +79,16 @@ def _load(name: str) -> Adapter:
 
 
 def _find(array: Any) -> Adapter:
-    if _is(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         return _load("torch")
     for module, name, file in _ARRAYS:
-        if _is(array, module, name):
+        if is_instance(array, module, name):
             return _load(file)
     if "tensorflow" in sys.modules and hasattr(type(array), "__tf_tensor__"):
         return _load("tensorflow")
-    if _is(array, "tensorflow", "SparseTensor") or _is(array, "tensorflow", "RaggedTensor"):
+    if is_instance(array, "tensorflow", "SparseTensor") or is_instance(
+        array, "tensorflow", "RaggedTensor"
+    ):
         raise _refusal(array, "its sparse or ragged storage would be lost; make it dense first")
     if isinstance(array, type):
         raise TypeError(f"cannot pad the class {array.__name__}; give an array")
@@ -95,7 +97,7 @@ def _find(array: Any) -> Adapter:
     for name, reason in _MEANINGFUL.items():
         if name in names:
             raise _refusal(array, reason)
-    if not _is(array, "numpy", "ndarray") and not _is(array, "numpy", "generic"):
+    if not is_instance(array, "numpy", "ndarray") and not is_instance(array, "numpy", "generic"):
         if "__array_namespace__" in names:
             from .standard import standard
 
@@ -125,7 +127,7 @@ def adapter_for(array: Any) -> tuple[Adapter, Array]:
 
 def watcher_of(array: Any) -> Adapter | None:
     """The adapter for an array whose class sees each function call. It asks the array nothing."""
-    if not _is(array, "torch", "Tensor"):
+    if not is_instance(array, "torch", "Tensor"):
         return None
     lib = BY_TYPE.get(sys.modules["torch"].Tensor) or _load("torch")
     return lib if lib.memory is not None and lib.memory.is_watched(array) else None

@@ -1,6 +1,6 @@
 """Every name that PyTorch does not promise to keep, each with a safe answer for when it is gone.
 
-The safe answer is always the slower way: ordinary operators, or a size that is not known.
+The safe answer is always the slower way: ordinary operators, or more graphs.
 Importing this module does not import PyTorch.
 """
 
