@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import calls, features, pads, report, timing, traced
+from . import calls, features, filters, pads, report, timing, traced
 
 RESULTS = Path("build/benchmarks")
 ON_HOST = {
@@ -22,6 +22,8 @@ ON_HOST = {
     "jax": pads.jax_suite,
     "features": features.numpy_suite,
     "conv": features.conv_suite,
+    "filters": filters.numpy_suite,
+    "depthwise": filters.depthwise_suite,
 }
 # These are about the cost of a call, so they run on one thread only.
 CALLS = {
@@ -76,7 +78,8 @@ def main():
         for threads in [only] if only else ["one", "all"]:
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
             aligned = suite in ("torch", "jax", "conv", "traced")
-            env["GLIBC_TUNABLES"] = timing.keeping_freed_memory(aligned)
+            if suite != "depthwise":  # That one has the allocator as users have it.
+                env["GLIBC_TUNABLES"] = timing.keeping_freed_memory(aligned)
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"
             command = [sys.executable, "-m", "benchmarks", suite, "--threads", threads, "--here"]

@@ -142,6 +142,20 @@ def convolutions(results):
     return table(["Input", "Mode", "Time / zero-padded", "Time / F.pad, then convolve"], rows)
 
 
+def filters(results):
+    rows = []
+    for suite in ("filters", "depthwise"):
+        for group, other in distinct(results, suite, lambda row: (row["group"], row["against"])):
+            mean = cell(results, suite, lambda row, g=group: row["group"] == g, "own", "anypad")
+            worst = []
+            for run in [results[key] for key in ((suite, "one"), (suite, "all")) if key in results]:
+                own = [row for row in run if row["group"] == group]
+                row = min(own, key=lambda row: row["own"] / row["anypad"])
+                worst.append(f"{row['own'] / row['anypad']:.2f} ({row['name']}, {row['mode']})")
+            rows.append([group, other, mean, " / ".join(worst)])
+    return table(["Filter", "Against", "Times as fast", "Worst case"], rows)
+
+
 def traced(results):
     found = {}
     for row in results.get(("traced", "one"), ()):
@@ -157,7 +171,7 @@ def sections(results):
     gpu = {key: rows for key, rows in results.items() if key[0] in ON_GPU}
     host = {key: rows for key, rows in results.items() if key not in gpu}
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
-    tables["traced"] = traced(host)
+    tables["traced"], tables["filters"] = traced(host), filters(host)
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part, TITLES)
@@ -192,12 +206,12 @@ def rewrite_docs(results):
     """Rewrite the host's tables if all its suites have results, and any other if its own has."""
     measured = {suite for suite, _ in results}
     has_host = measured >= {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
-    if not has_host and not measured & {"cupy", "traced"}:
+    if not has_host and not measured & {"cupy", "traced", "filters"}:
         raise SystemExit("there are no complete results; run the benchmark first")
     path = DOCS / "performance.md"
     text = path.read_text(encoding="utf-8")
     for name, body in sections(results).items():
-        alone = "cupy" if name.startswith("gpu") else name if name == "traced" else None
+        alone = "cupy" if name.startswith("gpu") else name if name in ("traced", "filters") else None
         if alone in measured if alone else has_host:
             text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
     path.write_text(text, encoding="utf-8")

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ._adjoint import pad_adjoint
     from ._boundaries import Constant, Dirichlet, Neumann, Robin
     from ._conv import conv
+    from ._correlate import correlate
     from ._halo import fill_halo
     from ._modes.boundary import Boundary
     from ._pad import pad
@@ -20,8 +21,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "Boundary", "Constant", "Dirichlet", "Neumann", "Robin", "compat", "conv", "fill_halo",
-    "index_map", "pad", "pad_adjoint", "padded_shape", "stencil", "unpad", "widths", "window",
+    "Boundary", "Constant", "Dirichlet", "Neumann", "Robin", "compat", "conv", "correlate",
+    "fill_halo", "index_map", "pad", "pad_adjoint", "padded_shape", "stencil", "unpad", "widths",
+    "window",
 ]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
@@ -29,7 +31,7 @@ _HOMES = {
     "Boundary": "_modes.boundary",
     **dict.fromkeys(["Constant", "Dirichlet", "Neumann", "Robin"], "_boundaries"),
     **dict.fromkeys(["index_map", "padded_shape", "unpad"], "_shapes"),
-    **{name: f"_{name}" for name in ("conv", "pad", "stencil", "window")},
+    **{name: f"_{name}" for name in ("conv", "correlate", "pad", "stencil", "window")},
     **{name: name for name in ("compat", "widths")},
     "fill_halo": "_halo",
     "pad_adjoint": "_adjoint",

@@ -136,6 +136,21 @@ def _remember(offered: shortcuts.Shortcuts, task: Task, x: Array, *call: Any) ->
         kept.keep(key, offered)
 
 
+def by_shortcut(task: Task, lib: Adapter, x: Array, *call: Any) -> Array | None:
+    """The C kernel's result, if it takes the call. `call` is the rest of `run`'s arguments."""
+    if (made := recall(task, x, *call)) is not None:
+        return made
+    extent, *arguments, out = call
+    outline, given = separate(*arguments)
+    key = _request_key(task, lib, x, outline)
+    entry = (key and REQUESTS.get(key)) or _new_request(task, lib, x, key, *arguments)
+    for shortcut in (offered := entry[1][out is not None]):
+        if (made := shortcut(x, extent, given, out)) is not None:
+            _remember(offered, task, x, *call)
+            return made
+    return None
+
+
 def run(
     task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any = None
 ) -> Array:

@@ -10,12 +10,14 @@ from ._adapters import adapter_for, is_cached, is_masked
 from ._calls import PLANS, is_literal, prepare, run, spelling
 from ._core.adapter import Adapter, Array
 from ._core.convolution import Convolution, halves, same_total
-from ._core.dtypes import INEXACT, INTEGER, SUMMABLE
+from ._core.dtypes import INEXACT, INTEGER, SUMMABLE, Dtype
+from ._core.filters import Filter
 from ._core.grammar import Pair, axis_index, entries, length, positive, positives, read_widths, show
 from ._core.plan import spans
 from ._core.sizes import Shape, Sizes
-from ._core.values import as_arrays, cast_value, refuse_masked
+from ._core.values import as_operand, refuse_masked
 from ._executors.convolve import convolver
+from ._filtering import Borders, by_kernel, padded_by_kernel
 from ._modes import is_function
 from ._modes.copying import Fill
 from ._pad import pad
@@ -31,25 +33,20 @@ class _Geometry:
     widths: dict[int, Pair]
     least: Shape  # the smallest array that it suits
     by_remainder: bool  # The widths depend on what the strides leave over, as those of "same" do.
+    is_depthwise: bool  # Each channel is filtered into one, at every cell.
 
 
-def _operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
-    """A weight or bias with the array's library, dtype and device."""
-    alike = lib.memory is not None and type(value) is type(x) and value.dtype == x.dtype
-    if alike and lib.device(value) == lib.device(x):
-        return lib.accept(value)
-    refuse_masked(name, value)
-    if lib.owns(value) and (array := lib.accept(value)).dtype == x.dtype:
-        return lib.convert(array, x)
-    dtype = lib.dtype(x)
+def _operand(lib: Adapter, dtype: Dtype, name: str, value: Any, x: Array) -> Array:
+    """`as_operand`, but floats are not truncated for an array of integers."""
     if dtype.kind in INTEGER and (lib.owns(value) or length(value) is not None):
+        refuse_masked(name, value)
         own, array = adapter_for(value)
         if own.dtype(array).kind in INEXACT:
             raise TypeError(
                 f"{name} is {own.dtype(array).name}, but the array is {dtype.name}; convert the "
                 "array to a float first"
             )
-    return as_arrays(lib, [cast_value(lib, name, value, x, dtype)], x)[0]
+    return as_operand(lib, name, value, x)
 
 
 def _read_spec(sizes: Sizes, shape: Shape, weight: Shape, *arguments: Any) -> Convolution:
@@ -118,7 +115,9 @@ def _read_geometry(
                 f"{span} that the kernel spans; pad more"
             )
     same = isinstance(padding, str) and padding == "same"
-    return _Geometry(spec, widths, tuple(least), same and max(spec.stride) > 1)
+    depthwise = sizes.equal(weight[0], spec.groups) and sizes.equal(weight[1], 1)
+    strided = max(spec.stride) > 1
+    return _Geometry(spec, widths, tuple(least), same and strided, depthwise and not strided)
 
 
 def _remainders(spec: Convolution, shape: Shape) -> Shape:
@@ -175,6 +174,22 @@ def _convolve(
     return convolve(x, lambda x: program(x, values), *operands)
 
 
+def _depthwise(
+    lib: Adapter, x: Array, geometry: _Geometry, mode: Any, options: Any, weight: Array, bias: Array
+) -> Array | None:
+    """The convolution by the C kernel, with its borders built in if it can make them."""
+    spec, widths = geometry.spec, geometry.widths
+    filters = (Filter(weight, (spec.channel_axis, None, *spec.axes), (0, 0, *spec.dilation)),)
+    result = by_kernel(lib, x, Borders(widths, mode, spec.axes, options), filters, bias)
+    if result is None and not is_function(mode):
+        padded = run("pad", x, widths, mode, spec.axes, options)
+        result = padded_by_kernel(lib, padded, filters, bias)
+        if result is None:  # A rule of the user's own is not asked twice.
+            unchanged = _Geometry(spec, {}, geometry.least, False, False)
+            return _convolve(lib, padded, unchanged, False, "edge", {}, weight, bias)
+    return result
+
+
 @public
 def conv(
     array: ArrayT,
@@ -221,16 +236,20 @@ def conv(
     lib, x = adapter_for(array)
     if is_masked(x):
         refuse_mask("conv")
-    if lib.dtype(x).kind not in SUMMABLE:
-        raise TypeError(f"conv is not defined for {lib.dtype(x).name}; convert it to a float")
+    if (dtype := lib.dtype(x)).kind not in SUMMABLE:
+        raise TypeError(f"conv is not defined for {dtype.name}; convert it to a float")
     with lib.scope(x) or nullcontext():
-        weight = _operand(lib, "weight", weight, x)
-        bias = None if bias is None else _operand(lib, "bias", bias, x)
+        weight = _operand(lib, dtype, "weight", weight, x)
+        bias = None if bias is None else _operand(lib, dtype, "bias", bias, x)
         shapes = lib.shape(weight), None if bias is None else lib.shape(bias)
         arguments = (*shapes, padding, stride, dilation, groups, channel_axis)
         if keeps := is_cached(x) and lib.signature(x) is not None:
             geometry = _kept_geometry(lib, x, arguments)
         else:
             geometry = _read_geometry(lib.sizes, lib.shape(x), *arguments)
-        result: ArrayT = _convolve(lib, x, geometry, keeps, mode, options, weight, bias)
+        result: ArrayT | None = None
+        if keeps and geometry.is_depthwise and lib.filters_faster(x, geometry.spec):
+            result = _depthwise(lib, x, geometry, mode, options, weight, bias)
+        if result is None:
+            result = _convolve(lib, x, geometry, keeps, mode, options, weight, bias)
     return result

@@ -80,7 +80,7 @@ def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, op
             return apply(padded) if out is None else store(out, apply(padded))
         ones = (1,) * len(plan)
         reach = Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)
-        return lib.chunks.map_local(apply, padded, reach, plan)
+        return lib.chunks.map_local(apply, padded, reach, plan, ())
 
 
 @public_as_it_is

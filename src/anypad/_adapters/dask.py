@@ -62,9 +62,11 @@ class DaskChunks:
         small = _SMALL_CHUNK // max(face, 1) if len(x.chunks[axis]) == 1 and face == face else 1
         return int(max(*x.chunks[axis], small, 1))
 
-    def map_local(self, function: Any, padded: Array, spec: Any, plan: Any, *operands: Any) -> Any:
+    def map_local(
+        self, function: Any, padded: Array, spec: Any, plan: Any, operands: Any, channels: int = 0
+    ) -> Any:
         others = [i for i in range(padded.ndim) if i not in spec.axes]
-        tiles = _whole_along(padded, [spec.channel_axis] if operands else others)
+        tiles = _whole_along(padded, [spec.channel_axis] if channels else [] if operands else others)
         chunks, shape = list(tiles.chunks), spec.positions(padded.shape)
         for i, step in zip(spec.axes, spec.stride, strict=True):
             ends = {
@@ -75,9 +77,10 @@ class DaskChunks:
             chunks[i] = tuple(stop - start for start, stop in ranges)
             parts = [ADAPTER.cut(tiles, i, *spec.reads(i, *r)).rechunk({i: -1}) for r in ranges]
             tiles = ADAPTER.xp.concat(parts, axis=i)
-        if operands:
-            chunks[spec.channel_axis], meta = operands[0].shape[:1], padded._meta
-        else:  # The result's dtype is found on the smallest piece that the function accepts.
+        if channels:
+            chunks[spec.channel_axis] = (channels,)
+        meta = padded._meta
+        if not operands:  # The result's dtype is found on the smallest piece that the function accepts.
             smallest = dict(zip(spec.axes, spec.reaches, strict=True))
             with np.errstate(all="ignore"):
                 ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)

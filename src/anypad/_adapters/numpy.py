@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.adapter import Adapter, Array, namespace
+from .._core.convolution import Convolution
 from .._core.dtypes import DTYPES, Dtype, Kind
 from .._core.memory import Layout, Memory, is_dense
 from .._core.sizes import Shape
@@ -89,6 +90,9 @@ class NumpyAdapter(Adapter):
         order = self.memory.order(like)
         dense = is_dense(self.sizes, result.shape, result.strides, result.itemsize, order)
         return result if dense else self.memory.arranged(result, order)
+
+    def filters_faster(self, x: Array, spec: Convolution) -> bool:
+        return x.dtype.char in "fd"
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
         if function in ("max", "min") and x.dtype.isbuiltin == 1:

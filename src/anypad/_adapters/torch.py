@@ -29,6 +29,7 @@ _RARE = {
     if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
 }
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+_FILTERED = (torch.float32, torch.float64)
 _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 
 
@@ -155,6 +156,9 @@ class TorchAdapter(Adapter):
 
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
         return own_pad(x, name, widths, fill)
+
+    def filters_faster(self, x: Array, spec: Convolution) -> bool:
+        return x.is_cpu and x.dtype in _FILTERED and not torch.is_autocast_enabled("cpu")
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:

@@ -31,7 +31,22 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
         return ctx.adjoint(grad), None, None
 
 
-_record = direct_apply(_Recorded)  # `is_plain` has ruled out function transforms.
+class _RecordedWithOperands(torch.autograd.Function):  # type: ignore[misc]
+    """The same for a kernel with several inputs, whose gradients depend on some of them."""
+
+    @staticmethod
+    def forward(ctx: Any, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
+        ctx.gradients = backward
+        ctx.save_for_backward(*kept)
+        return forward()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> tuple[Array, ...]:
+        return None, None, None, *ctx.gradients(grad, ctx.needs_input_grad[3:], *ctx.saved_tensors)
+
+
+# `is_plain` has ruled out function transforms.
+_record, _record_all = direct_apply(_Recorded), direct_apply(_RecordedWithOperands)
 _has_storage, is_transformed = _TORCH.has_storage, _TORCH.is_transformed
 _dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
 _is_jit_tracing, _has_function_mode = _TORCH.is_jit_tracing, _TORCH.has_function_mode
@@ -130,6 +145,9 @@ class TorchMemory(Memory):
 
     def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
         return _record(x, forward, backward)
+
+    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array | None:
+        return _record_all(forward, backward, kept, *arrays)
 
     def is_watched(self, x: Array) -> bool:
         kind = type(x)

@@ -62,8 +62,14 @@ class Chunks(Protocol):
     def piece_length(self, x: Array, axis: int) -> int:
         """The most cells along an axis that one chunk of a border should have."""
 
-    def map_local(self, function: Any, padded: Array, spec: Any, plan: Any, *operands: Any) -> Any:
-        """Apply a stencil, or with operands a convolution, to each chunk and its halo."""
+    def map_local(
+        self, function: Any, padded: Array, spec: Any, plan: Any, operands: Any, channels: int = 0
+    ) -> Any:
+        """Apply a function to each chunk with its halo, and to any operands, which come whole.
+
+        With no operands, it gets the other axes whole and may change the dtype. With `channels`,
+        it turns the whole channel axis into that many.
+        """
 
 
 class Adapter:
@@ -172,6 +178,15 @@ class Adapter:
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
         """NumPy's "max", "min", "mean" or "median", where the library's own is the better way."""
         return None
+
+    def prefers_convolution(self, x: Array, taps: int) -> bool:
+        """Whether the library's own convolution filters x faster than shifted slices, and as
+        precisely."""
+        return False
+
+    def filters_faster(self, x: Array, spec: "Convolution") -> bool:
+        """Whether the C kernel is the better way for a depthwise convolution of x."""
+        return False
 
     def own_convolution(
         self, x: Array, spec: "Convolution", zeros: Any

@@ -135,6 +135,11 @@ class Memory:
         """`forward(x)`, with `backward` as its gradient."""
         raise NotImplementedError
 
+    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array | None:
+        """`forward()`, which may give None. `backward(grad, needed, *kept)` gives a gradient for
+        each of the arrays, or None where `needed` says so."""
+        raise NotImplementedError
+
     def is_watched(self, x: Array) -> bool:
         """Whether x is an ordinary array but for its class, which sees each function call."""
         return False

@@ -11,8 +11,9 @@ from .adapter import Adapter, Array
 from .mode import Mode
 from .sizes import Shape, Size, Sizes, resized
 
-# Make the padded array or a box of it, rewrite its borders, or fold its gradient.
-Task: TypeAlias = Literal["pad", "window", "halo", "adjoint"]
+# Make the padded array or a box of it, rewrite its borders, or fold its gradient. The C kernel can
+# also filter the padded array without making it, and sum the gradient of each of a filter's taps.
+Task: TypeAlias = Literal["pad", "window", "halo", "adjoint", "filter", "tap sums"]
 # A call's checked values, by slot: numbers, or arrays that broadcast against the unpadded input.
 Values: TypeAlias = list[Any]
 

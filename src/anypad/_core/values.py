@@ -186,6 +186,17 @@ def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -
     return lib.convert(checked, like) if shape else checked
 
 
+def as_operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
+    """A weight or a bias as an array with the library, dtype and device of x."""
+    alike = lib.memory is not None and type(value) is type(x) and value.dtype == x.dtype
+    if alike and lib.device(value) == lib.device(x):
+        return lib.accept(value)
+    refuse_masked(name, value)
+    if lib.owns(value) and (array := lib.accept(value)).dtype == x.dtype:
+        return lib.convert(array, x)
+    return as_arrays(lib, [cast_value(lib, name, value, x, lib.dtype(x))], x)[0]
+
+
 def as_arrays(lib: Adapter, values: list[Any], like: Array) -> list[Any]:
     """Results of `cast_value`, with the numbers among them as arrays too."""
     return [lib.convert(value, like) if is_number(value) else value for value in values]

@@ -79,7 +79,7 @@ def convolver(lib: Adapter, spec: Convolution, pad: Prepared, x: Array) -> Calla
             return own(padded, *operands)
         if lib.chunks is not None:
             function = partial(_by_products, lib.chunks.adapter, spec)
-            return lib.chunks.map_local(function, padded, spec, plan, *operands)
+            return lib.chunks.map_local(function, padded, spec, plan, operands, len(operands[0]))
         result = _by_products(lib, spec, padded, *operands)
         return lib.finish(result, x, lib.shape(result))
 

@@ -69,6 +69,8 @@ def kernel_for(
         return None
     if task == "adjoint" and not items.word:
         return None
+    if task in ("filter", "tap sums") and items.word != items.itemsize:
+        return None
     functions = locate, memory.address, memory.allocate, memory.empty
     team = partial(_threads_for, memory)
     return kernel.bind(pack(items, task, sides, **flags), *functions, team)  # type: ignore[no-any-return]

@@ -10,7 +10,7 @@ from .._modes.borders import LONGEST_SUM
 from .._modes.copying import EDGE, Copying, Fill, corner_mode
 from . import settings
 
-_TASKS = {"pad": 0, "window": 1, "adjoint": 2, "halo": 3}
+_TASKS = {"pad": 0, "window": 1, "adjoint": 2, "halo": 3, "filter": 4, "tap sums": 5}
 _OTHER, _FLOAT = 0, 4
 _FORMATS = {"bool": 1, "int": 2, "uint": 3, "float": _FLOAT, "complex": _FLOAT}
 _UNNAMED, _CYCLE, _FILLED, _KEPT, _COMPUTED = range(5)
@@ -124,6 +124,7 @@ def pack(
     numbers += [dtype.bits // (2 if dtype.kind == "complex" else 1), dtype.digits, checked, reports]
     numbers += [len(rows), task != "window" and len(selected or ()) == 2, bare_pair]
     numbers += [items.word, LONGEST_SUM, 2 * settings.THREAD_BYTES, settings.SLAB_BYTES]
+    numbers += [settings.TILE_BYTES, settings.TILE_RUN, settings.VECTOR_BYTES]
     steps: list[bytes] = []
     for axis in range(items.ndim):
         numbers.append(rows.index(axis) if axis in rows else -1)

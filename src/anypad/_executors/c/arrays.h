@@ -101,6 +101,16 @@ static int hold(const Library *library, PyObject *object, Held *held, i64 itemsi
     return status;
 }
 
+static int has_same_dtype(PyObject *value, PyObject *x)
+{
+    PyObject *a = PyObject_GetAttr(value, names.dtype);
+    PyObject *b = a ? PyObject_GetAttr(x, names.dtype) : NULL;
+    const int status = b ? PyObject_RichCompareBool(a, b, Py_EQ) : FAILED;
+    Py_XDECREF(a);
+    Py_XDECREF(b);
+    return status;
+}
+
 static PyObject *tuple_of(const i64 *numbers, i64 count)
 {
     PyObject *tuple = PyTuple_New(count);

@@ -14,11 +14,13 @@
 
 /* Such a function is compiled for each vector width, and the loader picks the machine's own. */
 #if defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)
+#define CHOOSES_VECTORS 1
 #define VECTORISED static __attribute__((target_clones("avx2", "default")))
 #define IS_AMD __builtin_cpu_is("amd")
 /* These are the Xeons from Skylake to Cooper Lake. */
 #define IS_SKYLAKE (__builtin_cpu_supports("avx512f") && !__builtin_cpu_supports("avx512vbmi"))
 #else
+#define CHOOSES_VECTORS 0
 #define VECTORISED static
 #define IS_AMD 0
 #define IS_SKYLAKE 0

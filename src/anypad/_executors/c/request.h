@@ -8,7 +8,7 @@
 #define WIDEST_FORMULA ((i64)1 << 24) /* cells; a float holds every distance up to here */
 #define MAX_STEPS 32
 
-enum { PAD, WINDOW, ADJOINT, HALO };
+enum { PAD, WINDOW, ADJOINT, HALO, FILTER, TAP_SUMS };
 enum { OTHER, BOOLEAN, SIGNED, UNSIGNED, FLOATING }; /* how a number is stored */
 enum { UNNAMED, CYCLE, FILLED, KEPT, COMPUTED };     /* how a border is made */
 
@@ -50,6 +50,8 @@ typedef struct {
     i64 most_terms;   /* that the adjoint may add into one cell */
     i64 large;        /* bytes, from which Python is asked about threads and streaming */
     i64 slab;         /* bytes that stay in cache between two passes */
+    i64 tile, tile_run; /* bytes of a filter's padded tile, and the fewest in one of its runs */
+    i64 vector;         /* the most bytes that a filter may compute at once */
     struct {
         i64 row; /* or -1 */
         Side side[2];
@@ -106,8 +108,9 @@ static int is_request(const Request *request, i64 size)
         return 0;
     const i64 rest = size - (i64)(sizeof *request + request->rank * sizeof request->axis[0]);
     if (rest < 0 || rest % sizeof(Step) || !within(request->itemsize, 1, 1 << 30) ||
-        !within(request->task, PAD, HALO) || !within(request->rows, 0, request->rank) ||
-        !within(request->slab, 1, LIMIT))
+        !within(request->task, PAD, TAP_SUMS) || !within(request->rows, 0, request->rank) ||
+        !within(request->slab, 1, LIMIT) || !within(request->tile, 1, LIMIT) ||
+        !within(request->tile_run, 1, LIMIT))
         return 0;
     for (int axis = 0; axis < request->rank; axis++)
         for (int k = 0; k < 2; k++)

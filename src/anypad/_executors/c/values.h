@@ -36,23 +36,13 @@ static void release_values(Values *values)
     }
 }
 
-static int has_same_kind(PyObject *value, PyObject *x)
-{
-    if (Py_TYPE(value) != Py_TYPE(x))
-        return DECLINED;
-    PyObject *a = PyObject_GetAttr(value, names.dtype);
-    PyObject *b = a ? PyObject_GetAttr(x, names.dtype) : NULL;
-    const int status = b ? PyObject_RichCompareBool(a, b, Py_EQ) : FAILED;
-    Py_XDECREF(a);
-    Py_XDECREF(b);
-    return status;
-}
-
 static int read_profile(const Request *request, const Library *library, PyObject *x,
                         PyObject *value, Values *values, i64 slot)
 {
     const i64 item = request->itemsize, count = PyTuple_CheckExact(value) ? length_of(value) : 0;
-    const int status = count || request->checked ? DONE : has_same_kind(value, x);
+    const int status = count || request->checked     ? DONE
+                       : Py_TYPE(value) == Py_TYPE(x) ? has_same_dtype(value, x)
+                                                      : DECLINED;
     if (status != DONE || request->reports || request->task == ADJOINT || !fits(count, item))
         return status == FAILED ? FAILED : DECLINED;
     Profile *profile = PyMem_Malloc(sizeof *profile + count * item);

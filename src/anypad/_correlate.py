@@ -1,0 +1,207 @@
+"""`correlate`."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any, Literal
+
+from ._adapters import adapter_for, compiling, is_masked
+from ._calls import prepare, recall
+from ._core.adapter import Adapter, Array
+from ._core.convolution import Convolution, halves
+from ._core.dtypes import INEXACT
+from ._core.filters import Filter, halos_of
+from ._core.grammar import Axes, choice, chosen_axes, show
+from ._core.values import as_operand
+from ._executors.boxes import slices
+from ._executors.tiles import reader, stencil_strips
+from ._filtering import Borders, Filters, by_kernel, unpadded
+from ._modes import is_function
+from ._pad import pad
+from ._targets import apart_from, check_out_dtype, checked_out, refuse_mask, store
+from ._tracers import divert, is_diverted, public_as_it_is
+from ._types import ArrayT, HostValues, ModeOrFunction
+
+_ONES = [(1,) * count for count in range(9)]
+_TRAILING = [tuple(range(-count, 0)) for count in range(9)]
+
+
+def _as_spelled(kernel: Any, axis: Any) -> tuple[Any, Any]:
+    """The axes and the filters of an ordinary call, unchecked. The C kernel declines any other."""
+    if type(kernel) is dict and axis is None:
+        return tuple(kernel), tuple([(taps, (key,), (1,)) for key, taps in kernel.items()])
+    count = getattr(kernel, "ndim", 0)
+    if type(kernel) in (list, tuple):
+        row = kernel
+        while type(row) in (list, tuple) and row and count < len(_ONES):
+            count, row = count + 1, row[0]
+    if type(count) is not int or not 0 < count < len(_ONES):
+        return None, None
+    axes = _TRAILING[count] if axis is None else (axis,) if type(axis) is int else axis
+    return axes, ((kernel, axes, _ONES[count]),)
+
+
+def _weights(lib: Adapter, name: str, given: Any, x: Array) -> Array:
+    weights = as_operand(lib, name, given, x)
+    if not len(weights.shape) or lib.sizes.any_zero(lib.shape(weights)):
+        raise ValueError(
+            f"{name} has shape {tuple(weights.shape)}; it needs at least one axis, and one tap "
+            "along each"
+        )
+    if any(size is None or size != size for size in weights.shape):
+        raise ValueError(f"{name} has shape {weights.shape}; its sizes must be known")
+    return weights
+
+
+def _read_separable(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[int], Filters]:
+    keys, filters = chosen_axes(list(kernel.keys()), len(x.shape), "a key of kernel"), []
+    axes = keys if axis is None else chosen_axes(axis, len(x.shape))
+    if not keys:
+        raise ValueError("kernel is an empty dict; give {axis: 1-D kernel} for at least one axis")
+    for key, (spelled, given) in zip(keys, kernel.items(), strict=True):
+        if key not in axes:
+            raise ValueError(
+                f"kernel names axis {key}, which is not among axis={tuple(axes)}; dict keys are "
+                "always the array's own axes"
+            )
+        weights = _weights(lib, f"kernel[{spelled}]", given, x)
+        if len(weights.shape) != 1:
+            raise ValueError(
+                f"kernel[{spelled}] has shape {tuple(weights.shape)}; each kernel in a dict must "
+                "be 1-D, so flatten it"
+            )
+        filters.append(Filter(weights, (key,), (1,)))
+    return axes, tuple(filters)
+
+
+def _read_dense(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[int], Filters]:
+    weights, ndim = _weights(lib, "kernel", kernel, x), len(x.shape)
+    count, axes = len(weights.shape), chosen_axes(axis, ndim)
+    if count > ndim or (axis is not None and count != len(axes)):
+        has = f"the array has {ndim}" if axis is None else f"axis={show(axis)} names {len(axes)}"
+        raise ValueError(
+            f"kernel has {count} axes but {has}; give one axis of the array for each of the "
+            "kernel's, or {axis: 1-D kernel} for a separable filter"
+        )
+    return axes[-count:], (Filter(weights, tuple(axes[-count:]), (1,) * count),)
+
+
+def _on_chunks(lib: Adapter, padded: Array, plan: Any, filters: Filters) -> Array:
+    assert lib.chunks is not None
+    own, halos = lib.chunks.adapter, halos_of(filters)
+    layouts, ones = [one[1:] for one in filters], (1,) * len(halos)
+
+    def apply(chunk: Array, *weights: Array) -> Array:
+        pairs = zip(weights, layouts, strict=True)
+        return unpadded(own, chunk, tuple([Filter(taps, *layout) for taps, layout in pairs]))
+
+    reach = Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)
+    return lib.chunks.map_local(apply, padded, reach, plan, [one.weights for one in filters])
+
+
+def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array) -> Array:
+    """Pad and then filter: strip by strip if the array is large and in host memory."""
+    halos, memory = halos_of(filters), lib.memory
+    whole = is_function(borders.mode)  # Only `pad` itself can make such an array.
+    how = Borders(borders.widths, "constant", None, {}) if whole else borders
+    plan, values, program = prepare("pad", lib, x, *how)
+    weights = [one.weights for one in filters]
+    strips = [] if whole else stencil_strips(lib, x, {i: n for i, n in halos.items() if n})
+    if strips and memory is not None:
+        arrays = [a for a in (*weights, *values, out) if lib.owns(a)]
+        if not memory.tracked(*arrays) and all(map(memory.place, arrays)):
+            out = memory.empty(x, x.shape) if out is None else out
+            pairs = zip(filters, apart_from(lib, weights, out), strict=True)
+            filters = tuple([one._replace(weights=taps) for one, taps in pairs])
+            read = reader(lib, x, plan, apart_from(lib, values, out))
+            for box in strips:
+                piece = read({i: (start, stop + halos[i]) for i, (start, stop) in box.items()})
+                unpadded(lib, piece, filters, out[slices(box, x.ndim)])
+            return out
+    if whole:
+        padded = pad(x, borders.widths, borders.mode, axis=borders.axis, **borders.options)
+    else:
+        padded = program(x, values)
+    if lib.chunks is not None:
+        return _on_chunks(lib, padded, plan, filters)
+    result = lib.finish(unpadded(lib, padded, filters), x, lib.shape(x))
+    return result if out is None else store(out, result)
+
+
+def _checked(array: Any, kernel: Any, mode: Any, axis: Any, odd: Any, out: Any, options: Any) -> Any:
+    odd, (lib, x) = choice("odd", odd, "before", "after"), adapter_for(array)
+    if is_masked(x):
+        refuse_mask("correlate")
+    if lib.dtype(x).kind not in INEXACT:
+        raise TypeError(
+            f"correlate needs a floating or complex array, but this one is {lib.dtype(x).name}; "
+            "convert it first"
+        )
+    with lib.scope(x) or nullcontext():
+        read = _read_separable if isinstance(kernel, Mapping) else _read_dense
+        axes, filters = read(lib, x, kernel, axis)
+        pairs = {index: halves(halo) for index, halo in halos_of(filters).items()}
+        widths = {index: pair if odd == "after" else pair[::-1] for index, pair in pairs.items()}
+        # The C kernel finds a request again by the way in which its axes were spelled.
+        spelled = None if compiling() else _as_spelled(kernel, axis)[0]
+        borders = Borders(widths, mode, axes if spelled is None else spelled, options)
+        target = None if out is None else checked_out(lib, out, x, lib.shape(x))
+        if target is not None:
+            check_out_dtype(target, x)
+        result = by_kernel(lib, x, borders, filters, None, target)
+        result = _with_padding(lib, x, borders, filters, target) if result is None else result
+    return result if out is None else out
+
+
+@public_as_it_is
+def correlate(
+    array: ArrayT | HostValues,
+    kernel: Any,
+    mode: ModeOrFunction = "constant",
+    *,
+    axis: Axes = None,
+    odd: Literal["before", "after"] = "after",
+    out: ArrayT | None = None,
+    **options: Any,
+) -> ArrayT:
+    """Filter an array, with any boundary. The result has the array's shape.
+
+    It is the correlation of `pad(array, widths.same(...), mode)` with the kernel, wherever that
+    fits whole. The kernel is not flipped, and every tap counts: a NaN under a zero gives NaN.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.correlate([1.0, 2.0, 4.0, 8.0], [1, -2, 1], "wrap")
+    array([  8.,   1.,   2., -11.])
+    >>> anypad.correlate([[0.0, 4.0], [8.0, 0.0]], {0: [1, 1], 1: [0.5, 0.5]}, "edge")
+    array([[6., 4.],
+           [8., 0.]])
+
+    Parameters
+    ----------
+    array
+        A floating or complex array of any supported library.
+    kernel
+        An array or nested lists, or `{axis: 1-D kernel}` for the outer product of those, which is
+        faster. It is cast to the array's dtype, and may be larger than the array.
+    mode, **options
+        As in `pad`, with a row for each of the kernel's axes.
+    axis
+        The array's axis for each of the kernel's; the trailing ones by default.
+    odd
+        The side on which a kernel of even length reaches one cell further. SciPy's and OpenCV's
+        filters have "before".
+    out
+        An array to write into, with the input's shape, dtype and device.
+
+    Returns
+    -------
+    A new array with the input's library, dtype and device, or `out`.
+    """
+    result: ArrayT | None = None
+    if not compiling() and type(odd) is str:
+        axes, filters = _as_spelled(kernel, axis)
+        result = recall("filter", array, (odd, filters, None), mode, axes, options, out)
+    if result is None and is_diverted(array, kernel, mode, axis, odd, out, options):
+        result = divert(correlate, array, kernel, mode, axis=axis, odd=odd, out=out, **options)
+    return _checked(array, kernel, mode, axis, odd, out, options) if result is None else result

@@ -1,0 +1,137 @@
+"""Running filters by a kernel where one applies, with gradients, for `correlate` and `conv`."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+from ._adapters import compiling
+from ._calls import by_shortcut, prepare, run
+from ._core.adapter import Adapter, Array
+from ._core.arrays import cast, computable, total
+from ._core.filters import Filter, halos_of
+from ._core.grammar import Pair
+from ._executors import cuda, settings, shifted
+from ._executors.job import Job
+from ._modes import is_function
+from ._targets import store
+
+Filters = tuple[Filter, ...]  # No two of them run along the same axis.
+
+
+class Borders(NamedTuple):
+    """The arguments of a pad."""
+
+    widths: dict[int, Pair]
+    mode: Any
+    axis: Any
+    options: dict[str, Any]
+
+
+def _zeros(widths: dict[int, Pair]) -> Borders:
+    return Borders(widths, "constant", None, {})
+
+
+def _launched(
+    lib: Adapter, x: Array, borders: Borders, filters: Filters, bias: Array, out: Array
+) -> Array | None:
+    assert lib.memory is not None
+    if lib.memory.place(x) == "host":
+        return by_shortcut("filter", lib, x, (borders.widths, filters, bias), *borders[1:], out)
+    if not settings.UNPROVEN or len(filters) > 1 or bias is not None:
+        return None
+    plan, values, _ = prepare("pad", lib, x, *borders)
+    return cuda.filtered(Job("pad", lib, x, plan, values, out), filters[0])
+
+
+def _input_gradient(lib: Adapter, grad: Array, widths: dict[int, Pair], one: Filter) -> Array:
+    """It is the same filter turned about, within the zeros that the first one had no need of."""
+    weights = one.weights
+    for k, step in enumerate(one.dilation):
+        weights = lib.xp.flip(weights, axis=k) if step and weights.shape[k] > 1 else weights
+    pairs = [(axis, halo, *widths.get(axis, (0, 0))) for axis, halo in halos_of((one,)).items()]
+    rest = _zeros({axis: (halo - before, halo - after) for axis, halo, before, after in pairs})
+    turned = (one._replace(weights=weights),)
+    result = by_kernel(lib, grad, rest, turned)
+    return unpadded(lib, run("pad", grad, *rest), turned) if result is None else result
+
+
+def _tap_sums(lib: Adapter, x: Array, grad: Array, widths: dict[int, Pair], one: Filter) -> Array:
+    memory, sums = lib.memory, None
+    assert memory is not None
+    if memory.place(grad) == "host" and not memory.tracked(x, grad):
+        empty = one._replace(weights=memory.new(one.weights, one.weights.shape))
+        extent = widths, (empty,), lib.finish(grad, x, grad.shape)  # A sum's has strides of 0.
+        sums = by_shortcut("tap sums", lib, x, extent, "constant", None, {}, None)
+    if sums is None:
+        return shifted.tap_sums(lib, run("pad", x, *_zeros(widths)), grad, one)
+    return sums
+
+
+def _gradients(
+    lib: Adapter, widths: dict[int, Pair], one: Filter, grad: Array, needed: Any, *kept: Array
+) -> tuple[Array, ...]:
+    """Those of the array, the weights and the bias, which are differentiable in turn."""
+    one, sums = one._replace(weights=kept[0]), grad
+    for axis in range(grad.ndim) if needed[2] else ():
+        sums = sums if axis == one.axes[0] else total(lib, sums, axis)
+    return (
+        _input_gradient(lib, grad, widths, one) if needed[0] else None,
+        _tap_sums(lib, kept[1], grad, widths, one) if needed[1] else None,
+        lib.xp.reshape(sums, (-1,)) if needed[2] else None,
+    )
+
+
+def _can_record(borders: Borders, one: Filter) -> bool:
+    """Whether the borders are zeros that the filter reaches across, alike on both sides.
+
+    Autograd then keeps the input itself, as it does for the library's own convolution. With any
+    other border it keeps the padded copy, so that the caller may go on to overwrite the input.
+    """
+    if type(borders.mode) is not str or borders.mode != "constant" or borders.options:
+        return False
+    halos = halos_of((one,))
+    return all(a == b <= halos[axis] for axis, (a, b) in borders.widths.items())
+
+
+def by_kernel(
+    lib: Adapter,
+    x: Array,
+    borders: Borders,
+    filters: Filters,
+    bias: Array = None,
+    out: Array = None,
+) -> Array | None:
+    """The filtered array, made with no padded copy, or None if no kernel takes the call.
+
+    A bias has a value for each cell along the first axis of the one filter's weights.
+    """
+    memory, weights = lib.memory, [one.weights for one in filters]
+    if memory is None or compiling() or is_function(borders.mode) or not memory.place(x):
+        return None
+    if not memory.tracked(x, bias, out, *weights):
+        return _launched(lib, x, borders, filters, bias, out)
+    plain = all(array is None or memory.place(array) for array in (bias, *weights))
+    if not plain or out is not None or len(filters) > 1 or not _can_record(borders, filters[0]):
+        return None
+    forward = partial(_launched, lib, x, borders, filters, bias, None)
+    backward = partial(_gradients, lib, borders.widths, filters[0]._replace(weights=None))
+    kept = (weights[0], x) if memory.tracked(weights[0]) else (weights[0],)
+    return memory.record_all(forward, backward, kept, x, weights[0], bias)
+
+
+def padded_by_kernel(
+    lib: Adapter, padded: Array, filters: Filters, bias: Array = None, out: Array = None
+) -> Array | None:
+    return by_kernel(lib, padded, _zeros({}), filters, bias, out)
+
+
+def unpadded(lib: Adapter, padded: Array, filters: Filters, out: Array = None) -> Array:
+    """Filter an array that has its borders, and so loses them."""
+    if (result := padded_by_kernel(lib, padded, filters, None, out)) is not None:
+        return result
+    result = computable(lib, padded)
+    for one in filters:
+        one = Filter(computable(lib, one.weights), one.axes, one.dilation)
+        made = padded_by_kernel(lib, result, (one,))
+        result = shifted.filtered(lib, result, one) if made is None else made
+    result = cast(lib, result, padded)
+    return result if out is None else store(out, result)
