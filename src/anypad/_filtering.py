@@ -36,10 +36,10 @@ def _launched(
     assert lib.memory is not None
     if lib.memory.place(x) == "host":
         return by_shortcut("filter", lib, x, (borders.widths, filters, bias), *borders[1:], out)
-    if not settings.UNPROVEN or len(filters) > 1 or bias is not None:
+    if not settings.UNPROVEN or len(filters) > 1:
         return None
     plan, values, _ = prepare("pad", lib, x, *borders)
-    return cuda.filtered(Job("pad", lib, x, plan, values, out), filters[0])
+    return cuda.filtered(Job("pad", lib, x, plan, values, out), filters[0], bias)
 
 
 def _input_gradient(lib: Adapter, grad: Array, widths: dict[int, Pair], one: Filter) -> Array:

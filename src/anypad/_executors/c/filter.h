@@ -2,7 +2,8 @@
  *
  * The result is cut into tiles. The cells that a tile reads are a window of the padded array, which
  * pad.h writes into a buffer that stays in cache. Each filter is then swept over that buffer, and
- * the last one writes the result. So no border is a special case here.
+ * the last one writes the result. So no border is a special case here. A tile that has no border
+ * at all is read where it lies.
  */
 #ifndef ANYPAD_FILTER_H
 #define ANYPAD_FILTER_H
@@ -46,15 +47,17 @@ typedef struct {
     int failed; /* to allocate */
 } Filtering;
 
-/* What one thread needs. The sweeps are kept for as long as its tiles have the same shape. */
+typedef struct {
+    Sweep sweep;
+    void *tables; /* that the sweep points into */
+} Pass;
+
+/* What one thread needs. The passes are kept for as long as its tiles are alike. */
 typedef struct {
     char *buffers[2];
     i64 shape[MAX_RANK];
-    struct {
-        Sweep sweep;
-        void *tables;
-        i64 from_channel, to_channel;
-    } passes[MAX_RANK];
+    int is_inside;
+    Pass passes[MAX_RANK];
 } Worker;
 
 static void *allocate_bytes(i64 bytes) { return (uint64_t)bytes > SIZE_MAX / 2 ? NULL : malloc(bytes); }
@@ -94,20 +97,30 @@ static void choose_tiles(Filtering *f)
     f->tile_bytes = bytes;
 }
 
-/* A block of results, and the strides of the tile that it reads and of the place that it goes to. */
+/* A block of results, with the strides of the cells that it reads and of the place it goes to. */
 typedef struct {
     i64 shape[MAX_RANK], from[MAX_RANK], to[MAX_RANK];
     int row_axis, pair_axis; /* The axes from `row_axis` on are one contiguous row. */
-    i64 row, step;           /* bytes in a row, and between two of its spots */
-    int vector;
+    i64 row, first, step;    /* bytes in a row, before its first spot, and between two spots */
+    i64 vector;
+    /* Storing part of a vector is slow, so a cell may be written twice: a row's last spot moves
+     * back, or a row that is shorter than a vector spills over the next within `dense` bytes. */
+    int overlaps;
+    i64 dense;
 } Block;
 
 static Spot *list_spots(Spot *spot, const Block *block, int k, Spot at)
 {
     if (k == block->row_axis) {
-        for (i64 done = 0; done < block->row; done += block->step) {
-            const Mask kept = first_bytes(smaller(block->row - done, block->vector));
-            *spot++ = (Spot){at.from + done, at.to + done, {at.kept[0] & kept, at.kept[1] & kept}};
+        const i64 last = block->overlaps ? larger(block->row - block->vector, 0) : block->row;
+        const i64 reach = (block->pair_axis < 0 ? 0 : block->to[block->pair_axis]) + block->vector;
+        for (i64 done = block->first; done < block->row; done += block->step, spot++) {
+            const i64 start = smaller(done, last);
+            const Mask whole = first_bytes(block->vector);
+            const Mask own = first_bytes(smaller(block->row - start, block->vector));
+            spot->from = at.from + start, spot->to = at.to + start;
+            spot->kept[0] = at.kept[0] & (at.to + block->vector <= block->dense ? whole : own);
+            spot->kept[1] = at.kept[1] & (at.to + reach <= block->dense ? whole : own);
         }
         return spot;
     }
@@ -128,57 +141,88 @@ static void choose_rows(Block *block, const Filter *filter, int rank, i64 item)
     int first = 0, k = rank - 1;
     while (first < k && filter->taps[first] == 1)
         first++;
-    block->row = block->shape[k] * item;
-    while (k > 0 && !by_lane && block->from[k - 1] == block->row && block->to[k - 1] == block->row &&
-           (k - 1 != first || block->row < SPOTS * block->vector))
-        block->row *= block->shape[--k];
-    block->row_axis = k, block->step = by_lane ? block->row : block->vector;
-    block->pair_axis = first < k && filter->dilation[first] == 1 && block->shape[first] > 1 ? first : -1;
+    i64 row = block->shape[k] * item;
+    while (k > 0 && !by_lane && block->from[k - 1] == row && block->to[k - 1] == row &&
+           (k - 1 != first || row < SPOTS * block->vector))
+        row *= block->shape[--k];
+    const int pairs = first < k && filter->dilation[first] == 1 && block->shape[first] > 1;
+    block->row = row, block->row_axis = k, block->step = by_lane ? row : block->vector;
+    block->pair_axis = pairs ? first : -1;
+    block->overlaps &= !by_lane;
+    /* Rows may spill only if they are written in the order in which they lie. */
+    int spills = block->overlaps && row < block->vector && (!pairs || first == k - 1);
+    for (; k > 0; row *= block->shape[--k])
+        spills &= block->to[k - 1] == row || block->shape[k - 1] == 1;
+    block->dense = spills ? row : 0;
 }
 
-/* Prepare one filter's sweep over a tile. `padded` is the shape that it reads, and is left as the
- * shape that it writes. Returns 0 if memory is short. */
-static int plan_sweep(const Filtering *f, Worker *worker, int index, i64 *padded)
+/* Prepare one filter's sweep over a tile, which is dense unless it has `strides`. `padded` is the
+ * shape that it reads, and is left as the shape that it writes. Returns 0 if memory is short. */
+static int plan_sweep(const Filtering *f, Pass *pass, int index, i64 *padded, const i64 *strides)
 {
     const Filter *filter = &f->filters[index];
     const int channel = filter->channel_axis, by_lane = channel == f->rank - 1;
     const i64 item = f->request->itemsize;
+    Sweep *s = &pass->sweep;
     Block block;
     i64 steps[MAX_RANK], from = item, to = item;
     for (int k = f->rank - 1; k >= 0; k--) {
-        block.from[k] = from, from *= padded[k];
+        block.from[k] = strides ? strides[f->order[k]] : from, from *= padded[k];
         steps[k] = block.from[k] * filter->dilation[k];
         block.shape[k] = padded[k] -= halo_of(filter, k);
         block.to[k] = index == f->filter_count - 1 ? f->strides[k] : to, to *= padded[k];
     }
-    if (channel >= 0 && !by_lane) { /* The same sweep then serves each channel in turn. */
-        worker->passes[index].from_channel = block.from[channel];
-        worker->passes[index].to_channel = block.to[channel];
-        block.shape[channel] = 1;
+    *s = (Sweep){.taps = filter->tap_count, .unshared = filter->tap_count, .planes = 1};
+    if (channel >= 0 && !by_lane) {
+        s->planes = block.shape[channel], block.shape[channel] = 1;
+        s->from_plane = block.from[channel], s->to_plane = block.to[channel];
     }
-    block.vector = (int)f->arithmetic->vector;
+    block.vector = f->arithmetic->vector, block.overlaps = !f->sums;
     choose_rows(&block, filter, f->rank, item);
     const int pair = block.pair_axis;
-    i64 count = (block.row + block.step - 1) / block.step;
+    if (pair >= 0) {
+        s->unshared /= filter->taps[pair];
+        s->from_row = block.from[pair], s->to_row = block.to[pair];
+    }
+    s->depth = by_lane * block.row, s->tap_pitch = by_lane * filter->tap_step * item;
+    const i64 together = block.vector * (f->sums ? 1 : pair < 0 ? 2 * SPOTS : SPOTS);
+    s->run = block.first = !by_lane ? block.row / together * together : 0;
+    i64 rows = 1;
     for (int k = 0; k < block.row_axis; k++)
-        count *= k == pair ? (block.shape[k] + 1) / 2 : block.shape[k];
-    count = rounded_up(count, SPOTS);
-    free(worker->passes[index].tables);
-    i64 *offsets = worker->passes[index].tables =
-        allocate_bytes(filter->tap_count * sizeof(i64) + count * sizeof(Spot));
+        rows *= k == pair ? (block.shape[k] + 1) / 2 : block.shape[k];
+    s->row_count = s->run ? rows : 0;
+    s->spot_count = (block.row - s->run + block.step - 1) / block.step * rows;
+
+    free(pass->tables);
+    const i64 entries = s->spot_count + SPOTS + s->row_count;
+    i64 *offsets = pass->tables = allocate_bytes(s->taps * sizeof(i64) + entries * sizeof(Spot));
     if (!offsets)
         return 0;
+    Spot *spots = (Spot *)(offsets + s->taps), *starts = spots + s->spot_count + SPOTS;
+    s->offsets = offsets, s->spots = spots, s->rows = starts;
     list_offsets(offsets, filter->taps, steps, f->rank);
-    Spot *spots = (Spot *)(offsets + filter->tap_count);
-    Spot *end = list_spots(spots, &block, 0, (Spot){0, 0, {~0u, pair < 0 ? 0 : ~0u}});
-    memset(end, 0, (spots + count - end) * sizeof *end);
-    worker->passes[index].sweep = (Sweep){
-        spots, count, offsets, filter->tap_count,
-        filter->tap_count / (pair < 0 ? 1 : filter->taps[pair]),
-        pair < 0 ? 0 : block.from[pair], pair < 0 ? 0 : block.to[pair],
-        by_lane * block.row, by_lane * filter->tap_step * item,
-    };
+    const Spot corner = {0, 0, {~0u, pair < 0 ? 0 : ~0u}};
+    list_spots(spots, &block, 0, corner);
+    memset(spots + s->spot_count, 0, SPOTS * sizeof(Spot));
+    block.first = 0, block.step = block.row;
+    if (s->row_count)
+        list_spots(starts, &block, 0, corner);
     return 1;
+}
+
+/* Where a tile's cells lie in the input, if it has no border and may be read there. Else NULL. */
+static char *inside_input(const Filtering *f, const i64 *start, const i64 *padded)
+{
+    i64 first = 0, end = f->request->itemsize + WIDEST_VECTOR;
+    for (int k = 0; k < f->rank; k++) {
+        const int axis = f->order[k];
+        const i64 low = f->extent->start[axis] + start[k], stride = f->input->strides[axis];
+        if (low < 0 || low + padded[k] > f->extent->size[axis] ||
+            (k == f->rank - 1 && stride != f->request->itemsize))
+            return NULL;
+        first += low * stride, end += larger((padded[k] - 1) * stride, 0);
+    }
+    return first + end <= f->input->high ? f->input->first + first : NULL;
 }
 
 /* Write the window of the padded array that a tile reads. Returns its bytes. */
@@ -226,29 +270,28 @@ static int filter_tile(const Filtering *f, Worker *worker, i64 number, double *s
         is_new |= shape[k] != worker->shape[k], worker->shape[k] = shape[k];
         result += start[k] * f->strides[k];
     }
-    i64 bytes = pad_tile(f, start, shape, worker->buffers[0]);
-    for (int index = 0; is_new && index < f->filter_count; index++)
-        if (!plan_sweep(f, worker, index, padded))
-            return 0;
-    if (f->tile_count > 1)
-        worker->passes[f->filter_count - 1].sweep.ahead = next_input(f, start) - (uintptr_t)result;
+    char *from = inside_input(f, start, padded);
+    const i64 *strides = from ? f->input->strides : NULL;
+    is_new |= worker->is_inside != !!from, worker->is_inside = !!from;
+    if (!from) { /* Stale bytes after it could be subnormal numbers, which are slow. */
+        from = worker->buffers[0];
+        memset(from + pad_tile(f, start, shape, from), 0, WIDEST_VECTOR);
+    }
     for (int index = 0; index < f->filter_count; index++) {
         const Filter *filter = &f->filters[index];
-        const int channel = filter->channel_axis, by_plane = within(channel, 0, f->rank - 2);
-        char *from = worker->buffers[index % 2];
-        char *to = index == f->filter_count - 1 ? result : worker->buffers[1 - index % 2];
-        if (index == 0) /* Stale bytes could be subnormal numbers, which are slow. */
-            memset(from + bytes, 0, WIDEST_VECTOR);
-        for (i64 i = 0; i < (by_plane ? shape[channel] : 1); i++) {
-            const i64 at = channel < 0 ? 0 : (start[channel] + i) * filter->channel_step;
-            const char *cells = i ? from + i * worker->passes[index].from_channel : from;
-            char *target = i ? to + i * worker->passes[index].to_channel : to;
-            const Sweep *sweep = &worker->passes[index].sweep;
-            if (sums)
-                f->arithmetic->sum_products(sweep, cells, target, sums + at);
-            else
-                f->arithmetic->correlate(sweep, cells, filter->table + at * item, target);
-        }
+        const int channel = filter->channel_axis, is_last = index == f->filter_count - 1;
+        const i64 at = channel < 0 ? 0 : start[channel] * filter->channel_step;
+        char *to = is_last ? result : worker->buffers[1 - index % 2];
+        Pass *pass = &worker->passes[index];
+        if (is_new && !plan_sweep(f, pass, index, padded, index ? NULL : strides))
+            return 0;
+        if (is_last && f->tile_count > 1)
+            pass->sweep.ahead = next_input(f, start) - (uintptr_t)result;
+        if (sums)
+            f->arithmetic->sum_products(&pass->sweep, from, to, sums + at);
+        else
+            f->arithmetic->correlate(&pass->sweep, from, filter->table + at * item, to);
+        from = to;
     }
     return 1;
 }
@@ -261,6 +304,7 @@ static void filter_part(void *context, i64 start, i64 stop)
     const i64 room = rounded_up(f->tile_bytes + WIDEST_VECTOR, WIDEST_VECTOR);
     char *memory = allocate_bytes(room * smaller(f->filter_count, 2) + WIDEST_VECTOR);
     int done = memory != NULL;
+    worker.is_inside = 0;
     for (int k = 0; done && k < 2; k++)
         worker.buffers[k] = memory + (-(uintptr_t)memory % WIDEST_VECTOR) + k * room;
     for (int k = 0; k < f->rank; k++)

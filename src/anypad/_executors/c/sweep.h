@@ -1,12 +1,23 @@
-/* Applying one filter's taps to a dense, padded tile, with the machine's widest vectors. */
+/* Applying one filter's taps to a padded tile, with the machine's widest vectors. */
 #ifndef ANYPAD_SWEEP_H
 #define ANYPAD_SWEEP_H
 
 #include "bytes.h"
 
 #define WIDEST_VECTOR 64 /* bytes. A tile or a table of weights may be read this far past its end. */
-#define SPOTS 4          /* are computed together, to keep the multipliers busy */
+#define SPOTS 6          /* are computed together, to keep the multipliers busy */
 #define TAPS 9           /* have their gradients summed together */
+
+#if defined(__GNUC__)
+#define PREFETCH(address) __builtin_prefetch((void *)(address), 0, 2)
+#define UNROLLED _Pragma("GCC unroll 16") /* so that an array of vectors stays in registers */
+#else
+#define UNROLLED
+#define PREFETCH(address) (void)0
+#endif
+
+/* Whether a spot is computed with one of a second row, and whether the two share cells. */
+typedef enum { ONE, SHARING, APART } Pairing;
 
 typedef unsigned Mask; /* a bit for each four bytes of a vector, of which the first few are set */
 
@@ -19,8 +30,9 @@ typedef struct {
 } Spot;
 
 typedef struct {
-    const Spot *spots;
-    i64 spot_count;     /* a multiple of SPOTS */
+    /* Each row starts with `run` bytes of whole vectors, SPOTS at a time. The rest are spots. */
+    const Spot *rows, *spots;
+    i64 row_count, run, spot_count; /* SPOTS more spots follow, which keep nothing. */
     const i64 *offsets; /* of the cell that each tap reads */
     i64 taps;
     /* Two rows of results share all their cells but those of `unshared` taps, the kernel's first
@@ -29,6 +41,8 @@ typedef struct {
     /* If each cell of a row has weights of its own, a spot is a whole row of `depth` bytes, and
      * the weights of two taps lie `tap_pitch` apart. Else both are 0. */
     i64 depth, tap_pitch;
+    /* Else the sweep is repeated for some planes, which each have the next weights and bias. */
+    i64 planes, from_plane, to_plane;
     /* The next tile's input lies about this far from this tile's result. Fetching it meanwhile
      * lets reading, writing and arithmetic overlap. */
     uintptr_t ahead;
@@ -39,7 +53,8 @@ typedef struct {
     i64 vector; /* bytes */
     /* The bias follows the last tap's weight. */
     void (*correlate)(const Sweep *sweep, const char *tile, const char *weights, char *result);
-    /* Add each weight's gradient to `sums`, which are laid out as the weights are. */
+    /* Add each weight's gradient to `sums`, which are laid out as the weights are. The sweep
+     * must have no depth. */
     void (*sum_products)(const Sweep *sweep, const char *tile, const char *grad, double *sums);
 } Arithmetic;
 
@@ -48,6 +63,10 @@ static const int32_t MASK_BITS[8] = {1, 2, 4, 8, 16, 32, 64, 128};
 #define JOINED(name, real, bytes) name##_##real##_##bytes
 #define NAME_FOR(name, real, bytes) JOINED(name, real, bytes)
 #define NAME(name) NAME_FOR(name, REAL, VECTOR)
+
+#define VECTOR 16
+#define TARGETED
+#include "vectors.h"
 
 #if CHOOSES_VECTORS
 #include <immintrin.h>
@@ -60,10 +79,6 @@ static const int32_t MASK_BITS[8] = {1, 2, 4, 8, 16, 32, 64, 128};
 #define TARGETED __attribute__((target("avx2,fma")))
 #include "vectors.h"
 #endif
-
-#define VECTOR 16
-#define TARGETED
-#include "vectors.h"
 
 static const Arithmetic *arithmetic_for(i64 item, i64 widest)
 {

@@ -102,6 +102,8 @@ static int describe_filter(Filter *filter, const Weights *weights, const Filteri
         filter->tap_count *= filter->taps[k];
     }
     const int by_lane = filter->channel_axis == f->rank - 1;
+    if (by_lane && f->request->task == TAP_SUMS)
+        return 0;
     filter->tap_step = by_lane ? filter->channels : 1;
     filter->channel_step = by_lane ? 1 : filter->tap_count + 1;
     return fits(filter->tap_count + 1, filter->channels) && fits(table_items(filter), 8 * MOST_SUMS);

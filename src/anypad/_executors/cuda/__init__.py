@@ -1,28 +1,30 @@
-"""The executor for CUDA memory: one launch for a plan that only copies, or for its adjoint."""
+"""The executor for CUDA memory: one launch for a plan that only copies, its adjoint or a filter."""
 
 from collections.abc import Callable
 
 from ..._core.adapter import Array
+from ..._core.filters import Filter, halos_of
+from ..._core.memory import Order
+from ..._core.sizes import Shape
 from .. import settings
 from ..job import Job, Program
-from .launch import THREADS, plan_fold, plan_pad, source_text
+from .launch import THREADS, Launch, plan_filter, plan_fold, plan_pad, source_text
 
 
-def prepare(job: Job) -> Program | None:
-    memory, x, plan, folds = job.lib.memory, job.x, job.plan, job.task == "adjoint"
+def _result_order(job: Job) -> Order | None:
+    """The order of the result's axes in memory, or None if no kernel here suits the job."""
+    memory = job.lib.memory
     if memory is None or job.place != "cuda" or job.array_values:
         return None
     if not job.is_one_pass() or not job.suits_a_kernel():
         return None
-    source, order, shape = memory.layout(x), memory.order(x), job.result_shape()
-    if job.out is not None:
-        order = memory.layout(job.out).dense_order() or order
-    if folds:
-        launch = plan_fold(plan, shape, order, job.lib.dtype(x)) if settings.UNPROVEN else None
-    else:
-        aligned = job.out is None or memory.layout(job.out).address % 16 == 0
-        launch = plan_pad(plan, source, order) if aligned else None
-    bind = launch and memory.cuda_kernel(source_text(launch.variant), x)
+    return memory.order(job.x) if job.out is None else memory.layout(job.out).dense_order()
+
+
+def _program(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Program | None:
+    memory = job.lib.memory
+    assert memory is not None
+    bind = launch and memory.cuda_kernel(source_text(launch.variant), job.x)
     if launch is None or bind is None:
         return None
 
@@ -37,3 +39,30 @@ def prepare(job: Job) -> Program | None:
         return run
 
     return job.kernel_program(with_fills)
+
+
+def prepare(job: Job) -> Program | None:
+    memory, x, plan, order = job.lib.memory, job.x, job.plan, _result_order(job)
+    if memory is None or order is None:
+        return None
+    shape = job.result_shape()
+    if job.task == "adjoint":
+        launch = plan_fold(plan, shape, order, job.lib.dtype(x)) if settings.UNPROVEN else None
+    else:
+        aligned = job.out is None or memory.layout(job.out).address % 16 == 0
+        launch = plan_pad(plan, memory.layout(x), order) if aligned else None
+    return _program(job, launch, shape, order)
+
+
+def filtered(job: Job, one: Filter, bias: Array) -> Array | None:
+    """The job's padded array, filtered, or None. The weights and the bias are like the array."""
+    memory, order, halos = job.lib.memory, _result_order(job), halos_of((one,))
+    if memory is None or order is None or job.lib.dtype(job.x).name not in ("float32", "float64"):
+        return None
+    if any(array is not None and memory.place(array) != "cuda" for array in (one.weights, bias)):
+        return None
+    one, bias = one._replace(weights=memory.layout(one.weights)), bias if bias is None else memory.layout(bias)
+    launch = plan_filter(job.plan, memory.layout(job.x), order, one, bias)
+    shape = tuple([size - halos.get(axis, 0) for axis, size in enumerate(job.result_shape())])
+    program = _program(job, launch, shape, order)
+    return None if program is None else program(job.x, job.values, job.out)

@@ -1,4 +1,4 @@
-// Index arithmetic for both kernels, in 64 bits if BIG is set. NVRTC finds no headers.
+// Index arithmetic for all the kernels, in 64 bits if BIG is set. NVRTC finds no headers.
 
 typedef unsigned int u32;
 typedef unsigned long long u64;

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..._core.cycle import Cycle, Run
 from ..._core.dtypes import Dtype
+from ..._core.filters import Filter
 from ..._core.memory import Layout, Order, dense_strides
 from ..._core.plan import Axis, Plan, Span, spans
 from ..._core.sizes import INTEGERS, Shape
@@ -15,7 +16,8 @@ from ..._modes.copying import Copying
 THREADS = 256
 _MOST_BYTES = 4000  # a kernel's arguments may take 4 kB
 _LONG_ROW = 256  # bytes; in shorter rows nearly every warp also meets a border
-_CELLS = 4  # that one thread of the fold makes
+_CELLS = 4  # that one thread of the fold or of the filter makes
+_UNROLLED = 49  # A filter of more taps keeps its loops, so that it compiles quickly.
 # The fold's number for each dtype's float, and its bytes.
 _FLOATS = {
     "bfloat16": (0, 2), "float16": (1, 2), "float32": (2, 4), "complex64": (2, 4),
@@ -71,6 +73,11 @@ def _divisor(value: int, bits: int) -> list[int]:
     return [value, ((1 << shift) - value << bits) // value + 1, shift]
 
 
+def _packed(numbers: list[int], big: bool) -> bytes:
+    code, bits = ("Q", 64) if big else ("I", 32)
+    return struct.pack(f"<{len(numbers)}{code}", *[n % 2**bits for n in numbers])
+
+
 def _source(span: Span | None) -> tuple[Cycle, int, Run]:
     """A border's cycle, its phase and its first run. A fill, or no border, reads cell 0."""
     if span is None or not isinstance(span.mode, Copying):
@@ -84,13 +91,14 @@ def _is_wide(axis: Axis) -> bool:
     return any(_source(span)[2].length < span.length for span in axis.spans)
 
 
-def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Launch | None:
-    """How to fill a 16-byte-aligned output. None if the plan is too large for an argument."""
-    (levels, cell), slots, fills = _levels(plan, source, order), list[int](), {}
+def _sources(
+    plan: Plan, source: Layout, levels: Levels, cell: int, word: int, big: bool
+) -> tuple[dict[str, int], bytes, list[int]]:
+    """What sources.cu needs: its numbers, its Plan but for the fills, and the slots of those."""
+    slots, fills, last = list[int](), {}, levels[-1][0]
     for span in [span for span in spans(plan) if span.slot is not None]:
         slots += [] if slots[-1:] == [span.slot] else [span.slot or 0]
         fills[span.axis, span.side] = len(slots)  # Where fills meet, the higher number wins.
-    word, last = math.gcd(16, cell, source.address, *[v[1] for v in levels]), levels[-1][0]
     row, words = last.length * cell // word, math.prod(a.length for a, _ in levels) * cell // word
     low, high = [(end - source.address) // word for end in source.reach()]
     # A phase and an index are added before they are divided, and both must stay in range.
@@ -110,19 +118,58 @@ def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Lau
                 numbers += [(cycle.top + cycle.forward) * step, *_divisor(cycle.period, bits)]
             else:
                 numbers += [run.start * step, run.step * step, fill, 0, 0, 0, 0, 0, 0]
-    text = struct.pack(f"<{len(numbers)}{'Q' if big else 'I'}16x", *[n % 2**bits for n in numbers])
+    wide_levels = sum(1 << k for k, is_wide in enumerate(wide) if is_wide)
+    variant = {"WORD": word, "BIG": big, "WIDE": wide_levels, "FILLS": len(slots)}
+    return variant, _packed(numbers, big) + bytes(16), slots
+
+
+def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Launch | None:
+    """How to fill a 16-byte-aligned output. None if the plan is too large for an argument."""
+    levels, cell = _levels(plan, source, order)
+    word, last = math.gcd(16, cell, source.address, *[v[1] for v in levels]), levels[-1][0]
+    variant, text, slots = _sources(plan, source, levels, cell, word, big)
     if len(text) + 16 * len(slots) > _MOST_BYTES or 16 % source.itemsize:
         return None
     inside = (last.inside()[1] - last.inside()[0]) * cell
-    variant = {
-        "WORD": word,
-        "BIG": big,
-        "WIDE": sum(1 << k for k, is_wide in enumerate(wide) if is_wide),
-        "GROUPED": cell > word,
-        "FILLS": len(slots),
-        "BLOCKS": word < 16 and levels[-1][1] == cell and inside >= _LONG_ROW,
-    }
-    return _launch(variant, levels, text, slots, -(-words * word // (16 * THREADS)))
+    variant["GROUPED"] = cell > word
+    variant["BLOCKS"] = word < 16 and levels[-1][1] == cell and inside >= _LONG_ROW
+    nbytes = math.prod(axis.length for axis, _ in levels) * cell
+    return _launch(variant, levels, text, slots, -(-nbytes // (16 * THREADS)))
+
+
+def plan_filter(
+    plan: Plan, source: Layout, order: Order, one: Filter, bias: Layout | None, big: bool = False
+) -> Launch | None:
+    """How to filter floats into a dense result. The filter has its weights' Layout in their place.
+
+    None if some array is not aligned to its items, or if the plan is too large for an argument.
+    """
+    item, weights, bias = source.itemsize, one.weights, bias or Layout(0, (1,), (0,), 0)
+    rows = zip(one.axes, weights.shape, one.dilation, weights.strides, strict=True)
+    taps = {axis: rest for axis, *rest in rows if axis is not None and rest[0] > 1}
+    unpadded = [Axis(i, source.shape[i], 0, source.shape[i], (), False) for i in taps]
+    levels, cell = _levels((*unpadded, *plan), source, order)
+    levels += [_whole(cell // item, item)] if cell > item else []
+    big = big or max(high - low for low, high in (weights.reach(), bias.reach())) >= 2**30 * item
+    variant, text, slots = _sources(plan, source, levels, item, item, big)
+    numbers, counts, cells, variant["OWN"] = [], [], 1, 0
+    for k, (axis, _) in enumerate(levels):
+        count, dilation, stride = taps.get(axis.axis, (1, 1, 0))
+        counts.append(count if dilation else 1)
+        variant["OWN"] |= (not dilation) << k
+        length = axis.length - (count - 1) * dilation
+        numbers += [*_divisor(length, 64 if variant["BIG"] else 32), counts[k], dilation]
+        numbers, cells = [*numbers, stride // item], cells * length
+    own = struct.pack("<2Q", weights.address, bias.address)
+    own += _packed([cells, bias.strides[0] // item, *numbers], bool(variant["BIG"]))
+    places = [n for array in (source, weights, bias) for n in (array.address, *array.strides)]
+    if math.gcd(*places) % item or len(levels) > 16 or len(own + text) + 16 * len(slots) > _MOST_BYTES:
+        return None
+    most = 15 if math.prod(counts) <= _UNROLLED else 1
+    variant["TAPS"] = sum(count << 4 * k for k, count in enumerate(counts) if count <= most)
+    variant["CELLS"], variant["FILTER_BYTES"] = _CELLS, len(own)
+    launch = _launch(variant, levels, text, slots, -(-cells // (THREADS * _CELLS)))
+    return launch._replace(plan=own + text)
 
 
 def plan_fold(plan: Plan, shape: Shape, order: Order, dtype: Dtype) -> Launch | None:
@@ -144,9 +191,8 @@ def plan_fold(plan: Plan, shape: Shape, order: Order, dtype: Dtype) -> Launch | 
             shares[span.side] = [low, high - low, base, run.step, 1 if run.step else run.length]
         numbers += [*_divisor(axis.size, 32), pitch, 0, axis.size, -axis.start, 1, 1]
         numbers += shares[0] + shares[1]
-    text = struct.pack(f"<{len(numbers)}I", *[n % 2**32 for n in numbers])
     variant = {"FLOAT": kind, "CELLS": _CELLS, "BIG": 0}
-    return _launch(variant, levels, text, [], -(-words // (THREADS * _CELLS)))
+    return _launch(variant, levels, _packed(numbers, False), [], -(-words // (THREADS * _CELLS)))
 
 
 @lru_cache(maxsize=256)
@@ -154,6 +200,7 @@ def source_text(variant: Variant) -> str:
     """A kernel's source. Only integers are added to the files."""
     import pkgutil  # It is slow to import, and most programs launch nothing.
 
-    files = ["indices.cu", "fold.cu" if "FLOAT" in dict(variant) else "pad.cu"]
+    kernel = "filter.cu" if "TAPS" in dict(variant) else "pad.cu"
+    files = ["indices.cu", *(["fold.cu"] if "FLOAT" in dict(variant) else ["sources.cu", kernel])]
     text = b"".join(pkgutil.get_data(__name__, name) or b"" for name in files).decode()
     return "".join(f"#define {name} {value:d}\n" for name, value in variant) + text
