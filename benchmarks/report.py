@@ -211,7 +211,9 @@ def rewrite_docs(results):
     path = DOCS / "performance.md"
     text = path.read_text(encoding="utf-8")
     for name, body in sections(results).items():
-        alone = "cupy" if name.startswith("gpu") else name if name in ("traced", "filters") else None
+        alone = (
+            "cupy" if name.startswith("gpu") else name if name in ("traced", "filters") else None
+        )
         if alone in measured if alone else has_host:
             text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
     path.write_text(text, encoding="utf-8")

@@ -139,3 +139,15 @@ def pad(
                     new[cell] = _stored(exact, x.dtype)
         x = result
     return x.copy()
+
+
+def correlate(padded, kernel, axes):
+    """The sum of one shifted slice for each tap, in double arithmetic."""
+    kernel, result = np.asarray(kernel), 0
+    for tap in np.ndindex(kernel.shape):
+        index = [slice(None)] * padded.ndim
+        for axis, first, count in zip(axes, tap, kernel.shape, strict=True):
+            index[axis] = slice(first, padded.shape[axis] - (count - 1 - first))
+        wide = np.complex128 if padded.dtype.kind == "c" else np.float64
+        result = result + padded[tuple(index)].astype(wide) * kernel[tap].astype(wide)
+    return result.astype(padded.dtype)

@@ -17,7 +17,7 @@ from ._core.plan import spans
 from ._core.sizes import Shape, Sizes
 from ._core.values import as_operand, refuse_masked
 from ._executors.convolve import convolver
-from ._filtering import Borders, by_kernel, padded_by_kernel
+from ._filtering import Borders, by_kernel, padded_by_kernel, suits_depthwise
 from ._modes import is_function
 from ._modes.copying import Fill
 from ._pad import pad
@@ -177,8 +177,11 @@ def _convolve(
 def _depthwise(
     lib: Adapter, x: Array, geometry: _Geometry, mode: Any, options: Any, weight: Array, bias: Array
 ) -> Array | None:
-    """The convolution by the C kernel, with its borders built in if it can make them."""
+    """The convolution by a kernel, with its borders built in if that can make them, or None."""
     spec, widths = geometry.spec, geometry.widths
+    zeros = type(mode) is str and mode == "constant" and not options
+    if not suits_depthwise(lib, x, spec.channel_axis, zeros, weight, bias):
+        return None
     filters = (Filter(weight, (spec.channel_axis, None, *spec.axes), (0, 0, *spec.dilation)),)
     result = by_kernel(lib, x, Borders(widths, mode, spec.axes, options), filters, bias)
     if result is None and not is_function(mode):
@@ -248,7 +251,7 @@ def conv(
         else:
             geometry = _read_geometry(lib.sizes, lib.shape(x), *arguments)
         result: ArrayT | None = None
-        if keeps and geometry.is_depthwise and lib.filters_faster(x, geometry.spec):
+        if keeps and geometry.is_depthwise:
             result = _depthwise(lib, x, geometry, mode, options, weight, bias)
         if result is None:
             result = _convolve(lib, x, geometry, keeps, mode, options, weight, bias)

@@ -105,13 +105,11 @@ def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, ou
     how = Borders(borders.widths, "constant", None, {}) if whole else borders
     plan, values, program = prepare("pad", lib, x, *how)
     weights = [one.weights for one in filters]
-    strips = [] if whole else stencil_strips(lib, x, {i: n for i, n in halos.items() if n})
+    strips = [] if whole else stencil_strips(lib, x, plan, {i: n for i, n in halos.items() if n})
     if strips and memory is not None:
         arrays = [a for a in (*weights, *values, out) if lib.owns(a)]
         if not memory.tracked(*arrays) and all(map(memory.place, arrays)):
             out = memory.empty(x, x.shape) if out is None else out
-            pairs = zip(filters, apart_from(lib, weights, out), strict=True)
-            filters = tuple([one._replace(weights=taps) for one, taps in pairs])
             read = reader(lib, x, plan, apart_from(lib, values, out))
             for box in strips:
                 piece = read({i: (start, stop + halos[i]) for i, (start, stop) in box.items()})
@@ -127,7 +125,9 @@ def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, ou
     return result if out is None else store(out, result)
 
 
-def _checked(array: Any, kernel: Any, mode: Any, axis: Any, odd: Any, out: Any, options: Any) -> Any:
+def _checked(
+    array: Any, kernel: Any, mode: Any, axis: Any, odd: Any, out: Any, options: Any
+) -> Any:
     odd, (lib, x) = choice("odd", odd, "before", "after"), adapter_for(array)
     if is_masked(x):
         refuse_mask("correlate")
@@ -147,6 +147,10 @@ def _checked(array: Any, kernel: Any, mode: Any, axis: Any, odd: Any, out: Any, 
         target = None if out is None else checked_out(lib, out, x, lib.shape(x))
         if target is not None:
             check_out_dtype(target, x)
+            apart = zip(
+                filters, apart_from(lib, [one.weights for one in filters], target), strict=True
+            )
+            filters = tuple([Filter(weights, one.axes, one.dilation) for one, weights in apart])
         result = by_kernel(lib, x, borders, filters, None, target)
         result = _with_padding(lib, x, borders, filters, target) if result is None else result
     return result if out is None else out

@@ -9,7 +9,7 @@ from ._core.adapter import Adapter, Array
 from ._core.arrays import cast, computable, total
 from ._core.filters import Filter, halos_of
 from ._core.grammar import Pair
-from ._executors import cuda, settings, shifted
+from ._executors import cuda, host, settings, shifted
 from ._executors.job import Job
 from ._modes import is_function
 from ._targets import store
@@ -116,6 +116,15 @@ def by_kernel(
     backward = partial(_gradients, lib, borders.widths, filters[0]._replace(weights=None))
     kept = (weights[0], x) if memory.tracked(weights[0]) else (weights[0],)
     return memory.record_all(forward, backward, kept, x, weights[0], bias)
+
+
+def suits_depthwise(
+    lib: Adapter, x: Array, channel_axis: int, zeros: bool, *operands: Array
+) -> bool:
+    """Whether to try a kernel for a convolution that filters each channel into one."""
+    if lib.memory is None or settings.PURE or host.kernel is None:
+        return False
+    return lib.filters_faster(x, channel_axis, zeros, lib.memory.tracked(x, *operands))
 
 
 def padded_by_kernel(

@@ -70,7 +70,7 @@ def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, op
         halos = {one.axis: sum(widths_of(plan, one.axis)) for one in plan}
         target = None if out is None else checked_out(lib, out, x, lib.shape(x))
         apply = _checked(lib if lib.chunks is None else lib.chunks.adapter, fn, halos)
-        if strips := [] if whole else stencil_strips(lib, x, halos):
+        if strips := [] if whole else stencil_strips(lib, x, plan, halos):
             read = reader(lib, x, plan, values if out is None else apart_from(lib, values, target))
             result = assemble(lib, _results(apply, read, halos, strips, target), x, target)
             if result is not None:

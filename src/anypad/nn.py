@@ -6,12 +6,14 @@ from typing import Any, Optional
 import torch
 
 from . import _torchscript
+from ._adapters.torch import ADAPTER
 from ._adapters.versions import require_recent
 from ._calls import run
 from ._conv import conv, read_padding
 from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths, are_plain, is_listed
 from ._core.sizes import INTEGERS
+from ._filtering import suits_depthwise
 from ._modes import NAMED, find_mode, is_function
 from ._modes.boundary import Boundary, attributes, rule_with
 from ._modes.copying import Fill
@@ -250,6 +252,9 @@ class _Conv(_Padding):
             if operand is not None and (operand.dtype is not dtype or operand.is_meta):
                 return None
         if not dtype.is_floating_point or x.ndim != len(self.kernel_size) + 2:
+            return None
+        depthwise = self.groups == self.in_channels == self.out_channels and max(self.stride) == 1
+        if depthwise and suits_depthwise(ADAPTER, x, 1, mode == "zeros", weight, bias):
             return None
         if mode != "zeros":
             if mode in _FILLS or len(padding) != len(self.kernel_size) or not any(padding):

@@ -27,6 +27,8 @@ FUNCTIONS = {
     "window": lambda x, v: anypad.window(x, {1: (-2, 3), 2: (4, 12)}, "symmetric"),
     "computed window": lambda x, v: anypad.window(x, {2: (-2, 7)}, "extrapolate"),
     "stencil": lambda x, v: anypad.stencil(lambda p: p[:, 2:] - p[:, :-2], x, {1: 1}, "wrap"),
+    "filter": lambda x, v: anypad.correlate(x, [[0.5, 0, -1], [0, 0.25, 0]], "wrap"),
+    "separable": lambda x, v: anypad.correlate(x, {1: v[:, 0, 0], 2: [0.25, 0.5, 0.25]}, MIXED),
     "unpad": lambda x, v: anypad.unpad(x, {1: (1, 0), 2: 1}),
     "crop": lambda x, v: compat.torch_pad(x, (-1, 2, 1, 0), "circular"),
 }
@@ -45,6 +47,7 @@ GROUPS = {
     "computed": ["mean", "stat_length", "linear_ramp", "odd", "antisymmetric", "extrapolate"],
     "rules": ["conditions", "values", "halo"],
     "others": ["adjoint", "window", "computed window", "stencil", "unpad", "crop"],
+    "filters": ["filter", "separable"],
     "alike": ["maximum", "minimum", "median"],
 }
 assert sorted(name for names in GROUPS.values() for name in names) == sorted(FUNCTIONS)

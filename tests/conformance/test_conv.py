@@ -30,11 +30,13 @@ def correlate(padded, weight, bias=None, stride=(1, 1, 1), dilation=(1, 1, 1), g
 
 
 @st.composite
-def convolutions(draw):
+def convolutions(draw, depthwise):
     count, groups = draw(st.integers(1, 3)), draw(st.integers(1, 2))
     numbers = lambda most: tuple(draw(st.integers(1, most)) for _ in range(count))  # noqa: E731
     sizes, kernel, stride, dilation = numbers(5), numbers(3), numbers(3), numbers(2)
-    x, weight = sample((2, 2 * groups, *sizes)), sample((3 * groups, 2, *kernel), seed=1)
+    inputs, outputs = (1, 1) if depthwise else (2, 3)  # in each group
+    stride = (1,) * count if depthwise else stride
+    x, weight = sample((2, inputs * groups, *sizes)), sample((outputs * groups, inputs, *kernel))
     padding, widths, mode = draw(st.sampled_from(["same", "causal", "widths"])), {}, {}
     for axis, n, k, s, d in zip(range(2, 5), sizes, kernel, stride, dilation, strict=False):
         total = max(0, (-(-n // s) - 1) * s + (k - 1) * d + 1 - n)
@@ -49,7 +51,7 @@ def convolutions(draw):
             for name, width in zip(names, widths[axis], strict=True)
         )
     keywords = {"stride": stride, "dilation": dilation, "groups": groups}
-    bias = sample(3 * groups, seed=2) if draw(st.booleans()) else None
+    bias = sample(outputs * groups, seed=2) if draw(st.booleans()) else None
     return (
         Call(x, widths, mode, {}),
         weight,
@@ -59,8 +61,9 @@ def convolutions(draw):
     )
 
 
-def test_conv_equals_pad_then_correlate(backend, as_if_large):
-    @for_each(backend, convolutions(), 40)
+@pytest.mark.parametrize("depthwise", [False, True])
+def test_conv_equals_pad_then_correlate(backend, as_if_large, depthwise):
+    @for_each(backend, convolutions(depthwise), 40)
     def _(example):
         call, weight, bias, padding, keywords = example
         operands = [a if a is None else backend.array(a) for a in (call.x, weight, bias)]
@@ -73,14 +76,15 @@ def test_conv_equals_pad_then_correlate(backend, as_if_large):
 @pytest.mark.parametrize("mode", ["constant", "reflect"])
 @pytest.mark.parametrize("batched", [True, False])
 @pytest.mark.parametrize("channels", ["first", "last"])
-def test_layouts(backend, as_if_large, mode, batched, channels):
-    x, weight, bias = sample((1, 3, 5, 4)), sample((2, 3, 3, 2)), sample(2)
-    expected = correlate(oracle.pad(x, {2: (1, 1), 3: (0, 1)}, mode), weight, bias)
+@pytest.mark.parametrize("groups", [1, 3])
+def test_layouts(backend, as_if_large, mode, batched, channels, groups):
+    x, weight, bias = sample((1, 3, 5, 4)), sample((3, 3 // groups, 3, 2)), sample(3)
+    expected = correlate(oracle.pad(x, {2: (1, 1), 3: (0, 1)}, mode), weight, bias, groups=groups)
     if channels == "last":
         x, expected = np.moveaxis(x, 1, -1), np.moveaxis(expected, 1, -1)
     x, expected = (x, expected) if batched else (x[0], expected[0])
-    axis = -1 if channels == "last" else int(batched)
-    result = anypad.conv(backend.array(x), weight, bias.tolist(), mode=mode, channel_axis=axis)
+    keywords = {"channel_axis": -1 if channels == "last" else int(batched), "groups": groups}
+    result = anypad.conv(backend.array(x), weight, bias.tolist(), mode=mode, **keywords)
     backend.check(result, expected, False, 50)
 
 

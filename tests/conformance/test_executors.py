@@ -1,12 +1,14 @@
 """Each ordinary call is run by the executor that is meant for it. No value would show that."""
 
 from collections import deque
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 import anypad
-from anypad._executors import EXECUTORS, host, portable, settings, shortcuts
+from anypad import _conv
+from anypad._executors import EXECUTORS, host, portable, settings, shifted, shortcuts
 
 from ..matrix import sample
 
@@ -109,12 +111,52 @@ def test_autograd_uses_the_kernel_both_ways(backend, ran):
     assert ran == meant[kernel_of(backend)]
 
 
-def test_a_kernel_that_no_gpu_has_run_is_off_by_default(backend, ran, monkeypatch):
+FILTERS = {
+    "dense": lambda x: anypad.correlate(x, sample((3, 3)), "wrap"),
+    "separable": lambda x: anypad.correlate(x, {2: [1, 2], 3: [1, 2, 1]}, constant_values=2),
+    "computed": lambda x: anypad.correlate(x, [1, 2, 1], anypad.Dirichlet(1)),
+    "depthwise": lambda x: anypad.conv(x, sample((3, 1, 3, 3)), [1, 2, 3], mode="edge", groups=3),
+    "one channel": lambda x: anypad.conv(x[:, :1, ...], sample((1, 1, 3, 3)), mode="reflect"),
+}
+
+
+@pytest.fixture
+def operators(monkeypatch):
+    """A list that grows whenever ordinary operators filter an array."""
+    used = []
+    for module, name in [(shifted, "filtered"), (shifted, "tap_sums"), (_conv, "_convolve")]:
+        own = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a, own=own: used.append(own) or own(*a))
+    return used
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_a_filter_takes_the_kernel(backend, operators, name):
+    if not is_strided(backend):
+        pytest.skip("it has no kernel")
+    FILTERS[name](backend.array(X))
+    own_conv = backend.variant == "cuda" and name in ("depthwise", "one channel")
+    assert bool(operators) == (kernel_of(backend) is None or own_conv)
+
+
+@pytest.mark.parametrize("mode", ["zeros", "circular"])
+def test_a_depthwise_layer_takes_the_kernel_both_ways(backend, operators, monkeypatch, mode):
+    if (backend.name, kernel_of(backend)) != ("torch", "host"):
+        pytest.skip("only PyTorch has the C kernel and autograd")
+    layer = import_module("anypad.nn").Conv2d(3, 3, 3, padding=1, groups=3, padding_mode=mode)
+    monkeypatch.setattr(layer, "_convolution", operators.append)
+    layer(backend.array(sample((2, 3, 5, 20))).requires_grad_()).sum().backward()
+    assert not operators and layer.weight.grad.all()
+
+
+def test_a_kernel_that_no_gpu_has_run_is_off_by_default(backend, ran, operators, monkeypatch):
     if kernel_of(backend) != "cuda":
         pytest.skip("it has no CUDA kernel")
     monkeypatch.setattr(settings, "UNPROVEN", settings._switch("ANYPAD_UNPROVEN_KERNELS"))
     anypad.pad_adjoint(backend.array(X), WIDTHS, "reflect")
     assert ran == ["portable"]
+    FILTERS["dense"](backend.array(X))
+    assert operators
 
 
 def test_large_variants_do_take_the_paths_of_large_arrays(backend, ran):

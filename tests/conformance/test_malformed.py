@@ -41,6 +41,7 @@ ON_ARRAYS = [
         "weight": [[[1, 2]] * 4], "bias": None, "padding": 1, "mode": "wrap", "stride": 1,
         "dilation": 1, "groups": 1, "channel_axis": 0,
     }),
+    (anypad.correlate, "array", {"kernel": [[1, 2]], "mode": "wrap", "axis": None, "odd": "after"}),
     (compat.torch_pad, "input", {"pad": (1, -1), "mode": "constant", "value": 1}),
     (compat.onnx_pad, "data", {
         "pads": (1, -1), "constant_value": 1, "axes": [0], "mode": "constant",

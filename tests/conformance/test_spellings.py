@@ -49,6 +49,10 @@ CALLS = {
     "conv": lambda x, s: anypad.conv(
         x, s((((1, 2),) * 3,)), s((1,)), padding=s("causal"), mode=s("wrap"), stride=s((2,))
     ),
+    "correlate": lambda x, s: anypad.correlate(
+        x, s(((1, 2),) * 3), s("wrap"), axis=s((2, 0)), odd=s("before")
+    ),
+    "separable": lambda x, s: anypad.correlate(x, s({1: (1, 2), 2: (3, 1, 2)}), s("edge")),
     "padding": lambda x, s: anypad.conv(x, sample((1, 3, 2)), padding=s(((1, 2),))),
     "widths": lambda x, s: anypad.pad(
         x, widths.to_size(s((2, 3, 4)), s((6, 7)), side=s("both"), odd=s("before"))

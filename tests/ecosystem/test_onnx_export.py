@@ -40,6 +40,18 @@ def test_onnx_runtime_with_a_dynamic_batch_and_size(tmp_path, mode):
         np.testing.assert_allclose(run_onnx(tmp_path / "model.onnx", x), eager(x), atol=1e-5)
 
 
+def test_a_filter_is_one_convolution(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return anypad.correlate(x, [[0, 1, 0], [1, -4, 2], [0, 3, 0]], "edge")
+
+    path, sizes = tmp_path / "model.onnx", dict.fromkeys((0, 2, 3), Dim.DYNAMIC)
+    torch.onnx.export(Model().eval(), (torch.rand(2, 3, 6, 7),), path, dynamic_shapes=[sizes])
+    assert [node.op_type for node in onnx.load(path).graph.node].count("Conv") == 1
+    for x in (sample((1, 3, 2, 3)), sample((3, 3, 11, 20))):
+        np.testing.assert_allclose(run_onnx(path, x), Model()(x), atol=1e-5)
+
+
 def test_opencv_dnn_at_a_fixed_size(tmp_path):
     eager = exported(MIXED, tmp_path / "model.onnx")
     network, x = cv2.dnn.readNetFromONNX(str(tmp_path / "model.onnx")), sample((2, 3, 6, 7))

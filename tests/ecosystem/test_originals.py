@@ -80,7 +80,7 @@ def test_copy_make_border(rng, border):
         "grid-wrap",
     ],
 )
-def test_conv_equals_ndimage(rng, name):
+def test_the_filters_equal_ndimage(rng, name):
     for _ in range(30):
         count = rng.integers(1, 4)
         x, weight = (
@@ -89,6 +89,28 @@ def test_conv_equals_ndimage(rng, name):
         )
         result = anypad.conv(x[None, None], weight[None, None], **compat.mode_from("ndimage", name))
         assert_same(result[0, 0], scipy.ndimage.correlate(x, weight, mode=name), False, 500)
+        weight, keywords = (
+            sample(rng.integers(1, 8, count), "f8"),
+            compat.mode_from("ndimage", name),
+        )
+        result = anypad.correlate(x, weight, odd="before", **keywords)
+        assert_same(result, scipy.ndimage.correlate(x, weight, mode=name), False, 2000)
+
+
+@pytest.mark.parametrize("border", ["CONSTANT", "REPLICATE", "REFLECT", "REFLECT_101"])
+def test_correlate_equals_opencv(rng, border):
+    number = getattr(cv2, f"BORDER_{border}")
+    keywords = {"odd": "before", **compat.mode_from("opencv", number)}
+    for _ in range(30):
+        image = sample((*rng.choice([1, 2, 5, 40, 130], 2), *[3] * rng.integers(2)))
+        kernel = sample(rng.integers(1, 8, 2))
+        result = anypad.correlate(image, kernel, axis=(0, 1), **keywords)
+        assert_same(result, cv2.filter2D(image, -1, kernel, borderType=number), False, 200)
+        down, across = [sample(rng.integers(1, 32)) for _ in range(2)]
+        result = anypad.correlate(image, {0: down, 1: across}, **keywords)
+        assert_same(
+            result, cv2.sepFilter2D(image, -1, across, down, borderType=number), False, 2000
+        )
 
 
 @pytest.mark.parametrize("name", sorted(set(pywt.Modes.modes) - {"periodization"}))

@@ -10,6 +10,7 @@ from anypad import _calls
 from anypad._executors import host, settings
 
 from .. import oracle
+from . import filters
 from .plans import random_case
 
 
@@ -30,6 +31,8 @@ if __name__ == "__main__":
     settings.THREAD_BYTES = 1
     with mock.patch.object(host, "_threads_for", return_value=(3, 0, True)) as launches:
         check()
+        for seed in range(200):
+            filters.check_c_kernel(seed)
     assert launches.call_count > 450, "the kernel did not run"
     settings.PURE = True
     _calls.REQUESTS.clear(), _calls.PLANS.clear(), _calls.SHORTCUTS.clear()

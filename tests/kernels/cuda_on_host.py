@@ -15,6 +15,7 @@ from anypad._core.memory import dense_strides
 from anypad._executors.adjoint import fold
 from anypad._executors.cuda import launch as cuda
 
+from . import filters
 from .plans import random_case
 
 SHIMS = Path(__file__).with_suffix(".h")
@@ -53,6 +54,28 @@ def check_folds(seeds, folder, flags=("-O0",)):
         call(kernels, launch, result.ctypes.data, grad.ctypes.data)
         assert result.tobytes() == expected.tobytes()
     return len(folds)
+
+
+def filter_of(case, big=False):
+    """The filter's launch, with its whole argument."""
+    x, memory, (one,) = case.x, NUMPY.memory, case.filters
+    plan, values, _ = prepare("pad", NUMPY, x, *case.borders)
+    one = one._replace(weights=memory.layout(one.weights))
+    bias = None if case.bias is None else memory.layout(case.bias)
+    launch = cuda.plan_filter(plan, memory.layout(x), memory.order(x), one, bias, big)
+    fills = [None if value is None else memory.encode(value, x) for value in values]
+    return launch._replace(plan=launch.argument(fills))
+
+
+def check_filters(seeds, folder, flags=("-O0",)):
+    """Run random filters, and return the variants that they took."""
+    cases = [filters.random_case(seed, aligned=True) for seed in seeds]
+    cases = [case for case in cases if len(case.filters) == 1]
+    launches = [filter_of(case, big=i % 4 == 0) for i, case in enumerate(cases)]
+    kernels = build({launch.variant for launch in launches}, folder, flags)
+    for case, launch in zip(cases, launches, strict=True):
+        assert np.array_equal(run(kernels, launch, case), case.expected)
+    return list(kernels)
 
 
 def build(variants, folder, flags=("-O0",)):

@@ -1,4 +1,4 @@
-"""Both kernels under AddressSanitizer and UBSan: `python -m tests.kernels.fuzz PLANS`."""
+"""All the kernels under AddressSanitizer and UBSan: `python -m tests.kernels.fuzz PLANS`."""
 
 import ctypes
 import importlib.util
@@ -17,13 +17,13 @@ from unittest import mock
 import numpy as np
 
 import anypad
-from anypad import _calls, _window
+from anypad import _calls, _correlate, _window
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._core.memory import dense_strides
 from anypad._executors import host, packing, settings, shortcuts
 from anypad._request import read_request, separate
 
-from . import cuda_on_host
+from . import cuda_on_host, filters
 from .plans import random_case
 from .spellings import check_call
 
@@ -119,6 +119,17 @@ def try_c_kernel(seed):
     )
 
 
+def try_filter(seed):
+    """Returns whether a malformed request was refused."""
+    rng = random.Random(seed)
+    settings.VECTOR_BYTES = rng.choice([16, 32, 64])
+    settings.TILE_BYTES, settings.TILE_RUN = rng.choice([(1, 1), (900, 99), (1 << 17, 1 << 14)])
+    _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()  # They hold the settings.
+    filters.check_c_kernel(seed)
+    x, (widths, mode, _, options), *operands = filters.random_case(seed)[:4]
+    return try_spoiled(rng, "filter", x, (widths, *operands), mode, options)
+
+
 def try_spoiled(rng, task, x, extent, mode, options):
     """Whether a malformed request is refused. If it is not, the kernel must stay in its arrays."""
     request = read_request(task, NUMPY.dtype(x), x.ndim, mode, None, options)
@@ -158,22 +169,25 @@ def main(count):
     with tempfile.TemporaryDirectory() as folder:
         host.kernel, host._threads_for = sanitized_kernel(folder), (teams := Teams())
         _calls.recall, _calls._key_of = host.bind_recall(_calls.SHORTCUTS)
-        _window.recall = _calls.recall
+        _window.recall = _correlate.recall = _calls.recall
         settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
         for teams.seed in range(count):
             settings.SLAB_BYTES = random.Random(teams.seed).choice([1, 100, 2000, 1 << 18])
-            refused += try_c_kernel(teams.seed)
+            refused += try_c_kernel(teams.seed) + try_filter(teams.seed)
             with as_tensors() if teams.seed % 3 == 1 else nullcontext():
                 valid += sum(check_call(10 * teams.seed + i) for i in range(10))
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)
         assert len(teams) == 4, teams
-        print(f"C kernel: {count} plans; launches by their threads: {dict(teams)}")
-        print(f"  {refused} of {4 * count} spoiled requests refused")
+        print(f"C kernel: {count} plans and filters; launches by their threads: {dict(teams)}")
+        print(f"  {refused} of {5 * count} spoiled requests refused")
         print(f"  {10 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
         folds = cuda_on_host.check_folds(range(count // 5), folder, ["-O0", *FLAGS[2:]])
         print(f"CUDA fold on the host: {folds} plans")
+        seeds = range(min(count // 20, 1000))
+        variants = cuda_on_host.check_filters(seeds, folder, ["-O0", *FLAGS[2:]])
+        print(f"CUDA filter on the host: {len(variants)} variants")
     return 0
 
 

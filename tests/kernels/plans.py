@@ -20,7 +20,7 @@ class Case(NamedTuple):
     expected: np.ndarray
 
 
-def _strided(rng, shape, dtype, aligned):
+def strided(rng, shape, dtype, aligned):
     order, strides, step = list(range(len(shape)))[::-1], [0] * len(shape), dtype.itemsize
     if rng.random() < 0.3:
         rng.shuffle(order)
@@ -43,7 +43,7 @@ def random_case(seed, items=ITEMS, aligned=False, most_axes=4):
     rng = random.Random(seed)
     shape = [rng.choice([1, 2, 3, 3, 5]) for _ in range(rng.randint(1, most_axes))]
     shape[rng.choice([-1, rng.randrange(len(shape))])] = rng.choice([1, 4, 14, 33, 70, 150, 300])
-    memory, offset, x = _strided(rng, shape, np.dtype(rng.choice(items)), aligned)
+    memory, offset, x = strided(rng, shape, np.dtype(rng.choice(items)), aligned)
     bounds, mode, fills, expected = {}, {}, {}, x
     for axis in sorted(rng.sample(range(x.ndim), rng.randint(1, min(x.ndim, 3)))):
         n, widths = shape[axis], [0, 1, 1, 1, 2, 3, 6] + [45] * (expected.size < 2000)

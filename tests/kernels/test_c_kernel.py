@@ -13,6 +13,7 @@ from anypad._executors import host, packing, settings, shortcuts
 from anypad._request import read_request
 
 from ..matrix import assert_same, sample
+from . import filters
 from .plans import random_case
 from .spellings import check_call, in_fresh_python
 
@@ -30,6 +31,27 @@ def test_random_plans(monkeypatch, as_if_large, threads):
         result = anypad.window(case.x, case.bounds, case.mode, **case.options)
         assert result.tobytes() == case.expected.tobytes(), seed
     assert len(used) > 950, "the kernel did not run them"
+
+
+@pytest.mark.parametrize("vector", [16, 32, 64])
+@pytest.mark.parametrize(("tile", "threads"), [(1, 3), (2000, 1), (settings.TILE_BYTES, 1)])
+def test_random_filters(monkeypatch, vector, tile, threads):
+    """A machine that lacks a width of vector runs the next narrower one."""
+    sizes = {"VECTOR_BYTES": vector, "TILE_BYTES": tile, "TILE_RUN": tile // 8, "THREAD_BYTES": 1}
+    for name, value in sizes.items():
+        monkeypatch.setattr(settings, name, max(value, 1))
+    monkeypatch.setattr(host, "_threads_for", lambda *_: (threads, 0, False))
+    summed = sum(filters.check_c_kernel(tile + seed) for seed in range(250))
+    assert summed > 150
+
+
+def test_a_filter_has_the_same_bits_wherever_a_cell_lies_and_on_any_threads(monkeypatch):
+    x, kernel = sample((611, 1013)), sample((5, 3))
+    monkeypatch.setattr(settings, "STARTED_BYTES", 1 << 19)
+    expected = np.roll(anypad.correlate(x, kernel, "wrap"), (1, 3), (0, 1))
+    for threads in (1, 2, 5):
+        monkeypatch.setattr(NUMPY.memory, "threads", lambda threads=threads: (threads, 0))
+        assert_same(anypad.correlate(np.roll(x, (1, 3), (0, 1)), kernel, "wrap"), expected)
 
 
 @pytest.mark.parametrize("large", [False, True])

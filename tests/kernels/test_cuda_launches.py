@@ -13,6 +13,7 @@ from anypad._adapters import cuda_driver, torch_memory
 from anypad._adapters.torch import ADAPTER
 from anypad._executors import settings
 
+from .. import oracle
 from ..documents import ROOT
 from ..matrix import assert_same, sample
 from .cuda_on_host import build_sources
@@ -24,7 +25,7 @@ def test_cupys_calls_reach_the_kernels():
         "--backends",
         "cupy",
         "-k",
-        "executors or cached_call or out_may",
+        "executors or cached_call or out_may or (correlate and test_out)",
         "tests/conformance",
     ]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -61,3 +62,12 @@ def test_pytorchs_calls_reach_the_driver(monkeypatch, no_caches, tmp_path):
     anypad.pad(x, 1, "wrap").sum().backward()
     assert_same(x.grad.numpy(), anypad.pad_adjoint(np.ones((5, 7), "float32"), 1, "wrap"))
     assert streams == [77] * 4
+    kernel, expected = sample((3, 3)), np.pad(host, 1, "reflect")
+    result = anypad.correlate(torch.from_numpy(host), kernel, "reflect")
+    assert_same(result.numpy(), oracle.correlate(expected, kernel, (0, 1)), False, 20)
+    assert len(streams) == 5
+    x.grad = None
+    anypad.correlate(x, kernel).sum().backward()
+    expected = oracle.correlate(np.pad(np.ones_like(host), 1), kernel[::-1, ::-1], (0, 1))
+    assert_same(x.grad.numpy(), expected, False, 20)
+    assert len(streams) == 7

@@ -10,7 +10,7 @@ from cuda.bindings import nvrtc
 from anypad._executors.cuda import launch as cuda
 
 from ..matrix import assert_same, sample
-from . import cuda_on_host
+from . import cuda_on_host, filters
 from .plans import Case, random_case
 
 CASES = [random_case(seed, ["u1", "u2", "u4", "u8", "c16"], aligned=True) for seed in range(150)]
@@ -28,6 +28,12 @@ def test_the_source_equals_the_oracle_on_the_host(tmp_path):
 
 def test_the_fold_equals_the_portable_adjoint_on_the_host(tmp_path):
     assert cuda_on_host.check_folds(range(200), tmp_path) > 50
+
+
+def test_the_filter_equals_plain_sums_on_the_host(tmp_path):
+    variants = cuda_on_host.check_filters(range(100), tmp_path)
+    for name in ("BIG", "WIDE", "FILLS", "OWN", "PADDED"):
+        assert {bool(dict(variant)[name]) for variant in variants} == {False, True}
 
 
 def test_the_last_blocks_of_a_huge_output(tmp_path):
@@ -62,3 +68,7 @@ def test_the_source_compiles_to_wide_stores_and_no_division(architecture):
     for dtype in ("float16", "bfloat16", "float32", "float64"):
         launch = cuda_on_host.fold_of(sample((3, 5, 7), dtype), {1: 1, 2: 2}, "edge")[0]
         assert not re.search(r"\b(div|rem|atom|red)\.", compiled(launch.variant, architecture))
+    for i, case in enumerate(filters.random_case(seed, aligned=True) for seed in range(8)):
+        if len(case.filters) == 1:
+            text = compiled(cuda_on_host.filter_of(case, big=i == 0).variant, architecture)
+            assert not re.search(r"\b(div|rem)\.[us]|\.local", text)

@@ -187,17 +187,25 @@ def test_the_other_functions_take_sharded_arrays(kind):
         lambda x: anypad.window(x, {2: (-2, 3)}, "reflect"),
         lambda x: anypad.unpad(x, {2: (1, 2)}),
         lambda x: anypad.conv(x, weight, mode="wrap"),
+        lambda x: anypad.correlate(x, weight[0], "wrap"),
     ):
         result = function(sharded(host, ["a", None, "b"], kind))
         assert_same(np.asarray(result), function(host.copy()), False, 100)
 
 
-def test_export_of_a_strided_convolution():
-    function = jax.jit(lambda x: anypad.conv(x, [[[1, 2, 3]]], stride=2))
+@pytest.mark.parametrize(
+    "eager",
+    [
+        lambda x: anypad.conv(x, [[[1, 2, 3]]], stride=2),
+        lambda x: anypad.correlate(x, [1, 2, 3], "reflect"),
+    ],
+)
+def test_export_of_a_convolution(eager):
+    function = jax.jit(eager)
     spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("1, 1, n"), "float32")
     exported = jax.export.export(function)(spec)
     for x in (sample((1, 1, 5)), sample((1, 1, 8))):
-        assert_same(np.asarray(exported.call(x)), anypad.conv(x, [[[1, 2, 3]]], stride=2), False)
+        assert_same(np.asarray(exported.call(x)), eager(x), False)
 
 
 def test_64_bit_arrays_keep_their_dtype_once_x64_is_off():

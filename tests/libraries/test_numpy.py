@@ -199,6 +199,7 @@ def test_a_mask_is_never_dropped():
 
     for call, name in [
         (lambda: anypad.conv(x, masked), "weight"),
+        (lambda: anypad.correlate(x, masked), "kernel"),
         (lambda: anypad.conv(x, masked.astype("float64")), "weight"),
         (lambda: anypad.conv(x, masked.data, masked[0, 0, :1]), "bias"),
         (lambda: anypad.pad(x, {2: 1}, Masking()), "border returned"),
@@ -219,6 +220,7 @@ def test_every_function_keeps_the_byte_order(mode, dtype):
         lambda x: anypad.pad(x, {2: 9}, mode),
         lambda x: anypad.fill_halo(x, {2: 1}, mode),
         lambda x: anypad.conv(x, [[[1, 2]]], mode=mode),
+        lambda x: anypad.correlate(x, [1, 2], mode) if dtype == ">f4" else x,
         lambda x: anypad.stencil(lambda p: p[..., 2:], x, {2: 1}, mode),
     ]
     if mode != "linear_ramp":

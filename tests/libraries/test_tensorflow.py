@@ -87,9 +87,11 @@ def test_variables_strings_and_what_is_refused():
         tf.function(lambda x: anypad.pad(x, 1), input_signature=[tf.TensorSpec(None)])(1.0)
 
 
-def test_conv_uses_tensorflows_convolution():
-    function = tf.function(lambda x: anypad.conv(x, sample((2, 3, 3)), mode="wrap"))
-    graph = function.get_concrete_function(*UNKNOWN).graph
+@pytest.mark.parametrize("function", [anypad.conv, anypad.correlate])
+def test_tensorflows_own_convolution_is_used(function):
+    kernel = sample((2, 3, 3) if function is anypad.conv else (3, 3))
+    traced = tf.function(lambda x: function(x, kernel, mode="wrap"))
+    graph = traced.get_concrete_function(*UNKNOWN).graph
     assert "Conv2D" in {operation.type for operation in graph.get_operations()}
 
 

@@ -179,6 +179,7 @@ CALLS = {
     "index_map": lambda x: x[..., anypad.index_map(x.shape[-1], 2, "wrap", xp=torch)],
     "stencil": lambda x: anypad.stencil(lambda p: p[..., 2:] * x, x, {3: 1}, "wrap"),
     "conv": lambda x: anypad.conv(x, FILL[None], [1.0], mode="edge", stride=2),
+    "correlate": lambda x: anypad.correlate(x, {2: FILL.flatten(), 3: x[0, 0, 0, :2]}, "wrap"),
     "to_size": lambda x: anypad.pad(x, widths.to_size(x.shape, (9, 9))),
     "to_multiple": lambda x: anypad.pad(x, widths.to_multiple(x.shape[2:], (4, 4)), "edge"),
     "same": lambda x: anypad.pad(x, widths.same(x.shape, (3, 3), stride=2)),

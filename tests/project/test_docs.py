@@ -12,7 +12,7 @@ import anypad
 from ..documents import PAGES, ROOT, code_blocks
 
 MODULES = ["", "._pad", "._shapes", "._halo", "._adjoint", "._window", "._stencil", "._conv"]
-MODULES += ["._boundaries", "._modes.boundary", ".widths", ".compat", ".nn"]
+MODULES += ["._correlate", "._boundaries", "._modes.boundary", ".widths", ".compat", ".nn"]
 
 
 def run_session(text, names, title):

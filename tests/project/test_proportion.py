@@ -1,5 +1,7 @@
 """Work and memory grow no faster than the job. Work is counted in calls, never timed."""
 
+import os
+import subprocess
 import sys
 import tracemalloc
 
@@ -125,6 +127,38 @@ def test_the_adjoints_steps_grow_slowly_with_the_rank():
         return calls_made(lambda: anypad.pad_adjoint(grad, 1, "wrap"))
 
     assert steps(8) < 5 * steps(4)
+
+
+def test_a_long_kernel_takes_no_step_for_each_tap_of_each_few_cells():
+    x, weight = sample((1, 1, 20_000)), sample((2, 1, 4000))
+    assert calls_made(lambda: anypad.conv(x, weight)) < 200_000
+    assert calls_made(lambda: anypad.conv(x, weight[:1])) < 2000
+
+
+def test_a_median_border_is_sorted_once(monkeypatch):
+    x, sorted_cells, own = sample((90, 90, 90)), [], np.sort
+    monkeypatch.setattr(np, "sort", lambda x, *a: sorted_cells.append(x.size) or own(x, *a))
+    anypad.stencil(lambda p: anypad.unpad(p, 2), x, 2, "median")
+    anypad.correlate(x, np.ones((5, 5, 5)), "median")
+    assert 6 * x.size <= sum(sorted_cells) < 7 * x.size
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("mode", ["'wrap'", "anypad.Dirichlet(1)"])
+def test_a_filter_needs_a_few_rows(mode):
+    code = f"""
+import anypad, numpy, re
+most = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+x, out = numpy.ones((2, 3000, 3000))
+anypad.correlate(x[:9], numpy.ones((5, 5)), {mode})
+before = most()
+for kernel in (numpy.ones((5, 5)), {{0: [1] * 15, 1: [1] * 15}}):
+    anypad.correlate(x, kernel, {mode}, out=out)
+assert most() - before < x.nbytes / 10, most() - before
+"""
+    subprocess.run(
+        [sys.executable, "-c", code], check=True, env={**os.environ, "OMP_NUM_THREADS": "2"}
+    )
 
 
 def test_a_trainable_stencil_writes_into_out_once():

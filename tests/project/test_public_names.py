@@ -34,6 +34,7 @@ SIGNATURES = {
         "stencil": f"fn, array, pad_width, {MODE}, out=None, **options",
         "conv": "array, weight, bias=None, *, padding='same', mode='constant', stride=1, "
         "dilation=1, groups=1, channel_axis=1, **options",
+        "correlate": f"array, kernel, {MODE}, odd='after', out=None, **options",
         "Constant": "value",
         "Dirichlet": "value=0, *, centering='cell'",
         "Neumann": "gradient=0, *, spacing=1, centering='cell'",

@@ -66,7 +66,9 @@ class DaskChunks:
         self, function: Any, padded: Array, spec: Any, plan: Any, operands: Any, channels: int = 0
     ) -> Any:
         others = [i for i in range(padded.ndim) if i not in spec.axes]
-        tiles = _whole_along(padded, [spec.channel_axis] if channels else [] if operands else others)
+        tiles = _whole_along(
+            padded, [spec.channel_axis] if channels else [] if operands else others
+        )
         chunks, shape = list(tiles.chunks), spec.positions(padded.shape)
         for i, step in zip(spec.axes, spec.stride, strict=True):
             ends = {
@@ -80,7 +82,9 @@ class DaskChunks:
         if channels:
             chunks[spec.channel_axis] = (channels,)
         meta = padded._meta
-        if not operands:  # The result's dtype is found on the smallest piece that the function accepts.
+        if (
+            not operands
+        ):  # The result's dtype is found on the smallest piece that the function accepts.
             smallest = dict(zip(spec.axes, spec.reaches, strict=True))
             with np.errstate(all="ignore"):
                 ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)

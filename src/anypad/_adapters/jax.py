@@ -196,6 +196,9 @@ class JaxAdapter(Adapter):
         config, value = [(*pair, 0) for pair in widths], np.array(fill, x.dtype)
         return lambda x: _sharded_like(lax.pad(_gathered(x, axes), value, config), x)
 
+    def prefers_convolution(self, x: Array, taps: int) -> bool:
+        return taps > 512  # XLA makes a far faster loop of slices, but compiles each for some ms.
+
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:
             x = channels_first(self, _gathered(x, [spec.channel_axis, *spec.axes]), spec)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._core.adapter import Adapter, Array, namespace
-from .._core.convolution import Convolution
 from .._core.dtypes import DTYPES, Dtype, Kind
 from .._core.memory import Layout, Memory, is_dense
 from .._core.sizes import Shape
@@ -91,7 +90,7 @@ class NumpyAdapter(Adapter):
         dense = is_dense(self.sizes, result.shape, result.strides, result.itemsize, order)
         return result if dense else self.memory.arranged(result, order)
 
-    def filters_faster(self, x: Array, spec: Convolution) -> bool:
+    def filters_faster(self, x: Array, channel_axis: int, zeros: bool, tracked: bool) -> bool:
         return x.dtype.char in "fd"
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:

@@ -159,6 +159,9 @@ class TensorFlowAdapter(Adapter):
             return None
         return lambda x: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_PADS[name])
 
+    def prefers_convolution(self, x: Array, taps: int) -> bool:
+        return True
+
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         count, direct = len(spec.axes), spec.batched and spec.channel_axis > spec.axes[0]
         # On the CPU, TensorFlow takes neither groups nor a stride together with a dilation.

@@ -30,6 +30,9 @@ _RARE = {
 }
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 _FILTERED = (torch.float32, torch.float64)
+_FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
+_SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
+_SHORT_ROW = 16  # cells
 _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 
 
@@ -157,8 +160,23 @@ class TorchAdapter(Adapter):
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
         return own_pad(x, name, widths, fill)
 
-    def filters_faster(self, x: Array, spec: Convolution) -> bool:
-        return x.is_cpu and x.dtype in _FILTERED and not torch.is_autocast_enabled("cpu")
+    def prefers_convolution(self, x: Array, taps: int) -> bool:
+        if not x.is_floating_point() or is_autocast(x):
+            return False
+        if is_compiling_for_itself():
+            return taps > _FUSED_TAPS
+        # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
+        return not x.is_cpu or bool(torch.compiler.is_compiling())
+
+    def filters_faster(self, x: Array, channel_axis: int, zeros: bool, tracked: bool) -> bool:
+        if not x.is_cpu or x.dtype not in _FILTERED or torch.is_autocast_enabled("cpu"):
+            return False
+        if x.shape[channel_axis] == 1:
+            return x.numel() >= _SMALL_PLANE or not (zeros or tracked)
+        # PyTorch's vectors run along the channels, which suits that layout and short rows.
+        if x.stride(channel_axis) == 1:
+            return not (zeros or tracked)
+        return not zeros or x.shape[-1] >= _SHORT_ROW
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:

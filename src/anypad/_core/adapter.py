@@ -180,12 +180,12 @@ class Adapter:
         return None
 
     def prefers_convolution(self, x: Array, taps: int) -> bool:
-        """Whether the library's own convolution filters x faster than shifted slices, and as
-        precisely."""
+        """Whether the library's own convolution filters x better than shifted slices do."""
         return False
 
-    def filters_faster(self, x: Array, spec: "Convolution") -> bool:
-        """Whether the C kernel is the better way for a depthwise convolution of x."""
+    def filters_faster(self, x: Array, channel_axis: int, zeros: bool, tracked: bool) -> bool:
+        """Whether a kernel is the better way for a depthwise convolution of x. Its borders may be
+        plain `zeros`, and autograd may have `tracked` an operand."""
         return False
 
     def own_convolution(

@@ -72,6 +72,10 @@ class Mode(ABC):
     def adjoint(self, lib: Adapter, grad: Array, span: "Span") -> list[Share]:
         """What the gradient of a border adds to that of the cells it was made from."""
 
+    def outweighs_a_copy(self, size: int) -> bool:
+        """Whether its border costs more than a copy of the array, and so should be made once."""
+        return False
+
     def formula(self, dtype: Dtype) -> Formula | None:
         """What `border` computes for integers and real floats, if that is plain arithmetic."""
         return None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from .._core.adapter import Adapter, Array, along
@@ -9,6 +10,7 @@ from .._core.arrays import cast, computable, join, total
 from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INTEGER
 from .._core.plan import spans, widths_of
+from .._core.sizes import resized
 from .._core.values import is_number
 from .._modes.copying import Fill
 from . import settings
@@ -43,11 +45,25 @@ def _product(lib: Adapter, spec: Convolution, padded: Array, weight: Array, bias
     return channels_restored(lib, cast(lib, y, x), spec)
 
 
+def _by_halves(lib: Adapter, spec: Convolution, padded: Array, weight: Array, bias: Array) -> Array:
+    """The sum of two convolutions, each with half of the kernel's longest axis."""
+    i, x, parts = spec.kernel.index(max(spec.kernel)), computable(lib, padded), []
+    axis, count, step = spec.axes[i], spec.kernel[i], spec.dilation[i]
+    for start, stop in evenly(count, 2):
+        half = replace(spec, kernel=resized(spec.kernel, i, stop - start))
+        cells = lib.cut(x, axis, start * step, lib.shape(x)[axis] - (count - stop) * step)
+        taps = lib.cut(weight, 2 + i, start, stop)
+        parts.append(_by_products(lib, half, cells, taps, None if start else bias))
+    return cast(lib, parts[0] + parts[1], padded)
+
+
 def _by_products(lib: Adapter, spec: Convolution, padded: Array, *operands: Array) -> Array:
     """Matrix products, over strips that are small enough for all their taps to stay in cache."""
     own, outputs, dtype = lib.shape(padded), lib.shape(operands[0])[0], lib.dtype(padded)
     shape, axes = spec.positions(own), [axis for axis in spec.order if axis != spec.channel_axis]
     if not lib.lazy and lib.sizes.static(*own):
+        if math.prod(spec.kernel) > settings.PRODUCT_TAPS:
+            return _by_halves(lib, spec, padded, *operands)
         depth = own[spec.channel_axis] * math.prod(spec.kernel)
         taps = depth * outputs if dtype.kind in INTEGER else depth + outputs
         on_gpu = lib.memory is not None and lib.memory.place(padded) in ("cuda", "other")

@@ -28,4 +28,5 @@ SMALL_PIXEL = 8  # items; up to here, XLA joins fills to pixels faster than it p
 PIECE_CELLS = 1 << 16  # A larger computed border is made in pieces, which bounds its temporaries.
 PIECE_LAYERS = 64  # No piece is thinner than this.
 PRODUCT_BYTES = 1 << 21  # of the taps that one matrix product of `conv` reads on the host
+PRODUCT_TAPS = 128  # A larger kernel is taken in parts, or its strips would be too short.
 PRODUCT_POSITIONS = 64  # A thinner matrix product is slow.

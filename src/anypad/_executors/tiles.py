@@ -11,11 +11,13 @@ from .boxes import Box, boxes, slices
 from .job import Job, Program
 
 
-def stencil_strips(lib: Adapter, x: Array, halos: dict[int, int]) -> list[Box]:
+def stencil_strips(lib: Adapter, x: Array, plan: Plan, halos: dict[int, int]) -> list[Box]:
     """Cache-sized boxes of a stencil's result, or none if it is better made whole."""
     memory = lib.memory
     if memory is None or memory.place(x) != "host" or memory.tracked(x):
         return []
+    if any(span.mode.outweighs_a_copy(span.size) for span in spans(plan)):
+        return []  # Strips overlap, and each corner needs whole borders of the earlier axes.
     order = memory.order(x)
     least = {axis: settings.STRIP_HALOS * halos[axis] for axis in order if axis in halos}
     if order and order[-1] in least:

@@ -132,6 +132,9 @@ class Median(_ByOrder):
     function = "median"
     kinds = ARITHMETIC
 
+    def outweighs_a_copy(self, size: int) -> bool:
+        return self.length is None or 16 * self.length > size  # Sorting is about so much slower.
+
     def pick(self, lib: Adapter, x: Array, axis: int, count: Size) -> Array:
         two = (lib.arange(2, x) + (count - 1)) // 2  # the same cell twice if the count is odd
         middle = lib.xp.take(_sorted(lib, x, axis), two, axis=axis)

@@ -153,7 +153,7 @@ static void choose_rows(Block *block, const Filter *filter, int rank, i64 item)
     int spills = block->overlaps && row < block->vector && (!pairs || first == k - 1);
     for (; k > 0; row *= block->shape[--k])
         spills &= block->to[k - 1] == row || block->shape[k - 1] == 1;
-    block->dense = spills ? row : 0;
+    block->dense = spills ? row : -LIMIT;
 }
 
 /* Prepare one filter's sweep over a tile, which is dense unless it has `strides`. `padded` is the

@@ -61,7 +61,10 @@ def filtered(job: Job, one: Filter, bias: Array) -> Array | None:
         return None
     if any(array is not None and memory.place(array) != "cuda" for array in (one.weights, bias)):
         return None
-    one, bias = one._replace(weights=memory.layout(one.weights)), bias if bias is None else memory.layout(bias)
+    one, bias = (
+        one._replace(weights=memory.layout(one.weights)),
+        bias if bias is None else memory.layout(bias),
+    )
     launch = plan_filter(job.plan, memory.layout(job.x), order, one, bias)
     shape = tuple([size - halos.get(axis, 0) for axis, size in enumerate(job.result_shape())])
     program = _program(job, launch, shape, order)

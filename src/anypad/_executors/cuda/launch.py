@@ -163,7 +163,11 @@ def plan_filter(
     own = struct.pack("<2Q", weights.address, bias.address)
     own += _packed([cells, bias.strides[0] // item, *numbers], bool(variant["BIG"]))
     places = [n for array in (source, weights, bias) for n in (array.address, *array.strides)]
-    if math.gcd(*places) % item or len(levels) > 16 or len(own + text) + 16 * len(slots) > _MOST_BYTES:
+    if (
+        math.gcd(*places) % item
+        or len(levels) > 16
+        or len(own + text) + 16 * len(slots) > _MOST_BYTES
+    ):
         return None
     most = 15 if math.prod(counts) <= _UNROLLED else 1
     variant["TAPS"] = sum(count << 4 * k for k, count in enumerate(counts) if count <= most)
