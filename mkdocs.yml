@@ -25,6 +25,7 @@ nav:
   - Tour: index.md
   - Modes: modes.md
   - Boundary conditions: boundaries.md
+  - Filters: filters.md
   - Stencils and convolution: stencils.md
   - Migrating: migrating.md
   - Backends and platforms: backends.md

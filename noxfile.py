@@ -62,7 +62,7 @@ def tensorflow(session):
 
 @nox.session
 def sanitize(session):
-    """Both kernels under ASan and UBSan. The full run is `nox -s sanitize -- 100000`."""
+    """The kernels under ASan and UBSan. The full run is `nox -s sanitize -- 100000`."""
     session.install(*PYTEST, *pinned("numpy"), "-e", ".", env=NO_KERNEL)  # It builds its own.
     session.run("python", "-m", "tests.kernels.fuzz", *(session.posargs or ["500"]))
 

@@ -18,7 +18,7 @@ from ._core.sizes import Shape, Sizes
 from ._core.values import as_operand, refuse_masked
 from ._executors.convolve import convolver
 from ._filtering import Borders, by_kernel, padded_by_kernel, suits_depthwise
-from ._modes import is_function
+from ._modes import is_function, is_plain_zeros
 from ._modes.copying import Fill
 from ._pad import pad
 from ._request import separate
@@ -179,8 +179,7 @@ def _depthwise(
 ) -> Array | None:
     """The convolution by a kernel, with its borders built in if that can make them, or None."""
     spec, widths = geometry.spec, geometry.widths
-    zeros = type(mode) is str and mode == "constant" and not options
-    if not suits_depthwise(lib, x, spec.channel_axis, zeros, weight, bias):
+    if not suits_depthwise(lib, x, spec.channel_axis, is_plain_zeros(mode, options), weight, bias):
         return None
     filters = (Filter(weight, (spec.channel_axis, None, *spec.axes), (0, 0, *spec.dilation)),)
     result = by_kernel(lib, x, Borders(widths, mode, spec.axes, options), filters, bias)

@@ -11,7 +11,7 @@ from ._core.filters import Filter, halos_of
 from ._core.grammar import Pair
 from ._executors import cuda, host, settings, shifted
 from ._executors.job import Job
-from ._modes import is_function
+from ._modes import is_function, is_plain_zeros
 from ._targets import store
 
 Filters = tuple[Filter, ...]  # No two of them run along the same axis.
@@ -86,7 +86,7 @@ def _can_record(borders: Borders, one: Filter) -> bool:
     Autograd then keeps the input itself, as it does for the library's own convolution. With any
     other border it keeps the padded copy, so that the caller may go on to overwrite the input.
     """
-    if type(borders.mode) is not str or borders.mode != "constant" or borders.options:
+    if not is_plain_zeros(borders.mode, borders.options):
         return False
     halos = halos_of((one,))
     return all(a == b <= halos[axis] for axis, (a, b) in borders.widths.items())

@@ -37,6 +37,10 @@ NAMES = {
     "Pad": originals.onnx_pad,
     "image": sample((5, 6, 3), "uint8"),
     "signal": sample(5, "f8"),
+    "photo": sample((5, 6, 3), "f8"),
+    "k": sample((4, 3), "f8"),
+    "u": sample(4, "f8"),
+    "v": sample(3, "f8", 1),
 }
 ROWS = [row for row in migrations() if row[0] != "TensorFlow"]
 

@@ -40,6 +40,11 @@ def is_function(mode: Any) -> bool:
     return not isinstance(mode, (str, dict, tuple, list, Boundary, type)) and callable(mode)
 
 
+def is_plain_zeros(mode: Any, options: dict[str, Any]) -> bool:
+    """Whether a call's borders are the default ones, as a library's own convolution has them."""
+    return type(mode) is str and mode == "constant" and not options
+
+
 def find_mode(mode: Any) -> tuple[Mode, Any]:
     """The mode that a name or a rule stands for, and its value if it brings one."""
     if isinstance(mode, Boundary):

@@ -33,7 +33,8 @@ static int read_filters(Call *call, FilterCall *own, PyObject *x, PyObject *filt
         Weights *weights = &own->weights[index];
         if (!PyTuple_Check(filter) || length_of(filter) != 3)
             return DECLINED;
-        const int status = hold_weights(call->library, call->request, x, entry_of(filter, 0), weights);
+        const int status =
+            hold_weights(call->library, call->request, x, entry_of(filter, 0), weights);
         if (status != DONE)
             return status;
         if (!line_up_weights(weights, entry_of(filter, 1), entry_of(filter, 2), rank))
@@ -104,8 +105,8 @@ static int make_tables(FilterCall *own, const Held *bias)
             return DECLINED;
         if (!make_table(filter, &own->weights[index], bias ? &bias->array : NULL, f))
             return PyErr_NoMemory(), FAILED;
-        for (; filter > f->filters && outermost_axis(filter, f->rank) < outermost_axis(filter - 1, f->rank);
-             filter--) {
+        const int outermost = outermost_axis(filter, f->rank);
+        for (; filter > f->filters && outermost < outermost_axis(filter - 1, f->rank); filter--) {
             const Filter earlier = filter[-1];
             filter[-1] = *filter, *filter = earlier;
         }
@@ -141,7 +142,9 @@ static int launch_filters(Call *call, FilterCall *own)
         filter_part(f, 0, parts);
     if (state)
         PyEval_RestoreThread(state);
-    return f->failed || (f->sums && !store_sums(f, own->weights)) ? (PyErr_NoMemory(), FAILED) : DONE;
+    if (f->failed || (f->sums && !store_sums(f, own->weights)))
+        return PyErr_NoMemory(), FAILED;
+    return DONE;
 }
 
 static int plan_filters(Call *call, FilterCall *own, PyObject *x, PyObject *extent, PyObject *given,
@@ -179,12 +182,14 @@ static int plan_filters(Call *call, FilterCall *own, PyObject *x, PyObject *exte
     return status;
 }
 
-static int run_filters(Call *call, PyObject *x, PyObject *extent, PyObject *given, PyObject **result)
+static int run_filters(Call *call, PyObject *x, PyObject *extent, PyObject *given,
+                       PyObject **result)
 {
     const Request *request = call->request;
     const i64 item = request->itemsize;
     if (!PyTuple_CheckExact(extent) || length_of(extent) != 3 || (item != 4 && item != 8) ||
-        !PyTuple_CheckExact(entry_of(extent, 1)) || !within(length_of(entry_of(extent, 1)), 1, request->rank))
+        !PyTuple_CheckExact(entry_of(extent, 1)) ||
+        !within(length_of(entry_of(extent, 1)), 1, request->rank))
         return DECLINED;
     const int count = (int)length_of(entry_of(extent, 1));
     FilterCall own;

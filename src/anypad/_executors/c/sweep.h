@@ -4,7 +4,7 @@
 
 #include "bytes.h"
 
-#define WIDEST_VECTOR 64 /* bytes. A tile or a table of weights may be read this far past its end. */
+#define WIDEST_VECTOR 64 /* bytes. A tile or the weights may be read this far past their end. */
 #define SPOTS 6          /* are computed together, to keep the multipliers busy */
 #define TAPS 9           /* have their gradients summed together */
 

@@ -151,8 +151,9 @@ TARGETED INLINE void NAME(correlate_runs)(Sweep s, int count, Pairing rows, cons
                                   result + row->to + at, first_bytes(vector));
 }
 
-TARGETED INLINE void NAME(correlate_all)(Sweep s, int count, Pairing rows, const char *restrict tile,
-                                         const char *restrict weights, char *restrict result)
+TARGETED INLINE void NAME(correlate_all)(Sweep s, int count, Pairing rows,
+                                         const char *restrict tile, const char *restrict weights,
+                                         char *restrict result)
 {
     const i64 vector = sizeof(Vector);
     const Spot *const end = s.spots + s.spot_count;
@@ -161,7 +162,8 @@ TARGETED INLINE void NAME(correlate_all)(Sweep s, int count, Pairing rows, const
             NAME(correlate_spots)(s, spot, count, rows, tile + at, weights + at, result + at,
                                   first_bytes(smaller(s.depth - at, vector)));
     for (i64 i = 0; i < s.planes && !s.tap_pitch; i++) {
-        const char *from = tile + i * s.from_plane, *own = weights + i * (s.taps + 1) * sizeof(REAL);
+        const char *from = tile + i * s.from_plane;
+        const char *own = weights + i * (s.taps + 1) * sizeof(REAL);
         char *to = result + i * s.to_plane;
         NAME(correlate_runs)(s, count, rows, from, own, to);
         for (const Spot *spot = s.spots; spot < end; spot += count)
@@ -220,9 +222,10 @@ TARGETED INLINE void NAME(sum_plane)(const Sweep s, const i64 *offsets, const ch
     for (const Spot *spot = s.spots; spot < s.spots + s.spot_count; spot++)
         for (int i = 0; i < 2; i++)
             if (spot->kept[i]) {
+                const Mask kept = spot->kept[i];
                 const char *from = tile + spot->from + i * s.from_row;
-                const Vector factor = NAME(load_part)(grad + spot->to + i * s.to_row, spot->kept[i]);
-                EACH_TAP own[k] += factor * NAME(load_masked)(from + offsets[k], spot->kept[i]);
+                const Vector factor = NAME(load_part)(grad + spot->to + i * s.to_row, kept);
+                EACH_TAP own[k] += factor * NAME(load_masked)(from + offsets[k], kept);
             }
     REAL totals[TAPS];
     EACH_TAP totals[k] = NAME(total)(NAME(in_register)(own[k]));

@@ -13,7 +13,8 @@ typedef struct {
     i64 counts[MAX_RANK], strides[MAX_RANK], dilation[MAX_RANK];
 } Weights;
 
-static char *read_nested(PyObject *rows, const Request *request, const i64 *shape, i64 rank, char *to)
+static char *read_nested(PyObject *rows, const Request *request, const i64 *shape, i64 rank,
+                         char *to)
 {
     if (rank == 0)
         return read_fill(rows, request, to) ? to + request->itemsize : NULL;
@@ -106,7 +107,8 @@ static int describe_filter(Filter *filter, const Weights *weights, const Filteri
         return 0;
     filter->tap_step = by_lane ? filter->channels : 1;
     filter->channel_step = by_lane ? 1 : filter->tap_count + 1;
-    return fits(filter->tap_count + 1, filter->channels) && fits(table_items(filter), 8 * MOST_SUMS);
+    return fits(filter->tap_count + 1, filter->channels) &&
+           fits(table_items(filter), 8 * MOST_SUMS);
 }
 
 /* Copy the weights into the filter's table, or the other way. Returns 0 if memory is short. */

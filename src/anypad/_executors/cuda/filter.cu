@@ -44,7 +44,8 @@ struct Reading {
 // Add the taps of level K and of those within it. INSIDE says that none of them reads a border.
 template <int K, bool INSIDE>
 struct Sum {
-    static __device__ __forceinline__ Real of(const Filtering &f, const Count *index, Reading at, Real sum)
+    static __device__ __forceinline__ Real of(const Filtering &f, const Count *index, Reading at,
+                                              Real sum)
     {
         const Taps &taps = f.taps[K];
         const Level &level = f.padded.level[K];
@@ -63,7 +64,8 @@ struct Sum {
 
 template <bool INSIDE>
 struct Sum<RANK, INSIDE> {
-    static __device__ __forceinline__ Real of(const Filtering &f, const Count *, Reading at, Real sum)
+    static __device__ __forceinline__ Real of(const Filtering &f, const Count *, Reading at,
+                                              Real sum)
     {
         union {
             uint4 whole;
