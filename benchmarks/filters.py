@@ -14,8 +14,11 @@ from .workloads import near
 PLANES = [(32, 32), (64, 64), (256, 256), (1000, 1000), (3000, 3000)]
 IMAGES = [(224, 224, 3), (1080, 1920, 3)]
 # The batch, the channels and the side of the depthwise layers in image models.
-LAYERS = [(1, 32, 14), (8, 512, 7), (8, 256, 14), (8, 128, 28), (8, 64, 56), (4, 32, 112)]
-LAYERS += [(1, 3, 512), (1, 1, 1024)]
+SMALL, LARGE = [(1, 32, 14), (8, 512, 7), (8, 256, 14)], [(8, 128, 28), (8, 64, 56), (4, 32, 112)]
+LAYERS = [("depthwise 3x3, sides of 7 to 14", "", sizes) for sizes in SMALL]
+LAYERS += [("depthwise 3x3, sides of 28 to 112", "", sizes) for sizes in LARGE]
+LAYERS += [("depthwise 3x3", ", channels last", sizes) for sizes in SMALL + LARGE]
+LAYERS += [("3x3 on one or three channels", "", sizes) for sizes in [(1, 3, 512), (1, 1, 1024)]]
 
 
 def row(group, against, x, mode, ours, own):
@@ -86,8 +89,8 @@ def depthwise_suite(rng):
     def trained(convolve, x, weight, grad):
         return torch.autograd.grad(convolve(x, weight), (x, weight), grad)
 
-    layouts = {"": torch.contiguous_format, ", channels last": torch.channels_last}
-    for (suffix, layout), (batch, channels, side) in itertools.product(layouts.items(), LAYERS):
+    for kind, suffix, (batch, channels, side) in LAYERS:
+        layout = torch.channels_last if suffix else torch.contiguous_format
         x = torch.rand(batch, channels, *near(rng, (side, side))).contiguous(memory_format=layout)
         weight, name = torch.rand(channels, 1, 3, 3), "x".join(map(str, x.shape))
         zeros = partial(F.conv2d, padding=1, groups=channels)
@@ -96,9 +99,9 @@ def depthwise_suite(rng):
             ours = partial(anypad.conv, mode=mode, groups=channels)
             expected = F.conv2d(F.pad(x, [1] * 4, own), weight, groups=channels)
             torch.testing.assert_close(ours(x, weight), expected)
-            for group, call in [
-                (f"depthwise 3x3{suffix}", lambda f: partial(f, x, weight)),  # noqa: B023
-                (f"depthwise 3x3{suffix}, with backward", lambda f: partial(trained, f, *tracked)),  # noqa: B023
-            ]:
-                times = compare({"anypad": call(ours), "own": call(zeros)})
-                yield group, name, mode, {**times, "against": "F.conv2d with zeros"}
+            ways = {"anypad": ours, "own": zeros}
+            forward = {key: partial(f, x, weight) for key, f in ways.items()}
+            both = {key: partial(trained, f, *tracked) for key, f in ways.items()}
+            for ending, calls in (("", forward), (", with backward", both)):
+                times = {**compare(calls), "against": "F.conv2d with zeros"}
+                yield f"{kind}{suffix}{ending}", name, mode, times
