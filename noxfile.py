@@ -147,7 +147,7 @@ def emulated(session, machine):
     headers = ["-I", root / "usr/include/python3.13", "-idirafter", root / "usr/include"]
     target = f"{machine.replace('i386', 'x86')}-linux-gnu"
     cross_compile(session, target, site / "anypad/_executors/_host.abi3.so", *headers)
-    search = f"LD_LIBRARY_PATH={libraries}/blas:{libraries}/lapack"
+    search = f"LD_LIBRARY_PATH={libraries}:{libraries}/blas:{libraries}/lapack"
     # The default Arm core signs pointers, which qemu is very slow at.
     qemu = [f"qemu-{machine}-static", *(["-cpu", "neoverse-n1"] if machine == "aarch64" else [])]
     python = [*qemu, "-L", root, "-E", search, root / "usr/bin/python3.13"]

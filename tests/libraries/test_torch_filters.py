@@ -46,6 +46,7 @@ def test_a_depthwise_layer_trains_as_torchs_does(backend, mode, channels_last, s
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:Please use `torch.vmap`")  # in gradcheck, on PyTorch 2.5
 @pytest.mark.parametrize("mode", ["constant", "reflect"])
 def test_second_derivatives(backend, mode):
     for function, shapes in [
