@@ -179,7 +179,9 @@ def _depthwise(
 ) -> Array | None:
     """The convolution by a kernel, with its borders built in if that can make them, or None."""
     spec, widths = geometry.spec, geometry.widths
-    if not suits_depthwise(lib, x, spec.channel_axis, is_plain_zeros(mode, options), weight, bias):
+    row = x.shape[spec.axes[-1]] - geometry.least[spec.axes[-1]] + 1
+    zeros = not widths or is_plain_zeros(mode, options)
+    if not suits_depthwise(lib, x, weight, bias, spec.channel_axis, row, zeros):
         return None
     filters = (Filter(weight, (spec.channel_axis, None, *spec.axes), (0, 0, *spec.dilation)),)
     result = by_kernel(lib, x, Borders(widths, mode, spec.axes, options), filters, bias)

@@ -41,13 +41,15 @@ def _as_spelled(kernel: Any, axis: Any) -> tuple[Any, Any]:
 
 
 def _weights(lib: Adapter, name: str, given: Any, x: Array) -> Array:
+    if given is None or isinstance(given, str):
+        raise TypeError(f"{name} is {given!r}; give its weights, as an array or as lists")
     weights = as_operand(lib, name, given, x)
     if not len(weights.shape) or lib.sizes.any_zero(lib.shape(weights)):
         raise ValueError(
             f"{name} has shape {tuple(weights.shape)}; it needs at least one axis, and one tap "
             "along each"
         )
-    if any(size is None or size != size for size in weights.shape):
+    if any(size is None or isinstance(size, float) for size in weights.shape):
         raise ValueError(f"{name} has shape {weights.shape}; its sizes must be known")
     return weights
 
@@ -143,7 +145,8 @@ def _checked(
         widths = {index: pair if odd == "after" else pair[::-1] for index, pair in pairs.items()}
         # The C kernel finds a request again by the way in which its axes were spelled.
         spelled = None if compiling() else _as_spelled(kernel, axis)[0]
-        borders = Borders(widths, mode, axes if spelled is None else spelled, options)
+        misread = spelled is None or (axis is None and len(spelled) != len(axes))
+        borders = Borders(widths, mode, axes if misread else spelled, options)
         target = None if out is None else checked_out(lib, out, x, lib.shape(x))
         if target is not None:
             check_out_dtype(target, x)

@@ -70,12 +70,12 @@ def _gradients(
     lib: Adapter, widths: dict[int, Pair], one: Filter, grad: Array, needed: Any, *kept: Array
 ) -> tuple[Array, ...]:
     """Those of the array, the weights and the bias, which are differentiable in turn."""
-    one, sums = one._replace(weights=kept[0]), grad
+    one, sums = one._replace(weights=kept[-1]), grad
     for axis in range(grad.ndim) if needed[2] else ():
         sums = sums if axis == one.axes[0] else total(lib, sums, axis)
     return (
         _input_gradient(lib, grad, widths, one) if needed[0] else None,
-        _tap_sums(lib, kept[1], grad, widths, one) if needed[1] else None,
+        _tap_sums(lib, kept[0], grad, widths, one) if needed[1] else None,
         lib.xp.reshape(sums, (-1,)) if needed[2] else None,
     )
 
@@ -114,17 +114,20 @@ def by_kernel(
         return None
     forward = partial(_launched, lib, x, borders, filters, bias, None)
     backward = partial(_gradients, lib, borders.widths, filters[0]._replace(weights=None))
-    kept = (weights[0], x) if memory.tracked(weights[0]) else (weights[0],)
+    # For `conv` it keeps what the library's own does, which a checkpoint may run in its place.
+    both = memory.tracked(weights[0]) or not all(filters[0].dilation)
+    kept = (x, weights[0]) if both else (weights[0],)
     return memory.record_all(forward, backward, kept, x, weights[0], bias)
 
 
 def suits_depthwise(
-    lib: Adapter, x: Array, channel_axis: int, zeros: bool, *operands: Array
+    lib: Adapter, x: Array, weight: Array, bias: Array, channel_axis: int, row: int, zeros: bool
 ) -> bool:
-    """Whether to try a kernel for a convolution that filters each channel into one."""
+    """Whether to try a kernel for a convolution of a plain x that keeps its channels apart."""
     if lib.memory is None or settings.PURE or host.kernel is None:
         return False
-    return lib.filters_faster(x, channel_axis, zeros, lib.memory.tracked(x, *operands))
+    tracked = lib.memory.tracked(x, weight, bias)
+    return lib.filters_faster(x, weight, channel_axis, row, zeros, tracked)
 
 
 def padded_by_kernel(

@@ -7,6 +7,7 @@ import torch
 
 from . import _torchscript
 from ._adapters.torch import ADAPTER
+from ._adapters.torch_memory import is_plain
 from ._adapters.versions import require_recent
 from ._calls import run
 from ._conv import conv, read_padding
@@ -254,13 +255,14 @@ class _Conv(_Padding):
         if not dtype.is_floating_point or x.ndim != len(self.kernel_size) + 2:
             return None
         depthwise = self.groups == self.in_channels == self.out_channels and max(self.stride) == 1
-        if depthwise and suits_depthwise(ADAPTER, x, 1, mode == "zeros", weight, bias):
+        zeros, plain = mode == "zeros", depthwise and is_plain(x)
+        if plain and suits_depthwise(ADAPTER, x, weight, bias, 1, x.shape[-1], zeros):
             return None
-        if mode != "zeros":
+        if not zeros:
             if mode in _FILLS or len(padding) != len(self.kernel_size) or not any(padding):
                 return None
             x = run("pad", x, dict(enumerate(padding, 2)), TORCH_NAMES.get(mode, mode), None, {})
-        geometry = self.stride, padding if mode == "zeros" else 0, self.dilation, self.groups
+        geometry = self.stride, padding if zeros else 0, self.dilation, self.groups
         try:
             return self._convolution(x, weight, bias, *geometry)
         except (RuntimeError, TypeError):

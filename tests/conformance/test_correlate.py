@@ -65,6 +65,8 @@ def test_spellings_of_a_kernel_and_its_axes(backend):
         for given, axis in [
             (kernel, None),
             (kernel.tolist(), (1, -1)),
+            (list(kernel), None),
+            ([range(n, -4 * n, -4 * n) for n in down], None),
             (backend.array(kernel.T.astype("int32")), [2, 1]),
             ({-1: across, 1: np.array(down)}, None),
             ({np.int64(1): tuple(down), 2: across}, (1, 2)),
@@ -136,18 +138,15 @@ def test_out(backend, mode):
             backend.check(out, expected, False, 200)
 
 
-@pytest.mark.parametrize("separable", [False, True])
+@pytest.mark.parametrize("shapes", [[(3, 3)], [(2, 5)], [3, 2]], ids=str)
 @pytest.mark.parametrize("mode", ["constant", "reflect", anypad.Dirichlet(1)], ids=str)
-def test_gradients_reach_the_array_and_the_kernel(backend, mode, separable):
+def test_gradients_reach_the_array_and_the_kernel(backend, mode, shapes):
     if backend.vjp is None:
         pytest.skip("the library has no autograd")
-    hosts, grad = (
-        [sample((2, 3, 4)), *map(sample, [3, 2] if separable else [(3, 3)])],
-        sample((2, 3, 4)),
-    )
+    hosts, grad = [sample((2, 3, 4)), *map(sample, shapes)], sample((2, 3, 4))
 
     def ours(x, *taps):
-        kernel = dict(zip((2, 1), taps, strict=True)) if separable else taps[0]
+        kernel = dict(zip((2, 1), taps, strict=True)) if len(taps) > 1 else taps[0]
         return anypad.correlate(x, kernel, mode, axis=(2, 1))
 
     def run(x, *taps):
@@ -190,6 +189,16 @@ def test_errors(backend, kernel, keywords, message):
             anypad.correlate(x, good)
     with pytest.raises(ValueError, match=message):
         anypad.correlate(x, kernel, **keywords)
+
+
+def test_what_is_no_kernel(backend):
+    x = backend.array(sample((3, 4)))
+    for kernel in (None, "sobel", {0: None}):
+        with pytest.raises(TypeError, match="give its weights"):
+            anypad.correlate(x, kernel)
+    if backend.name in ("torch", "jax"):
+        with pytest.raises(TypeError, match="stack them"):
+            anypad.correlate(x, [x[0, :], x[1, :]])
 
 
 def test_integers_are_refused(backend):

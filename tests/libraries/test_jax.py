@@ -188,6 +188,7 @@ def test_the_other_functions_take_sharded_arrays(kind):
         lambda x: anypad.unpad(x, {2: (1, 2)}),
         lambda x: anypad.conv(x, weight, mode="wrap"),
         lambda x: anypad.correlate(x, weight[0], "wrap"),
+        lambda x: anypad.correlate(x, weight, "wrap"),
     ):
         result = function(sharded(host, ["a", None, "b"], kind))
         assert_same(np.asarray(result), function(host.copy()), False, 100)
@@ -198,6 +199,7 @@ def test_the_other_functions_take_sharded_arrays(kind):
     [
         lambda x: anypad.conv(x, [[[1, 2, 3]]], stride=2),
         lambda x: anypad.correlate(x, [1, 2, 3], "reflect"),
+        lambda x: anypad.correlate(x, range(11), "reflect"),
     ],
 )
 def test_export_of_a_convolution(eager):
@@ -206,6 +208,22 @@ def test_export_of_a_convolution(eager):
     exported = jax.export.export(function)(spec)
     for x in (sample((1, 1, 5)), sample((1, 1, 8))):
         assert_same(np.asarray(exported.call(x)), eager(x), False)
+
+
+def test_derivatives_of_a_large_filter_do_not_grow_with_it():
+    x, kernel = jnp.asarray(sample((5, 6))), jnp.asarray(sample((3, 4), seed=1))
+
+    def filtered(x, kernel):
+        return anypad.correlate(x, kernel, "wrap")
+
+    def transposed(kernel):
+        return str(jax.make_jaxpr(jax.vjp(filtered, x, kernel)[1])(x)).count("\n")
+
+    assert transposed(jnp.ones((9, 9))) == transposed(kernel)
+    expected = np.asarray(filtered(x, kernel))
+    assert_same(np.asarray(jax.jvp(filtered, (x, kernel), (x, kernel))[1]), 2 * expected, False, 50)
+    mixed = jax.jacfwd(jax.jacrev(filtered, 1))(x, kernel)
+    assert_same(np.einsum("abijkl,ij,kl->ab", mixed, kernel, x), expected, False, 50)
 
 
 def test_64_bit_arrays_keep_their_dtype_once_x64_is_off():

@@ -3,6 +3,8 @@
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
+from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 import anypad
 import anypad.nn
@@ -44,6 +46,72 @@ def test_a_depthwise_layer_trains_as_torchs_does(backend, mode, channels_last, s
         with torch.no_grad():
             results[-1] += [layer(given), layer(given[0])]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def depthwise_layers(**arguments):
+    layers = [m.Conv2d(4, 4, 3, padding=1, groups=4, **arguments) for m in (torch.nn, anypad.nn)]
+    layers[1].load_state_dict(layers[0].state_dict())
+    return layers
+
+
+@pytest.mark.parametrize("mode", ["zeros", "replicate"])
+@pytest.mark.parametrize("of_weight", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_a_depthwise_layer_keeps_torchs_layout(mode, of_weight):
+    layers = [layer.to(memory_format=of_weight) for layer in depthwise_layers(padding_mode=mode)]
+    x = torch.rand(2, 8, 5, 20)
+    last = x.contiguous(memory_format=torch.channels_last)
+    for given in [x[:, :4], last[:, :4], *[last[:, ::2]] * (mode == "zeros")]:
+        with torch.no_grad():
+            torch.testing.assert_close(*[layer(given) for layer in layers], check_stride=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
+def test_a_depthwise_layer_takes_what_torchs_does():
+    (theirs, ours), x = depthwise_layers(), torch.rand(2, 4, 5, 20)
+    close(torch.jit.trace(ours, x[..., :17])(x), theirs(x))
+    if torch.backends.mkldnn.is_available():
+        with torch.no_grad():
+            close(ours(x.to_mkldnn()).to_dense(), theirs(x))
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_checkpoint_may_run_again_under_a_dispatch_mode(frozen):
+    x, gradients = torch.rand(2, 4, 5, 20, requires_grad=True), []
+    for layer in depthwise_layers():
+        y = checkpoint(layer.requires_grad_(not frozen), x, use_reentrant=False)
+        with FlopCounterMode(display=False):
+            y.sum().backward()
+        gradients.append(x.grad)
+        x.grad = None
+    close(*gradients)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.8", reason="one graph needs PyTorch 2.8")
+def test_a_list_of_symbolic_numbers_as_a_kernel():
+    x, bell = torch.rand(5, 6), [0.25, 0.5, 0.25]
+
+    def blurred(x):
+        return anypad.correlate(x, {0: bell, 1: bell}, "wrap")
+
+    compiled = torch.compile(blurred, fullgraph=True, dynamic=True, backend="eager")
+    for bell[0] in (0.25, 2.0):
+        close(compiled(x), blurred(x))
+
+
+@pytest.mark.filterwarnings("ignore:.*(torch.jit.* deprecated|to a Python integer)")
+def test_a_trace_fixes_the_size_of_the_kernel_alone():
+    x, kernel = torch.rand(4, 9), torch.rand(3)
+    traced = torch.jit.trace(lambda x, k: anypad.correlate(x, k, "edge"), (x[:2, :5], kernel + 1))
+    close(traced(x, kernel), anypad.correlate(x, kernel, "edge"))
+    with pytest.raises(RuntimeError, match="invalid for input of size 5"):
+        traced(x, torch.rand(5))
+
+
+def test_the_input_of_a_fixed_filter_may_be_updated_in_place():
+    x = torch.ones(3, requires_grad=True)
+    y = x.clone()
+    y += anypad.correlate(y, [1, 2, 4])
+    assert torch.autograd.grad(y.sum(), x)[0].tolist() == [4, 8, 7]
 
 
 @pytest.mark.filterwarnings("ignore:Please use `torch.vmap`")  # in gradcheck, on PyTorch 2.5

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.custom_derivatives import SymbolicZero
 from jax.sharding import NamedSharding, PartitionSpec
 
 from .._core.adapter import Adapter, Array, Index, namespace
@@ -113,6 +114,16 @@ class Xla:
             return result if nbytes < _HUGE else jax.block_until_ready(result)
 
         return program
+
+    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
+        def derivative(given: Any, changes: Any) -> tuple[Array, Array]:
+            pairs = [(changes[0], given[1]), (given[0], changes[1])]
+            terms = [same(*pair) for pair in pairs if SymbolicZero not in map(type, pair)]
+            return product(*given), sum(terms[1:], terms[0])
+
+        product: Any = jax.custom_jvp(function)
+        product.defjvp(derivative, symbolic_zeros=True)
+        return product  # type: ignore[no-any-return]
 
     def is_on_one_device(self, x: Array) -> bool:
         return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1

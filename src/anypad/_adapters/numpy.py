@@ -90,7 +90,7 @@ class NumpyAdapter(Adapter):
         dense = is_dense(self.sizes, result.shape, result.strides, result.itemsize, order)
         return result if dense else self.memory.arranged(result, order)
 
-    def filters_faster(self, x: Array, channel_axis: int, zeros: bool, tracked: bool) -> bool:
+    def filters_faster(self, x: Array, *_: Any) -> bool:
         return x.dtype.char in "fd"
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:

@@ -168,7 +168,9 @@ class TorchAdapter(Adapter):
         # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
         return not x.is_cpu or bool(torch.compiler.is_compiling())
 
-    def filters_faster(self, x: Array, channel_axis: int, zeros: bool, tracked: bool) -> bool:
+    def filters_faster(
+        self, x: Array, weight: Array, channel_axis: int, row: int, zeros: bool, tracked: bool
+    ) -> bool:
         if not x.is_cpu or x.dtype not in _FILTERED or torch.is_autocast_enabled("cpu"):
             return False
         if x.shape[channel_axis] == 1:
@@ -176,7 +178,9 @@ class TorchAdapter(Adapter):
         # PyTorch's vectors run along the channels, which suits that layout and short rows.
         if x.stride(channel_axis) == 1:
             return not (zeros or tracked)
-        return not zeros or x.shape[-1] >= _SHORT_ROW
+        if x.stride(-1) != 1 or weight.stride(1) == 1:  # Its result may have another layout.
+            return False
+        return not zeros or row >= _SHORT_ROW
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:

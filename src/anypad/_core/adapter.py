@@ -41,6 +41,9 @@ class Compiler(Protocol):
         The last value may be a tuple of positions, which become 0-d arrays.
         """
 
+    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
+        """A function that is linear in each of two arrays, with its derivatives made by `same`."""
+
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
 
@@ -183,9 +186,11 @@ class Adapter:
         """Whether the library's own convolution filters x better than shifted slices do."""
         return False
 
-    def filters_faster(self, x: Array, channel_axis: int, zeros: bool, tracked: bool) -> bool:
-        """Whether a kernel is the better way for a depthwise convolution of x. Its borders may be
-        plain `zeros`, and autograd may have `tracked` an operand."""
+    def filters_faster(
+        self, x: Array, weight: Array, channel_axis: int, row: int, zeros: bool, tracked: bool
+    ) -> bool:
+        """Whether a kernel is the better way for a depthwise convolution whose result has rows of
+        that length. Its borders may be plain `zeros`, and an operand `tracked` by autograd."""
         return False
 
     def own_convolution(

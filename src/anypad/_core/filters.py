@@ -31,7 +31,7 @@ def lined_up(lib: Adapter, one: Filter, ndim: int) -> Array:
     shape = [1] * ndim
     for axis, count in zip(one.axes, tuple(one.weights.shape), strict=True):
         if axis is not None:
-            shape[axis] = count
+            shape[axis] = int(count)  # A trace then refuses a kernel of another size.
     order = tuple([k for axis in range(-1, ndim) for k in range(len(places)) if places[k] == axis])
     in_order = order == tuple(range(len(order)))
     weights = one.weights if in_order else lib.xp.permute_dims(one.weights, order)

@@ -96,8 +96,12 @@ def checked_number(name: str, value: Any, dtype: Dtype) -> Any:
 
 def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int, ...]]:
     """Nested lists of checked numbers, and their shape."""
+    if is_number(value):  # torch.compile cannot ask a symbolic one for its attributes.
+        return checked_number(name, value, dtype), ()
     if hasattr(value, "__array_interface__") and not isinstance(value, type):
         value = value.tolist()
+    elif hasattr(value, "__dlpack__") and not isinstance(value, type):
+        raise TypeError(f"{name} must be a number or one array, but lists arrays; stack them")
     if not is_listed(value):
         return checked_number(name, value, dtype), ()
     rows = [_checked_lists(name, row, dtype) for row in value]

@@ -12,6 +12,8 @@ from .._core.filters import Filter, lined_up, taps_of
 from .._core.memory import inverse
 
 _Taps = list[tuple[int, int, int]]
+# In the gradient of shifted slices, a compiler may make the result anew for each tap.
+_DIFFERENTIATED_TAPS = 9
 
 
 def _shifts(lib: Adapter, x: Array, axis: int, count: int, step: int) -> Callable[[int], Array]:
@@ -30,14 +32,14 @@ def _weighted(lib: Adapter, x: Array, weights: Array, taps: _Taps) -> Array:
     return result
 
 
-def _convolved(lib: Adapter, x: Array, weights: Array, taps: _Taps) -> Array | None:
-    """The library's own convolution, with all other axes as its batch."""
+def _convolved(lib: Adapter, x: Array, weights: Array, taps: _Taps) -> Array:
+    """The library's own convolution, if it has one, with all other axes as its batch."""
     xp, ndim, count = lib.xp, len(x.shape), len(taps)
     axes, kernel, dilation = [tuple([row[k] for row in taps]) for k in range(3)]
     spec = Convolution(tuple(range(2, 2 + count)), kernel, (1,) * count, dilation)
     convolve = lib.own_convolution(x, spec, [(0, 0)] * count)
     if convolve is None:
-        return None
+        return _weighted(lib, x, weights, taps)
     order = (*[axis for axis in range(ndim) if axis not in axes], *axes)
     x, weights = xp.permute_dims(x, order), xp.permute_dims(weights, order)
     others, batch = lib.shape(x)[: ndim - count], 1
@@ -51,10 +53,14 @@ def _convolved(lib: Adapter, x: Array, weights: Array, taps: _Taps) -> Array | N
 def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
     weights, taps = lined_up(lib, one, len(x.shape)), [t for t in taps_of(one) if t[1] > 1]
     count = math.prod([row[1] for row in taps])
-    if 1 <= len(taps) <= 3 and all(one.dilation) and lib.prefers_convolution(x, count):
-        result = None if lib.sizes.any_zero(lib.shape(x)) else _convolved(lib, x, weights, taps)
-        if result is not None:
-            return result
+    if 1 <= len(taps) <= 3 and all(one.dilation) and not lib.sizes.any_zero(lib.shape(x)):
+        if lib.prefers_convolution(x, count):
+            return _convolved(lib, x, weights, taps)
+        if lib.compiler is not None and count > _DIFFERENTIATED_TAPS:
+            return lib.compiler.bilinear(
+                lambda x, weights: _weighted(lib, x, weights, taps),
+                lambda x, weights: _convolved(lib, x, weights, taps),
+            )(x, weights)
     return _weighted(lib, x, weights, taps)
 
 
