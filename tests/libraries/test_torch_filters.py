@@ -26,10 +26,11 @@ def tracked(backend, *shapes, dtype="float64"):
     ("sizes", "arguments"),
     [
         ((9, 61), {"kernel_size": 3, "padding": 1}),
-        ((7, 17), {"kernel_size": (4, 5), "padding": "same", "bias": False}),
-        ((9, 19), {"kernel_size": 3, "padding": (5, 0), "dilation": 2}),
-        ((20,), {"kernel_size": 3, "padding": "valid"}),
-        ((4, 3, 16), {"kernel_size": 3, "padding": 1}),
+        ((7, 33), {"kernel_size": (4, 5), "padding": "same", "bias": False}),
+        ((9, 35), {"kernel_size": 3, "padding": (5, 0), "dilation": 2}),
+        ((5, 7), {"kernel_size": 3, "padding": 1}),
+        ((36,), {"kernel_size": 3, "padding": "valid"}),
+        ((4, 3, 32), {"kernel_size": 3, "padding": 1}),
     ],
     ids=str,
 )
@@ -58,7 +59,7 @@ def depthwise_layers(**arguments):
 @pytest.mark.parametrize("of_weight", [torch.contiguous_format, torch.channels_last], ids=str)
 def test_a_depthwise_layer_keeps_torchs_layout(mode, of_weight):
     layers = [layer.to(memory_format=of_weight) for layer in depthwise_layers(padding_mode=mode)]
-    x = torch.rand(2, 8, 5, 20)
+    x = torch.rand(2, 8, 5, 36)
     last = x.contiguous(memory_format=torch.channels_last)
     for given in [x[:, :4], last[:, :4], *[last[:, ::2]] * (mode == "zeros")]:
         with torch.no_grad():
@@ -67,8 +68,8 @@ def test_a_depthwise_layer_keeps_torchs_layout(mode, of_weight):
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
 def test_a_depthwise_layer_takes_what_torchs_does():
-    (theirs, ours), x = depthwise_layers(), torch.rand(2, 4, 5, 20)
-    close(torch.jit.trace(ours, x[..., :17])(x), theirs(x))
+    (theirs, ours), x = depthwise_layers(), torch.rand(2, 4, 5, 36)
+    close(torch.jit.trace(ours, x[..., :33])(x), theirs(x))
     if torch.backends.mkldnn.is_available():
         with torch.no_grad():
             close(ours(x.to_mkldnn()).to_dense(), theirs(x))
@@ -120,7 +121,7 @@ def test_second_derivatives(backend, mode):
     for function, shapes in [
         (lambda x, k: anypad.correlate(x, k, mode, axis=(1, 0)), [(4, 5), (3, 3)]),
         (lambda x, a, b: anypad.correlate(x, {0: a, 1: b}, mode), [(4, 5), 3, 2]),
-        (lambda *a: anypad.conv(*a, mode=mode, groups=2), [(1, 2, 16), (2, 1, 3), 2]),
+        (lambda *a: anypad.conv(*a, mode=mode, groups=2), [(1, 2, 32), (2, 1, 3), 2]),
     ]:
         arguments = tracked(backend, *shapes)
         assert gradcheck(function, arguments, fast_mode=True, check_batched_grad=True)
@@ -135,7 +136,7 @@ def test_a_fill_gets_its_gradient_where_nothing_else_is_tracked(backend):
 
 
 def test_the_input_is_kept_for_backward_only_where_torch_keeps_it(backend):
-    x, weight = tracked(backend, (1, 2, 16), (2, 1, 3))
+    x, weight = tracked(backend, (1, 2, 32), (2, 1, 3))
     expected = torch.autograd.grad(anypad.conv(x, weight, mode="wrap", groups=2).sum(), weight)
     given = x.clone()
     wrapped, zeroed = [anypad.conv(given, weight, mode=m, groups=2) for m in ("wrap", "constant")]

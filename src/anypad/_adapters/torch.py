@@ -32,7 +32,7 @@ _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 _FILTERED = (torch.float32, torch.float64)
 _FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
 _SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
-_SHORT_ROW = 16  # cells
+_SHORT_ROW = 28  # cells
 _CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 
 
