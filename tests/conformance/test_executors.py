@@ -145,7 +145,7 @@ def test_a_depthwise_layer_takes_the_kernel_both_ways(backend, operators, monkey
         pytest.skip("only PyTorch has the C kernel and autograd")
     layer = import_module("anypad.nn").Conv2d(3, 3, 3, padding=1, groups=3, padding_mode=mode)
     monkeypatch.setattr(layer, "_convolution", operators.append)
-    layer(backend.array(sample((2, 3, 5, 20))).requires_grad_()).sum().backward()
+    layer(backend.array(sample((2, 3, 5, 40))).requires_grad_()).sum().backward()
     assert not operators and layer.weight.grad.all()
 
 
