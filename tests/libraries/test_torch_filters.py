@@ -77,7 +77,7 @@ def test_a_depthwise_layer_takes_what_torchs_does():
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_checkpoint_may_run_again_under_a_dispatch_mode(frozen):
-    x, gradients = torch.rand(2, 4, 5, 20, requires_grad=True), []
+    x, gradients = torch.rand(2, 4, 5, 36, requires_grad=True), []
     for layer in depthwise_layers():
         y = checkpoint(layer.requires_grad_(not frozen), x, use_reentrant=False)
         with FlopCounterMode(display=False):
