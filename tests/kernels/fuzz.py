@@ -27,7 +27,7 @@ from . import cuda_on_host, filters
 from .plans import random_case
 from .spellings import check_call
 
-# More optimisation or debug information doubles the build time. Reports still name their lines.
+# These levels build in half the time of -O1 with -g, and reports still name their lines.
 FLAGS = ["-Og", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 SOURCE = Path(__file__).parents[2] / "src/anypad/_executors/c/module.c"
 EXTREMES = [-1, 0, 1, 2, 3, 64, 65, 2**31, 2**60, -(2**60), 2**62, 2**63 - 1, -(2**63)]
