@@ -15,15 +15,18 @@ if TYPE_CHECKING:
     from ._halo import fill_halo
     from ._modes.boundary import Boundary
     from ._pad import pad
+    from ._pad_to import pad_to
     from ._shapes import index_map, padded_shape, unpad
+    from ._stack import pad_stack
     from ._stencil import stencil
+    from ._unstack import unpad_stack
     from ._window import window
 
 __version__ = "0.2.0"
 __all__ = [
     "Boundary", "Constant", "Dirichlet", "Neumann", "Robin", "compat", "conv", "correlate",
-    "fill_halo", "index_map", "pad", "pad_adjoint", "padded_shape", "stencil", "unpad", "widths",
-    "window",
+    "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to", "padded_shape",
+    "stencil", "unpad", "unpad_stack", "widths", "window",
 ]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
@@ -31,10 +34,12 @@ _HOMES = {
     "Boundary": "_modes.boundary",
     **dict.fromkeys(["Constant", "Dirichlet", "Neumann", "Robin"], "_boundaries"),
     **dict.fromkeys(["index_map", "padded_shape", "unpad"], "_shapes"),
-    **{name: f"_{name}" for name in ("conv", "correlate", "pad", "stencil", "window")},
+    **{name: f"_{name}" for name in ("conv", "correlate", "pad", "pad_to", "stencil", "window")},
     **{name: name for name in ("compat", "widths")},
     "fill_halo": "_halo",
     "pad_adjoint": "_adjoint",
+    "pad_stack": "_stack",
+    "unpad_stack": "_unstack",
 }
 
 if not TYPE_CHECKING:  # a type checker should still report a misspelt name

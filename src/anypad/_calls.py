@@ -15,14 +15,14 @@ from typing import Any
 from . import _targets as targets
 from ._adapters import BY_TYPE, adapter_for, as_lists, compiling, is_cached, is_masked, watcher_of
 from ._core.adapter import Adapter, Array
-from ._core.plan import Task, result_shape, spans
+from ._core.plan import Task, planned_as, result_shape, spans
 from ._core.planner import Request, make_plan, read_extent
 from ._core.values import is_number
 from ._executors import choose, host, shortcuts
 from ._executors.job import Job, Prepared
 from ._modes.boundary import Boundary
 from ._modes.copying import copies
-from ._request import fit_values, read_request, separate
+from ._request import cast_values, fit_values, read_request, separate
 from ._tracers import divert, is_diverted
 
 
@@ -108,7 +108,7 @@ def _check_and_choose(
     numbers, prepared = ready.get(variant, (None, None))
     if numbers is not None and all(map(operator.is_, given, numbers)):  # The very same ones again.
         return prepared  # type: ignore[no-any-return]
-    values = [s and s.mode.cast(lib, given[s.position], x, request.dtype) for s in request.slots]
+    values = cast_values(lib, x, request, given)
     if all(value is None or is_number(value) for value in values):
         program = prepared.program if prepared else choose(Job(task, lib, x, plan, values, out))
         numbers = given if all(isinstance(value, Number) for value in given) else None
@@ -121,11 +121,17 @@ def _check_and_choose(
     return Prepared(plan, values, choose(Job(task, lib, x, plan, values, out)))
 
 
-def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Prepared:
-    """A call, checked and ready, for a function that does more than run it once."""
+def request_for(task: Task, lib: Adapter, x: Array, *arguments: Any) -> tuple[Request, Any, Any]:
+    """The request for a mode, an axis and options, the values among them, and its key if kept."""
     outline, given = separate(*arguments)
     key = _request_key(task, lib, x, outline)
     request = ((key and REQUESTS.get(key)) or _new_request(task, lib, x, key, *arguments))[0]
+    return request, given, key
+
+
+def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Prepared:
+    """A call, checked and ready, for a function that does more than run it once."""
+    request, given, key = request_for(task, lib, x, *arguments)
     return _check_and_choose(lib, x, request, given, extent, arguments[0], None, key)
 
 
@@ -224,6 +230,6 @@ def _run_masked(task: Task, lib: Adapter, x: Array, out: Any, *arguments: Any) -
         targets.checked_out(lib, out, x, result_shape(x.shape, plan))
     data, unmasked = program(data, values), [False] * len(values)
     if mask is not None:
-        mask = choose(Job(task, lib, mask, plan, unmasked))(mask, unmasked)
+        mask = choose(Job(planned_as(task), lib, mask, plan, unmasked))(mask, unmasked)
     result = x if task == "halo" else masked.joined(data, mask, x)
     return result if out is None else targets.store(out, result)

@@ -9,7 +9,7 @@ from ._core.adapter import Adapter, Array
 from ._core.dtypes import INTEGER, SUMMABLE, Dtype
 from ._core.grammar import chosen_axes, entries, integer, is_bare_pair, length, per_axis, show
 from ._core.mode import Mode
-from ._core.plan import Plan, Task, Values, spans
+from ._core.plan import Plan, Task, Values, planned_as, spans
 from ._core.planner import Request, Slot
 from ._core.values import rank
 from ._modes import NAMED, SINGLE_OPTIONS, VALUE_OPTIONS, find_mode
@@ -143,7 +143,13 @@ def read_request(
                 slots[slot] = Slot(one, given)
             sides[index].append((one, slot if one.takes_value else None))
     named = None if axis is None else selected
-    return Request(task, dtype, named, sides, slots if any(slots) else [], is_bare_pair(mode))
+    needed = slots if any(slots) else []
+    return Request(planned_as(task), dtype, named, sides, needed, is_bare_pair(mode))
+
+
+def cast_values(lib: Adapter, x: Array, request: Request, given: list[Any]) -> Values:
+    """The values of a request's slots, checked against the dtype. An unused slot has None."""
+    return [s and s.mode.cast(lib, given[s.position], x, request.dtype) for s in request.slots]
 
 
 def fit_values(lib: Adapter, x: Array, task: Task, plan: Plan, values: Values) -> Values:

@@ -39,7 +39,15 @@ def check_distinct_cells(lib: Adapter, name: str, x: Array) -> None:
         raise ValueError(f"{name} cannot be written to: its cells overlap; give a fresh copy")
 
 
-def checked_out(lib: Adapter, out: Any, x: Array, shape: Shape) -> Array:
+def check_apart(lib: Adapter, out: Array, x: Array, whose: str) -> None:
+    if _overlap(lib, out, x):
+        raise ValueError(
+            f"out shares memory with {whose}; give a separate array, or use anypad.fill_halo to "
+            "refresh the border of a buffer in place"
+        )
+
+
+def checked_out(lib: Adapter, out: Any, x: Array, shape: Shape, whose: str = "the input") -> Array:
     """`out` as an array that can take a result of that shape, made from x."""
     if not lib.mutable:
         raise TypeError(f"out cannot be used: {lib.name} arrays are immutable; use the result")
@@ -55,11 +63,7 @@ def checked_out(lib: Adapter, out: Any, x: Array, shape: Shape) -> Array:
         raise ValueError(f"out is on {target.device}; it must be on the input's, {x.device}")
     check_writable(lib, "out", target)
     check_distinct_cells(lib, "out", target)
-    if _overlap(lib, target, x):
-        raise ValueError(
-            "out shares memory with the input; give a separate array, or use anypad.fill_halo to "
-            "refresh the border of a buffer in place"
-        )
+    check_apart(lib, target, x, whose)
     return target
 
 

@@ -5,11 +5,20 @@ Axes keep the sign they were given with, and trailing axes are negative, so the 
 an array that has gained or lost leading axes.
 """
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from ._adapters import sizes_for
 from ._core import grammar
 from ._core.convolution import halves, reach, same_total
+from ._core.fitting import (
+    Odd,
+    Side,
+    read_sides,
+    signed_axes,
+    split,
+    to_next_multiple,
+    trailing_axes,
+)
 from ._core.grammar import Axes
 from ._core.sizes import Shape, Size, Sizes
 from ._tracers import public
@@ -20,8 +29,6 @@ __all__ = [
 ]  # fmt: skip
 
 _Widths: TypeAlias = dict[int, tuple[Any, Any]]
-_Side: TypeAlias = Literal["before", "after", "both"]
-_Odd: TypeAlias = Literal["before", "after"]
 
 
 def _listed(name: str, axis: Any) -> list[int]:
@@ -33,37 +40,13 @@ def _listed(name: str, axis: Any) -> list[int]:
 
 def _axes(name: str, value: Any, axis: Axes, ndim: int) -> list[int]:
     """The axes that the entries of `value` refer to."""
-    if axis is not None:
-        pairs = zip(grammar.chosen_axes(axis, ndim), _listed("axis", axis), strict=True)
-        return [index - ndim if given < 0 else index for index, given in pairs]
-    count = grammar.length(value)
-    if count is None and ndim != 1:
-        raise ValueError(
-            f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
-            "a tuple for the trailing axes"
-        )
-    count = 1 if count is None else count
-    if count > ndim:
-        raise ValueError(f"{name} has {count} entries, but the shape has only {ndim} axes")
-    return list(range(-count, 0))
+    return trailing_axes(name, value, ndim) if axis is None else signed_axes(axis, ndim)
 
 
 def _known(shape: Shape, axis: int) -> Size:
     if shape[axis] is None:
         raise ValueError(f"shape {shape} has no size for axis {axis}, and the width depends on it")
     return shape[axis]
-
-
-def _split(total: Size, side: str, odd: str, parts: Any = None) -> tuple[Size, Size]:
-    if side != "both":
-        return (total, 0) if side == "before" else (0, total)
-    small, large = parts or halves(total)
-    return (small, large) if odd == "after" else (large, small)
-
-
-def _check_sides(side: Any, odd: Any) -> None:
-    grammar.choice("side", side, "before", "after", "both")
-    grammar.choice("odd", odd, "before", "after")
 
 
 def _sequence(name: str, value: Any) -> list[Any]:
@@ -88,7 +71,7 @@ def _pairs(pairs: Any) -> list[tuple[Size, Size]]:
 
 @public
 def to_size(
-    shape: Any, size: Any, *, axis: Axes = None, side: _Side = "after", odd: _Odd = "after"
+    shape: Any, size: Any, *, axis: Axes = None, side: Side = "after", odd: Odd = "after"
 ) -> _Widths:
     """Widths that grow axes to a size. An axis that is already larger is an error.
 
@@ -98,7 +81,7 @@ def to_size(
     >>> to_size((3, 5, 6), (8, 8), side="both")
     {-2: (1, 2), -1: (1, 1)}
     """
-    _check_sides(side, odd)
+    read_sides(side, odd)
     sizes, result = sizes_for([shape, size]), {}
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("size", size, axis, len(shape))
@@ -106,31 +89,28 @@ def to_size(
         if sizes.less(goal, _known(shape, index)):
             raise ValueError(
                 f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
-                "use anypad.window"
+                "use anypad.pad_to or anypad.window"
             )
-        total = goal - shape[index]  # A tracer sees that these parts add up to a fixed size.
-        result[index] = _split(total, side, odd, (total // 2, total - total // 2))
+        result[index] = split(goal - shape[index], side, odd)
     return result
 
 
 @public
 def to_multiple(
-    shape: Any, multiple: Any, *, axis: Axes = None, side: _Side = "after", odd: _Odd = "after"
+    shape: Any, multiple: Any, *, axis: Axes = None, side: Side = "after", odd: Odd = "after"
 ) -> _Widths:
     """Widths that grow axes to the next multiple. The other arguments are as in `to_size`.
 
     >>> to_multiple((1, 3, 30, 32), 16, axis=(2, 3))
     {2: (0, 2), 3: (0, 0)}
     """
-    _check_sides(side, odd)
+    read_sides(side, odd)
     sizes = sizes_for([shape, multiple])
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("multiple", multiple, axis, len(shape))
     steps = grammar.positives("multiple", multiple, len(axes), sizes)
-    return {
-        index: _split(step - 1 - (_known(shape, index) + step - 1) % step, side, odd)
-        for index, step in zip(axes, steps, strict=True)
-    }
+    totals = [to_next_multiple(_known(shape, i), n) for i, n in zip(axes, steps, strict=True)]
+    return {i: split(n, side, odd, halves(n)) for i, n in zip(axes, totals, strict=True)}
 
 
 @public
@@ -141,7 +121,7 @@ def same(
     stride: Any = 1,
     dilation: Any = 1,
     axis: Axes = None,
-    odd: _Odd = "after",
+    odd: Odd = "after",
 ) -> _Widths:
     """Widths that make a convolution's output `ceil(size / stride)` long, as TensorFlow's SAME.
 
@@ -150,7 +130,7 @@ def same(
     >>> same((1, 3, 8, 9), (3, 3), stride=2)
     {-2: (0, 1), -1: (1, 1)}
     """
-    _check_sides("both", odd)
+    read_sides("both", odd)
     sizes, result = sizes_for([shape, kernel_size]), {}
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("kernel_size", kernel_size, axis, len(shape))
@@ -160,7 +140,7 @@ def same(
     for i, index in enumerate(axes):
         size = shape[index] if steps[i] == 1 else _known(shape, index)
         total = same_total(sizes, size, reach(kernel[i], gaps[i]), steps[i])
-        result[index] = _split(total, "both", odd)
+        result[index] = split(total, "both", odd, halves(total))
     return result
 
 

@@ -83,3 +83,23 @@ def test_compiled_conv(compiler, case):
     for x in (sample((4, 2, 7)), sample((4, 2, 8))):
         result = compiled(compiler.array(x), compiler.array(weight))
         compiler.check(result, function(x, weight), False, 50)
+
+
+def test_compiled_sizes_and_batches(compiler):
+    def function(x, y):
+        batch, mask = anypad.pad_stack([x, y], "edge", axis=0, side="both", return_mask=True)
+        return [
+            anypad.pad_to(x, 8, "reflect", axis=0, side="both", larger="crop"),
+            anypad.pad_to(x, 8, axis=0, larger="keep"),
+            anypad.pad_to(x, multiple=4, axis=0, side="before"),
+            anypad.pad_stack([x, y], size=12, axis=0, constant_values=2),
+            *anypad.unpad_stack(batch, [y.shape] * 2, axis=0),
+            batch,
+            mask,
+        ]
+
+    compiled, y = compiler.compile(function), sample((7, 2), seed=1)
+    for x in (sample((5, 2)), sample((11, 2))):
+        results = compiled(compiler.array(x), compiler.array(y))
+        for result, expected in zip(results, function(x, y), strict=True):
+            compiler.check(result, expected)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from .._core.adapter import Adapter, Array
+from .._core.adapter import RAGGED, Adapter, Array
 from .._core.grammar import is_listed
 from .._core.sizes import INTEGERS, Sizes
 from .versions import require_recent
@@ -79,6 +79,8 @@ def _load(name: str) -> Adapter:
 
 
 def _find(array: Any) -> Adapter:
+    if type(array) is list and "numpy" in sys.modules:  # A batch may have thousands.
+        return _load("numpy")
     if is_instance(array, "torch", "Tensor"):
         return _load("torch")
     for module, name, file in _ARRAYS:
@@ -86,10 +88,10 @@ def _find(array: Any) -> Adapter:
             return _load(file)
     if "tensorflow" in sys.modules and hasattr(type(array), "__tf_tensor__"):
         return _load("tensorflow")
-    if is_instance(array, "tensorflow", "SparseTensor") or is_instance(
-        array, "tensorflow", "RaggedTensor"
-    ):
-        raise _refusal(array, "its sparse or ragged storage would be lost; make it dense first")
+    if is_instance(array, "tensorflow", "SparseTensor"):
+        raise _refusal(array, _MEANINGFUL["nnz"])
+    if is_instance(array, "tensorflow", "RaggedTensor"):
+        raise _refusal(array, f"it is ragged, and {RAGGED}")
     if isinstance(array, type):
         raise TypeError(f"cannot pad the class {array.__name__}; give an array")
     # Attributes are looked up where a label or a field of the same name cannot answer.

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array as da
@@ -130,6 +130,13 @@ class DaskAdapter(Adapter):
 
     def copy(self, x: Array) -> Array:
         return x.map_blocks(np.copy, meta=x._meta)
+
+    def stack(self, items: Sequence[Array]) -> Array:
+        # Left to itself, Dask would cut every item at the chunks' ends of all the others.
+        arrays = [da.asarray(x) for x in items]
+        cuts = enumerate(zip(*[x.chunks for x in arrays], strict=True))
+        common = {axis: max(max(map(max, c)), 1) for axis, c in cuts if len(set(c)) > 1}
+        return da.stack([x.rechunk(common) for x in arrays])
 
     def stretch(self, cells: Array, x: Array, axis: int, length: int) -> Array:
         chunks = resized(x.chunks, axis, (length,))

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -128,6 +129,28 @@ class Xla:
     def is_on_one_device(self, x: Array) -> bool:
         return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
 
+    def is_eager(self, x: Array) -> bool:
+        return not isinstance(x, jax.core.Tracer) or x.to_concrete_value() is not None
+
+    def without_compiling(self, function: Any, arrays: Sequence[Array]) -> Any:
+        x = arrays[0]
+        if not self.is_on_one_device(x) or not isinstance(x.dtype, np.dtype):  # as a key's is not
+            return None
+        kind, sharding, (device,) = type(x), x.sharding, x.devices()
+        if device.platform != "cpu" or any(
+            type(a) is not kind or a.sharding != sharding for a in arrays
+        ):
+            return None
+        with np.errstate(all="ignore"):  # JAX never warns.
+            results = function([np.asarray(a) for a in arrays])
+        with jax.default_device(device), ADAPTER.scope(x) or nullcontext():
+            results = jax.device_put(
+                results, sharding if any(a.committed for a in arrays) else None
+            )
+        if not all(a.weak_type for a in arrays):
+            return results
+        return jax.tree.map(lambda result: ADAPTER.finish(result, x, result.shape), results)
+
     def fuses_gathers(self, x: Array) -> bool:
         return jax.default_backend() == "cpu" and not _spec(x)
 
@@ -158,6 +181,10 @@ class JaxAdapter(Adapter):
     def dtype(self, x: Array) -> Dtype:
         return named(x.dtype.name)
 
+    def device(self, x: Array) -> Any:
+        """None for an array that follows others to their devices."""
+        return x.devices() if not isinstance(x, jax.core.Tracer) and x.committed else None
+
     def widest(self, kind: str, like: Array) -> str:
         return kind + ("64" if jax.config.jax_enable_x64 else "32")
 
@@ -175,6 +202,9 @@ class JaxAdapter(Adapter):
         if self.sizes.static(start, stop, x.shape[axis]):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
+
+    def unstack(self, x: Array, count: int) -> list[Array]:
+        return list(jnp.unstack(_gathered(x, [0])))
 
     def assign(self, x: Array, index: Index, value: Array) -> Array:
         # XLA copies a whole buffer that one slice update both reads and writes. It runs a scatter

@@ -1,8 +1,11 @@
 """NumPy's masked arrays, taken apart into data and a mask, and put together again."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._core.adapter import Array
+from .numpy import ADAPTER
 
 
 def split(x: Array) -> tuple[Array, Array | None]:
@@ -17,6 +20,11 @@ def joined(data: Array, mask: Array | None, like: Array) -> Array:
     )
     result._fill_value = like._fill_value  # Reading `fill_value` would set the input's default.
     return result
+
+
+def stacked(items: Sequence[Array]) -> Array:
+    masks = [np.ma.getmaskarray(x) for x in items]
+    return joined(ADAPTER.stack([np.asarray(x) for x in items]), ADAPTER.stack(masks), items[0])
 
 
 def store(out: Array, result: Array) -> None:

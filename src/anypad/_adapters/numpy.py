@@ -1,19 +1,21 @@
 """NumPy arrays, and whatever becomes one."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from .._core.adapter import Adapter, Array, namespace
+from .._core.adapter import RAGGED, Adapter, Array, namespace
 from .._core.dtypes import DTYPES, Dtype, Kind
+from .._core.grammar import is_listed
 from .._core.memory import Layout, Memory, is_dense
 from .._core.sizes import Shape
 
 _KINDS: dict[str, Kind] = {
     "f": "float", "c": "complex", "O": "object", "m": "duration", "M": "date",
 }  # fmt: skip
+_RAGGED = ("inhomogeneous", "not regular")  # what NumPy and Awkward say of rows that differ
 
 
 @lru_cache(maxsize=128)
@@ -25,6 +27,7 @@ def describe(dtype: Any) -> Dtype:
 
 class NumpyMemory(Memory):
     new = staticmethod(lambda like, shape: np.empty(shape, like.dtype))
+    new_mask = staticmethod(lambda like, shape: np.empty(shape, bool))
     allocate = staticmethod(np.empty)
 
     def place(self, x: Array) -> Any:
@@ -63,7 +66,13 @@ class NumpyAdapter(Adapter):
         return isinstance(value, np.ndarray)
 
     def accept(self, array: Any) -> Array:
-        return np.asarray(array)
+        try:
+            return np.asarray(array)
+        except ValueError as error:
+            if not any(word in str(error) for word in _RAGGED):
+                raise
+            kind = ValueError if is_listed(array) else TypeError
+            raise kind(f"cannot pad a ragged {type(array).__name__}: {RAGGED}") from error
 
     def signature(self, x: Array) -> Hashable:
         return x.shape, x.strides
@@ -79,6 +88,12 @@ class NumpyAdapter(Adapter):
 
     def copy(self, x: Array) -> Array:
         return x.copy(order="K")
+
+    def stack(self, items: Sequence[Array]) -> Array:
+        batch = self.memory.new(items[0], (len(items), *items[0].shape))
+        for index, x in enumerate(items):
+            batch[index, ...] = x
+        return batch
 
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
         if key is None:

@@ -1,6 +1,6 @@
 """TensorFlow tensors, eager or in a graph whose sizes may be unknown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -104,6 +104,9 @@ class TensorFlowAdapter(Adapter):
     def dtype(self, x: Array) -> Dtype:
         return named(tf.as_dtype(x.dtype).name)
 
+    def device(self, x: Array) -> Any:
+        return x.device if tf.executing_eagerly() else None
+
     def convert(self, value: Any, like: Array) -> Array:
         if self.owns(value):
             return _astype(tf.convert_to_tensor(value), like.dtype)
@@ -119,6 +122,12 @@ class TensorFlowAdapter(Adapter):
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
         return _at_rank_3(x, axis, stop - start, lambda x: x[:, _long(start) : _long(stop)])
+
+    def stack(self, items: Sequence[Array]) -> Array:
+        return tf.stack(items)
+
+    def unstack(self, x: Array, count: int) -> list[Array]:
+        return list(tf.unstack(x, count))
 
     def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
         shape = resized(_shape(x), axis, length)

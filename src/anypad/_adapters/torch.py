@@ -1,11 +1,11 @@
 """PyTorch tensors, with operations spelled so that every tracer can follow them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
 
-from .._core.adapter import Adapter, Array, namespace
+from .._core.adapter import RAGGED, Adapter, Array, namespace
 from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.memory import inverse
@@ -90,8 +90,10 @@ class TorchAdapter(Adapter):
 
     def accept(self, array: Any) -> Array:
         array = torch.as_tensor(array) if is_traced_numpy(array) else array
-        if array.layout != torch.strided or array.is_nested or array.is_quantized:
-            kind = "nested" if array.is_nested else "quantized" if array.is_quantized else "sparse"
+        if array.is_nested:
+            raise TypeError(f"cannot pad a nested torch.Tensor: {RAGGED}")
+        if array.layout != torch.strided or array.is_quantized:
+            kind = "quantized" if array.is_quantized else "sparse"
             raise TypeError(f"cannot pad a {kind} torch.Tensor; make it an ordinary one first")
         return array
 
@@ -136,6 +138,12 @@ class TorchAdapter(Adapter):
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
         return x.narrow(axis, start, stop - start)
+
+    def stack(self, items: Sequence[Array]) -> Array:
+        return super().stack(items).contiguous()
+
+    def unstack(self, x: Array, count: int) -> list[Array]:
+        return list(x.unbind())  # The gradient of each index would be as large as x.
 
     def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
         self.cut(x, axis, start, stop).add_(value)

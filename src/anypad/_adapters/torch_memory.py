@@ -52,21 +52,27 @@ _dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
 _is_jit_tracing, _has_function_mode = _TORCH.is_jit_tracing, _TORCH.has_function_mode
 
 
-def _is_bare(x: Array) -> bool:
-    """Whether x is an ordinary tensor, and nothing but autograd watches what is done to it."""
+def _is_ordinary(x: Array) -> bool:
+    """Whether x's memory holds its values."""
     return not (
         type(x) not in _PLAIN
         or not _has_storage(x)
-        or is_transformed()
-        or _dual_level() >= 0
-        or _has_dispatch_mode()
-        or _is_jit_tracing()
-        or (_has_function_mode() and not _TORCH.only_default_device())
         or x.is_nested
         or x.is_quantized
         or x.is_conj()
         or x.is_neg()
     )
+
+
+def _is_bare(x: Array) -> bool:
+    """Whether x is an ordinary tensor, and nothing but autograd watches what is done to it."""
+    return not (
+        is_transformed()
+        or _dual_level() >= 0
+        or _has_dispatch_mode()
+        or _is_jit_tracing()
+        or (_has_function_mode() and not _TORCH.only_default_device())
+    ) and _is_ordinary(x)
 
 
 def is_plain(x: Array) -> bool:
@@ -92,6 +98,7 @@ class TorchMemory(Memory):
     allocate = staticmethod(_TORCH.empty_strided)
     address = staticmethod(torch.Tensor.data_ptr)
     new = staticmethod(lambda like, shape: like.new_empty(size=shape))  # faster by keyword
+    new_mask = staticmethod(lambda like, shape: like.new_empty(size=shape, dtype=torch.bool))
 
     @staticmethod
     def locate_if_plain(x: Array) -> Any:
@@ -101,6 +108,11 @@ class TorchMemory(Memory):
     def locate_if_free(x: Array) -> Any:
         tracked = x.requires_grad and torch.is_grad_enabled()
         return _locate(x) if not tracked and x.is_cpu and _is_bare(x) else None
+
+    @staticmethod
+    def locate_another(x: Array) -> Any:
+        tracked = x.requires_grad and torch.is_grad_enabled()
+        return _locate(x) if not tracked and x.is_cpu and _is_ordinary(x) else None
 
     def place(self, x: Array) -> Any:
         if not is_plain(x):

@@ -1,6 +1,6 @@
 """What anypad needs of an array library. The defaults are those of the array API standard."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .convolution import Convolution
 
 Index: TypeAlias = tuple[slice, ...]
+RAGGED = "its rows differ in length; make them one array with anypad.pad_stack"  # for refusals
 
 # All of the standard that anypad uses. Functions that move data must keep every bit.
 _STANDARD = (
@@ -49,6 +50,13 @@ class Compiler(Protocol):
 
     def is_on_one_device(self, x: Array) -> bool:
         """Whether x has values, and is not sharded."""
+
+    def is_eager(self, x: Array) -> bool:
+        """Whether each operation on x is compiled on its own, and not as part of a function."""
+
+    def without_compiling(self, function: Any, arrays: Sequence[Array]) -> Any:
+        """A function's arrays for NumPy views of these, as this library's. None unless all of
+        these lie in the memory of one CPU device."""
 
     def cut(self, x: Array, start: Array, length: int, axis: int) -> Array:
         """Some cells along an axis, from a start that is known only when the function runs."""
@@ -134,6 +142,13 @@ class Adapter:
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
         return x[along(axis, len(x.shape), slice(start, stop))]
+
+    def stack(self, items: Sequence[Array]) -> Array:
+        """Arrays of one shape along a new first axis, in C order."""
+        return self.xp.concat([x[None, ...] for x in items], axis=0)
+
+    def unstack(self, x: Array, count: int) -> list[Array]:
+        return [x[index, ...] for index in range(count)]
 
     def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
         """Broadcast some cells to a border of x that is ready to be joined to it."""

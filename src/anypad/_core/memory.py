@@ -74,15 +74,18 @@ class Memory:
     # The C kernel reads arrays by the buffer protocol, or else through these functions.
     # `locate` gives the first item's address, its offset in items within the storage, the storage's
     # bytes, the shape, and the strides in items. `locate_if_plain` gives None for an array that no
-    # kernel on the host may read, and `locate_if_free` also for one that is tracked.
+    # kernel on the host may read, and `locate_if_free` also for one that is tracked. Once that has
+    # found one array, `locate_another` does the same for others, and looks only at the array.
     locate: Callable[[Array], Any] | None = None
     locate_if_plain: Callable[[Array], Any] | None = None
     locate_if_free: Callable[[Array], Any] | None = None
+    locate_another: Callable[[Array], Any] | None = None
     # It makes a result by `allocate(shape, dtype)`, or without the buffer protocol, by
     # `allocate(shape, strides, dtype)` and `address(result)`.
     allocate: Callable[..., Array] | None = None
     address: Callable[[Array], int] | None = None
     new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
+    new_mask: Callable[[Array, Shape], Array]  # the same, of booleans, for the C kernel
 
     def place(self, x: Array) -> Literal["host", "cuda", "other"] | None:
         """Which kernel can move x's items. None unless its memory holds its values, and nothing
@@ -151,6 +154,10 @@ class Memory:
     def unwritable(self, x: Array) -> str | None:
         """Why x cannot be written to, if so."""
         return None
+
+    def takes_result(self, out: Any, x: Array) -> bool:
+        """Whether a kernel may be offered `out`, of which it then checks the strides."""
+        return type(out) is type(x) and out.dtype == x.dtype and self.unwritable(out) is None
 
     def mark_written(self, x: Array) -> None:
         """Tell the library that a kernel has changed x."""

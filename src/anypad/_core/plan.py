@@ -12,8 +12,9 @@ from .mode import Mode
 from .sizes import Shape, Size, Sizes, resized
 
 # Make the padded array or a box of it, rewrite its borders, or fold its gradient. The C kernel can
-# also filter the padded array without making it, and sum the gradient of each of a filter's taps.
-Task: TypeAlias = Literal["pad", "window", "halo", "adjoint", "filter", "tap sums"]
+# also filter the padded array without making it, sum the gradient of each of a filter's taps, and
+# stack many arrays. A "fit" is a window that ends where its borders do, and so takes every mode.
+Task: TypeAlias = Literal["pad", "window", "fit", "halo", "adjoint", "filter", "tap sums", "stack"]
 # A call's checked values, by slot: numbers, or arrays that broadcast against the unpadded input.
 Values: TypeAlias = list[Any]
 
@@ -82,6 +83,10 @@ class Axis:
 
 
 Plan: TypeAlias = tuple[Axis, ...]  # in ascending order of axis
+
+
+def planned_as(task: Task) -> Task:
+    return "window" if task == "fit" else task
 
 
 def spans(plan: Plan) -> list[Span]:

@@ -22,7 +22,7 @@ def choose(job: Job) -> Program:
         program: Program | None = executor.prepare(job)
         if program is not None:
             return program
-    return portable.prepare(job)
+    return portable.prepare(job) if job.out is None else _then_stored(job)
 
 
 def _then_stored(job: Job) -> Program:

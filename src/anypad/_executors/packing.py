@@ -10,7 +10,7 @@ from .._modes.borders import LONGEST_SUM
 from .._modes.copying import EDGE, Copying, Fill, corner_mode
 from . import settings
 
-_TASKS = {"pad": 0, "window": 1, "adjoint": 2, "halo": 3, "filter": 4, "tap sums": 5}
+_TASKS = {"pad": 0, "window": 1, "adjoint": 2, "halo": 3, "filter": 4, "tap sums": 5, "stack": 6}
 _OTHER, _FLOAT = 0, 4
 _FORMATS = {"bool": 1, "int": 2, "uint": 3, "float": _FLOAT, "complex": _FLOAT}
 _UNNAMED, _CYCLE, _FILLED, _KEPT, _COMPUTED = range(5)

@@ -64,9 +64,10 @@ def _direct(lib: Adapter, x: Array, request: Request) -> Shortcut | None:
     """The shortcut for arrays that autograd is not recording."""
     if not (modes := _modes(lib, x, request)) or lib.memory is None:
         return None
-    locate, items = lib.memory.locate_if_free, host.items_of(lib, x)
+    stacks, items = request.task == "stack", host.items_of(lib, x)
+    locate = lib.memory.locate_another if stacks else lib.memory.locate_if_free
     in_place = request.task in ("pad", "halo")
-    if all(copies(mode) or (in_place and items.formula(mode)) for mode in modes):
+    if all(copies(mode) or ((in_place or stacks) and items.formula(mode)) for mode in modes):
         return _kernel(lib, x, request, locate)  # type: ignore[no-any-return]
     uniform = in_place and all(mode.uniform and not mode.takes_value for mode in modes)
     run = _kernel(lib, x, request, locate, reports=True) if uniform else None
@@ -107,8 +108,7 @@ def _recorded(lib: Adapter, x: Array, request: Request) -> Shortcut | None:
 def _writing(memory: Memory, run: Shortcut, x: Array, extent: Any, values: Any, out: Any) -> Array:
     """Offer a shortcut `out` to write to, or else x itself. It checks the shape and the strides."""
     target = x if out is None else out
-    alike = out is None or (type(out) is type(x) and out.dtype == x.dtype)
-    if not alike or memory.unwritable(target) is not None:
+    if not memory.takes_result(target, x):
         return None
     if (result := run(x, extent, values, out)) is not None:
         memory.mark_written(target)

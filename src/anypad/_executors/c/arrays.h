@@ -23,6 +23,7 @@ typedef struct {
     Array array;
     i64 rank;
     i64 first_stride; /* as the library has it, even if that axis has one cell */
+    int empty;        /* It was declined only because it has no cell. Its shape is known. */
     Py_buffer view;
 } Held;
 
@@ -30,8 +31,10 @@ typedef struct {
 static int measure(Held *held, i64 itemsize)
 {
     Array *array = &held->array;
-    array->low = 0, array->high = itemsize;
+    array->low = 0, array->high = itemsize, held->empty = 0;
     held->first_stride = held->rank ? array->strides[0] : 0;
+    for (int axis = 0; axis < held->rank; axis++)
+        held->empty |= array->shape[axis] == 0;
     for (int axis = 0; axis < held->rank; axis++) {
         const i64 size = array->shape[axis];
         const i64 stride = array->strides[axis] = size > 1 ? array->strides[axis] : 0;
@@ -69,10 +72,11 @@ static int read_location(PyObject *tuple, Held *held, i64 itemsize)
     held->rank = length_of(entry_of(tuple, 3));
     held->array.first = (char *)(uintptr_t)first;
     /* A storage at address 0 has no memory. */
-    return first > offset && offset <= size && within(held->rank, 0, MAX_RANK) &&
+    return within(held->rank, 0, MAX_RANK) &&
            read_numbers(entry_of(tuple, 3), held->rank, 1, held->array.shape) &&
            read_numbers(entry_of(tuple, 4), held->rank, itemsize, held->array.strides) &&
-           measure(held, itemsize) && (uint64_t)held->array.high <= size - offset;
+           measure(held, itemsize) && first > offset && offset <= size &&
+           (uint64_t)held->array.high <= size - offset;
 }
 
 static int read_buffer(PyObject *object, Held *held, i64 itemsize, int flags)
@@ -93,6 +97,7 @@ static int read_buffer(PyObject *object, Held *held, i64 itemsize, int flags)
 /* The caller releases `held->view`, and so sets its `obj` to NULL first. */
 static int hold(const Library *library, PyObject *object, Held *held, i64 itemsize, int written)
 {
+    held->empty = 0;
     if (library->locate == Py_None)
         return read_buffer(object, held, itemsize, written ? PyBUF_WRITABLE : 0);
     PyObject *tuple = PyObject_CallFunctionObjArgs(library->locate, object, NULL);

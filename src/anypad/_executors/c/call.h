@@ -34,7 +34,8 @@ static int fit_values(Call *call)
             return DECLINED;
         call->in_place |= value->strides || kind == COMPUTED || kind == KEPT;
     }
-    return !call->in_place || request->task == PAD || request->task == HALO;
+    return !call->in_place || request->task == PAD || request->task == HALO ||
+           request->task == STACK;
 }
 
 /* Hold `out`, or else a new result. */
@@ -111,25 +112,31 @@ static int find_team(const Call *call, i64 bytes, i64 read, Threads *team, int *
     return found;
 }
 
+/* Run the frame or the plan. Returns 0 if a float went out of range or was invalid. */
+static int execute(Call *call, const Array *padded, const Array *unpadded, Threads team)
+{
+    const int folds = call->request->task == ADJOINT;
+    Kernel *kernel = !folds ? pad : call->request->word == 4 ? fold_floats : fold_doubles;
+    if (call->in_place)
+        write_frame(&call->frame, team);
+    else
+        share_plan((SharedPlan){kernel, &call->plan, padded->first, unpadded->first}, team, folds);
+    return !(call->in_place && call->frame.troubled);
+}
+
 static int launch(Call *call, const Array *padded, const Array *unpadded)
 {
-    const Request *request = call->request;
     const i64 bytes = padded->high - padded->low;
     Threads team = {1, NULL};
     int streams = 0;
     if (unpadded && !find_team(call, bytes, unpadded->high - unpadded->low, &team, &streams))
         return FAILED;
-    const int folds = request->task == ADJOINT;
-    Kernel *kernel = !folds ? pad : request->word == 4 ? fold_floats : fold_doubles;
     call->plan.streams = streams;
     PyThreadState *state = bytes > KEEPS_GIL ? PyEval_SaveThread() : NULL;
-    if (call->in_place)
-        write_frame(&call->frame, team);
-    else
-        share_plan((SharedPlan){kernel, &call->plan, padded->first, unpadded->first}, team, folds);
+    const int status = execute(call, padded, unpadded, team);
     if (state)
         PyEval_RestoreThread(state);
-    return !(call->in_place && call->frame.troubled);
+    return status;
 }
 
 static int run_call(Call *call, PyObject *x, PyObject *extent, PyObject *given, PyObject **result)

@@ -10,6 +10,7 @@
 
 #include "filter_call.h"
 #include "recall.h"
+#include "stack.h"
 
 /* What `bind` keeps for its calls. */
 typedef struct {
@@ -46,9 +47,10 @@ static PyObject *run(PyObject *capsule, PyObject *const *args, Py_ssize_t count)
     call.request = binding->request, call.library = &binding->library;
     call.given.view.obj = call.made.view.obj = NULL;
     call.values.patterns = NULL, call.values.profiles = NULL;
-    PyObject *target = call.request->task == HALO ? args[0] : args[3];
+    const i64 task = call.request->task;
+    PyObject *target = task == HALO ? args[0] : args[3];
     PyObject *result = target == Py_None ? NULL : Py_NewRef(target);
-    const int status = (call.request->task >= FILTER ? run_filters : run_call)(
+    const int status = (task == STACK ? run_stack : task >= FILTER ? run_filters : run_call)(
         &call, args[0], args[1], args[2], &result);
     release_values(&call.values);
     PyBuffer_Release(&call.given.view);

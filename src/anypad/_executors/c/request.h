@@ -8,7 +8,7 @@
 #define WIDEST_FORMULA ((i64)1 << 24) /* cells; a float holds every distance up to here */
 #define MAX_STEPS 32
 
-enum { PAD, WINDOW, ADJOINT, HALO, FILTER, TAP_SUMS };
+enum { PAD, WINDOW, ADJOINT, HALO, FILTER, TAP_SUMS, STACK };
 enum { OTHER, BOOLEAN, SIGNED, UNSIGNED, FLOATING }; /* how a number is stored */
 enum { UNNAMED, CYCLE, FILLED, KEPT, COMPUTED };     /* how a border is made */
 
@@ -108,7 +108,7 @@ static int is_request(const Request *request, i64 size)
         return 0;
     const i64 rest = size - (i64)(sizeof *request + request->rank * sizeof request->axis[0]);
     if (rest < 0 || rest % sizeof(Step) || !within(request->itemsize, 1, 1 << 30) ||
-        !within(request->task, PAD, TAP_SUMS) || !within(request->rows, 0, request->rank) ||
+        !within(request->task, PAD, STACK) || !within(request->rows, 0, request->rank) ||
         !within(request->slab, 1, LIMIT) || !within(request->tile, 1, LIMIT) ||
         !within(request->tile_run, 1, LIMIT))
         return 0;
@@ -148,6 +148,8 @@ static i64 width_of(const Extent *e, int axis, int side)
 
 static int can_make(const Side *side, i64 size, i64 width)
 {
+    if (size == 0)
+        return side->kind == FILLED;
     if (side->kind == COMPUTED &&
         (size < 2 || width > smaller(evaluated(side->widest, size), WIDEST_FORMULA)))
         return 0;
@@ -161,7 +163,7 @@ static int check_extent(const Request *request, const Extent *e)
     i64 padded = 0, bytes = request->itemsize;
     for (int axis = 0; axis < request->rank; axis++) {
         const i64 length = e->stop[axis] - e->start[axis];
-        if (e->size[axis] < 1 || length < 1 ||
+        if (e->size[axis] < (request->task != STACK) || length < 1 ||
             (!fits(bytes, length) && length > 2 * FARTHEST / bytes))
             return 0;
         bytes *= length;
@@ -237,7 +239,7 @@ static void lay_out(Plan *plan, const Request *request, const Extent *e, const i
         i64 size = e->size[axis];
         if (start != 0 || stop != size) {
             const Side *side = request->axis[axis].side;
-            const i64 first = smaller(larger(start, 0), size - 1);
+            const i64 first = larger(smaller(start, size - 1), 0);
             Level *level = &plan->level[rank++];
             *level = level_of(stride, first, larger(smaller(stop, size) - larger(start, 0), 0));
             level->part[0] = stretch_of(side, size, start, smaller(stop, 0), slots[axis][0]);

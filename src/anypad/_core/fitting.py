@@ -1,0 +1,124 @@
+"""From sizes and multiples to a target shape, and from that to widths. A negative width crops."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from . import grammar
+from .grammar import Pair
+from .sizes import Shape, Size, Sizes
+
+Side: TypeAlias = Literal["before", "after", "both"]
+Odd: TypeAlias = Literal["before", "after"]
+Larger: TypeAlias = Literal["raise", "keep", "crop"]
+
+
+def trailing_axes(name: str, value: Any, ndim: int) -> list[int]:
+    """The axes that the entries of `value` refer to when no `axis` is given. They are negative."""
+    count = grammar.length(value)
+    if count is None and ndim != 1:
+        raise ValueError(
+            f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
+            "a tuple for the trailing axes"
+        )
+    count = 1 if count is None else count
+    if count > ndim:
+        raise ValueError(f"{name} has {count} entries, but the shape has only {ndim} axes")
+    return list(range(-count, 0))
+
+
+def signed_axes(axis: Any, ndim: int) -> list[int]:
+    """The checked axes of `axis=`, each with the sign that it was given."""
+    pairs = zip(grammar.chosen_axes(axis, ndim), grammar.entries("axis", axis), strict=True)
+    return [index - ndim if grammar.integer("axis", given) < 0 else index for index, given in pairs]
+
+
+def read_sides(side: Any, odd: Any) -> tuple[Side, Odd]:
+    side = grammar.choice("side", side, "before", "after", "both")
+    return side, grammar.choice("odd", odd, "before", "after")
+
+
+def split(total: Size, side: str, odd: str, parts: Pair | None = None) -> Pair:
+    """The widths before and after. `parts` are the smaller and the larger half of the total."""
+    if side != "both":
+        return (total, 0) if side == "before" else (0, total)
+    # A tracer sees that these two add up to the total, and so to any size that is fixed.
+    small, large = parts or (total // 2, total - total // 2)
+    return (small, large) if odd == "after" else (large, small)
+
+
+def to_next_multiple(size: Size, step: Size) -> Size:
+    """How many cells a size lacks, in terms that a tracer can prove are not negative."""
+    return step - 1 - (size + step - 1) % step
+
+
+def roomier(size: int) -> int:
+    """One of a few sizes that is up to half as large again, and larger by an even number."""
+    step = 1 << max(size.bit_length() - 2, 1)
+    return int(size + to_next_multiple(size, step) + size % 2)
+
+
+@dataclass
+class Fit:
+    """How arrays are brought to a size. `goals` and `steps` have an entry for each of `axes`."""
+
+    axes: list[int]  # those that may change
+    goals: Shape | None  # None where the arrays' own sizes decide
+    steps: Shape | None
+    side: Side
+    odd: Odd
+    larger: Larger
+
+    def target(self, sizes: Sizes, largest: Shape) -> Shape:
+        """The shape that arrays of up to that shape get."""
+        shape = list(largest)
+        for i, axis in enumerate(self.axes):
+            goal = largest[axis] if self.goals is None else self.goals[i]
+            if self.steps is not None:
+                goal = goal + to_next_multiple(goal, self.steps[i])
+            keeps = self.larger == "keep" and self.goals is not None
+            shape[axis] = sizes.larger(goal, largest[axis]) if keeps else goal
+        return tuple(shape)
+
+    def too_long(self, sizes: Sizes, shape: Shape, target: Shape) -> int | None:
+        """The first axis that is beyond its target and may not be."""
+        for axis in self.axes if self.larger == "raise" and self.goals is not None else ():
+            if sizes.less(target[axis], shape[axis]):
+                return axis
+        return None
+
+    def check(self, sizes: Sizes, whose: str, shape: Shape, target: Shape) -> None:
+        if (axis := self.too_long(sizes, shape, target)) is not None:
+            raise ValueError(
+                f"{whose} has {shape[axis]} cells on axis {axis}, more than the size "
+                f"{target[axis]}; give larger='crop' to cut it, or larger='keep' to leave it whole"
+            )
+
+    def may_crop(self, sizes: Sizes, shape: Shape, target: Shape) -> bool:
+        if self.larger != "crop" or self.goals is None:
+            return False
+        fitting = [sizes.at_least(target[axis], shape[axis]) for axis in self.axes]
+        return not all(fitting)
+
+    def widths(self, sizes: Sizes, shape: Shape, target: Shape) -> dict[int, Pair]:
+        halves_crop, widths = self.side == "both" and self.may_crop(sizes, shape, target), {}
+        for axis in self.axes:
+            total, parts = target[axis] - shape[axis], None
+            if halves_crop:  # The odd cell is lost where it would have been gained.
+                small = sizes.larger(total, 0) // 2 - sizes.larger(-total, 0) // 2
+                parts = small, total - small
+            widths[axis] = split(total, self.side, self.odd, parts)
+        return widths
+
+
+def read_fit(sizes: Sizes, ndim: int, size: Any, multiple: Any, axis: Any, *words: Any) -> Fit:
+    """Check the arguments of `pad_to` or `pad_stack`. `words` are `side`, `odd` and `larger`."""
+    if axis is not None or (size is None and multiple is None):
+        axes = grammar.chosen_axes(axis, ndim)
+    else:
+        by_size = multiple is None or grammar.length(size) is not None
+        name, value = ("size", size) if by_size else ("multiple", multiple)
+        axes = [ndim + index for index in trailing_axes(name, value, ndim)]
+    goals = None if size is None else grammar.positives("size", size, len(axes), sizes, 0)
+    steps = None if multiple is None else grammar.positives("multiple", multiple, len(axes), sizes)
+    larger = grammar.choice("larger", words[2], "raise", "keep", "crop")
+    return Fit(axes, goals, steps, *read_sides(words[0], words[1]), larger)

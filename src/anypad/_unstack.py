@@ -1,0 +1,124 @@
+"""`unpad_stack`."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any, TypeAlias
+
+from ._adapters import adapter_for
+from ._calls import run
+from ._core import grammar
+from ._core.adapter import Adapter, Array
+from ._core.fitting import Odd, Side, read_sides, roomier, signed_axes, split, trailing_axes
+from ._core.grammar import Axes
+from ._core.sizes import Shape, Size, Sizes
+from ._items import blame, listed
+from ._tracers import public
+from ._types import ArrayT, HostValues
+
+Own: TypeAlias = dict[int, Size]  # an item's size on each axis that was padded
+
+
+def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) -> Own:
+    """The sizes that one entry of `shapes` gives. `axes` have the signs that they were given."""
+    count = grammar.length(shape)
+    if axes is None:
+        axes = trailing_axes("its shape", shape, ndim)
+    elif count is not None and (count == ndim or count != len(axes)):  # It is a whole shape.
+        if not all(-count <= axis < count for axis in axes):
+            raise ValueError(
+                f"its shape is {grammar.show(shape)}; give the item's whole shape, or a size for "
+                f"each of axis={tuple(axes)}"
+            )
+        shape = [grammar.entries("its shape", shape)[axis] for axis in axes]
+    given = grammar.positives("its shape", shape, len(axes), sizes, 0)
+    return {axis % ndim: size for axis, size in zip(axes, given, strict=True)}
+
+
+def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
+    for axis, size in own.items():
+        sizes.check_axis(axis, whole[axis], whole[axis] - size)
+        if sizes.less(whole[axis], size):
+            raise ValueError(
+                f"its shape has {size} cells on axis {axis}, but the batch has only {whole[axis]}; "
+                "for an item that was cropped, give the size that it was cropped to"
+            )
+
+
+def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: Odd) -> list[Array]:
+    items, whole = lib.unstack(batch, len(owns)), lib.shape(batch)[1:]
+    for index, own in enumerate(owns):
+        for axis, size in own.items():
+            if not lib.sizes.equal(size, whole[axis]):
+                start = split(whole[axis] - size, side, odd)[0]
+                items[index] = lib.cut(items[index], axis, start, start + size)
+    return items
+
+
+def _in_few_programs(lib: Adapter, batch: Array, owns: list[Own], *sides: Any) -> list[Array]:
+    """For a library that compiles each cut. The batch is given a round size first."""
+    assert lib.compiler is not None
+    items: list[Array] | None = lib.compiler.without_compiling(
+        lambda views: _cut_out(*adapter_for(views[0]), owns, *sides), [batch]
+    )
+    if items is not None:
+        return items
+    spare = {
+        axis + 1: split(roomier(size) - size, *sides)
+        for axis, size in enumerate(batch.shape[1:])
+        if all(axis in own for own in owns) and any(own[axis] != size for own in owns)
+    }
+    return _cut_out(lib, run("pad", batch, spare, "constant", None, {}), owns, *sides)
+
+
+@public
+def unpad_stack(
+    batch: ArrayT | HostValues,
+    shapes: Iterable[Any],
+    *,
+    axis: Axes = None,
+    side: Side = "after",
+    odd: Odd = "after",
+) -> list[ArrayT]:
+    """Cut each item back out of a batch, or out of a model's output for it.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.unpad_stack([[1, 2, 3], [0, 0, 4]], [3, 1], side="before")
+    [array([1, 2, 3]), array([4])]
+
+    Parameters
+    ----------
+    batch
+        An array with the items along axis 0.
+    shapes
+        For each item, its whole shape, or its size on each axis that was padded. An array of
+        lengths works too.
+    axis
+        The items' own axes that were padded. The others are left whole, whatever `shapes` says
+        of them. Without it, a tuple names the trailing axes, and one number needs 1-D items.
+    side, odd
+        As they were given to `pad_stack`.
+
+    Returns
+    -------
+    A list of the items. They are views, where the library has views.
+    """
+    (lib, x), (side, odd) = adapter_for(batch), read_sides(side, odd)
+    rows = listed("shapes", shapes.tolist() if hasattr(shapes, "tolist") else shapes)
+    whole, owns = lib.shape(x), []
+    if not whole or lib.sizes.differ(whole[:1], (len(rows),)):
+        raise ValueError(
+            f"shapes has {len(rows)} entries, but the batch has shape {whole}; give one for each "
+            "item along its axis 0"
+        )
+    axes = None if axis is None else signed_axes(axis, len(whole) - 1)
+    for index, row in enumerate(rows):
+        try:
+            owns.append(_sizes_by_axis(lib.sizes, row, axes, len(whole) - 1))
+            _check_fits(lib.sizes, whole[1:], owns[-1])
+        except (TypeError, ValueError) as error:
+            blame(index, error)
+    with lib.scope(x) or nullcontext():
+        eager = lib.compiler is not None and lib.compiler.is_eager(x)
+        return (_in_few_programs if eager else _cut_out)(lib, x, owns, side, odd)
