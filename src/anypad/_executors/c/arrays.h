@@ -106,13 +106,19 @@ static int hold(const Library *library, PyObject *object, Held *held, i64 itemsi
     return status;
 }
 
+static int has_dtype(PyObject *value, PyObject *dtype)
+{
+    PyObject *own = PyObject_GetAttr(value, names.dtype);
+    const int status = own ? PyObject_RichCompareBool(own, dtype, Py_EQ) : FAILED;
+    Py_XDECREF(own);
+    return status;
+}
+
 static int has_same_dtype(PyObject *value, PyObject *x)
 {
-    PyObject *a = PyObject_GetAttr(value, names.dtype);
-    PyObject *b = a ? PyObject_GetAttr(x, names.dtype) : NULL;
-    const int status = b ? PyObject_RichCompareBool(a, b, Py_EQ) : FAILED;
-    Py_XDECREF(a);
-    Py_XDECREF(b);
+    PyObject *dtype = PyObject_GetAttr(x, names.dtype);
+    const int status = dtype ? has_dtype(value, dtype) : FAILED;
+    Py_XDECREF(dtype);
     return status;
 }
 

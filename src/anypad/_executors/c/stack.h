@@ -7,6 +7,7 @@
 #define ANYPAD_STACK_H
 
 #include "call.h"
+#include "rows.h"
 
 enum { AT_START, AT_END, ODD_CELL_AFTER, ODD_CELL_BEFORE }; /* where an item lies in its place */
 
@@ -18,6 +19,7 @@ typedef struct {
     i64 pitch;    /* from one place to the next */
     char *mask;
     i64 mask_bytes;        /* of one item */
+    int one_fill;          /* Every border is one number, and a place is dense in C order. */
     Threads team;          /* that shares one item */
     volatile int troubled; /* Python must do the work again. */
 } Stack;
@@ -28,7 +30,7 @@ static i64 *record_of(const Stack *stack, i64 index)
 }
 
 /* Record where each item lies. The tuple keeps them alive, and so their memory. */
-static int read_items(Stack *stack, PyObject *x, PyObject *items, i64 *largest)
+static int read_items(Stack *stack, PyObject *x, PyObject *dtype, PyObject *items, i64 *largest)
 {
     const Request *request = stack->call->request;
     const int rank = (int)request->rank;
@@ -36,7 +38,7 @@ static int read_items(Stack *stack, PyObject *x, PyObject *items, i64 *largest)
     memset(largest, 0, rank * sizeof *largest);
     for (i64 index = 0; index < stack->count; index++) {
         PyObject *item = PyTuple_GetItem(items, index);
-        int status = Py_TYPE(item) == Py_TYPE(x) ? has_same_dtype(item, x) : DECLINED;
+        int status = Py_TYPE(item) == Py_TYPE(x) ? has_dtype(item, dtype) : DECLINED;
         if (status != DONE)
             return status;
         status = hold(stack->call->library, item, held, request->itemsize, 0);
@@ -90,6 +92,22 @@ static int fits_every_item(const Call *call)
     return 1;
 }
 
+/* Whether the items can be written with no plan. If so, give even an axis of one cell its pitch. */
+static int has_one_fill(Stack *stack)
+{
+    const Request *request = stack->call->request;
+    const Values *values = &stack->call->values;
+    Array *place = &stack->place;
+    for (i64 axis = request->rank - 1, pitch = request->itemsize; axis >= 0; axis--) {
+        const Side *side = request->axis[axis].side;
+        if ((place->shape[axis] > 1 && place->strides[axis] != pitch) ||
+            (request->axis[axis].row >= 0 && (side[0].kind != FILLED || side[1].kind != FILLED)))
+            return 0;
+        place->strides[axis] = pitch, pitch *= place->shape[axis];
+    }
+    return values->count == 1 && !values->profiles && !request->bare_pair;
+}
+
 /* Check each item, and choose between one pass and borders that are written in place. */
 static int check_items(Stack *stack)
 {
@@ -98,6 +116,7 @@ static int check_items(Stack *stack)
     const int rank = (int)request->rank;
     sort_axes(&stack->place, rank, call->frame.order);
     int in_place = !is_dense(&stack->place, rank, request->itemsize, call->frame.order), full = 1;
+    call->in_place = 0, stack->one_fill = has_one_fill(stack);
     for (i64 index = 0; index < stack->count; index++) {
         for (int axis = 0; axis < rank; axis++)
             if (request->axis[axis].row < 0 &&
@@ -105,7 +124,7 @@ static int check_items(Stack *stack)
                 return DECLINED;
         Array *item = &call->given.array;
         const int has_cells = place_item(stack, index, item, &call->extent);
-        if (!check_extent(request, &call->extent) || !fit_values(call) ||
+        if (!(stack->one_fill || (check_extent(request, &call->extent) && fit_values(call))) ||
             (has_cells && !are_apart(item, &call->made.array)))
             return DECLINED;
         in_place |= call->in_place, full &= has_cells;
@@ -114,34 +133,21 @@ static int check_items(Stack *stack)
     return (full || !in_place) && fits_every_item(call) && make_frame(call, &call->made.array, NULL);
 }
 
-/* Write one item's mask, from an axis inwards. It has only the axes that may change. */
-static void mark_cells(const Request *request, const Extent *e, int axis, char *to, i64 bytes)
-{
-    while (axis < request->rank && request->axis[axis].row < 0)
-        axis++;
-    if (axis == request->rank) {
-        *to = 1;
-        return;
-    }
-    const i64 pitch = bytes / (e->stop[axis] - e->start[axis]), size = e->size[axis];
-    char *inside = to - e->start[axis] * pitch;
-    memset(to, 0, inside - to);
-    mark_cells(request, e, axis + 1, inside, pitch);
-    repeat_bytes(inside, pitch, size * pitch);
-    memset(inside + size * pitch, 0, width_of(e, axis, 1) * pitch);
-}
-
 static void write_items(void *context, i64 start, i64 stop)
 {
     Stack *stack = context;
     Call call = *stack->call; /* Each thread plans on its own. */
     Array place = stack->place, *item = &call.given.array;
     call.frame.extent = &call.extent, call.frame.padded = &place, call.frame.input = item;
+    ItemRows rows = {&call.values, item, &call.extent, place.strides, 0};
+    const int by_rows = stack->one_fill && stack->team.count == 1;
     for (i64 index = start; index < stop; index++) {
         const int has_cells = place_item(stack, index, item, &call.extent);
         place.first = stack->place.first + index * stack->pitch;
-        if (!(call.in_place || plan_one_pass(&call, item)) ||
-            !execute(&call, &place, item, stack->team))
+        if (by_rows && has_cells && find_rows(&rows, (int)call.request->rank))
+            write_with_fill(&rows, 0, place.first, item->first);
+        else if (!(call.in_place || plan_one_pass(&call, item)) ||
+                 !execute(&call, &place, item, stack->team))
             stack->troubled = 1;
         char *mask = stack->mask ? stack->mask + index * stack->mask_bytes : NULL;
         if (mask && has_cells)
@@ -205,7 +211,9 @@ static int fill_stack(Stack *stack, PyObject *x, PyObject *items, PyObject *dest
                       PyObject **result)
 {
     i64 largest[MAX_RANK];
-    int status = read_items(stack, x, items, largest);
+    PyObject *dtype = PyObject_GetAttr(x, names.dtype);
+    int status = dtype ? read_items(stack, x, dtype, items, largest) : FAILED;
+    Py_XDECREF(dtype);
     if (status != DONE)
         return status;
     PyObject *sizes = tuple_of(largest, stack->call->request->rank);
@@ -228,8 +236,8 @@ static int run_stack(Call *call, PyObject *x, PyObject *extent, PyObject *given,
     const Request *request = call->request;
     Stack stack;
     stack.call = call, stack.mask = NULL, stack.troubled = 0;
-    if (*result || request->rank == 0 || !PyTuple_CheckExact(extent) || length_of(extent) != 3 ||
-        !PyTuple_CheckExact(entry_of(extent, 0)) ||
+    if (*result || request->rank == 0 || request->reports || !PyTuple_CheckExact(extent) ||
+        length_of(extent) != 3 || !PyTuple_CheckExact(entry_of(extent, 0)) ||
         !read_integer(entry_of(extent, 1), AT_START, ODD_CELL_BEFORE, &stack.placement))
         return DECLINED;
     int status = read_values(request, call->library, x, given, &call->values);
