@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ._adapters import adapter_for
-from ._calls import run
+from ._adapters import adapter_for, compiling
+from ._calls import Cache, is_literal, run, spelling
 from ._core.adapter import Adapter, Array
 from ._core.fitting import Fit, Larger, Odd, Side, read_fit
 from ._core.grammar import Axes, Pair
@@ -12,6 +12,20 @@ from ._modes import is_function
 from ._pad import pad
 from ._tracers import public
 from ._types import ArrayT, HostValues, ModeOrFunction
+
+_FITS = Cache()
+
+
+def fit_for(lib: Adapter, x: Array, sizing: tuple[Any, ...]) -> Fit:
+    """`read_fit` for arrays like x. It is kept if its arguments are plain."""
+    if compiling():
+        return read_fit(lib.sizes, len(x.shape), *sizing)
+    key = len(x.shape), spelling(sizing)
+    if (fit := _FITS.get(key)) is None:
+        fit = read_fit(lib.sizes, len(x.shape), *sizing)
+        if key[1] is not None and is_literal(sizing):
+            _FITS.keep(key, fit)
+    return fit
 
 
 def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
@@ -96,7 +110,7 @@ def pad_to(
     A new array with the input's library, dtype and device, or `out`.
     """
     lib, x = adapter_for(array)
-    fit = read_fit(lib.sizes, len(x.shape), size, multiple, axis, side, odd, larger)
+    fit = fit_for(lib, x, (size, multiple, axis, side, odd, larger))
     shape = known_shape(lib, x, fit.axes)
     target = fit.target(lib.sizes, shape)
     fit.check(lib.sizes, "the array", shape, target)

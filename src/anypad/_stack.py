@@ -6,11 +6,12 @@ from typing import Any, Literal, overload
 
 from ._adapters import BY_TYPE, adapter_for, compiling
 from ._core.adapter import Adapter
-from ._core.fitting import Larger, Odd, Side, read_fit
+from ._core.fitting import Larger, Odd, Side
 from ._core.grammar import Axes, show
 from ._items import Items, listed, read_items
 from ._modes import is_function
 from ._modes.boundary import Boundary
+from ._pad_to import fit_for
 from ._request import separate
 from ._stacking import Batch, Stacking, by_kernel, stacked
 from ._tracers import public
@@ -20,7 +21,7 @@ from ._types import ArrayT, HostValues, ModeOrFunction
 def _quickly(lib: Adapter, items: Items, how: Stacking) -> Batch | None:
     """The batch, if the items are in host memory and need no more checks than the kernel's."""
     if lib.compiler is None:
-        return by_kernel(lib, items, how)
+        return by_kernel(lib, items[0], items, how)
     if how.out is not None or is_function(how.mode):
         return None
     values = separate(how.mode, None, how.options)[1]
@@ -28,20 +29,31 @@ def _quickly(lib: Adapter, items: Items, how: Stacking) -> Batch | None:
         return None
 
     def on_host(views: Items) -> Batch:
-        return by_kernel(adapter_for(views[0])[0], views, how) or stacked(*read_items(views), how)
+        return by_kernel(*adapter_for(views[0]), views, how) or stacked(*read_items(views), how)
 
     return lib.compiler.without_compiling(on_host, items)  # type: ignore[no-any-return]
 
 
+def _starts_with_an_int(items: Items) -> bool:
+    """Whether the items may be lists of plain ints, which the kernel reads for itself."""
+    for item in items:
+        if type(item) is not list or item:
+            return type(item) is list and type(item[0]) is int
+    return False
+
+
 def _batch(items: Items, sizing: tuple[Any, ...], *rest: Any) -> Batch:
     """`sizing` has the arguments of `read_fit`, and `rest` the others of `Stacking`."""
-    lib = None if compiling() else BY_TYPE.get(type(items[0]))
-    if lib is not None:
-        how = Stacking(read_fit(lib.sizes, items[0].ndim, *sizing), *rest)
-        if (made := _quickly(lib, items, how)) is not None:
-            return made
+    made, traced = None, compiling()
+    if not traced and (lib := BY_TYPE.get(type(items[0]))) is not None:
+        made = _quickly(lib, items, Stacking(fit_for(lib, items[0], sizing), *rest))
+    elif not traced and _starts_with_an_int(items):
+        lib, like = adapter_for([0])
+        made = by_kernel(lib, like, items, Stacking(fit_for(lib, like, sizing), *rest))
+    if made is not None:
+        return made
     lib, items = read_items(items)
-    how = Stacking(read_fit(lib.sizes, len(items[0].shape), *sizing), *rest)
+    how = Stacking(fit_for(lib, items[0], sizing), *rest)
     with lib.scope(items[0]) or nullcontext():
         return _quickly(lib, items, how) or stacked(lib, items, how)
 

@@ -1,5 +1,7 @@
 """The ways to make a batch, and its mask."""
 
+import math
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -31,9 +33,9 @@ class Stacking(NamedTuple):
     out: Array
 
 
-def by_kernel(lib: Adapter, items: Items, how: Stacking) -> Batch | None:
-    """The C kernel's batch, if it takes the call. It checks the items, and raises no error."""
-    x, memory, (fit, mode, options, with_mask, out) = items[0], lib.memory, how
+def by_kernel(lib: Adapter, x: Array, items: Items, how: Stacking) -> Batch | None:
+    """The C kernel's batch, if it takes the call. It checks that the items are like x."""
+    memory, (fit, mode, options, with_mask, out) = lib.memory, how
     if memory is None or not is_cached(x) or is_function(mode):
         return None
     if memory.locate_if_free is not None and memory.locate_if_free(x) is None:
@@ -46,14 +48,15 @@ def by_kernel(lib: Adapter, items: Items, how: Stacking) -> Batch | None:
             return None
         if out is not None and not (memory.takes_result(out, x) and out.shape == shape):
             return None
-        check_size(INTEGERS, shape, lib.dtype(x))
+        if math.prod(shape) * x.itemsize > sys.maxsize:
+            return None
         batch = memory.new(x, shape) if out is None else out
         if not with_mask:
             return batch, None
         return batch, memory.new_mask(x, (len(items), *[target[i] for i in sorted(fit.axes)]))
 
-    placement = ["after", "before"].index(fit.odd if fit.side == "both" else fit.side)
-    extent = tuple(items), placement + 2 * (fit.side == "both"), destination  # see c/stack.h
+    placement = 2 + (fit.odd == "before") if fit.side == "both" else int(fit.side == "before")
+    extent = tuple(items), placement, destination  # see c/stack.h
     made: Batch | None = by_shortcut("stack", lib, x, extent, mode, fit.axes, options, None)
     if made is not None and out is not None:
         memory.mark_written(out)
@@ -85,7 +88,7 @@ def _recorded(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch
 
     def forward() -> Array:
         apart = how._replace(out=None)
-        batch, mask = by_kernel(lib, items, apart) or stacked(lib, items, apart)
+        batch, mask = by_kernel(lib, items[0], items, apart) or stacked(lib, items, apart)
         masks.append(mask)
         return batch
 

@@ -1,7 +1,7 @@
 """`unpad_stack`."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, TypeAlias
 
 from ._adapters import adapter_for
@@ -42,6 +42,24 @@ def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
                 f"its shape has {size} cells on axis {axis}, but the batch has only {whole[axis]}; "
                 "for an item that was cropped, give the size that it was cropped to"
             )
+
+
+def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[Any, ...], axis: Axes) -> list[Own]:
+    """Each item's checked sizes. `whole` is the shape of one in the batch."""
+    axes, owns = None if axis is None else signed_axes(axis, len(whole)), []
+    # Where all are plain lengths, the extremes speak for the others.
+    if rows and set(map(type, rows)) == {int} and sizes.static(*whole):
+        with suppress(ValueError):
+            for row in (min(rows), max(rows)):
+                _check_fits(sizes, whole, own := _sizes_by_axis(sizes, row, axes, len(whole)))
+            return [dict.fromkeys(own, row) for row in rows]
+    for index, row in enumerate(rows):
+        try:
+            owns.append(_sizes_by_axis(sizes, row, axes, len(whole)))
+            _check_fits(sizes, whole, owns[-1])
+        except (TypeError, ValueError) as error:
+            blame(index, error)
+    return owns
 
 
 def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: Odd) -> list[Array]:
@@ -106,19 +124,13 @@ def unpad_stack(
     """
     (lib, x), (side, odd) = adapter_for(batch), read_sides(side, odd)
     rows = listed("shapes", shapes.tolist() if hasattr(shapes, "tolist") else shapes)
-    whole, owns = lib.shape(x), []
+    whole = lib.shape(x)
     if not whole or lib.sizes.differ(whole[:1], (len(rows),)):
         raise ValueError(
             f"shapes has {len(rows)} entries, but the batch has shape {whole}; give one for each "
             "item along its axis 0"
         )
-    axes = None if axis is None else signed_axes(axis, len(whole) - 1)
-    for index, row in enumerate(rows):
-        try:
-            owns.append(_sizes_by_axis(lib.sizes, row, axes, len(whole) - 1))
-            _check_fits(lib.sizes, whole[1:], owns[-1])
-        except (TypeError, ValueError) as error:
-            blame(index, error)
+    owns = _own_sizes(lib.sizes, whole[1:], rows, axis)
     with lib.scope(x) or nullcontext():
         eager = lib.compiler is not None and lib.compiler.is_eager(x)
         return (_in_few_programs if eager else _cut_out)(lib, x, owns, side, odd)

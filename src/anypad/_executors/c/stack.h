@@ -15,6 +15,7 @@ typedef struct {
     Call *call;
     i64 count, placement;
     i64 *records; /* for each item: its address, its shape and its strides */
+    i64 *listed;  /* the cells of items that are lists */
     Array place;  /* of the first item */
     i64 pitch;    /* from one place to the next */
     char *mask;
@@ -54,6 +55,40 @@ static int read_items(Stack *stack, PyObject *x, PyObject *dtype, PyObject *item
             record[1 + axis] = held->array.shape[axis];
             record[1 + rank + axis] = held->empty ? 0 : held->array.strides[axis];
             largest[axis] = larger(largest[axis], held->array.shape[axis]);
+        }
+    }
+    return DONE;
+}
+
+/* The same for lists of plain ints, as tokenizers give. NumPy reads those five times as slowly. */
+static int read_lists(Stack *stack, PyObject *items, i64 *longest)
+{
+    const Request *request = stack->call->request;
+    i64 total = *longest = 0;
+    for (i64 index = 0; index < stack->count; index++) {
+        PyObject *item = PyTuple_GetItem(items, index);
+        if (!PyList_CheckExact(item))
+            return DECLINED;
+        total += PyList_Size(item);
+    }
+    if (total == 0 || request->rank != 1 || request->itemsize != sizeof(i64))
+        return DECLINED;
+    i64 *cell = stack->listed = PyMem_Calloc(total, sizeof *cell);
+    if (!cell)
+        return PyErr_NoMemory(), FAILED;
+    for (i64 index = 0; index < stack->count; index++) {
+        PyObject *item = PyTuple_GetItem(items, index);
+        i64 *record = record_of(stack, index), length = PyList_Size(item);
+        record[0] = (i64)(uintptr_t)(length ? cell : stack->listed);
+        record[1] = length, record[2] = length > 1 ? sizeof *cell : 0;
+        *longest = larger(*longest, length);
+        for (i64 i = 0; i < length; i++) {
+            PyObject *number = PyList_GetItem(item, i);
+            int is_unfit = !PyLong_CheckExact(number);
+            if (!is_unfit)
+                *cell++ = PyLong_AsLongLongAndOverflow(number, &is_unfit);
+            if (is_unfit)
+                return DECLINED;
         }
     }
     return DONE;
@@ -212,8 +247,12 @@ static int fill_stack(Stack *stack, PyObject *x, PyObject *items, PyObject *dest
 {
     i64 largest[MAX_RANK];
     PyObject *dtype = PyObject_GetAttr(x, names.dtype);
-    int status = dtype ? read_items(stack, x, dtype, items, largest) : FAILED;
-    Py_XDECREF(dtype);
+    if (!dtype)
+        return FAILED;
+    const int are_lists = PyList_CheckExact(entry_of(items, 0));
+    int status = are_lists ? read_lists(stack, items, largest)
+                           : read_items(stack, x, dtype, items, largest);
+    Py_DECREF(dtype);
     if (status != DONE)
         return status;
     PyObject *sizes = tuple_of(largest, stack->call->request->rank);
@@ -229,15 +268,16 @@ static int fill_stack(Stack *stack, PyObject *x, PyObject *items, PyObject *dest
     return status == DONE ? launch_stack(stack) : status;
 }
 
-/* The extent is (items, placement, destination), and x is the first item. `destination(largest)`
- * gives None, or the result: the batch, and its mask or None. */
+/* The extent is (items, placement, destination), and x is an array like the items.
+ * `destination(largest)` gives None, or the result: the batch, and its mask or None. */
 static int run_stack(Call *call, PyObject *x, PyObject *extent, PyObject *given, PyObject **result)
 {
     const Request *request = call->request;
     Stack stack;
-    stack.call = call, stack.mask = NULL, stack.troubled = 0;
+    stack.call = call, stack.listed = NULL, stack.mask = NULL, stack.troubled = 0;
     if (*result || request->rank == 0 || request->reports || !PyTuple_CheckExact(extent) ||
         length_of(extent) != 3 || !PyTuple_CheckExact(entry_of(extent, 0)) ||
+        length_of(entry_of(extent, 0)) == 0 ||
         !read_integer(entry_of(extent, 1), AT_START, ODD_CELL_BEFORE, &stack.placement))
         return DECLINED;
     int status = read_values(request, call->library, x, given, &call->values);
@@ -248,6 +288,7 @@ static int run_stack(Call *call, PyObject *x, PyObject *extent, PyObject *given,
         return PyErr_NoMemory(), FAILED;
     status = fill_stack(&stack, x, entry_of(extent, 0), entry_of(extent, 2), result);
     PyMem_Free(stack.records);
+    PyMem_Free(stack.listed);
     return status;
 }
 
