@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import calls, features, filters, pads, report, timing, traced
+from . import batches, calls, features, filters, pads, report, timing, traced
 
 RESULTS = Path("build/benchmarks")
 ON_HOST = {
@@ -24,6 +24,8 @@ ON_HOST = {
     "conv": features.conv_suite,
     "filters": filters.numpy_suite,
     "depthwise": filters.depthwise_suite,
+    "batches": batches.suite,
+    "batches-default": batches.suite,
 }
 # These are about the cost of a call, so they run on one thread only.
 CALLS = {
@@ -77,8 +79,8 @@ def main():
         )
         for threads in [only] if only else ["one", "all"]:
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
-            aligned = suite in ("torch", "jax", "conv", "traced")
-            if suite != "depthwise":  # That one has the allocator as users have it.
+            aligned = suite in ("torch", "jax", "conv", "traced", "batches")
+            if suite not in ("depthwise", "batches-default"):  # Those have users' allocator.
                 env["GLIBC_TUNABLES"] = timing.keeping_freed_memory(aligned)
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"

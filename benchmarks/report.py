@@ -18,6 +18,7 @@ TITLES = {
 }
 CALLS = [f"{library}-calls" for library in ("numpy", "torch", "jax", "tensorflow")]
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda")
+APART = ("traced", "filters", "batches")  # the tables that can be measured again on their own
 
 
 def line(row):
@@ -156,6 +157,20 @@ def filters(results):
     return table(["Filter", "Against", "Times as fast", "Worst case"], rows)
 
 
+def batches(results):
+    rows = []
+    for key in distinct(results, "batches", lambda row: (row["group"], row["name"])):
+
+        def keep(row, key=key):
+            return (row["group"], row["name"]) == key
+
+        runs = [run for (suite, _), run in results.items() if suite == "batches"]
+        time = max(row["anypad"] for run in runs for row in run if keep(row))
+        cells = [cell(results, s, keep, "own", "anypad") for s in ("batches", "batches-default")]
+        rows.append([*key, f"{time * 1e6:.0f}", *cells])
+    return table(["Job", "Against", "Microseconds", "Times as fast", "With page faults"], rows)
+
+
 def traced(results):
     found = {}
     for row in results.get(("traced", "one"), ()):
@@ -171,7 +186,7 @@ def sections(results):
     gpu = {key: rows for key, rows in results.items() if key[0] in ON_GPU}
     host = {key: rows for key, rows in results.items() if key not in gpu}
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
-    tables["traced"], tables["filters"] = traced(host), filters(host)
+    tables |= {"traced": traced(host), "filters": filters(host), "batches": batches(host)}
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part, TITLES)
@@ -206,14 +221,12 @@ def rewrite_docs(results):
     """Rewrite the host's tables if all its suites have results, and any other if its own has."""
     measured = {suite for suite, _ in results}
     has_host = measured >= {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
-    if not has_host and not measured & {"cupy", "traced", "filters"}:
+    if not has_host and not measured & {"cupy", *APART}:
         raise SystemExit("there are no complete results; run the benchmark first")
     path = DOCS / "performance.md"
     text = path.read_text(encoding="utf-8")
     for name, body in sections(results).items():
-        alone = (
-            "cupy" if name.startswith("gpu") else name if name in ("traced", "filters") else None
-        )
+        alone = "cupy" if name.startswith("gpu") else name if name in APART else None
         if alone in measured if alone else has_host:
             text = re.sub(f"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", f"\\1\n{body}\n\n\\2", text)
     path.write_text(text, encoding="utf-8")
