@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _stack
+from anypad import _calls, _stack
+from anypad._adapters import adapter_for
 
 from .. import oracle
 from ..batches import random_batch
@@ -81,11 +82,7 @@ def ones_after(vector, widths, axis, keywords):
 def test_rules_and_functions_pad_before_another_axis_is_cropped(backend, mode):
     items = [sample((4, 5)), sample((3, 7), seed=1)]
     rule = {"rule": Weighted(2), "condition": anypad.Dirichlet(3), "function": ones_after}[mode]
-    xp = (
-        np
-        if backend.name == "dask"
-        else anypad._adapters.adapter_for(backend.array(items[0]))[0].xp
-    )
+    xp = np if backend.name == "dask" else adapter_for(backend.array(items[0]))[0].xp
     keywords = {"xp": xp} if mode == "function" else {}
     known = ("constant", 1) if mode == "function" else (rule,)
     expected = [oracle.pad(x, {0: (0, 6 - len(x))}, *known)[:, :4] for x in items]
@@ -309,4 +306,4 @@ def test_on_the_host_a_batch_and_its_mask_are_one_call_of_the_kernel(
     monkeypatch.setattr(_stack, "stacked", None)
     result, mask = anypad.pad_stack(arrays(backend, items), axis=0, return_mask=True, **keywords)
     assert result.shape[:2] == mask.shape
-    assert not anypad._calls.PLANS
+    assert not _calls.PLANS

@@ -94,3 +94,14 @@ def test_the_exporter_for_torch_jit_at_any_rank(tmp_path, mode):
         layer, x, path = anypad.nn.Pad(1, mode, axis=axis), sample(shape), tmp_path / "model.onnx"
         torch.onnx.export(layer, (torch.from_numpy(x),), path, dynamo=False)
         np.testing.assert_array_equal(run_onnx(path, x), layer(x))
+
+
+def test_pad_to_pads_or_crops_a_dynamic_length(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return anypad.pad_to(x, (8,), "reflect", side="both", larger="crop")
+
+    path = tmp_path / "model.onnx"
+    torch.onnx.export(Model().eval(), (torch.rand(2, 5),), path, dynamic_shapes=[{1: Dim.DYNAMIC}])
+    for x in (sample((2, 3)), sample((2, 8)), sample((2, 13))):
+        np.testing.assert_array_equal(run_onnx(path, x), Model()(x))

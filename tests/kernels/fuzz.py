@@ -23,7 +23,7 @@ from anypad._core.memory import dense_strides
 from anypad._executors import host, packing, settings, shortcuts
 from anypad._request import read_request, separate
 
-from . import cuda_on_host, filters
+from . import cuda_on_host, filters, stacks
 from .plans import random_case
 from .spellings import check_call
 
@@ -84,7 +84,7 @@ def as_tensors():
         return np.ndarray(shape, dtype, strides=[stride * dtype.itemsize for stride in strides])
 
     spelled = {"locate_if_free": locate, "allocate": allocate, "address": lambda x: x.ctypes.data}
-    return mock.patch.multiple(NUMPY.memory, **spelled)
+    return mock.patch.multiple(NUMPY.memory, locate_another=locate, **spelled)
 
 
 def try_wide_border(seed):
@@ -131,6 +131,15 @@ def try_filter(seed):
     return try_spoiled(rng, "filter", x, (widths, *operands), mode, options)
 
 
+def try_stack(seed):
+    """Returns whether a malformed request was refused."""
+    batch, rng = stacks.check_stack(seed), random.Random(seed)
+    x, count = batch.items[0], len(batch.items)
+    made = np.empty((count, *batch.target), x.dtype), np.empty(batch.mask().shape, bool)
+    extent = tuple(batch.items), rng.randrange(4), lambda largest: made
+    return try_spoiled(rng, "stack", x, extent, batch.mode, batch.options)
+
+
 def try_spoiled(rng, task, x, extent, mode, options):
     """Whether a malformed request is refused. If it is not, the kernel must stay in its arrays."""
     request = read_request(task, NUMPY.dtype(x), x.ndim, mode, None, options)
@@ -174,14 +183,19 @@ def main(count):
         settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
         for teams.seed in range(count):
             settings.SLAB_BYTES = random.Random(teams.seed).choice([1, 100, 2000, 1 << 18])
-            refused += try_c_kernel(teams.seed) + try_filter(teams.seed)
+            refused += try_c_kernel(teams.seed) + try_filter(teams.seed) + try_stack(teams.seed)
             with as_tensors() if teams.seed % 3 == 1 else nullcontext():
                 valid += sum(check_call(10 * teams.seed + i) for i in range(10))
+                _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()
+                stacks.check_stack(count + teams.seed)
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)
+                stacks.check_long_fill(teams.seed)
         assert len(teams) == 4, teams
-        print(f"C kernel: {count} plans and filters; launches by their threads: {dict(teams)}")
-        print(f"  {refused} of {5 * count} spoiled requests refused")
+        print(
+            f"C kernel: {count} plans, filters and batches; launches by their threads: {dict(teams)}"
+        )
+        print(f"  {refused} of {6 * count} spoiled requests refused")
         print(f"  {10 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
         folds = cuda_on_host.check_folds(range(count // 5), folder, ["-O0", *FLAGS[2:]])

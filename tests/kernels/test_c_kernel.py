@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _calls
+from anypad import _calls, _stack
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._executors import host, packing, settings, shortcuts
 from anypad._request import read_request
 
 from ..matrix import assert_same, sample
-from . import filters
+from . import filters, stacks
 from .plans import random_case
 from .spellings import check_call, in_fresh_python
 
@@ -31,6 +31,18 @@ def test_random_plans(monkeypatch, as_if_large, threads):
         result = anypad.window(case.x, case.bounds, case.mode, **case.options)
         assert result.tobytes() == case.expected.tobytes(), seed
     assert len(used) > 950, "the kernel did not run them"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_random_batches(monkeypatch, as_if_large, threads):
+    declined, in_python = [], _stack.stacked
+    monkeypatch.setattr(host, "_threads_for", lambda *_: (threads, 0, threads > 1))
+    monkeypatch.setattr(_stack, "stacked", lambda *call: declined.append(1) or in_python(*call))
+    for seed in range(300 * threads, 300 * threads + 300):
+        stacks.check_stack(seed)
+    assert len(declined) < 60
+    for seed in range(30):
+        stacks.check_long_fill(seed)
 
 
 @pytest.mark.parametrize("vector", [16, 32, 64])

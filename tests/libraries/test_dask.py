@@ -101,3 +101,15 @@ def test_an_array_larger_than_the_workers_memory(tmp_path):
 def test_masked_chunks_are_refused():
     with pytest.raises(TypeError, match="MaskedArray chunks"):
         anypad.pad(da.ma.masked_greater(da.from_array(HOST), 1), 0)
+
+
+def test_a_batch_is_lazy_and_its_chunks_do_not_multiply():
+    hosts = [HOST[:rows] for rows in (40, 33, 27, 14)]
+    with dask.config.set(scheduler=refuse):
+        items = [da.from_array(x, (10, 30)) for x in hosts]
+        batch, mask = anypad.pad_stack(items, "reflect", side="both", return_mask=True)
+        back = anypad.unpad_stack(batch, [x.shape for x in hosts], side="both")
+    assert batch.npartitions <= 2 * len(items) * items[0].npartitions
+    assert_same(batch.compute(), anypad.pad_stack(hosts, "reflect", side="both"))
+    assert mask.sum().compute() == sum(x.size for x in hosts)
+    assert_same(back[2].compute(), hosts[2])

@@ -140,3 +140,26 @@ def test_a_width_of_unknown_sign():
     assert_same(crop(x).numpy(), anypad.compat.torch_pad(x, (-1, 2), "circular"))
     with pytest.raises(tf.errors.InvalidArgumentError, match="negative width"):
         tf.function(lambda x: anypad.pad(x, {2: (0, 3 - tf.shape(x)[2])}), UNKNOWN)(x)
+
+
+def test_a_graph_with_unknown_sizes_knows_the_size_that_was_asked_for():
+    def function(x, y):
+        clip = anypad.pad_to(x, 4, "edge", side="both", larger="crop")
+        fixed = anypad.pad_stack([x, y], size=8)
+        return clip, fixed, *anypad.pad_stack([x, y], multiple=4, return_mask=True)
+
+    unknown = [tf.TensorSpec([None], "float32")] * 2
+    graph = tf.function(function, input_signature=unknown).get_concrete_function()
+    assert [x.shape.as_list() for x in graph.structured_outputs[:3]] == [[4], [2, 8], [2, None]]
+    for given in [(sample(2), sample(3)), (sample(7), sample(1))]:
+        for result, expected in zip(graph(*given), function(*given), strict=True):
+            assert_same(result.numpy(), expected)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        graph(sample(9), sample(1))
+
+
+def test_a_ragged_tensor_is_its_rows():
+    ragged = tf.ragged.constant([[1, 2, 3], [], [4]])
+    assert_same(anypad.pad_stack(ragged).numpy(), ragged.to_tensor().numpy())
+    with pytest.raises(TypeError, match="pad_stack"):
+        anypad.pad(ragged, 1)

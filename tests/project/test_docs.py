@@ -13,6 +13,7 @@ from ..documents import PAGES, ROOT, code_blocks
 
 MODULES = ["", "._pad", "._shapes", "._halo", "._adjoint", "._window", "._stencil", "._conv"]
 MODULES += ["._correlate", "._boundaries", "._modes.boundary", ".widths", ".compat", ".nn"]
+MODULES += ["._pad_to", "._stack", "._unstack"]
 
 
 def run_session(text, names, title):

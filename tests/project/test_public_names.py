@@ -35,6 +35,11 @@ SIGNATURES = {
         "conv": "array, weight, bias=None, *, padding='same', mode='constant', stride=1, "
         "dilation=1, groups=1, channel_axis=1, **options",
         "correlate": f"array, kernel, {MODE}, odd='after', out=None, **options",
+        "pad_to": "array, size=None, mode='constant', *, multiple=None, axis=None, side='after', "
+        "odd='after', larger='raise', out=None, **options",
+        "pad_stack": "arrays, mode='constant', *, size=None, multiple=None, axis=None, "
+        "side='after', odd='after', larger='raise', return_mask=False, out=None, **options",
+        "unpad_stack": "batch, shapes, *, axis=None, side='after', odd='after'",
         "Constant": "value",
         "Dirichlet": "value=0, *, centering='cell'",
         "Neumann": "gradient=0, *, spacing=1, centering='cell'",

@@ -21,5 +21,13 @@ def framed(x: Image) -> Image:
     return anypad.unpad(padded, widths)
 
 
+def collated(images: list[Image]) -> list[Image]:
+    batch = assert_type(anypad.pad_stack(images, "edge", side="both"), Image)
+    assert_type(anypad.pad_to(batch, (8, 8), larger="crop"), Image)
+    anypad.pad_stack(images, side="left")  # type: ignore[call-overload]
+    batch, _ = anypad.pad_stack(images, return_mask=True)
+    return anypad.unpad_stack(batch, [x.shape for x in images])
+
+
 assert_type(anypad.pad([1, 2], 1), Any)
 assert_type(anypad.unpad(5, 0), Any)

@@ -1,0 +1,73 @@
+"""Batches outside `jit`, where JAX compiles each operation for each shape."""
+
+import jax
+import jax.monitoring
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import NamedSharding, PartitionSpec
+
+import anypad
+from anypad._adapters.jax import ADAPTER
+
+from ..matrix import assert_same, sample
+
+LIBRARY = "jax"
+COMPILED = []
+jax.monitoring.register_event_duration_secs_listener(
+    lambda event, *_, **__: COMPILED.append(event) if "backend_compile" in event else None
+)
+
+
+def round_trip(lengths, mode):
+    """How many programs are compiled for a batch, its mask and its items."""
+    hosts = [sample((n, 5), "int16", n) for n in lengths]
+    items, before = jax.device_put(hosts), len(COMPILED)
+    batch, mask = anypad.pad_stack(items, mode, axis=0, side="both", return_mask=True)
+    expected = anypad.pad_stack(hosts, mode, axis=0, side="both", return_mask=True)
+    found = [batch, mask, *anypad.unpad_stack(batch, lengths, axis=0, side="both")]
+    for result, wanted in zip(found, [*expected, *hosts], strict=True):
+        assert isinstance(result, jax.Array)
+        assert_same(np.asarray(result), wanted)
+    return len(COMPILED) - before
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the arrays must be in host memory")
+@pytest.mark.parametrize("mode", ["constant", "reflect", "linear_ramp", "maximum"])
+def test_on_the_host_nothing_is_compiled(mode):
+    assert round_trip([31, 17, 23], mode) == 0
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect"])
+def test_on_a_device_a_new_combination_of_known_lengths_compiles_nothing(monkeypatch, mode):
+    monkeypatch.setattr(ADAPTER.compiler, "without_compiling", lambda *_: None)
+    assert round_trip([44, 3, 9], mode) + round_trip([42, 20, 7], mode) > 0
+    for lengths in ([3, 20, 44], [9, 42, 3], [42, 44, 7]):
+        assert round_trip(lengths, mode) == 0
+
+
+def test_weak_types_stay_weak():
+    weak, strong = jnp.full(2, 1.0), jnp.ones(3, "float32")
+    assert anypad.pad_stack([weak, jnp.full(1, 2.0)]).weak_type
+    assert not anypad.pad_stack([weak, strong]).weak_type
+
+
+@pytest.mark.skipif(jax.device_count() < 2, reason="needs two devices")
+def test_devices():
+    first, second = [jax.device_put(sample(3), device) for device in jax.devices()[:2]]
+    for items in ([second, second[:1]], [jnp.ones(2), second]):
+        assert all(
+            x.devices() == second.devices() for x in anypad.pad_stack(items, return_mask=True)
+        )
+    with pytest.raises(ValueError, match="item 2 has device .*, but item 1 has"):
+        anypad.pad_stack([jnp.ones(2), first, second])
+
+
+@pytest.mark.skipif(jax.device_count() < 2, reason="needs two devices")
+def test_items_that_are_sharded_on_an_axis_that_does_not_change():
+    mesh = jax.sharding.Mesh(np.array(jax.devices()[:2]), ("x",))
+    hosts = [sample((n, 4)) for n in (3, 1)]
+    items = jax.device_put(hosts, NamedSharding(mesh, PartitionSpec(None, "x")))
+    batch = anypad.pad_stack(items, "edge", axis=0)
+    assert_same(np.asarray(batch), anypad.pad_stack(hosts, "edge"))
+    assert batch.addressable_shards[0].data.shape == (2, 3, 2)
