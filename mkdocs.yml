@@ -24,6 +24,7 @@ validation:
 nav:
   - Tour: index.md
   - Modes: modes.md
+  - Sizes and batches: batches.md
   - Boundary conditions: boundaries.md
   - Filters: filters.md
   - Stencils and convolution: stencils.md

@@ -1,4 +1,4 @@
-"""Rewrite the API page and the support table, and draw the modes: `python docs/generate.py`."""
+"""Rewrite the API page and the support table, and draw the pictures: `python docs/generate.py`."""
 
 import inspect
 import re
@@ -13,6 +13,7 @@ import anypad.nn
 
 DOCS = Path(__file__).parent
 FACTS = runpy.run_path(str(DOCS.parent / "backends/__init__.py"))["FACTS"]
+OWN, BORDER = "#1f6fb2", "#d9822b"
 MODES = {
     **{mode: {"mode": mode} for mode in ("constant", "edge", "reflect", "symmetric", "wrap")},
     **{f"{mode}, odd": {"mode": mode, "reflect_type": "odd"} for mode in ("reflect", "symmetric")},
@@ -81,20 +82,26 @@ def pages():
     return {DOCS / "api.md": api(), path: table}
 
 
-def draw():
+def letter(height, width):
+    """A picture of the letter F."""
+    y, x = np.mgrid[0:1:48j, 0:1:48j]
+    image = np.stack([0.25 + 0.5 * x, 0.35 + 0.3 * y, 0.8 - 0.45 * x], -1)
+    image[5:43, 8:15] = image[5:12, 8:41] = image[21:27, 8:30] = (1, 0.85, 0.3)
+    return image[np.arange(height) * 48 // height][:, np.arange(width) * 48 // width]
+
+
+def draw_modes():
     import matplotlib.pyplot as plt
 
     signal, cells = np.array([1.0, 1.6, 3.2, 2.6, 1.8, 2.0, 2.7]), np.arange(-9, 16)
-    y, x = np.mgrid[0:1:48j, 0:1:48j]
-    image = np.stack([0.25 + 0.5 * x, 0.35 + 0.3 * y, 0.8 - 0.45 * x], -1)
-    image[5:43, 8:15] = image[5:12, 8:41] = image[21:27, 8:30] = (1, 0.85, 0.3)  # the letter F
+    image = letter(48, 48)
     figure, grid = plt.subplots(
         4, 7, figsize=(11, 6), layout="constrained", height_ratios=[1, 1.5] * 2
     )
     for i, (title, keywords) in enumerate(MODES.items()):
         line, picture = grid[i // 7 * 2, i % 7], grid[i // 7 * 2 + 1, i % 7]
-        line.plot(cells, anypad.pad(signal, 9, **keywords), ".-", color="#d9822b", lw=1, ms=4)
-        line.plot(cells[9:-9], signal, ".-", color="#1f6fb2", lw=1.8, ms=5)
+        line.plot(cells, anypad.pad(signal, 9, **keywords), ".-", color=BORDER, lw=1, ms=4)
+        line.plot(cells[9:-9], signal, ".-", color=OWN, lw=1.8, ms=5)
         line.set_title(title, fontsize=11)
         picture.imshow(anypad.pad(image, 36, axis=(0, 1), **keywords).clip(0, 1))
         picture.add_patch(plt.Rectangle((35.5, 35.5), 48, 48, fill=False, color="white", lw=0.8))
@@ -103,7 +110,32 @@ def draw():
     figure.savefig(DOCS / "images/modes.png", dpi=100)
 
 
+def draw_batches():
+    import matplotlib.pyplot as plt
+
+    rows = [np.arange(1, n + 1) for n in (5, 2, 7, 3)]
+    sequences = [{}, {"side": "before", "multiple": 4}, {"size": 4, "larger": "crop"}]
+    images = [letter(*shape) for shape in [(60, 36), (30, 54), (42, 42)]]
+    pictures = [{}, {"side": "both", "constant_values": 0.7}, {"side": "both", "mode": "reflect"}]
+    figure, grid = plt.subplots(2, 3, figsize=(11, 3.6), layout="constrained")
+    for cell, keywords in zip(grid[0], sequences, strict=True):
+        batch, mask = anypad.pad_stack(rows, return_mask=True, **keywords)
+        cell.pcolormesh(mask, cmap=plt.matplotlib.colors.ListedColormap([BORDER, OWN]), ec="white")
+        for (row, column), token in np.ndenumerate(batch):
+            cell.text(column + 0.5, row + 0.55, token, color="white", ha="center", va="center")
+        cell.set(ylim=(len(rows), 0), aspect=1)
+    for cell, keywords in zip(grid[1], pictures, strict=True):
+        batch = anypad.pad_stack(images, axis=(0, 1), **keywords)
+        cell.imshow(np.hstack(anypad.pad(batch, {2: 2}, constant_values=1)))
+    for cell, keywords in zip(grid.flat, sequences + pictures, strict=True):
+        title = ", ".join(f"{name}={value!r}" for name, value in keywords.items())
+        cell.set_title(title or "by default", fontsize=11)
+        cell.axis("off")
+    figure.savefig(DOCS / "images/batches.png", dpi=100)
+
+
 if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
-    draw()
+    draw_modes()
+    draw_batches()

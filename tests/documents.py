@@ -12,7 +12,8 @@ def code_blocks(page):
     return re.findall(r"(?ms)^```(python|pycon)\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
-def migrations():
-    """Each row of the migration table: the library, its call, and anypad's."""
+def migrations(*libraries):
+    """The rows of the migration table, or those libraries': the library, its call, and anypad's."""
     text = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
-    return re.findall(r"(?m)^\| ([^|]+) \| `([^`]+)` \| `([^`]+)` \|$", text)
+    rows = re.findall(r"(?m)^\| ([^|]+) \| `([^`]+)` \| `([^`]+)` \|$", text)
+    return [row for row in rows if row[0] in libraries or not libraries]

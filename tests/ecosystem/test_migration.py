@@ -1,4 +1,4 @@
-"""Each row of the migration table. TensorFlow's rows are run with TensorFlow's tests."""
+"""Each row of the migration table, but for those whose library is in another environment."""
 
 import cv2
 import numpy as np
@@ -30,6 +30,8 @@ NAMES = {
     "compat": anypad.compat,
     "pad": anypad.pad,
     "F": torch.nn.functional,
+    "pad_sequence": torch.nn.utils.rnn.pad_sequence,
+    "clips": [torch.from_numpy(sample((n, 2), seed=n)) for n in (3, 5, 1)],
     "cv2": cv2,
     "ndimage": ndimage,
     "pywt": pywt,
@@ -42,7 +44,8 @@ NAMES = {
     "u": sample(4, "f8"),
     "v": sample(3, "f8", 1),
 }
-ROWS = [row for row in migrations() if row[0] != "TensorFlow"]
+# These run in libraries/test_tensorflow.py and downstream/swaps.py.
+ROWS = [row for row in migrations() if row[0] not in ("TensorFlow", "Keras", "librosa", "MONAI")]
 
 
 @pytest.mark.parametrize(("library", "theirs", "ours"), ROWS, ids=[row[1] for row in ROWS])
@@ -55,4 +58,4 @@ def test_a_row(library, theirs, ours):
 
 
 def test_the_table_was_read():
-    assert len({row[0] for row in migrations()}) == 10
+    assert len({row[0] for row in migrations()}) == 13

@@ -114,15 +114,18 @@ def test_the_keras_example():
     )
 
 
-@pytest.mark.parametrize("row", [row for row in migrations() if row[0] == "TensorFlow"], ids=str)
+@pytest.mark.parametrize("row", migrations("TensorFlow", "Keras"), ids=str)
 def test_a_row_of_the_migration_table(row):
     names = {
         "tf": tf,
+        "anypad": anypad,
+        "pad_sequences": tf.keras.utils.pad_sequences,
+        "tokens": [[1, 2, 3, 4, 5], [], [6, 7]],
         "pad": anypad.pad,
         "compat": anypad.compat,
         "x": tf.constant(sample((2, 3, 5, 6))),
     }
-    assert_same(eval(row[2], names).numpy(), eval(row[1], names).numpy())
+    assert_same(np.asarray(eval(row[2], names)), np.asarray(eval(row[1], names)))
 
 
 def test_keras_variables_receive_gradients():
