@@ -184,7 +184,7 @@ def cross(session, system):
 @nox.session
 def downstream(session):
     """kornia, timm, MONAI and ptwt give the same results with anypad in place of their padding."""
-    libraries = ["kornia==0.9.2", "timm==1.0.32", "monai==1.6.2", "ptwt==1.0.1"]
+    libraries = ["kornia==0.9.2", "timm==1.0.32", "monai==1.6.2", "ptwt==1.0.1", "librosa==0.11.0"]
     session.install(*PYTEST, "torch==2.14.1", "torchvision==0.29.1", *libraries, "-e", ".")
     pytest(session, "--backends", "torch", "tests/downstream/swaps.py", *session.posargs)
 

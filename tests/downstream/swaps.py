@@ -1,15 +1,18 @@
-"""Four libraries, with anypad in place of their padding: `nox -s downstream`."""
+"""Other libraries, with anypad in place of their padding: `nox -s downstream`."""
 
 import multiprocessing
 import types
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 
+import numpy as np
 import pytest
 import torch
 
 import anypad
 from anypad import _calls, compat
+
+from ..documents import migrations
 
 
 def swap_functional(*names):
@@ -120,3 +123,15 @@ def test_results_are_the_same_after_the_swap(calls):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             both.append(pool.submit(results, calls, swapped).result())
     torch.testing.assert_close(*both, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("row", migrations("librosa", "MONAI"), ids=str)
+@pytest.mark.parametrize("shape", [(5, 6), (9, 2), (4, 3)])
+def test_a_row_of_the_migration_table(row, shape):
+    import librosa
+    from monai import transforms
+
+    x = np.random.default_rng(0).random((2, 3, *shape), "float32")
+    names = {**vars(transforms), "anypad": anypad, "librosa": librosa}
+    names |= {"x": x, "signal": x[0, 0, 0]}
+    np.testing.assert_array_equal(eval(row[2], names), np.asarray(eval(row[1], names)), strict=True)
