@@ -63,12 +63,12 @@ def by_kernel(lib: Adapter, x: Array, items: Items, how: Stacking) -> Batch | No
     return made
 
 
-def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape) -> Array:
-    """The mask, made on the items' device. Sizes go there as arguments, so nothing is uploaded."""
+def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape, batch: Array) -> Array:
+    """The mask, made on the batch's device. Sizes go there as arguments, so nothing is uploaded."""
     axes, count, mask = sorted(fit.axes), len(items), None
     widths = [fit.widths(lib.sizes, lib.shape(x), target) for x in items]
     for k, axis in enumerate(axes):
-        position, rows = lib.arange(target[axis], items[0]), []
+        position, rows = lib.arange(target[axis], batch), []
         for before, after in [pairs[axis] for pairs in widths]:
             row = position >= before if fit.side == "before" else position < target[axis] - after
             rows.append(row & (position >= before) if fit.side == "both" else row)
@@ -76,7 +76,7 @@ def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape) -> Array:
         lined_up = lib.xp.reshape(lib.stack(rows), shape)
         mask = lined_up if mask is None else mask & lined_up
     if mask is None:
-        return lib.xp.reshape(lib.stack([lib.arange(1, items[0]) == 0] * count), (count,))
+        return lib.xp.reshape(lib.stack([lib.arange(1, batch) == 0] * count), (count,))
     return mask
 
 
@@ -211,7 +211,7 @@ def stacked(lib: Adapter, items: Items, how: Stacking) -> Batch:
     out = None if how.out is None else _checked_out(lib, items, how.out, shape)
     batch, mask = _by_best_way(lib, items, Stacking(*how[:-1], out), target)
     if how.with_mask and mask is None:
-        mask = _mask(lib, items, how.fit, target)
+        mask = _mask(lib, items, how.fit, target, batch)
     if out is not None and batch is not out:
         targets.store(out, batch)
     return batch if out is None else how.out, mask

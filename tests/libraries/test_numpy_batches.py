@@ -67,7 +67,7 @@ def test_lists_are_padded_as_their_arrays_are(keywords):
         ([[1], [[2]]], {}, ValueError, "item 1 has rank 2"),
         ([[1], [2, [3]]], {}, ValueError, "item 1: cannot pad a ragged list"),
         ([[1], np.ones(2, "i1")], {}, TypeError, "item 1 has dtype int8"),
-        ([[1, 2], [3]], {"constant_values": 0.5}, ValueError, "constant_values"),
+        ([[1, 2], [3]], {"constant_values": np.nan}, ValueError, "constant_values"),
         ([[1, 2], [3]], {"out": np.zeros((2, 2), "i1")}, TypeError, "out has dtype"),
         ([], {}, ValueError, "has no item"),
         ("text", {}, TypeError, "give an iterable"),

@@ -188,6 +188,11 @@ class JaxAdapter(Adapter):
     def widest(self, kind: str, like: Array) -> str:
         return kind + ("64" if jax.config.jax_enable_x64 else "32")
 
+    def arange(self, count: Size, like: Array) -> Array:
+        cells = super().arange(count, like)
+        devices = self.device(like) or ()
+        return jax.device_put(cells, *devices) if len(devices) == 1 else cells
+
     def convert(self, value: Any, like: Array) -> Array:
         if not self.owns(value):
             return jnp.asarray(np.asarray(value, like.dtype))
