@@ -45,20 +45,19 @@ def _converted(index: int, item: Any) -> tuple[Adapter, Array]:
 def _with_common_dtype(items: Items, arrays: list[Array]) -> list[Array]:
     """NumPy arrays, with one dtype for those that were made of lists.
 
-    An item such as `[]` states no dtype or rank, and takes those of the others.
+    An item such as `[]`, or an empty Awkward row, states no dtype or rank. It takes the others'.
     """
     loose = [is_listed(item) or is_number(item) for item in items]
-    if not any(loose):
+    blank = [not hasattr(i, "dtype") and not x.size for i, x in zip(items, arrays, strict=True)]
+    if not any(loose) and not any(blank):
         return arrays
     import numpy as np
 
-    # An empty Awkward array has no dtype either.
-    blank = [not x.size and not hasattr(i, "dtype") for i, x in zip(items, arrays, strict=True)]
     stated = [x for x, empty in zip(arrays, blank, strict=True) if not empty] or arrays
     made = {x.dtype for x, free in zip(arrays, loose, strict=True) if free and x.size}
     dtype, least = np.result_type(*made) if made else stated[0].dtype, None
     for i, x in enumerate(arrays):
-        if blank[i] and x.ndim == 1:
+        if blank[i] and not any(x.shape):
             least = least or tuple(map(min, zip(*[x.shape for x in stated], strict=False)))
             x = x.reshape((0, *least[1:]))
         arrays[i] = x.astype(dtype, copy=False) if loose[i] or blank[i] else x
