@@ -28,6 +28,7 @@ def listed(name: str, items: Any) -> tuple[Any, ...]:
         iterable = hasattr(items, "__iter__") or hasattr(items, "__getitem__")
         if not iterable or isinstance(items, (str, bytes, Mapping)):
             raise TypeError(f"{name} is {show(items)}; give an iterable with one for each item")
+        items = iter(items)  # `tuple` would ask for a length, which a strided nested tensor lacks.
     return tuple(items)
 
 
