@@ -14,6 +14,7 @@ MODES = [*NUMPYS, "antisymmetric", "extrapolate"]
 
 def source(i, n, mode):
     """The input cell that position i copies, found by bouncing between the ends."""
+    assert n, "an empty axis has no cell to copy"
     while not 0 <= i < n:
         if mode == "edge" or n == 1:
             i = 0 if i < 0 else n - 1
@@ -92,13 +93,15 @@ def _face(mode, original, axis, side, width, widths, modes):
     """A rule object's value or border, continued over the borders of the earlier axes."""
     if type(mode).__module__ == "anypad":
         value = np.asarray(getattr(mode, "gradient", getattr(mode, "value", None)), original.dtype)
-        face = np.broadcast_to(value, [1 if i == axis else n for i, n in enumerate(original.shape)])
+        shape = [1 if i == axis else n or int(i < axis) for i, n in enumerate(original.shape)]
+        face = np.broadcast_to(value, shape)
     else:
         face = mode.border(original, axis, ("before", "after")[side], width)
     for earlier in [other for other in widths if other < axis]:
         n, (before, after) = original.shape[earlier], widths[earlier]
         ways = ["wrap" if one == "wrap" else "edge" for one in _sides(modes, earlier)]
-        face = face.take([source(i, n, ways[i >= 0]) for i in range(-before, n + after)], earlier)
+        cells = [source(i, n or 1, ways[i >= 0]) for i in range(-before, n + after)]
+        face = face.take(cells, earlier)
     return face
 
 
