@@ -192,9 +192,7 @@ def main(count):
                 try_wide_border(teams.seed)
                 stacks.check_long_fill(teams.seed)
         assert len(teams) == 4, teams
-        print(
-            f"C kernel: {count} plans, filters and batches; launches by their threads: {dict(teams)}"
-        )
+        print(f"C kernel: {count} plans, filters and batches; launches by team: {dict(teams)}")
         print(f"  {refused} of {6 * count} spoiled requests refused")
         print(f"  {10 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")

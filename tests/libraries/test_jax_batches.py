@@ -59,7 +59,7 @@ def test_devices():
         assert all(
             x.devices() == second.devices() for x in anypad.pad_stack(items, return_mask=True)
         )
-    with pytest.raises(ValueError, match="item 2 has device .*, but item 1 has"):
+    with pytest.raises(ValueError, match=r"item 2 has device .*, but item 1 has"):
         anypad.pad_stack([jnp.ones(2), first, second])
 
 
