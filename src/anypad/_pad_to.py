@@ -7,6 +7,7 @@ from ._calls import Cache, is_literal, run, spelling
 from ._core.adapter import Adapter, Array
 from ._core.fitting import Fit, Larger, Odd, Side, read_fit
 from ._core.grammar import Axes, Pair
+from ._core.plan import Task
 from ._core.sizes import Shape
 from ._modes import is_function
 from ._pad import pad
@@ -47,9 +48,11 @@ def fitted(
     sizes, shape = lib.sizes, lib.shape(x)
     widths, crops = fit.widths(sizes, shape, target), fit.may_crop(sizes, shape, target)
     if type(mode) is str or not is_function(mode):
-        if crops:
-            return run("fit", x, _bounds(shape, widths), mode, fit.axes, options, out)
-        return run("pad", x, widths, mode, fit.axes, options, out)
+        task: Task = "fit" if crops else "pad"
+        extent = _bounds(shape, widths) if crops else widths
+        result = run(task, x, extent, mode, fit.axes, options, out)
+        # A graph may not see that a size of its own, and the widths, add up to a fixed one.
+        return result if lib.mutable or sizes.static(*shape) else lib.finish(result, x, target)
     grown = {axis: [sizes.larger(width, 0) for width in pair] for axis, pair in widths.items()}
     padded = pad(x, grown, mode, axis=fit.axes, out=None if crops else out, **options)
     return fitted(lib, padded, fit, target, "constant", {}, out) if crops else padded
@@ -115,5 +118,4 @@ def pad_to(
     target = fit.target(lib.sizes, shape)
     fit.check(lib.sizes, "the array", shape, target)
     result: ArrayT = fitted(lib, x, fit, target, mode, options, out)
-    # A graph may not see that a size of its own, and the widths, add up to a fixed one.
-    return result if lib.mutable or lib.sizes.static(*shape) else lib.finish(result, x, target)
+    return result

@@ -178,7 +178,7 @@ CALLS = {
     "pad_to": lambda x: anypad.pad_to(x, (x.shape[3], 4), "edge", larger="crop"),
     "pad_stack": lambda x: anypad.pad_stack([x, x[..., 2:]], "wrap", side="both"),
     "pad_stack, of rows": lambda x: anypad.pad_stack(x, multiple=(4, 4), return_mask=True)[1],
-    "unpad_stack": lambda x: anypad.unpad_stack(x[0], [2, x.shape[2], 1], axis=-1)[1],
+    "unpad_stack": lambda x: anypad.unpad_stack(x[0], [2, x.shape[3] - 1, 1], axis=-1)[1],
     "padded_shape": lambda x: x.new_ones(anypad.padded_shape(x.shape, 1)),
     "index_map": lambda x: x[..., anypad.index_map(x.shape[-1], 2, "wrap", xp=torch)],
     "stencil": lambda x: anypad.stencil(lambda p: p[..., 2:] * x, x, {3: 1}, "wrap"),

@@ -36,7 +36,8 @@ def length(value: Any) -> int | None:
     shape: Any = getattr(value, "shape", None)
     if isinstance(shape, Sequence) or hasattr(shape, "rank"):
         return shape[0] if len(shape) else None
-    return len(value) if isinstance(value, Sequence) else None
+    listed = isinstance(value, Sequence) or hasattr(value, "as_list")  # TensorFlow's shapes
+    return len(value) if listed else None
 
 
 def is_listed(value: Any) -> bool:
@@ -123,7 +124,6 @@ def read_shape(sizes: Sizes, shape: Any) -> Shape:
     """A shape whose sizes are ints, symbols, or None where they are unknown."""
     if are_plain(shape, sizes, 0):
         return tuple(shape)
-    shape = shape.as_list() if hasattr(shape, "as_list") else shape
     if length(shape) is None:
         raise TypeError(f"shape must be a sequence of sizes, but is {show(shape)}")
     given = [None if isinstance(n, float) and n != n else n for n in entries("shape", shape)]
