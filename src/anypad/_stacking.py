@@ -209,7 +209,9 @@ def stacked(lib: Adapter, items: Items, how: Stacking) -> Batch:
     shape = (len(items), *target)
     check_size(lib.sizes, shape, lib.dtype(items[0]))
     out = None if how.out is None else _checked_out(lib, items, how.out, shape)
-    batch, mask = _by_best_way(lib, items, Stacking(*how[:-1], out), target)
+    # PyTorch 2.8's compiler can neither slice a named tuple nor follow `_replace`.
+    checked = Stacking(how.fit, how.mode, how.options, how.with_mask, out)
+    batch, mask = _by_best_way(lib, items, checked, target)
     if how.with_mask and mask is None:
         mask = _mask(lib, items, how.fit, target, batch)
     if out is not None and batch is not out:

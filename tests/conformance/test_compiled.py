@@ -93,7 +93,7 @@ def test_compiled_sizes_and_batches(compiler):
             anypad.pad_to(x, 8, axis=0, larger="keep"),
             anypad.pad_to(x, multiple=4, axis=0, side="before"),
             anypad.pad_stack([x, y], size=12, axis=0, constant_values=2),
-            *anypad.unpad_stack(batch, [y.shape] * 2, axis=0),
+            anypad.unpad_stack(batch, [y.shape] * 2, axis=0)[1],
             batch,
             mask,
         ]
