@@ -52,7 +52,7 @@ def _batch(items: Items, sizing: tuple[Any, ...], *rest: Any) -> Batch:
         made = by_kernel(lib, like, items, Stacking(fit_for(lib, like, sizing), *rest))
     if made is not None:
         return made
-    lib, items = read_items(items)
+    lib, items = read_items(items, out=rest[-1])
     how = Stacking(fit_for(lib, items[0], sizing), *rest)
     with lib.scope(items[0]) or nullcontext():
         return _quickly(lib, items, how) or stacked(lib, items, how)

@@ -23,7 +23,14 @@ def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) 
     count = grammar.length(shape)
     if axes is None:
         axes = trailing_axes("its shape", shape, ndim)
-    elif count is not None and (count == ndim or count != len(axes)):  # It is a whole shape.
+    elif count == len(axes):
+        as_whole = [axis % count for axis in axes if -count <= axis < count]
+        if as_whole != sorted(as_whole) == list(range(count)):
+            raise ValueError(
+                f"its shape is {grammar.show(shape)}, which could be a whole shape or follow "
+                f"axis={tuple(axes)}; give the axes in ascending order"
+            )
+    elif count is not None:  # It is a whole shape.
         if not all(-count <= axis < count for axis in axes):
             raise ValueError(
                 f"its shape is {grammar.show(shape)}; give the item's whole shape, or a size for "
@@ -42,6 +49,14 @@ def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
                 f"its shape has {size} cells on axis {axis}, but the batch has only {whole[axis]}; "
                 "for an item that was cropped, give the size that it was cropped to"
             )
+
+
+def _rows(lib: Adapter, shapes: Any) -> tuple[Any, ...]:
+    """The entries of `shapes`. An array is read at once, unless its values are not known yet."""
+    if "bool" in str(getattr(shapes, "dtype", "")):
+        raise TypeError("shapes is a mask; give the items' shapes, or lengths such as mask.sum(1)")
+    traced = lib.compiler is not None and lib.owns(shapes) and not lib.compiler.is_eager(shapes)
+    return listed("shapes", shapes.tolist() if hasattr(shapes, "tolist") and not traced else shapes)
 
 
 def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[Any, ...], axis: Axes) -> list[Own]:
@@ -114,7 +129,8 @@ def unpad_stack(
         lengths works too.
     axis
         The items' own axes that were padded. The others are left whole, whatever `shapes` says
-        of them. Without it, a tuple names the trailing axes, and one number needs 1-D items.
+        of them, so give it for a model's output. Without it, a tuple names the trailing axes, and
+        one number needs 1-D items.
     side, odd
         As they were given to `pad_stack`.
 
@@ -123,8 +139,7 @@ def unpad_stack(
     A list of the items. They are views, where the library has views.
     """
     (lib, x), (side, odd) = adapter_for(batch), read_sides(side, odd)
-    rows = listed("shapes", shapes.tolist() if hasattr(shapes, "tolist") else shapes)
-    whole = lib.shape(x)
+    rows, whole = _rows(lib, shapes), lib.shape(x)
     if not whole or lib.sizes.differ(whole[:1], (len(rows),)):
         raise ValueError(
             f"shapes has {len(rows)} entries, but the batch has shape {whole}; give one for each "

@@ -103,9 +103,10 @@ def test_each_item_is_cut_back_out(backend):
     for batch in batches(backend, everyday(backend), ["constant"], 12):
         placing = {name: batch.sizing[name] for name in ("axis", "side", "odd")}
         stacked = anypad.pad_stack(arrays(backend, batch.items), **placing)
+        if max(placing["axis"]) < len(placing["axis"]):  # Sizes could pass for a whole shape.
+            placing["axis"] = sorted(placing["axis"])
         own = [[x.shape[axis] for axis in placing["axis"]] for x in batch.items]
-        whole = [x.shape for x in batch.items]
-        for shapes in [whole, own] if len(own[0]) < len(whole[0]) else [whole]:
+        for shapes in [own, [x.shape for x in batch.items]]:
             items = anypad.unpad_stack(stacked, shapes, **placing)
             for item, expected in zip(items, batch.items, strict=True):
                 backend.check(item, expected)
@@ -150,6 +151,31 @@ def test_gradients_reach_each_item(backend):
                 zero, units = batch.expected([0.0 * x]), np.eye(x.size, dtype=x.dtype)
                 columns = [np.vdot(batch.expected([u.reshape(x.shape)]) - zero, own) for u in units]
                 backend.check(result, np.reshape(columns, x.shape).astype(x.dtype), False, 2000)
+
+
+def test_a_result_that_is_all_fill_has_a_gradient_of_zero(backend):
+    if backend.vjp is None:
+        pytest.skip("the library has no gradients")
+    grad = backend.array(sample((2, 4)))
+    for shape, function in [
+        ((4, 0), lambda x: anypad.pad_to(x, (2, 4), larger="crop")),
+        ((4, 3), lambda x: anypad.window(x, {0: (1, 3), 1: (5, 9)})),
+        ((4, 3), lambda x: anypad.window(x, {0: (-4, -2), 1: (0, 4)})),
+    ]:
+        (found,) = backend.vjp(function, [backend.array(sample(shape))], grad)
+        backend.check(found, np.zeros(shape, "float32"))
+
+
+def test_the_rows_of_one_array_are_items(backend):
+    x = sample((3, 2, 2))
+    backend.check(anypad.pad_stack(backend.array(x), size=(3,)), anypad.pad_to(x, (3,)))
+
+
+def test_samples_with_several_fields_are_refused(backend):
+    x = backend.array(sample(2))
+    for fields in [(x, x), (x, 1), {"x": x}] + [[x, x]] * (backend.name != "numpy"):
+        with pytest.raises(TypeError, match=r"item 0 .* stack each field"):
+            anypad.pad_stack([fields, fields])
 
 
 def test_gradients_reach_the_fill(backend):
@@ -244,6 +270,7 @@ def test_an_out_that_does_not_fit_is_refused(backend):
     [
         ({"size": 4}, ValueError, "size is one number"),
         ({"multiple": 4}, ValueError, "multiple is one number"),
+        ({"size": {0: 4}}, TypeError, "give a tuple, and its axes"),
         ({"size": (4, 4, 4)}, ValueError, "size has 3 entries"),
         ({"size": (4, 4), "axis": 0}, ValueError, "size has 2 entries"),
         ({"size": (4,), "multiple": (2, 2)}, ValueError, "multiple has 2 entries"),
@@ -276,6 +303,8 @@ def test_bad_arguments(backend, keywords, error, message):
         ([(1, 1), (1, -1)], None, ValueError, "item 1: its shape is -1"),
         ([1, 1], None, ValueError, "item 0: its shape is one number"),
         ([(1,), (1,)], (0, 1), ValueError, "item 0: .* whole shape"),
+        ([(1, 2)] * 2, (-1, -2), ValueError, "item 0: .* ascending order"),
+        (np.ones((2, 3), bool), 0, TypeError, "shapes is a mask"),
         ([1, 1.5], 0, TypeError, "item 1: .* integers"),
         ([1, 1], 2, ValueError, "^axis names axis 2"),
         (3, 0, TypeError, "shapes is 3"),

@@ -126,7 +126,7 @@ def test_results_are_the_same_after_the_swap(calls):
 
 
 @pytest.mark.parametrize("row", migrations("librosa", "MONAI"), ids=str)
-@pytest.mark.parametrize("shape", [(5, 6), (9, 2), (4, 3)])
+@pytest.mark.parametrize("shape", [(5, 6), (9, 2), (4, 7)])
 def test_a_row_of_the_migration_table(row, shape):
     import librosa
     from monai import transforms

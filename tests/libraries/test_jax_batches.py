@@ -71,3 +71,8 @@ def test_items_that_are_sharded_on_an_axis_that_does_not_change():
     batch = anypad.pad_stack(items, "edge", axis=0)
     assert_same(np.asarray(batch), anypad.pad_stack(hosts, "edge"))
     assert batch.addressable_shards[0].data.shape == (2, 3, 2)
+
+
+def test_traced_lengths_are_refused():
+    with pytest.raises(TypeError, match="item 0: its shape holds a traced value"):
+        jax.jit(anypad.unpad_stack)(jnp.ones((2, 3)), jnp.array([1, 2]))

@@ -65,7 +65,9 @@ def test_lists_are_padded_as_their_arrays_are(keywords):
         ([[1], [2, 3]], {"size": 1}, ValueError, "item 1 has 2 cells"),
         ([[1, 2], []], {"mode": "edge"}, ValueError, "item 1: cannot extend empty axis"),
         ([[1], [[2]]], {}, ValueError, "item 1 has rank 2"),
-        ([[1], [2, [3]]], {}, ValueError, "item 1: cannot pad a ragged list"),
+        ([[1], [2, [3]]], {}, ValueError, "item 1: cannot pad a ragged list: its own rows"),
+        (["ab", "c"], {}, TypeError, "item 0 is 'ab'"),
+        ([[1], iter([2])], {}, TypeError, "item 1 is <list_iterator"),
         ([[1], np.ones(2, "i1")], {}, TypeError, "item 1 has dtype int8"),
         ([[1, 2], [3]], {"constant_values": np.nan}, ValueError, "constant_values"),
         ([[1, 2], [3]], {"out": np.zeros((2, 2), "i1")}, TypeError, "out has dtype"),
@@ -73,11 +75,23 @@ def test_lists_are_padded_as_their_arrays_are(keywords):
         ("text", {}, TypeError, "give an iterable"),
         ({"ids": [1]}, {}, TypeError, "give an iterable"),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_lists(items, keywords, error, message):
     with pytest.raises(error, match=message):
         anypad.pad_stack(items, **keywords)
+
+
+def test_lists_that_are_all_empty_take_the_dtype_of_out():
+    out = np.ones((2, 3), "int32")
+    assert anypad.pad_stack([[], []], size=3, constant_values=-100, out=out) is out
+    assert (out == -100).all()
+
+
+def test_an_array_of_objects_and_lists_of_rows_hold_items():
+    items = [sample((2, 3)), sample((1, 3))]
+    for given in ([list(x) for x in items], np.array(items, object)):
+        assert_same(anypad.pad_stack(given), anypad.pad_stack(items))
 
 
 def test_pad_on_a_ragged_list_points_to_pad_stack():

@@ -166,3 +166,17 @@ def test_a_ragged_tensor_is_its_rows():
     assert_same(anypad.pad_stack(ragged).numpy(), ragged.to_tensor().numpy())
     with pytest.raises(TypeError, match="pad_stack"):
         anypad.pad(ragged, 1)
+
+
+def test_ragged_batches_of_a_dataset():
+    rows = tf.data.Dataset.from_tensor_slices(tf.ragged.constant([[1, 2], [], [3], [4, 5, 6]]))
+    batches = rows.ragged_batch(2, drop_remainder=True).map(anypad.pad_stack)
+    assert [x.numpy().tolist() for x in batches] == [[[1, 2], [0, 0]], [[3, 0, 0], [4, 5, 6]]]
+    with pytest.raises(ValueError, match="unknown number of rows"):
+        rows.ragged_batch(2).map(anypad.pad_stack)
+
+
+def test_a_graph_cuts_items_to_a_tensor_of_lengths():
+    batch = sample((2, 3))
+    items = tf.function(anypad.unpad_stack)(tf.constant(batch), tf.constant([1, 2]))
+    assert_same(items[1].numpy(), batch[1, :2])

@@ -1,5 +1,6 @@
 """From sizes and multiples to a target shape, and from that to widths. A negative width crops."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -15,7 +16,9 @@ Larger: TypeAlias = Literal["raise", "keep", "crop"]
 def trailing_axes(name: str, value: Any, ndim: int) -> list[int]:
     """The axes that the entries of `value` refer to when no `axis` is given. They are negative."""
     count = grammar.length(value)
-    if count is None and ndim != 1:
+    if isinstance(value, Mapping):
+        raise TypeError(f"{name} is {grammar.show(value)}; give a tuple, and its axes as axis=")
+    if count is None and ndim > 1:
         raise ValueError(
             f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
             "a tuple for the trailing axes"

@@ -151,7 +151,8 @@ def _gather_box(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
         return lib.xp.take(once, lib.arange(span.length, x) % cycle.period, axis=axis)
 
     start, stop = last.inside()
-    kept = start < stop or not last.spans
+    # A box that is all fill still takes an empty cut of x, which ties it to x's gradient.
+    kept = start < stop or not any(isinstance(span.mode, Copying) for span in last.spans)
     parts = [_gather_box(lib, lib.cut(x, axis, start, stop), earlier, values)] if kept else []
     for span in last.spans:
         parts.insert(len(parts) * span.side, border(span))
