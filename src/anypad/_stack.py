@@ -42,9 +42,11 @@ def _starts_with_an_int(items: Items) -> bool:
     return False
 
 
-def _batch(items: Items, sizing: tuple[Any, ...], *rest: Any) -> Batch:
-    """`sizing` has the arguments of `read_fit`, and `rest` the others of `Stacking`."""
-    made, traced = None, compiling()
+def _batch(
+    items: Items, sizing: tuple[Any, ...], mode: Any, options: Any, with_mask: bool, out: Any
+) -> Batch:
+    """`sizing` has the arguments of `read_fit`."""
+    made, traced, rest = None, compiling(), (mode, options, with_mask, out)
     if not traced and (lib := BY_TYPE.get(type(items[0]))) is not None:
         made = _quickly(lib, items, Stacking(fit_for(lib, items[0], sizing), *rest))
     elif not traced and _starts_with_an_int(items):
@@ -52,7 +54,7 @@ def _batch(items: Items, sizing: tuple[Any, ...], *rest: Any) -> Batch:
         made = by_kernel(lib, like, items, Stacking(fit_for(lib, like, sizing), *rest))
     if made is not None:
         return made
-    lib, items = read_items(items, out=rest[-1])
+    lib, items = read_items(items, out)
     how = Stacking(fit_for(lib, items[0], sizing), *rest)
     with lib.scope(items[0]) or nullcontext():
         return _quickly(lib, items, how) or stacked(lib, items, how)
