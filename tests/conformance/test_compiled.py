@@ -88,12 +88,14 @@ def test_compiled_conv(compiler, case):
 def test_compiled_sizes_and_batches(compiler):
     def function(x, y):
         batch, mask = anypad.pad_stack([x, y], "edge", axis=0, side="both", return_mask=True)
+        first, second = anypad.unpad_stack(batch, [y.shape] * 2, axis=0)
         return [
             anypad.pad_to(x, 8, "reflect", axis=0, side="both", larger="crop"),
             anypad.pad_to(x, 8, axis=0, larger="keep"),
             anypad.pad_to(x, multiple=4, axis=0, side="before"),
             anypad.pad_stack([x, y], size=12, axis=0, constant_values=2),
-            anypad.unpad_stack(batch, [y.shape] * 2, axis=0)[1],
+            first,
+            second,
             batch,
             mask,
         ]
