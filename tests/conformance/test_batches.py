@@ -173,7 +173,8 @@ def test_the_rows_of_one_array_are_items(backend):
 
 def test_samples_with_several_fields_are_refused(backend):
     x = backend.array(sample(2))
-    for fields in [(x, x), (x, 1), {"x": x}] + [[x, x]] * (backend.name != "numpy"):
+    lists = [] if isinstance(x, np.ndarray) else [[x, x]]  # A list of NumPy rows is one item.
+    for fields in [(x, x), (x, 1), {"x": x}, *lists]:
         with pytest.raises(TypeError, match=r"item 0 .* stack each field"):
             anypad.pad_stack([fields, fields])
 
