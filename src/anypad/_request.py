@@ -9,7 +9,7 @@ from ._core.adapter import Adapter, Array
 from ._core.dtypes import INTEGER, SUMMABLE, Dtype
 from ._core.grammar import chosen_axes, entries, integer, is_bare_pair, length, per_axis, show
 from ._core.mode import Mode
-from ._core.plan import Plan, Task, Values, planned_as, spans
+from ._core.plan import Plan, Task, Values, planned_as
 from ._core.planner import Request, Slot
 from ._core.values import rank
 from ._modes import NAMED, SINGLE_OPTIONS, VALUE_OPTIONS, find_mode
@@ -157,10 +157,10 @@ def fit_values(lib: Adapter, x: Array, task: Task, plan: Plan, values: Values) -
     for axis in plan if task in ("halo", "adjoint") else ():
         x = axis.cut(lib, x)
     fitted: Values = [None] * len(values)
-    for span in spans(plan):
+    for i, span in [(i, span) for i, axis in enumerate(plan) for span in axis.spans]:
         if span.slot is not None:
-            value = fitted[span.slot] = span.mode.fit(lib, values[span.slot], x, span)
-            for index in [axis.axis for axis in plan if rank(value) and axis.axis < span.axis]:
+            value = fitted[span.slot] = span.mode.fit(lib, values[span.slot], x, span, plan[:i])
+            for index in [axis.axis for axis in plan[:i] if rank(value)]:
                 if lib.sizes.equal(lib.shape(value)[index], 0):
                     raise ValueError(f"an array value cannot be continued along empty axis {index}")
     return fitted

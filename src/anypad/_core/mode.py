@@ -11,7 +11,7 @@ from .sizes import Size, Sizes, resized
 from .values import cast_value, rank
 
 if TYPE_CHECKING:
-    from .plan import Span
+    from .plan import Plan, Span
 
 
 class Share(NamedTuple):
@@ -109,18 +109,28 @@ class Mode(ABC):
         """Check a value against the dtype, whatever the shape and the widths."""
         return cast_value(lib, self.value_name, value, x, dtype)
 
-    def fit(self, lib: Adapter, value: Any, x: Array, span: "Span") -> Any:
-        """Give an array value as many axes as x, and check that it broadcasts against a face."""
-        if not rank(value):
-            return value
-        face, own = resized(lib.shape(x), span.axis, 1), lib.shape(value)
-        full = (1,) * (len(face) - len(own)) + own
-        pairs = zip(full[: len(face)], face, strict=True)
-        spread = [n if lib.sizes.equal(m, 1) else m for m, n in pairs]
-        if len(own) > len(face) or lib.sizes.differ(tuple(spread), face):
-            raise ValueError(
-                f"{self.value_name} has shape {own}, which does not broadcast to {face}, the "
-                f"array's shape with padded axis {span.axis} at length 1; add axes of length 1 to "
-                "line it up"
-            )
-        return value if len(own) == len(face) else lib.xp.reshape(value, full)
+    def fit(self, lib: Adapter, value: Any, x: Array, span: "Span", earlier: "Plan") -> Any:
+        """Check a value that has been cast against the unpadded x, and give it as many axes."""
+        return lined_up(lib, self.value_name, value, x, span, earlier)
+
+
+def lined_up(lib: Adapter, name: str, value: Any, x: Array, span: "Span", earlier: "Plan") -> Any:
+    """An array value with as many axes as x. It must broadcast against a face of x, but may have
+    the padded size of any axis that is padded earlier."""
+    if not rank(value):
+        return value
+    sizes, face, own = lib.sizes, resized(lib.shape(x), span.axis, 1), lib.shape(value)
+    full = (1,) * (len(face) - len(own)) + own
+    pairs = zip(full[: len(face)], face, strict=True)
+    spread = [n if sizes.equal(m, 1) else m for m, n in pairs]
+    for axis in earlier:
+        if not sizes.differ((spread[axis.axis],), (axis.padded_size,)):
+            spread[axis.axis] = axis.size
+    if len(own) > len(face) or sizes.differ(tuple(spread), face):
+        padded = [f", or give axis {a.axis} its padded size, {a.padded_size}" for a in earlier]
+        raise ValueError(
+            f"{name} has shape {own}, which does not broadcast to {face}, the array's shape with "
+            f"padded axis {span.axis} at length 1; add axes of length 1 to line it up"
+            + "".join(padded)
+        )
+    return value if len(own) == len(face) else lib.xp.reshape(value, full)

@@ -37,6 +37,10 @@ class Span:
         """The position of the first of them."""
         return self.size + self.skip if self.side else -(self.skip + self.length)
 
+    def is_beyond(self, position: Array) -> Array:
+        """Which positions lie outside the input on this side."""
+        return position >= self.size if self.side else position < 0
+
     def moved(self, skip: Size, length: Size) -> "Span":
         return Span(self.axis, self.size, self.side, skip, length, self.width, self.mode, self.slot)
 
@@ -55,10 +59,15 @@ class Axis:
     stop: Size
     spans: tuple[Span, ...]  # the borders that have cells
     crops: bool  # Some of the input may be left out, which symbolic bounds could not tell.
+    widths: tuple[Size, Size] = (0, 0)  # of the pad that this is, or that it is a window of
 
     @property
     def length(self) -> Size:
         return self.stop - self.start
+
+    @property
+    def padded_size(self) -> Size:
+        return self.widths[0] + self.size + self.widths[1]
 
     def inside(self) -> tuple[Size, Size]:
         """The half-open range of input cells that is kept. A window must be static."""
@@ -79,10 +88,10 @@ class Axis:
             low, high = max(start, span.start), min(stop, span.start + span.length)
             if low < high:
                 spans.append(span.part(low - span.start, high - low))
-        return Axis(self.axis, self.size, start, stop, tuple(spans), True)
+        return Axis(self.axis, self.size, start, stop, tuple(spans), True, self.widths)
 
 
-Plan: TypeAlias = tuple[Axis, ...]  # in ascending order of axis
+Plan: TypeAlias = tuple[Axis, ...]  # in the order in which they are padded
 
 
 def planned_as(task: Task) -> Task:

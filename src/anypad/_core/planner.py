@@ -66,18 +66,20 @@ def read_extent(sizes: Sizes, request: Request, shape: Shape, extent: Any) -> di
 
 
 def _axis(sizes: Sizes, request: Request, index: int, size: Size, widths: Pair, mode: Any) -> Axis:
-    crops, spans = request.task == "window", []
+    crops, spans, lengths = request.task == "window", [], [0, 0]
     sizes.check_axis(index, size, *(() if crops else widths))
     for side, width in enumerate(widths):
         if sizes.static(width) and width <= 0:
             continue
         if index not in request.sides:
             raise ValueError(f"mode={show(mode)} does not name axis {index}, which is padded")
-        length = sizes.larger(width, 0) if crops else width
+        length = lengths[side] = sizes.larger(width, 0) if crops else width
         span = Span(index, size, side, 0, length, width, *request.sides[index][side])
         span.mode.check_span(sizes, span)
         spans.append(span)
-    axis = Axis(index, size, -widths[0], size + widths[1], tuple(spans), crops)
+    axis = Axis(
+        index, size, -widths[0], size + widths[1], tuple(spans), crops, (lengths[0], lengths[1])
+    )
     return axis.window(axis.start, axis.stop) if crops and sizes.static(size, *widths) else axis
 
 

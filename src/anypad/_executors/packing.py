@@ -7,7 +7,8 @@ from .._core.dtypes import INTEGER, Dtype
 from .._core.mode import Formula, Mode, Operands
 from .._core.plan import Task
 from .._modes.borders import LONGEST_SUM
-from .._modes.copying import EDGE, Copying, Fill, corner_mode
+from .._modes.copying import EDGE, Copying, Fill
+from .._modes.corners import corner_mode
 from . import settings
 
 _TASKS = {"pad": 0, "window": 1, "adjoint": 2, "halo": 3, "filter": 4, "tap sums": 5, "stack": 6}

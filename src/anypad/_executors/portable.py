@@ -9,8 +9,9 @@ from .._core.arrays import cast, join
 from .._core.cycle import Run
 from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans, widths_of
 from .._core.sizes import Shape, Size, resized
-from .._core.values import as_arrays, rank
-from .._modes.copying import EDGE, Copying, corner_mode, only_copies
+from .._core.values import as_arrays
+from .._modes.copying import Copying, only_copies, sources
+from .._modes.corners import into_corners
 from . import settings
 from .adjoint import fold
 from .job import Job, Program
@@ -19,23 +20,11 @@ _MOST_CHUNKS = 100_000  # in one border
 _MOST_PIECES = 64  # of a computed border that is not chunked
 
 
-def _into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
-    """Continue an array value over the borders of the axes that were padded before its own."""
-    for axis in earlier if rank(value) else ():
-        shape = lib.shape(value)
-        if not lib.sizes.equal(shape[axis.axis], 1):
-            if not lib.sizes.static(shape[axis.axis]):  # It may yet turn out to be 1.
-                value = lib.stretch(value, value, axis.axis, axis.size)
-            sides = [replace(span, mode=corner_mode(span.mode), slot=None) for span in axis.spans]
-            value = extend_axis(lib, value, replace(axis, spans=tuple(sides)), (), [])
-    return value
-
-
 def border_cells(lib: Adapter, x: Array, values: Values, span: Span, earlier: Plan) -> Array:
     """Cells that broadcast to a span. x is padded along the `earlier` axes only."""
     if span.mode.needs_cells and lib.sizes.any_zero(lib.shape(x)):
         return lib.cut(x, span.axis, 0, 1)  # There is no cell to compute.
-    value = None if span.slot is None else _into_corners(lib, values[span.slot], earlier)
+    value = None if span.slot is None else into_corners(lib, values[span.slot], earlier)
     return cast(lib, span.mode.border(lib, x, span, value), x)
 
 
@@ -71,18 +60,9 @@ def full_border(lib: Adapter, x: Array, values: Values, span: Span, earlier: Pla
     return join(lib, whole, span.axis)
 
 
-def _outside(span: Span, position: Array) -> Array:
-    return position >= span.size if span.side else position < 0
-
-
 def take_sources(lib: Adapter, x: Array, axis: Axis, start: Any) -> Array:
     """The input cells that an axis copies, from a start that may be an array. Fills get edges."""
-    position = index = lib.arange(axis.length, x) + start
-    for span in axis.spans:
-        cycle = (span.mode if isinstance(span.mode, Copying) else EDGE).cycle
-        cells = cycle(lib.sizes, axis.size, span.side).indices(lib, start, axis.length, x)
-        index = lib.xp.where(_outside(span, position), cells, index)
-    return lib.xp.take(x, index, axis=axis.axis)
+    return lib.xp.take(x, sources(lib, axis, start, x), axis=axis.axis)
 
 
 def put_fills(
@@ -90,7 +70,7 @@ def put_fills(
 ) -> Array:
     """What `take_sources` gave, with the fills in their places."""
     for span in [span for span in axis.spans if not isinstance(span.mode, Copying)]:
-        outside = _outside(span, lib.arange(axis.length, x) + start)
+        outside = span.is_beyond(lib.arange(axis.length, x) + start)
         lined_up = lib.xp.reshape(outside, resized((1,) * len(x.shape), axis.axis, axis.length))
         x = lib.xp.where(lined_up, border_cells(lib, x, values, span, earlier), x)
     return x

@@ -40,7 +40,8 @@ def reader(lib: Adapter, x: Array, plan: Plan, values: Values) -> Callable[[Box]
                 view = lib.cut(view, index, own.start, own.stop)
                 for slot in {s.slot for s in spans(tuple(axes.values())) if s.slot is not None}:
                     if rank(given[slot]) and given[slot].shape[index] > 1:
-                        cut = lib.cut(given[slot], index, own.start, own.stop)
+                        shift = own.widths[0] if given[slot].shape[index] > own.size else 0
+                        cut = lib.cut(given[slot], index, own.start + shift, own.stop + shift)
                         given = [*given[:slot], cut, *given[slot + 1 :]]
         part = tuple(axes.values())
         key = (lib.signature(view), part)

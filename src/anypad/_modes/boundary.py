@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn, TypeAlias
 from .._core.adapter import Adapter, Array
 from .._core.dtypes import EVERY_KIND, Dtype
 from .._core.mode import Mode, Share
-from .._core.plan import Span
+from .._core.plan import Plan, Span
 from .._core.sizes import resized
 from .._core.values import refuse_masked
 
@@ -91,7 +91,7 @@ class UsersRule(Mode):
     def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
         return value
 
-    def fit(self, lib: Adapter, value: Any, x: Array, span: Span) -> Any:
+    def fit(self, lib: Adapter, value: Any, x: Array, span: Span, earlier: Plan) -> Any:
         name, side = f"{self.label}.border", SIDES[span.side]
         border = value.border(x, span.axis, side, span.width)
         if not lib.owns(border):

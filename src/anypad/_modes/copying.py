@@ -8,7 +8,7 @@ from .._core.arrays import join
 from .._core.cycle import Cycle
 from .._core.dtypes import EVERY_KIND, SUMMABLE
 from .._core.mode import Mode, Share
-from .._core.plan import Plan, Span, spans
+from .._core.plan import Axis, Plan, Span, spans
 from .._core.sizes import Size, Sizes
 from .borders import edge, long_total, onto_edge, whole_periods
 
@@ -121,6 +121,20 @@ def only_copies(plan: Plan) -> bool:
     return all(copies(span.mode) for span in spans(plan))
 
 
-def corner_mode(mode: Mode) -> Copying:
-    """How a later axis's array value is continued over a border of this mode."""
-    return WRAP if mode == WRAP else EDGE
+def _own_or_edge(mode: Mode) -> Copying:
+    return mode if isinstance(mode, Copying) else EDGE
+
+
+def sources(
+    lib: Adapter, axis: Axis, start: Any, like: Array, copying: Any = _own_or_edge
+) -> Array:
+    """The input cell that each position of an axis copies, from a start that may be an array.
+
+    `copying` gives the mode that stands for each border's. By default, a fill gets the edge.
+    """
+    position = index = lib.arange(axis.length, like) + start
+    for span in axis.spans:
+        cycle = copying(span.mode).cycle(lib.sizes, axis.size, span.side)
+        cells = cycle.indices(lib, start, axis.length, like)
+        index = lib.xp.where(span.is_beyond(position), cells, index)
+    return index

@@ -17,6 +17,7 @@
 typedef struct {
     const char *first;
     const i64 *strides; /* NULL for a single item */
+    uint64_t padded;    /* a bit for each axis along which it has cells for the corners too */
 } Value;
 
 typedef struct {
@@ -87,7 +88,7 @@ static void cut_across(Border *b, int axis, Cursor cursor)
     cut_runs(b, axis, cursor, cycled(side->cycle, size, start, stop), MIRRORED, pitch);
 }
 
-/* Along any other axis, a value that varies follows the cycles of that axis's corners. */
+/* Along any other axis, a value that stops short of the corners follows that axis's cycles. */
 static void cut_along(Border *b, int axis, Cursor cursor)
 {
     const Value *value = &b->frame->values[b->axis][b->side];
@@ -96,7 +97,8 @@ static void cut_along(Border *b, int axis, Cursor cursor)
     const i64 low = b->box->low[axis], high = b->box->high[axis];
     Loop *loop = &b->loops[axis];
     *loop = (Loop){high - low, {[MIRRORED] = pitch, [EDGE] = pitch, [TARGET] = pitch}};
-    if (stride == 0) {
+    if (stride == 0 || value->padded >> axis & 1) {
+        loop->step[VALUE] = stride;
         cut_border(b, axis + 1, moved(cursor, loop, low));
         return;
     }

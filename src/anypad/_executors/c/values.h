@@ -96,16 +96,27 @@ static int read_values(const Request *request, const Library *library, PyObject 
     return DONE;
 }
 
-/* Line a profile up with the face of a padded axis. Returns 0 unless it broadcasts against that. */
-static int line_up(Profile *profile, const Request *request, const Extent *e, int padded_axis)
+/* Line a profile up with the face of a padded axis. Returns 0 unless it broadcasts against that,
+ * or has the padded size of an earlier axis. */
+static int line_up(Profile *profile, const Request *request, const Extent *e, int padded_axis,
+                   Value *value)
 {
+    const Array *array = &profile->held.array;
     const i64 missing = request->rank - profile->held.rank;
+    Value found = {array->first, profile->strides, 0};
     for (int axis = 0; axis < request->rank && missing >= 0; axis++) {
-        const i64 size = axis < missing ? 1 : profile->held.array.shape[axis - missing];
-        if (size != 1 && (size != e->size[axis] || axis == padded_axis))
+        const i64 size = axis < missing ? 1 : array->shape[axis - missing];
+        profile->strides[axis] = size == 1 ? 0 : array->strides[axis - missing];
+        if (size == 1 || (size == e->size[axis] && axis != padded_axis))
+            continue;
+        const int covers = e->start[axis] <= 0 && e->stop[axis] >= e->size[axis];
+        if (axis >= padded_axis || !covers || size != e->stop[axis] - e->start[axis])
             return 0;
-        profile->strides[axis] = size == 1 ? 0 : profile->held.array.strides[axis - missing];
+        found.first -= e->start[axis] * profile->strides[axis];
+        found.padded |= (uint64_t)1 << axis;
     }
+    if (array->high - array->low > request->itemsize)
+        *value = found;
     return missing >= 0;
 }
 
@@ -115,13 +126,9 @@ static int find_value(const Values *values, const Request *request, const Extent
 {
     const i64 slot = values->slots[axis][side];
     *value = (Value){slot < 0 || !values->patterns ? NULL : values->patterns + slot * values->bytes};
-    for (Profile *profile = values->profiles; profile; profile = profile->next) {
-        const Array *array = &profile->held.array;
-        if (profile->slot == slot && !line_up(profile, request, e, axis))
+    for (Profile *profile = values->profiles; profile; profile = profile->next)
+        if (profile->slot == slot && !line_up(profile, request, e, axis, value))
             return 0;
-        if (profile->slot == slot && array->high - array->low > request->itemsize)
-            *value = (Value){array->first, profile->strides};
-    }
     return 1;
 }
 

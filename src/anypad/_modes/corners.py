@@ -1,0 +1,37 @@
+"""How a value that varies along a face is continued into the corners."""
+
+from .._core.adapter import Adapter, Array
+from .._core.mode import Mode
+from .._core.plan import Axis, Plan
+from .._core.values import rank
+from .copying import EDGE, WRAP, Copying, sources
+
+
+def corner_mode(mode: Mode) -> Copying:
+    """How a later axis's array value is continued over a border of this mode."""
+    return WRAP if mode == WRAP else EDGE
+
+
+def _continued(lib: Adapter, value: Array, axis: Axis) -> Array:
+    own, before = lib.shape(value)[axis.axis], axis.widths[0]
+    if not lib.sizes.static(own, axis.size, axis.start, axis.stop):
+        # It may yet turn out to have one cell, or the padded size. One gather serves every case.
+        position = lib.arange(axis.length, value) + axis.start
+        index = sources(lib, axis, axis.start, value, corner_mode)
+        index = lib.xp.where(position * 0 + own > axis.size, position + before, index)
+        return lib.xp.take(value, lib.remainder(index, own), axis=axis.axis)
+    if own > axis.size:
+        return lib.cut(value, axis.axis, before + axis.start, before + axis.stop)
+    parts = [lib.cut(value, axis.axis, *axis.inside())]
+    for span in axis.spans:
+        cells = corner_mode(span.mode).border(lib, value, span)
+        parts.insert(len(parts) * span.side, lib.stretch(cells, value, axis.axis, span.length))
+    return lib.xp.concat(parts, axis=axis.axis)
+
+
+def into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
+    """Continue a value over the borders of the axes that were padded before its own."""
+    for axis in earlier if rank(value) else ():
+        if not lib.sizes.equal(lib.shape(value)[axis.axis], 1):
+            value = _continued(lib, value, axis)
+    return value
