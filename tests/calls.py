@@ -72,38 +72,63 @@ class Call(NamedTuple):
         backend.check(actual, whole if expected is None else expected, self.copies, scale)
 
 
-def rule_named(draw, name, x, axis, width):
-    face = [1 if i == axis or draw(st.booleans()) else n for i, n in enumerate(x.shape)]
-    value = sample(face, x.dtype, 5) if draw(st.booleans()) else 1
+def rule_named(draw, name, x, axis, width, along, padded):
+    """A rule, or "wrap" if it does not suit. `padded` has other sizes that a value may have."""
+
+    def face():
+        sizes = [[1] if i == axis else [1, n, padded.get(i, n)] for i, n in enumerate(x.shape)]
+        return [draw(st.sampled_from(choices)) for choices in sizes]
+
+    def now_and_then(number):
+        varies = draw(st.sampled_from([False, False, True]))
+        return number * (2 + sample(face(), "float64", 6)) if varies else number
+
+    value = sample(face(), x.dtype, 5) if draw(st.booleans()) else 1
     if name == "Constant":
         return anypad.Constant(value)
-    if width > x.shape[axis] or not is_inexact(x.dtype):
+    if width > x.shape[axis]:
         return "wrap"
     centering = draw(st.sampled_from(["cell", "node"] if width < x.shape[axis] else ["cell"]))
-    return {
-        "Dirichlet": anypad.Dirichlet(value, centering=centering),
-        "Neumann": anypad.Neumann(value, spacing=0.25, centering=centering),
-        "Robin": anypad.Robin(2, 0.5, value, spacing=0.5, centering=centering),
-        "user": Weighted(-0.5),
-    }[name]
+    if name == "Pole" and along is not None:
+        signs = [1, -1, np.where(sample(face(), bool), -1, 1)] if x.dtype.kind in "ifc" else [1]
+        how = {"sign": signs[draw(st.integers(0, len(signs) - 1))], "centering": centering}
+        if x.shape[along] % 2 == 0 and draw(st.booleans()):
+            return anypad.Pole(along, **how)
+        return anypad.Fold(along - x.ndim, shift=draw(st.integers(-2, 6)), **how)
+    if name == "Pole" or not is_inexact(x.dtype):
+        return "wrap"
+    if name == "Neumann":
+        return anypad.Neumann(value, spacing=now_and_then(0.25), centering=centering)
+    if name == "Robin":
+        a, b, spacing = map(now_and_then, (2, 0.5, 0.5))
+        return anypad.Robin(a, b, value, spacing=spacing, centering=centering)
+    return Weighted(-0.5) if name == "user" else anypad.Dirichlet(value, centering=centering)
 
 
-RULES = ["Constant", "Dirichlet", "Neumann", "Robin"]
+RULES = ["Constant", "Dirichlet", "Neumann", "Robin", "Pole"]  # "Pole" also draws folds.
 
 
 @st.composite
-def calls(draw, dtypes, modes, widest=7):
+def calls(draw, dtypes, modes, widest=7, corners=True):
+    """With `corners`, a value may have the padded size of an earlier axis."""
     shape = draw(st.lists(st.integers(1, 5), min_size=1, max_size=3))
     x = sample(shape, draw(st.sampled_from(dtypes)), draw(st.integers(0, 9)))
     usable = [m for m in modes if x.dtype != bool or m not in ("antisymmetric", "extrapolate")]
-    widths, mode, options = {}, {}, {}
+    widths, names, options = {}, {}, {}
     for axis in draw(st.lists(st.sampled_from(range(x.ndim)), min_size=1, unique=True)):
         widths[axis] = tuple(draw(st.sampled_from([1, 2, 0, 3, widest])) for _ in range(2))
-        names = [draw(st.sampled_from(usable)) for _ in range(2)]
+        names[axis] = [draw(st.sampled_from(usable)) for _ in range(2)]
+    along = draw(st.sampled_from(range(x.ndim))) if "Pole" in modes else None
+    mode, padded = dict.fromkeys(widths), {}
+    # Whether or not a pole puts `along` later, any other axis stays before those above it.
+    for axis in sorted(widths):
+        arguments = None if along == axis else along, padded if corners else {}
         mode[axis] = tuple(
-            name if name.islower() and name != "user" else rule_named(draw, name, x, axis, width)
-            for name, width in zip(names, widths[axis], strict=True)
+            rule_named(draw, name, x, axis, width, *arguments) if name in [*RULES, "user"] else name
+            for name, width in zip(names[axis], widths[axis], strict=True)
         )
+        if axis != along or not any("Pole" in pair for pair in names.values()):
+            padded[axis] = x.shape[axis] + sum(widths[axis])
     used = {one for pair in mode.values() for one in pair if isinstance(one, str)}
     for option, users, values in [
         ("constant_values", {"constant"}, [0, 1, 3]),

@@ -44,12 +44,19 @@ def _statistic(cells, mode):
     return sum(cells) / Fraction(len(cells))
 
 
-def _ghost(lane, k, rule, value):
-    """Ghost cell k before the lane."""
+def _numbers(rule):
+    """A built-in rule's value or sign, and after that a condition's a, b and spacing."""
     name = type(rule).__name__
+    if name in ("Constant", "Pole", "Fold"):
+        return [rule.value if name == "Constant" else rule.sign]
     a, b = {"Dirichlet": (1, 0), "Neumann": (0, 1)}.get(name) or (rule.a, rule.b)
-    node = rule.centering == "node"
-    inner, distance = lane[k - 1 + node], (2 * k - 1 + node) * getattr(rule, "spacing", 1)
+    return [rule.gradient if name == "Neumann" else rule.value, a, b, getattr(rule, "spacing", 1)]
+
+
+def _ghost(lane, k, rule, numbers):
+    """Ghost cell k before the lane."""
+    (value, a, b, spacing), node = numbers, rule.centering == "node"
+    inner, distance = lane[k - 1 + node], (2 * k - 1 + node) * spacing
     return (value - inner * (a / 2 - b / distance)) / (a / 2 + b / distance)
 
 
@@ -89,20 +96,39 @@ def _sides(option, axis, default=None):
     return value if isinstance(value, tuple) else (value, value)
 
 
-def _face(mode, original, axis, side, width, widths, modes):
-    """A rule object's value or border, continued over the borders of the earlier axes."""
-    if type(mode).__module__ == "anypad":
-        value = np.asarray(getattr(mode, "gradient", getattr(mode, "value", None)), original.dtype)
-        shape = [1 if i == axis else n or int(i < axis) for i, n in enumerate(original.shape)]
-        face = np.broadcast_to(value, shape)
+def order(ndim, modes):
+    """Of the orders of axes in which each pole comes before the axis that it runs along, the one
+    that is first in a dictionary."""
+    rules = [(i, one) for i in range(ndim) for one in _sides(modes, i) if hasattr(one, "along")]
+    pairs = [(i, one.along % ndim) for i, one in rules]
+    for axes in itertools.permutations(range(ndim)):
+        if all(axes.index(i) <= axes.index(along) for i, along in pairs):
+            return axes
+
+
+def _faces(mode, original, axis, side, width, earlier, modes):
+    """A rule object's numbers or border, continued over the borders of the `earlier` axes."""
+    if type(mode).__module__ != "anypad":
+        faces = [mode.border(original, axis, ("before", "after")[side], width)]
     else:
-        face = mode.border(original, axis, ("before", "after")[side], width)
-    for earlier in [other for other in widths if other < axis]:
-        n, (before, after) = original.shape[earlier], widths[earlier]
-        ways = ["wrap" if one == "wrap" else "edge" for one in _sides(modes, earlier)]
-        cells = [source(i, n or 1, ways[i >= 0]) for i in range(-before, n + after)]
-        face = face.take(cells, earlier)
-    return face
+        faces = [np.array(one, original.dtype, ndmin=original.ndim) for one in _numbers(mode)]
+    for face in faces:
+        for other, n in enumerate(original.shape):
+            before, after = earlier.get(other, (0, 0))
+            if other != axis and face.shape[other] != before + n + after:
+                ways = ["wrap" if one == "wrap" else "edge" for one in _sides(modes, other)]
+                ends, own = (-before, n + after), face.shape[other]
+                face = face.take([source(i, own, ways[i >= 0]) for i in range(*ends)], other)
+        yield np.moveaxis(face, axis, -1)
+
+
+def _across(x, where, axis, i, rule):
+    """The cell that a pole or a fold has at position i of the lane `where`."""
+    index, along = [*where[:axis], None, *where[axis:]], rule.along % x.ndim
+    j, n = index[along], x.shape[along]
+    index[along] = (rule.shift - 1 - j if hasattr(rule, "shift") else j + n // 2) % n
+    index[axis] = source(i, x.shape[axis], "reflect" if rule.centering == "node" else "symmetric")
+    return x[tuple(index)]
 
 
 def pad(
@@ -116,7 +142,8 @@ def pad(
 ):
     """`widths` is {axis: (before, after)}. The others are a value, a pair, or a dict of those."""
     original, kind = x, x.dtype.kind
-    for axis in sorted(widths):
+    axes = [axis for axis in order(x.ndim, mode) if axis in widths]
+    for axis in axes:
         (before, after), n = widths[axis], x.shape[axis]
         result = np.empty((*x.shape[:axis], before + n + after, *x.shape[axis + 1 :]), x.dtype)
         old, new = np.moveaxis(x, axis, -1), np.moveaxis(result, axis, -1)
@@ -127,17 +154,21 @@ def pad(
             value = _sides(option, axis, None if one in STATISTICS else 0)[side]
             odd = reflect_type == "odd" and one in ("reflect", "symmetric")
             if width and not isinstance(one, str):
-                face = np.moveaxis(_face(one, original, axis, side, width, widths, mode), axis, -1)
+                earlier = {other: widths[other] for other in axes[: axes.index(axis)]}
+                face, *others = _faces(one, original, axis, side, width, earlier, mode)
             for where, i in itertools.product(np.ndindex(old.shape[:-1]), positions):
                 cell = (*where, before + i)
                 if one == "constant":
                     new[cell] = value
                 elif one in COPYING and not odd:
                     new[cell] = old[(*where, source(i, n, one))]
+                elif hasattr(one, "along"):
+                    mirrored, flips = _across(x, where, axis, i, one), face[where].item() == -1
+                    new[cell] = _stored(-mirrored.item(), x.dtype) if flips else mirrored
                 elif face is not None and not hasattr(one, "centering"):
                     new[cell] = face[where][positions.index(i) % face.shape[-1]]
                 else:
-                    value = value if face is None else face[where].item()
+                    value = value if face is None else [f[where].item() for f in (face, *others)]
                     exact = _cell(old[where].tolist(), i, width, one, value, odd, kind)
                     new[cell] = _stored(exact, x.dtype)
         x = result

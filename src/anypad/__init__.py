@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._modes.boundary import Boundary
     from ._pad import pad
     from ._pad_to import pad_to
+    from ._poles import Fold, Pole
     from ._shapes import index_map, padded_shape, unpad
     from ._stack import pad_stack
     from ._stencil import stencil
@@ -24,15 +25,16 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "Boundary", "Constant", "Dirichlet", "Neumann", "Robin", "compat", "conv", "correlate",
-    "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to", "padded_shape",
-    "stencil", "unpad", "unpad_stack", "widths", "window",
+    "Boundary", "Constant", "Dirichlet", "Fold", "Neumann", "Pole", "Robin", "compat", "conv",
+    "correlate", "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to",
+    "padded_shape", "stencil", "unpad", "unpad_stack", "widths", "window",
 ]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
 _HOMES = {
     "Boundary": "_modes.boundary",
     **dict.fromkeys(["Constant", "Dirichlet", "Neumann", "Robin"], "_boundaries"),
+    **dict.fromkeys(["Fold", "Pole"], "_poles"),
     **dict.fromkeys(["index_map", "padded_shape", "unpad"], "_shapes"),
     **{name: f"_{name}" for name in ("conv", "correlate", "pad", "pad_to", "stencil", "window")},
     **{name: name for name in ("compat", "widths")},

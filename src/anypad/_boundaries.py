@@ -1,96 +1,90 @@
-"""The rules that come with anypad: constants that may be arrays, and boundary conditions."""
+"""The rules that take a value: constants that may be arrays, and boundary conditions."""
 
 import math
-from collections.abc import Hashable
-from datetime import date, time, timedelta
-from numbers import Number
-from typing import Any, Literal
+import sys
+from typing import Any
 
-from ._adapters import adapter_for
-from ._calls import run
-from ._core.adapter import Array
-from ._core.grammar import axis_index, choice, is_listed, positive
+from ._core.grammar import choice, show
 from ._core.mode import Mode
-from ._core.values import python_number
-from ._modes.boundary import FIELDS, SIDES, Boundary, Side
-from ._modes.conditions import Condition
+from ._core.values import is_number
+from ._modes.boundary import FIELDS, Boundary
+from ._modes.conditions import Condition, VaryingCondition, is_whole, singular_distance
 from ._modes.copying import Fill
-
-Centering = Literal["cell", "node"]
+from ._rules import BuiltIn, Centering, frozen, is_readable, number_or_array
 
 _CONSTANT = Fill("Constant")
-_IMMUTABLE = (Number, str, bytes, date, time, timedelta)
+_IMPOSES_NOTHING = "Robin(a=0, b=0) is singular, as it imposes nothing; change a or b"
 
 
-def _frozen(value: Any) -> Any:
-    """Sequences as tuples, so that a rule cannot change. An array is kept as it is."""
-    return tuple([_frozen(entry) for entry in value]) if is_listed(value) else value
+def _numbers(name: str, value: Any) -> Any:
+    """A sequence or a NumPy array as an array of numbers."""
+    cells = sys.modules["numpy"].asarray(value)
+    if cells.dtype.kind in "OSU":
+        raise TypeError(f"{name} must be made of numbers, but is {show(value)}")
+    return cells
 
 
-def _identity(value: Any) -> Any:
-    """What rules are compared by. An array may change, so it is equal only to itself."""
-    if isinstance(value, tuple):
-        return tuple([_identity(entry) for entry in value])
-    numpy_scalar = hasattr(value, "__array_interface__") and isinstance(value, Hashable)
-    by_value = numpy_scalar or isinstance(value, _IMMUTABLE)
-    return (type(value), repr(value)) if by_value else id(value)
+def _coefficient(name: str, value: Any, positive: bool = False) -> Any:
+    """A coefficient, checked unless it is another library's array."""
+    given = number_or_array(name, value)
+    if is_number(given) or is_readable(given):
+        cells, every = (given, bool) if is_number(given) else (_numbers(name, given), _all)
+        if not every(abs(cells) < math.inf):
+            raise ValueError(f"{name} is {show(value)}; it must be finite")
+        if positive and not every(cells == abs(cells)) & every(cells != 0):
+            raise ValueError(f"{name} is {show(value)}; it must be positive")
+    return given
 
 
-def _coefficient(name: str, value: Any) -> Any:
-    number = python_number(name, value)
-    if not abs(number) < math.inf:
-        raise ValueError(f"{name} is {value}; it must be finite")
-    return number
+def _all(truths: Any) -> bool:
+    return bool(truths.all())
 
 
-def _spacing(value: Any) -> Any:
-    number = _coefficient("spacing", value)
-    if isinstance(number, complex) or number <= 0:
-        raise ValueError(f"spacing is {value}; it must be positive")
-    return number
+def _singular_layer(coefficients: tuple[Any, ...], on_node: bool) -> int:
+    """The first ghost cell that is singular anywhere. 0 if none is, or that cannot be told."""
+    if not all(is_readable(one) or is_number(one) for one in coefficients):
+        return 0
+    np = sys.modules["numpy"]
+    try:
+        a, b, spacing = np.broadcast_arrays(*coefficients)
+    except ValueError:  # Some have the padded size and others do not, or `fit` will refuse them.
+        return 0
+    if ((a == 0) & (b == 0)).any():
+        raise ValueError(_IMPOSES_NOTHING)
+    a, b, spacing = [one[a != 0].astype(complex) for one in (a, b, spacing)]
+    layer = singular_distance(a, b, spacing, on_node)
+    nearest = layer.real.round()
+    return int(min(nearest[is_whole(layer, nearest)], default=0))
 
 
-class _Given(Boundary):
-    """A mode and its value, as a rule."""
-
-    def __init__(self, parts: tuple[Mode, Any]) -> None:
-        self.parts = parts
-
-    def _anypad_mode(self) -> tuple[Mode, Any]:
-        return self.parts
-
-
-class _BuiltIn(Boundary):
-    """A rule that has a mode of its own. Its public attributes are all its state and its pickle."""
-
-    def _own_mode(self) -> tuple[Mode, Any]:
-        raise NotImplementedError
-
-    def _anypad_mode(self) -> tuple[Mode, Any]:
-        return self._own_mode() if type(self).border is _BuiltIn.border else super()._anypad_mode()
-
-    def border(self, array: Array, axis: int, side: Side, width: int) -> Array:
-        lib, x = adapter_for(array)
-        axis, width = axis_index("axis", axis, len(x.shape)), positive("width", width, lib.sizes, 0)
-        start = -width if choice("side", side, *SIDES) == "before" else lib.shape(x)[axis]
-        return run("window", x, {axis: (start, start + width)}, _Given(self._own_mode()), axis, {})
-
-    def __setattr__(self, name: str, value: object) -> None:
-        if type(self).__module__ == Boundary.__module__ and name not in type(self).__annotations__:
-            self.__delattr__(name)
-        super().__setattr__(name, value)
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._state() == other._state()
-
-    def __hash__(self) -> int:
-        return hash(self._state())
-
-    def _state(self) -> Any:
-        return _identity(tuple(vars(self).values()))
+def _condition(
+    label: str, argument: str, value: Any, centering: str, *given: Any
+) -> tuple[Mode, Any]:
+    """The mode for a, b and a spacing, and its value."""
+    (a, b, spacing), on_node = given, centering == "node"
+    is_complex = isinstance(a, complex) or isinstance(b, complex)
+    if is_number(a) and is_number(b) and is_number(spacing):
+        return Condition(label, on_node, argument, a, b, spacing, is_complex), value
+    a, b, spacing = [one if is_number(one) else None for one in given]
+    singular = _singular_layer(given, on_node) if label == "Robin" else 0
+    mode = VaryingCondition(label, on_node, argument, a, b, spacing, is_complex, singular)
+    return mode, (value, *[one for one in given if not is_number(one)])
 
 
-class Constant(_BuiltIn):
+class _Imposing(BuiltIn):
+    def _leaves(self) -> dict[str, Any]:
+        """Whole numbers count as the floats that they stand for, which JAX can differentiate."""
+        parts = {name: part for name, part in vars(self).items() if name != "centering"}
+        return {name: _as_floats(part) for name, part in parts.items()}
+
+
+def _as_floats(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple([_as_floats(entry) for entry in value])
+    return float(value) if type(value) is int else value
+
+
+class Constant(BuiltIn):
     """Fill with a value, which may be an array: a colour per channel, or a profile along a face.
 
     Examples
@@ -105,20 +99,24 @@ class Constant(_BuiltIn):
     ----------
     value
         Broadcasts against the unpadded array with the padded axis at length 1, and receives
-        gradients.
+        gradients. Along an axis that is padded earlier, it may have the padded size instead.
     """
 
     __module__ = Boundary.__module__
     value: Any
 
     def __init__(self, value: Any) -> None:
-        self.value = _frozen(value)
+        super().__init__()
+        self.value = frozen(value)
+
+    def _leaves(self) -> dict[str, Any]:
+        return {"value": self.value}
 
     def _own_mode(self) -> tuple[Mode, Any]:
         return _CONSTANT, self.value
 
 
-class Dirichlet(_BuiltIn):
+class Dirichlet(_Imposing):
     """Ghost cells that impose `u = value` on the boundary. See `Robin` for the arguments.
 
     Examples
@@ -133,14 +131,15 @@ class Dirichlet(_BuiltIn):
     centering: Centering
 
     def __init__(self, value: Any = 0, *, centering: Centering = "cell") -> None:
-        self.value = _frozen(value)
+        super().__init__()
+        self.value = frozen(value)
         self.centering = choice("centering", centering, "cell", "node")
 
     def _own_mode(self) -> tuple[Mode, Any]:
-        return Condition("Dirichlet", "value", 1, 0, False, 1, self.centering == "node"), self.value
+        return _condition("Dirichlet", "value", self.value, self.centering, 1, 0, 1)
 
 
-class Neumann(_BuiltIn):
+class Neumann(_Imposing):
     """Ghost cells that impose `du/dn = gradient`, outwards. See `Robin` for the arguments.
 
     Examples
@@ -152,22 +151,22 @@ class Neumann(_BuiltIn):
 
     __module__ = Boundary.__module__
     gradient: Any
-    spacing: float
+    spacing: Any
     centering: Centering
 
     def __init__(
-        self, gradient: Any = 0, *, spacing: float = 1, centering: Centering = "cell"
+        self, gradient: Any = 0, *, spacing: Any = 1, centering: Centering = "cell"
     ) -> None:
-        self.gradient = _frozen(gradient)
-        self.spacing = _spacing(spacing)
+        super().__init__()
+        self.gradient = frozen(gradient)
+        self.spacing = _coefficient("spacing", spacing, positive=True)
         self.centering = choice("centering", centering, "cell", "node")
 
     def _own_mode(self) -> tuple[Mode, Any]:
-        on_node = self.centering == "node"
-        return Condition("Neumann", "gradient", 0, 1, False, self.spacing, on_node), self.gradient
+        return _condition("Neumann", "gradient", self.gradient, self.centering, 0, 1, self.spacing)
 
 
-class Robin(_BuiltIn):
+class Robin(_Imposing):
     """Ghost cells that impose `a*u + b*du/dn = value`, with `n` the outward normal.
 
     Examples
@@ -179,9 +178,9 @@ class Robin(_BuiltIn):
     Parameters
     ----------
     a, b
-        Python or NumPy numbers, not both zero.
+        The coefficients, which are nowhere both zero.
     value
-        A number or an array, as in `Constant`.
+        Like `a`, `b` and `spacing`, a number or an array, as in `Constant`.
     spacing
         The distance between samples.
     centering
@@ -189,33 +188,28 @@ class Robin(_BuiltIn):
     """
 
     __module__ = Boundary.__module__
-    a: complex
-    b: complex
+    a: Any
+    b: Any
     value: Any
-    spacing: float
+    spacing: Any
     centering: Centering
 
     def __init__(
-        self,
-        a: complex,
-        b: complex,
-        value: Any,
-        *,
-        spacing: float = 1,
-        centering: Centering = "cell",
+        self, a: Any, b: Any, value: Any, *, spacing: Any = 1, centering: Centering = "cell"
     ) -> None:
+        super().__init__()
         self.a = _coefficient("Robin's a", a)
         self.b = _coefficient("Robin's b", b)
-        if self.a == 0 and self.b == 0:
-            raise ValueError("Robin(a=0, b=0) is singular, as it imposes nothing; change a or b")
-        self.value = _frozen(value)
-        self.spacing = _spacing(spacing)
+        if is_number(self.a) and is_number(self.b) and self.a == 0 and self.b == 0:
+            raise ValueError(_IMPOSES_NOTHING)
+        self.value = frozen(value)
+        self.spacing = _coefficient("spacing", spacing, positive=True)
         self.centering = choice("centering", centering, "cell", "node")
 
     def _own_mode(self) -> tuple[Mode, Any]:
-        a, b, on_node = self.a, self.b, self.centering == "node"
-        is_complex = isinstance(a, complex) or isinstance(b, complex)
-        return Condition("Robin", "value", a, b, is_complex, self.spacing, on_node), self.value
+        return _condition(
+            "Robin", "value", self.value, self.centering, self.a, self.b, self.spacing
+        )
 
 
 FIELDS[Constant] = ("value",)

@@ -17,7 +17,7 @@ from ._adapters import BY_TYPE, adapter_for, as_lists, compiling, is_cached, is_
 from ._core.adapter import Adapter, Array
 from ._core.plan import Task, planned_as, result_shape, spans
 from ._core.planner import Request, make_plan, read_extent
-from ._core.values import is_number
+from ._core.values import arrays_among, is_number
 from ._executors import choose, host, shortcuts
 from ._executors.job import Job, Prepared
 from ._modes.boundary import Boundary
@@ -210,7 +210,7 @@ def _run_watched(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: An
     """
     assert lib.memory is not None
     values = separate(*arguments)[1][1:]
-    if task == "halo" or any(isinstance(value, Boundary) or lib.owns(value) for value in values):
+    if task == "halo" or arrays_among(lib, values) or any(isinstance(v, Boundary) for v in values):
         return None
     return lib.memory.as_one_call(x, lambda plain: run(task, plain, extent, *arguments))
 

@@ -10,7 +10,7 @@ from ._core.dtypes import INTEGER, SUMMABLE, Dtype
 from ._core.grammar import chosen_axes, entries, integer, is_bare_pair, length, per_axis, show
 from ._core.mode import Mode
 from ._core.plan import Plan, Task, Values, planned_as
-from ._core.planner import Request, Slot
+from ._core.planner import Request, Slot, padding_order
 from ._core.values import rank
 from ._modes import NAMED, SINGLE_OPTIONS, VALUE_OPTIONS, find_mode
 
@@ -97,7 +97,7 @@ def read_modes(
 ) -> dict[int, list[Mode]]:
     """The mode before and after each axis that `mode` covers, with its setting."""
     given = per_axis("mode", mode, axes, ndim)
-    modes = {axis: [find_mode(one)[0] for one in pair] for axis, pair in given.items()}
+    modes = {i: [find_mode(one)[0].for_rank(ndim) for one in pair] for i, pair in given.items()}
     for name, value in options.items():
         if not any(one.option == name for pair in modes.values() for one in pair):
             users = [other for other, one in NAMED.items() if one.option == name]
@@ -144,7 +144,8 @@ def read_request(
             sides[index].append((one, slot if one.takes_value else None))
     named = None if axis is None else selected
     needed = slots if any(slots) else []
-    return Request(planned_as(task), dtype, named, sides, needed, is_bare_pair(mode))
+    order = padding_order(modes, ndim)
+    return Request(planned_as(task), dtype, named, sides, needed, order, is_bare_pair(mode))
 
 
 def cast_values(lib: Adapter, x: Array, request: Request, given: list[Any]) -> Values:

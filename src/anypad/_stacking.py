@@ -12,7 +12,7 @@ from ._core.adapter import Adapter, Array
 from ._core.fitting import Fit, roomier
 from ._core.planner import Request, check_size
 from ._core.sizes import INTEGERS, Shape
-from ._core.values import as_arrays, rank
+from ._core.values import arrays_among, as_arrays, rank
 from ._items import Items, blame, common_target
 from ._modes import is_function
 from ._modes.boundary import UsersRule
@@ -187,7 +187,7 @@ def _by_best_way(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Ba
         any_width = all(copies(mode) or mode.uniform for mode in modes)
         if any_width and all(map(lib.compiler.is_eager, items)):
             return _in_few_programs(lib, items, how, target), None
-    arrays = [*items, *[value for value in values if lib.owns(value)]]
+    arrays = [*items, *arrays_among(lib, values)]
     if memory is None or not memory.place(x) or is_masked(x) or not all(map(memory.place, arrays)):
         return _joined(lib, items, how, target), None
     # A user's rule may hold parameters, which only its borders will show.

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 import anypad
-from anypad import Constant, Dirichlet, Neumann, Robin, compat
+from anypad import Constant, Dirichlet, Fold, Neumann, Pole, Robin, compat
 
 from .. import oracle
 from ..matrix import briefly, sample
@@ -15,6 +15,15 @@ MIXED = {
     1: (Dirichlet(2.0), Neumann(1, spacing=0.5)),
     2: ("wrap", Robin(2, 1, 5, centering="node")),
 }
+
+
+def with_exact_corners(x, v):
+    """The value has the padded length, a has the unpadded one, and the spacing has neither."""
+    rows = x[:, :, :1]
+    rule = Robin(rows + 2, 1, anypad.pad(rows, {1: 1}, "mean"), spacing=v + 2)
+    return anypad.pad(x, 1, {1: "wrap", 2: (rule, Dirichlet(rule.value))}, axis=(1, 2))
+
+
 FUNCTIONS = {
     **{mode: lambda x, v, mode=mode: anypad.pad(x, WIDTHS, mode) for mode in oracle.MODES},
     "odd": lambda x, v: anypad.pad(x, WIDTHS, "reflect", reflect_type="odd"),
@@ -22,6 +31,9 @@ FUNCTIONS = {
     "fills": lambda x, v: anypad.pad(x, WIDTHS, constant_values=(0.1, v[0, 0, 0])),
     "conditions": lambda x, v: anypad.pad(x, {1: 2, 2: 1}, MIXED),
     "values": lambda x, v: anypad.pad(x, 2, {1: Constant(v), 2: Dirichlet(v)}, axis=(1, 2)),
+    "corners": with_exact_corners,
+    "poles": lambda x, v: anypad.pad(x, {1: 2, 2: 1}, {1: (Pole(0), Fold(2, shift=1)), 2: "wrap"}),
+    "signs": lambda x, v: anypad.pad(x, {1: 1, 2: 2}, {1: "wrap", 2: Fold(1, sign=v * 0 - 1)}),
     "halo": lambda x, v: anypad.fill_halo(x + 0, {1: 1, 2: 1}, MIXED),
     "adjoint": lambda x, v: anypad.pad_adjoint(x, {1: 1, 2: (0, 2)}, "reflect"),
     "window": lambda x, v: anypad.window(x, {1: (-2, 3), 2: (4, 12)}, "symmetric"),
@@ -46,6 +58,7 @@ GROUPS = {
     "copying": [*oracle.COPYING, "fills"],
     "computed": ["mean", "stat_length", "linear_ramp", "odd", "antisymmetric", "extrapolate"],
     "rules": ["conditions", "values", "halo"],
+    "science": ["corners", "poles", "signs"],
     "others": ["adjoint", "window", "computed window", "stencil", "unpad", "crop"],
     "filters": ["filter", "separable"],
     "alike": ["maximum", "minimum", "median"],

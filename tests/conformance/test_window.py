@@ -25,7 +25,7 @@ def windows(draw, strategy):
     ids=["copying", "any"],
 )
 def test_a_window_is_a_slice_of_the_padded_array(backend, modes):
-    @for_each(backend, windows(calls(everyday(backend), modes, widest=12)), 80)
+    @for_each(backend, windows(calls(everyday(backend), modes, widest=12, corners=False)), 80)
     def _(example):
         call, bounds = example
         index = [slice(None)] * call.x.ndim

@@ -33,7 +33,7 @@ def launch_of(case, big=False):
 def fold_of(grad, widths, mode):
     """The fold's launch, or None, and what it must give."""
     plan = prepare("adjoint", NUMPY, grad, widths, mode, None, {})[0]
-    expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan)), tuple(range(grad.ndim))
+    expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan, [])), tuple(range(grad.ndim))
     return cuda.plan_fold(plan, expected.shape, order, NUMPY.dtype(grad)), expected
 
 

@@ -49,7 +49,8 @@ def _rows(rng, ndim, one):
 
 def _value(rng, x, number):
     """A rule's value: a number, a tuple or a list, or an array that may or may not fit."""
-    shape = [rng.choice([1, 1, 1, size]) for size in x.shape[rng.randint(0, x.ndim) :]]
+    sizes = x.shape[rng.randint(0, x.ndim) :]  # Two more cells may be an axis's padded size.
+    shape = [rng.choice([1, 1, 1, 1, size, size + 2]) for size in sizes]
     dtype = rng.choice([x.dtype] * 5 + ["f8"])
     array = np.random.default_rng(len(shape)).integers(0, 7, shape).astype(dtype)
     listed = [number() for _ in range(rng.choice([1, 3, *x.shape[-1:] * 3]))]

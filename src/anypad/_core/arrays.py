@@ -25,7 +25,8 @@ def computable(lib: Adapter, x: Array) -> Array:
 def multiplier(lib: Adapter, whole: Array | Size, like: Array) -> Array:
     """Whole numbers or a size, in a form that can multiply or divide `like`."""
     is_array = lib.owns(whole) or (lib.chunks is not None and lib.chunks.adapter.owns(whole))
-    return cast(lib, whole, like) if is_array and lib.dtype(like).kind != "duration" else whole
+    is_time = is_array and lib.dtype(like).kind in ("duration", "date")
+    return cast(lib, whole, like) if is_array and not is_time else whole
 
 
 def join(lib: Adapter, pieces: list[Array], axis: int) -> Array:

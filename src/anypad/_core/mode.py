@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .adapter import Adapter, Array
 from .dtypes import Dtype
-from .sizes import Size, Sizes, resized
+from .sizes import Shape, Size, Sizes, resized
 from .values import cast_value, rank
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ class Mode(ABC):
     needs_width: ClassVar[bool] = False  # A cell depends on the width, so no window can use it.
     uniform: ClassVar[bool] = False  # All the cells of one lane's border are the same.
     keeps_halo: ClassVar[bool] = False  # `fill_halo` leaves its side as it is.
+    lanes_alike: ClassVar[bool] = True  # Its adjoint is the same in each lane, and stays in it.
 
     @property
     @abstractmethod
@@ -69,7 +70,7 @@ class Mode(ABC):
         """Cells that broadcast to the span. x is padded along the earlier axes only."""
 
     @abstractmethod
-    def adjoint(self, lib: Adapter, grad: Array, span: "Span") -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: "Span", value: Any) -> list[Share]:
         """What the gradient of a border adds to that of the cells it was made from."""
 
     def outweighs_a_copy(self, size: int) -> bool:
@@ -85,6 +86,23 @@ class Mode(ABC):
         """Whether a uniform border can be copied from the other end of its axis."""
         return False
 
+    @property
+    def other_axis(self) -> int | None:
+        """An axis that it reads the whole of, and that is therefore padded after its own."""
+        return None
+
+    def depth(self, span: "Span") -> int:
+        """How many of the cells nearest to its side a static border is made from, at most."""
+        return int(span.size)
+
+    def for_mask(self) -> "Mode | None":
+        """The mode that pads a mask along with it. None if a cell has several sources."""
+        return None
+
+    def for_rank(self, ndim: int) -> "Mode":
+        """The mode for an array with that many axes."""
+        return self
+
     def configured(self, setting: Any) -> "Mode":
         """The mode that a setting of its option selects."""
         return self
@@ -93,7 +111,7 @@ class Mode(ABC):
         if dtype.kind not in self.kinds:
             raise TypeError(f"{self.label} is not defined for {dtype.name}; use a copying mode")
 
-    def check_span(self, sizes: Sizes, span: "Span") -> None:
+    def check_span(self, sizes: Sizes, span: "Span", shape: Shape) -> None:
         if self.needs_cells and sizes.less(span.size, 1):
             raise ValueError(
                 f"cannot extend empty axis {span.axis} with {self.label}, which needs a cell to "

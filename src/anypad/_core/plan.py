@@ -81,6 +81,12 @@ class Axis:
         start, length = (0, self.size) if span is None else (span.start, span.length)
         return lib.cut(padded, self.axis, start - self.start, start - self.start + length)
 
+    def whole(self) -> "Axis":
+        """The pad that this is a window of."""
+        before, after = widths = self.widths
+        spans = tuple([span.moved(0, widths[span.side]) for span in self.spans])
+        return Axis(self.axis, self.size, -before, self.size + after, spans, False, widths)
+
     def window(self, start: int, stop: int) -> "Axis":
         """The same axis, cut to some of its positions."""
         spans = []
@@ -100,6 +106,11 @@ def planned_as(task: Task) -> Task:
 
 def spans(plan: Plan) -> list[Span]:
     return [span for axis in plan for span in axis.spans]
+
+
+def needed_whole(plan: Plan) -> list[int]:
+    """The axes that must not be cut, because a border of another reads along them."""
+    return [axis for span in spans(plan) if (axis := span.mode.other_axis) is not None]
 
 
 def widths_of(plan: Plan, axis: int) -> tuple[Size, Size]:

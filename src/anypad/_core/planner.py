@@ -7,7 +7,7 @@ from .dtypes import Dtype
 from .grammar import Pair, read_bounds, read_widths, show
 from .mode import Mode
 from .plan import Axis, Plan, Span, Task, result_shape
-from .sizes import Shape, Size, Sizes
+from .sizes import Shape, Sizes
 
 _LARGEST = 2**62  # bytes; beyond it, some libraries' own size arithmetic overflows
 
@@ -28,6 +28,7 @@ class Request:
     selected: list[int] | None  # the axes that `axis=` names
     sides: dict[int, list[tuple[Mode, int | None]]]  # the mode and slot before and after each axis
     slots: list[Slot | None]
+    order: list[int] | None  # in which axes are padded, if a mode has a say in that
     bare_pair: bool  # The mode is a bare pair, which is unclear if several axes are padded.
 
 
@@ -65,8 +66,33 @@ def read_extent(sizes: Sizes, request: Request, shape: Shape, extent: Any) -> di
     return widths
 
 
-def _axis(sizes: Sizes, request: Request, index: int, size: Size, widths: Pair, mode: Any) -> Axis:
-    crops, spans, lengths = request.task == "window", [], [0, 0]
+def padding_order(modes: dict[int, list[Mode]], ndim: int) -> list[int] | None:
+    """The axes in ascending order, but each after those that read along it. None if none does."""
+    reads = [(i, m.other_axis) for i, pair in modes.items() for m in pair]
+    reads = [(i, other) for i, other in reads if other is not None and other != i]
+    order: list[int] = []
+    for _ in range(ndim if reads else 0):
+        left = [axis for axis in range(ndim) if axis not in order]
+        awaiting = [other for i, other in reads if i in left]
+        order.append(([axis for axis in left if axis not in awaiting] or left)[0])
+    return order or None
+
+
+def _check_order(plan: Plan) -> None:
+    for i, axis in enumerate(plan):
+        for span in axis.spans:
+            if span.mode.other_axis in [earlier.axis for earlier in plan[:i]]:
+                raise ValueError(
+                    f"{span.mode.label} on axis {axis.axis} runs along axis "
+                    f"{span.mode.other_axis}, whose own mode needs this axis first; give one of "
+                    "them another mode"
+                )
+
+
+def _axis(
+    sizes: Sizes, request: Request, index: int, shape: Shape, widths: Pair, mode: Any
+) -> Axis:
+    size, crops, spans, lengths = shape[index], request.task == "window", [], [0, 0]
     sizes.check_axis(index, size, *(() if crops else widths))
     for side, width in enumerate(widths):
         if sizes.static(width) and width <= 0:
@@ -75,8 +101,10 @@ def _axis(sizes: Sizes, request: Request, index: int, size: Size, widths: Pair, 
             raise ValueError(f"mode={show(mode)} does not name axis {index}, which is padded")
         length = lengths[side] = sizes.larger(width, 0) if crops else width
         span = Span(index, size, side, 0, length, width, *request.sides[index][side])
-        span.mode.check_span(sizes, span)
+        span.mode.check_span(sizes, span, shape)
         spans.append(span)
+    if crops and sizes.equal(widths[0] + size + widths[1], 0):
+        lengths = [0, 0]  # An empty window needs no pad to cover it.
     axis = Axis(
         index, size, -widths[0], size + widths[1], tuple(spans), crops, (lengths[0], lengths[1])
     )
@@ -96,6 +124,9 @@ def make_plan(
             )
     if request.task in ("halo", "adjoint"):
         shape = inner_shape(sizes, shape, widths)
-    plan = tuple([_axis(sizes, request, i, shape[i], widths[i], mode) for i in sorted(widths)])
+    order = sorted(widths) if request.order is None else [i for i in request.order if i in widths]
+    plan = tuple([_axis(sizes, request, i, shape, widths[i], mode) for i in order])
+    if request.order is not None:
+        _check_order(plan)
     check_size(sizes, result_shape(shape, plan), request.dtype)
     return plan

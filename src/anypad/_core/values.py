@@ -201,6 +201,12 @@ def as_operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
     return as_arrays(lib, [cast_value(lib, name, value, x, lib.dtype(x))], x)[0]
 
 
+def arrays_among(lib: Adapter, values: list[Any]) -> list[Array]:
+    """The values that are the library's arrays. Some modes have several in a tuple."""
+    parts = [part for value in values for part in (value if type(value) is tuple else [value])]
+    return [part for part in parts if lib.owns(part)]
+
+
 def as_arrays(lib: Adapter, values: list[Any], like: Array) -> list[Any]:
     """Results of `cast_value`, with the numbers among them as arrays too."""
     return [lib.convert(value, like) if is_number(value) else value for value in values]

@@ -2,7 +2,8 @@
 
 from .._core.adapter import Adapter, Array
 from .._core.arrays import cast, computable
-from .._core.plan import Plan
+from .._core.plan import Plan, Values, spans
+from .._modes.corners import into_corners
 
 
 def _fold(lib: Adapter, grad: Array, plan: Plan) -> Array:
@@ -15,11 +16,25 @@ def _fold(lib: Adapter, grad: Array, plan: Plan) -> Array:
         strip = last.cut(lib, grad, span)
         for other in earlier:  # One at a time, the steps grow only with the square of the rank.
             strip = _fold(lib, strip, (other,))
-        for share in span.mode.adjoint(lib, strip, span):
+        for share in span.mode.adjoint(lib, strip, span, None):
             result = lib.accumulate(result, last.axis, *share)
     return result
 
 
-def fold(lib: Adapter, grad: Array, plan: Plan, values: object = None) -> Array:
+def _fold_backwards(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Array:
+    """Undo one axis at a time, from the last. That suits any mode, but takes a copy for each."""
+    for i, axis in list(enumerate(plan))[::-1]:
+        result = lib.copy(axis.cut(lib, grad))
+        for span in [span for span in axis.spans if span.mode.needs_cells]:
+            value = None if span.slot is None else into_corners(lib, values[span.slot], plan[:i])
+            for share in span.mode.adjoint(lib, axis.cut(lib, grad, span), span, value):
+                result = lib.accumulate(result, axis.axis, *share)
+        grad = result
+    return grad
+
+
+def fold(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Array:
     """The gradient of a plan's input, from that of its result. Sums run in a fixed order."""
-    return cast(lib, _fold(lib, computable(lib, grad), plan), grad)
+    wide, alike = computable(lib, grad), all(span.mode.lanes_alike for span in spans(plan))
+    result = _fold(lib, wide, plan) if alike else _fold_backwards(lib, wide, plan, values)
+    return cast(lib, result, grad)

@@ -7,7 +7,16 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from .._core.adapter import Adapter, Array, Index
-from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, unpadded_shape
+from .._core.plan import (
+    Axis,
+    Plan,
+    Span,
+    Values,
+    is_static,
+    needed_whole,
+    result_shape,
+    unpadded_shape,
+)
 from .._core.sizes import Shape, resized
 from .._core.values import as_arrays
 from .._modes.copying import Copying, Fill, only_copies
@@ -125,7 +134,8 @@ def prepare(job: Job) -> Program | None:
     steps = _steps(lib, plan, shape, False, job.single_values, order[-1] if large else None)
     slabs, in_rows = [], order == tuple(range(len(shape)))
     if large and job.single_values:  # Finish each cache-sized slab of the outer axes in turn.
-        outer = dict.fromkeys(takewhile(lambda index: inside[index] == slice(None), order), 1)
+        whole = [*[axis.axis for axis in plan], *needed_whole(plan)]
+        outer = dict.fromkeys(takewhile(lambda index: index not in whole, order), 1)
         cells = (1 if only_copies(plan) else 4) * budget // 2 // job.x.itemsize + 1
         slabs = [slices(box, len(shape)) for box in boxes(padded, outer, cells) if box]
 

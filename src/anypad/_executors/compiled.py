@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
+from .._core.plan import Axis, Plan, Span, Values, is_static, needed_whole, result_shape, spans
 from .._core.sizes import Shape, resized
 from . import native, settings
 from .adjoint import fold
@@ -82,7 +82,7 @@ def _anywhere(axis: Axis) -> Axis:
 @lru_cache(maxsize=1024)
 def _compiled(lib: Adapter, run: Any, plan: Plan, nbytes: int) -> Program:
     assert lib.compiler is not None
-    axes = [axis.axis for axis in plan]
+    axes = [*[axis.axis for axis in plan], *needed_whole(plan)]
     return lib.compiler.compile(lambda x, values: run(lib, x, plan, values), axes, nbytes)
 
 

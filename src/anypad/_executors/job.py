@@ -53,6 +53,8 @@ class Job:
         """Whether a kernel may be used, as far as the arrays and the sizes go."""
         if settings.PURE or self.lib.memory is None or self.tracked:
             return False
+        if (axes := [axis.axis for axis in self.plan]) != sorted(axes):
+            return False  # A kernel gives the corners to the last axis.
         if 0 in self.x.shape or any(0 in (axis.size, axis.length) for axis in self.plan):
             return False
         if self.task != "adjoint":

@@ -1,13 +1,12 @@
 """The portable executor: any plan on any array, from slices, gathers and concatenation."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from .._core.adapter import Adapter, Array
 from .._core.arrays import cast, join
 from .._core.cycle import Run
-from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans, widths_of
+from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
 from .._core.sizes import Shape, Size, resized
 from .._core.values import as_arrays
 from .._modes.copying import Copying, only_copies, sources
@@ -99,10 +98,9 @@ def extend_axis(
         if only_copies((axis,)) and not old and not sizes.equal(axis.size, 0):
             return gather_axis(lib, x, axis, earlier, values)
         if axis.crops:  # Its spans are those of a pad that covers it.
-            before, after = widths_of((axis,), axis.axis)
-            cover = replace(axis, start=-before, stop=axis.size + after, crops=False)
-            index = lib.arange(axis.length, x) + (axis.start + before)
-            return lib.xp.take(extend_axis(lib, x, cover, earlier, values), index, axis=axis.axis)
+            cover = extend_axis(lib, x, axis.whole(), earlier, values)
+            index = lib.arange(axis.length, x) + (axis.start + axis.widths[0])
+            return lib.xp.take(cover, index, axis=axis.axis)
     parts = [lib.cut(x, axis.axis, *axis.inside()) if axis.crops else x]
     for span in [span for span in axis.spans if not sizes.equal(span.length, 0)]:
         cells = old[span.side] if span.side in old else full_border(lib, x, values, span, earlier)

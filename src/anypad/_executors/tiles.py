@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.plan import Plan, Task, Values, spans
+from .._core.plan import Plan, Task, Values, needed_whole, spans
 from .._core.values import rank
 from . import choose, settings
 from .boxes import Box, boxes, slices
@@ -19,7 +19,8 @@ def stencil_strips(lib: Adapter, x: Array, plan: Plan, halos: dict[int, int]) ->
     if any(span.mode.outweighs_a_copy(span.size) for span in spans(plan)):
         return []  # Strips overlap, and each corner needs whole borders of the earlier axes.
     order = memory.order(x)
-    least = {axis: settings.STRIP_HALOS * halos[axis] for axis in order if axis in halos}
+    cut = [axis for axis in order if axis in halos and axis not in needed_whole(plan)]
+    least = {axis: settings.STRIP_HALOS * halos[axis] for axis in cut}
     if order and order[-1] in least:
         least[order[-1]] = max(least[order[-1]], settings.STRIP_ROW)
     cells = max(settings.STRIP_BYTES * memory.operator_threads() // x.itemsize, 1)

@@ -116,5 +116,5 @@ class UsersRule(Mode):
         start = span.skip if span.side else span.width - span.skip - span.length
         return lib.cut(value, span.axis, start, start + span.length)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         raise NotImplementedError(f"{self.label} is not known to be linear")

@@ -26,6 +26,9 @@ class Copying(Mode):
     kinds = EVERY_KIND
     linear_over = SUMMABLE
 
+    def for_mask(self) -> Mode:
+        return self
+
     def terms(self, side: int) -> tuple[Term, Term, Term, Term]:
         return self.after if side else self.before
 
@@ -45,7 +48,7 @@ class Copying(Mode):
             )
         return lib.xp.take(x, cycle.indices(lib, span.start, span.length, x), axis=axis)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any = None) -> list[Share]:
         axis, cycle = span.axis, self.cycle(lib.sizes, span.size, span.side)
         if lib.sizes.equal(cycle.period, 1) or lib.sizes.equal(span.size, 1):
             return [onto_edge(lib, grad, span, span.side)]
@@ -96,10 +99,16 @@ class Fill(Mode):
     takes_value = uniform = True
     needs_cells = False
 
+    def for_mask(self) -> Mode:
+        return self
+
+    def depth(self, span: Span) -> int:
+        return 0
+
     def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
         return value
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         return []
 
 

@@ -3,6 +3,7 @@
 from .._core.adapter import Adapter, Array
 from .._core.mode import Mode
 from .._core.plan import Axis, Plan
+from .._core.sizes import Shape
 from .._core.values import rank
 from .copying import EDGE, WRAP, Copying, sources
 
@@ -35,3 +36,17 @@ def into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
         if not lib.sizes.equal(lib.shape(value)[axis.axis], 1):
             value = _continued(lib, value, axis)
     return value
+
+
+def as_layers(lib: Adapter, values: list[Array], shape: Shape, axis: int, earlier: Plan) -> Array:
+    """Several values for a face of an array of that shape, as one with a layer for each."""
+    own = [[lib.shape(value)[i] for value in values if rank(value)] for i in range(len(shape))]
+    face = [1 if all(lib.sizes.equal(m, 1) for m in own[i]) else n for i, n in enumerate(shape)]
+    face[axis] = 1
+    for other in earlier:
+        sizes = own[other.axis]
+        if not all(lib.sizes.equal(n, 1) or lib.sizes.at_least(other.size, n) for n in sizes):
+            # One of them may have the padded size, and then all must have it.
+            values = [into_corners(lib, value, (other.whole(),)) for value in values]
+            face[other.axis] = other.padded_size
+    return lib.xp.concat([lib.xp.broadcast_to(value, tuple(face)) for value in values], axis=axis)

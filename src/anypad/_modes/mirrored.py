@@ -9,6 +9,7 @@ from .._core.dtypes import ARITHMETIC, SIGNED, SUMMABLE, Dtype
 from .._core.grammar import choice
 from .._core.mode import Formula, Mode, Share
 from .._core.plan import Span
+from .._core.sizes import Shape, Sizes
 from .borders import distances, edge, onto_edge
 from .copying import LAST, SIZE, ZERO, Copying, Term
 
@@ -40,6 +41,31 @@ REFLECT = Mirror("mode 'reflect'", *[(ZERO, SIZE, (1, -2), (1, -2))] * 2)
 SYMMETRIC = Mirror("mode 'symmetric'", *[(ZERO, SIZE, LAST, SIZE)] * 2)
 
 
+@dataclass(unsafe_hash=True)
+class Ghosts(Mode):
+    """A mode that makes each ghost cell from its image in the one mirror at the boundary."""
+
+    on_node: bool  # The boundary lies on the edge sample, and not half a cell outside it.
+
+    @property
+    def mirror(self) -> Mirror:
+        return REFLECT if self.on_node else SYMMETRIC
+
+    def for_mask(self) -> Mode:
+        return self.mirror
+
+    def depth(self, span: Span) -> int:
+        return int(span.width + self.on_node)
+
+    def check_span(self, sizes: Sizes, span: Span, shape: Shape) -> None:
+        super().check_span(sizes, span, shape)
+        if sizes.less(samples := span.size - int(self.on_node), span.width):
+            raise ValueError(
+                f"{self.label} mirrors one inner sample for each ghost cell, and axis {span.axis} "
+                f"has {samples} to mirror for a width of {span.width}; use a smaller width"
+            )
+
+
 def _signed(lib: Adapter, cells: Array, crossed: Array | None) -> Array:
     """The cells, with their sign flipped at each mirror."""
     return -cells if crossed is None else lib.xp.where(crossed % 2 == 1, -cells, cells)
@@ -57,6 +83,9 @@ class Odd(Mode):
 
     kinds = ARITHMETIC
     linear_over = SUMMABLE
+
+    def depth(self, span: Span) -> int:
+        return int(span.width + 1)
 
     def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
         if lib.sizes.equal(span.size, 1):
@@ -77,7 +106,7 @@ class Odd(Mode):
     def formula(self, dtype: Dtype) -> Formula:
         return Formula(lambda of: _turned(of.edge, of.mirrored), self.mirror, self.mirror.apart)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         count = self.mirror.crossed(lib, span, grad)
         shares = self.mirror.adjoint(lib, _signed(lib, grad, count), span)
         if count is None:
@@ -93,6 +122,12 @@ class Antisymmetric(Mode):
     kinds = SIGNED
     linear_over = SUMMABLE
 
+    def for_mask(self) -> Mode:
+        return SYMMETRIC
+
+    def depth(self, span: Span) -> int:
+        return int(span.width)
+
     def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
         if lib.sizes.static(span.skip, span.size):  # It repeats, so a far window can come nearer.
             span = span.moved(span.skip % (2 * span.size), span.length)
@@ -102,5 +137,5 @@ class Antisymmetric(Mode):
     def formula(self, dtype: Dtype) -> Formula:
         return Formula(lambda of: -of.mirrored, SYMMETRIC, SYMMETRIC.apart)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         return SYMMETRIC.adjoint(lib, _signed(lib, grad, SYMMETRIC.crossed(lib, span, grad)), span)

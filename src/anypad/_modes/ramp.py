@@ -76,7 +76,7 @@ class LinearRamp(Mode):
 
         return None if dtype.name == "uint64" else Formula(compute, EDGE, widest)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         steps = multiplier(lib, span.width - distances(lib, span, grad), grad)
         return [onto_edge(lib, grad * steps / multiplier(lib, span.width, grad), span, span.side)]
 
@@ -84,8 +84,11 @@ class LinearRamp(Mode):
 class Extrapolate(Mode):
     """The line through the last two samples: -3 -1 | 1 3 4 | 5 6."""
 
-    kinds = SIGNED
+    kinds = (*SIGNED, "date")
     linear_over = SUMMABLE
+
+    def depth(self, span: Span) -> int:
+        return 2
 
     def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
         if lib.sizes.equal(span.size, 1):
@@ -98,7 +101,7 @@ class Extrapolate(Mode):
     def formula(self, dtype: Dtype) -> Formula:
         return Formula(lambda of: _line(of.edge, of.mirrored, of.distance), _SECOND, _ANY_WIDTH)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         slope = grad * multiplier(lib, distances(lib, span, grad), grad)
         second = REFLECT.adjoint(lib, -long_total(lib, slope, span.axis), span.moved(0, 1))
         return [onto_edge(lib, grad + slope, span, span.side), *second]

@@ -45,6 +45,9 @@ class Statistic(Mode):
                 f"stat_length is 0, so {self.label} gives NaN, which {dtype.name} cannot hold"
             )
 
+    def depth(self, span: Span) -> int:
+        return int(span.size) if self.length is None else max(self.length, 1)
+
     def nearest(self, lib: Adapter, span: Span) -> tuple[Size, Size]:
         """The start and the count of the cells that it is taken over."""
         if self.length is None:
@@ -82,7 +85,7 @@ class Mean(Statistic):
         summed = total(lib, x, axis, working(dtype))
         return summed / multiplier(lib, count, summed)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         start, count = self.nearest(lib, span)
         if lib.sizes.equal(count, 0):
             return []
@@ -108,7 +111,7 @@ class _ByOrder(Statistic):
     @abstractmethod
     def pick(self, lib: Adapter, x: Array, axis: int, count: Size) -> Array: ...
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         raise NotImplementedError(f"{self.label} is not linear")
 
 

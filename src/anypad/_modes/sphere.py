@@ -1,0 +1,90 @@
+"""Ghost cells beyond a pole or a fold: the mirrored cells, from elsewhere on another axis."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._core.adapter import Adapter, Array
+from .._core.arrays import computable
+from .._core.dtypes import EVERY_KIND, SUMMABLE, Dtype
+from .._core.grammar import axis_index
+from .._core.mode import Mode, Share
+from .._core.plan import Span
+from .._core.sizes import Shape, Sizes
+from .copying import WRAP
+from .mirrored import Ghosts
+
+
+@dataclass(unsafe_hash=True)
+class Across(Ghosts):
+    """Of n cells, j comes from `(j + n/2) % n` at a pole, and `(shift - 1 - j) % n` at a fold."""
+
+    along: Any
+    shift: int | None  # None at a pole
+
+    kinds = EVERY_KIND
+    linear_over = SUMMABLE
+    lanes_alike = False
+
+    @property
+    def other_axis(self) -> int:
+        return self.along  # type: ignore[no-any-return]
+
+    def for_rank(self, ndim: int) -> Mode:
+        return replace(self, along=axis_index(f"{self.label}'s along", self.along, ndim))
+
+    def for_mask(self) -> Mode:
+        return Across(self.label, self.on_node, self.along, self.shift)
+
+    def check_span(self, sizes: Sizes, span: Span, shape: Shape) -> None:
+        if self.along == span.axis:
+            raise ValueError(
+                f"{self.label} runs along axis {self.along}, so it cannot pad that axis too; give "
+                f"a mode for each axis, as in {{latitude: {self.label}(longitude), longitude: "
+                "'wrap'}"
+            )
+        super().check_span(sizes, span, shape)
+        sizes.check_axis(self.along, count := shape[self.along])
+        if self.shift is None and sizes.less(0, count % 2):
+            raise ValueError(
+                f"Pole takes its cells from half a turn away, so axis {self.along} needs an even "
+                f"size, but has {count} cells"
+            )
+
+    def _turned(self, lib: Adapter, cells: Array) -> Array:
+        """The cells in their places along the other axis. A second turn undoes the first."""
+        count = lib.shape(cells)[self.along]
+        if lib.sizes.any_zero(lib.shape(cells)):
+            return cells
+        if self.shift is not None:
+            cells = lib.xp.flip(cells, axis=self.along)
+        skip = count // 2 if self.shift is None else -self.shift % lib.sizes.larger(count, 1)
+        return WRAP.border(lib, cells, Span(self.along, count, 1, skip, count, count, WRAP, None))
+
+    def _signed(self, lib: Adapter, cells: Array, sign: Any) -> Array:
+        return cells
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+        return self._signed(lib, self._turned(lib, self.mirror.border(lib, x, span)), value)
+
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+        return self.mirror.adjoint(lib, self._turned(lib, self._signed(lib, grad, value)), span)
+
+
+class AcrossWithSign(Across):
+    """Its value says which cells change their sign, as a vector's components do."""
+
+    takes_value = True
+
+    @property
+    def value_name(self) -> str:
+        return f"{self.label}'s sign"
+
+    def check_dtype(self, dtype: Dtype) -> None:
+        if dtype.kind not in SUMMABLE:
+            raise TypeError(f"{self.value_name} must be 1 for {dtype.name}, which has no sign")
+
+    def _signed(self, lib: Adapter, cells: Array, sign: Any) -> Array:
+        # A product would turn a complex infinity into NaN, and let an optimiser train the sign.
+        cells, sign = computable(lib, cells), computable(lib, sign)
+        sign = lib.xp.real(sign) if lib.dtype(sign).kind == "complex" else sign
+        return lib.xp.where(sign < 0, -cells, cells)
