@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from . import compat, widths
     from ._adjoint import pad_adjoint
     from ._boundaries import Constant, Dirichlet, Neumann, Robin
+    from ._containers import register
     from ._conv import conv
     from ._correlate import correlate
     from ._halo import fill_halo
@@ -27,7 +28,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Boundary", "Constant", "Dirichlet", "Fold", "Neumann", "Pole", "Robin", "compat", "conv",
     "correlate", "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to",
-    "padded_shape", "stencil", "unpad", "unpad_stack", "widths", "window",
+    "padded_shape", "register", "stencil", "unpad", "unpad_stack", "widths", "window",
 ]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
@@ -41,6 +42,7 @@ _HOMES = {
     "fill_halo": "_halo",
     "pad_adjoint": "_adjoint",
     "pad_stack": "_stack",
+    "register": "_containers",
     "unpad_stack": "_unstack",
 }
 

@@ -13,15 +13,24 @@ from numbers import Number
 from typing import Any
 
 from . import _targets as targets
-from ._adapters import BY_TYPE, adapter_for, as_lists, compiling, is_cached, is_masked, watcher_of
+from ._adapters import (
+    BY_TYPE,
+    adapter_for,
+    as_lists,
+    compiling,
+    is_cached,
+    is_masked,
+    is_store,
+    watcher_of,
+)
+from ._containers import is_wrapper
 from ._core.adapter import Adapter, Array
-from ._core.plan import Task, planned_as, result_shape, spans
+from ._core.plan import Task, result_shape
 from ._core.planner import Request, make_plan, read_extent
 from ._core.values import arrays_among, is_number
 from ._executors import choose, host, shortcuts
 from ._executors.job import Job, Prepared
 from ._modes.boundary import Boundary
-from ._modes.copying import copies
 from ._request import cast_values, fit_values, read_request, separate
 from ._tracers import divert, is_diverted
 
@@ -92,7 +101,7 @@ def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, 
     return PLANS.keep(key, (plan, {})) if key else (plan, {})
 
 
-def _check_and_choose(
+def check_and_choose(
     lib: Adapter, x: Array, request: Request, given: Any, extent: Any, mode: Any, out: Any, key: Any
 ) -> Prepared:
     """Make every check that is left, and choose the executor. Without a `key`, nothing is kept."""
@@ -132,7 +141,7 @@ def request_for(task: Task, lib: Adapter, x: Array, *arguments: Any) -> tuple[Re
 def prepare(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Prepared:
     """A call, checked and ready, for a function that does more than run it once."""
     request, given, key = request_for(task, lib, x, *arguments)
-    return _check_and_choose(lib, x, request, given, extent, arguments[0], None, key)
+    return check_and_choose(lib, x, request, given, extent, arguments[0], None, key)
 
 
 def _remember(offered: shortcuts.Shortcuts, task: Task, x: Array, *call: Any) -> None:
@@ -168,13 +177,21 @@ def run(
         return _run_diverted(task, x, extent, mode, axis, options, out)
     lib = cached = None if traced else BY_TYPE.get(type(x))
     if lib is None:
+        if is_wrapper(x):
+            return _run_wrapped(task, x, extent, mode, axis, options, out)
+        if task == "window" and not traced and is_store(x):
+            from ._containers.stores import window_of
+
+            return window_of(x, extent, mode, axis, options)
         watched = None if traced or out is not None else watcher_of(x)
         made = watched and _run_watched(task, watched, x, extent, mode, axis, options)
         if made is not None:
             return made
         lib, x = adapter_for(x)
         if is_masked(x):
-            return _run_masked(task, lib, x, out, extent, mode, axis, options)
+            from ._containers.masks import run_masked
+
+            return run_masked(task, lib, x, out, extent, mode, axis, options)
         cached = lib if is_cached(x) else None
     outline, given = separate(mode, axis, options)
     key = (task, lib, x.dtype, x.ndim, outline) if cached else _request_key(task, lib, x, outline)
@@ -185,22 +202,35 @@ def run(
             _remember(offered, task, x, extent, mode, axis, options, out)
             return made
     if (scope := lib.scope(x)) is None and out is None:
-        _, values, program = _check_and_choose(lib, x, request, given, extent, mode, None, key)
+        _, values, program = check_and_choose(lib, x, request, given, extent, mode, None, key)
         return program(x, values)
     with scope or nullcontext():
-        _, values, program = _check_and_choose(lib, x, request, given, extent, mode, out, key)
+        _, values, program = check_and_choose(lib, x, request, given, extent, mode, out, key)
         result = program(x, values, None if out is None else lib.accept(out))
     return result if out is None else out
+
+
+def _function_for(task: Task) -> Any:
+    from . import fill_halo, pad, pad_adjoint, window
+
+    return {"pad": pad, "window": window, "halo": fill_halo, "adjoint": pad_adjoint}[task]
+
+
+def _run_wrapped(
+    task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any
+) -> Any:
+    from ._containers.door import boxed, grown, shrunk, through, unmoved
+
+    locate: Any = {"pad": grown, "window": boxed, "halo": unmoved, "adjoint": shrunk}[task]
+    keywords = {"mode": mode, "axis": axis, **options}
+    return through(_function_for(task), locate, x, extent, out, keywords)
 
 
 def _run_diverted(
     task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any
 ) -> Array:
-    from . import fill_halo, pad, pad_adjoint, window
-
-    functions: Any = {"pad": pad, "window": window, "halo": fill_halo, "adjoint": pad_adjoint}
     given = {name: value for name, value in (("axis", axis), ("out", out)) if value is not None}
-    return divert(functions[task], x, extent, mode, **given, **options)
+    return divert(_function_for(task), x, extent, mode, **given, **options)
 
 
 def _run_watched(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: Any) -> Array | None:
@@ -213,23 +243,3 @@ def _run_watched(task: Task, lib: Adapter, x: Array, extent: Any, *arguments: An
     if task == "halo" or arrays_among(lib, values) or any(isinstance(v, Boundary) for v in values):
         return None
     return lib.memory.as_one_call(x, lambda plain: run(task, plain, extent, *arguments))
-
-
-def _run_masked(task: Task, lib: Adapter, x: Array, out: Any, *arguments: Any) -> Array:
-    """Take the mask off, run the same plan on the data and on the mask, and put it back on."""
-    from ._adapters import masked
-
-    if task == "adjoint":
-        targets.refuse_mask("pad_adjoint")
-    data, mask = masked.split(x)
-    plan, values, program = prepare(task, lib, data, *arguments)
-    for span in spans(plan):
-        if not copies(span.mode):
-            targets.refuse_mask(span.mode.label)
-    if out is not None:
-        targets.checked_out(lib, out, x, result_shape(x.shape, plan))
-    data, unmasked = program(data, values), [False] * len(values)
-    if mask is not None:
-        mask = choose(Job(planned_as(task), lib, mask, plan, unmasked))(mask, unmasked)
-    result = x if task == "halo" else masked.joined(data, mask, x)
-    return result if out is None else targets.store(out, result)

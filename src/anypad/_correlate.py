@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ._adapters import adapter_for, compiling, is_masked
 from ._calls import prepare, recall
+from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
 from ._core.convolution import Convolution, halves
 from ._core.dtypes import INEXACT
@@ -130,6 +131,9 @@ def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, ou
 def _checked(
     array: Any, kernel: Any, mode: Any, axis: Any, odd: Any, out: Any, options: Any
 ) -> Any:
+    if is_wrapper(array):
+        keywords = {"mode": mode, "axis": axis, "odd": odd, **options}
+        return door.filtered(correlate, array, kernel, out, keywords)
     odd, (lib, x) = choice("odd", odd, "before", "after"), adapter_for(array)
     if is_masked(x):
         refuse_mask("correlate")

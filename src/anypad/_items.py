@@ -104,7 +104,8 @@ def read_items(items: Items, out: Any = None) -> tuple[Adapter, list[Array]]:
     found = [_converted(index, item) for index, item in enumerate(items)]
     lib, first = found[0]
     for index, (own, x) in enumerate(found):
-        if own is not lib or (type(x) is not type(first) and is_masked(x) != is_masked(first)):
+        alike = type(x) is type(first) and lib.chunks is None
+        if own is not lib or (not alike and is_masked(x) != is_masked(first)):
             _refuse(TypeError, index, "library", kind_name(own, x), 0, kind_name(lib, first))
     arrays, home, placed = [x for _, x in found], None, 0
     if not all(map(lib.owns, items)):

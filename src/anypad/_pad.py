@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ._adapters import adapter_for, is_masked
 from ._calls import prepare, run
+from ._containers import door, is_wrapper
 from ._core.adapter import Array
 from ._core.grammar import Axes, Widths, chosen_axes
 from ._core.plan import Task, result_shape, widths_of
@@ -21,6 +22,9 @@ def _by_function(
 ) -> Array:
     if is_diverted(array, pad_width, axis, keywords, out):
         return divert(pad, array, pad_width, function, axis=axis, out=out, **keywords)
+    if is_wrapper(array):
+        arguments = {"mode": function, "axis": axis, **keywords}
+        return door.through(pad, door.grown, array, pad_width, out, arguments)
     lib, x = adapter_for(array)
     if is_masked(x):
         refuse_mask("a function as mode")

@@ -1,14 +1,16 @@
 """`pad_to`."""
 
+from functools import partial
 from typing import Any
 
 from ._adapters import adapter_for, compiling
 from ._calls import Cache, is_literal, run, spelling
+from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
 from ._core.fitting import Fit, Larger, Odd, Side, read_fit
 from ._core.grammar import Axes, Pair
 from ._core.plan import Task
-from ._core.sizes import Shape
+from ._core.sizes import INTEGERS, Shape
 from ._modes import is_function
 from ._pad import pad
 from ._tracers import public
@@ -39,6 +41,13 @@ def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
 
 def _bounds(shape: Shape, widths: dict[int, Pair]) -> dict[int, Pair]:
     return {axis: (-before, shape[axis] + after) for axis, (before, after) in widths.items()}
+
+
+def _located(sizing: dict[str, Any], size: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
+    """The bounds of a call's result."""
+    words = sizing["side"], sizing["odd"], sizing["larger"]
+    fit = read_fit(INTEGERS, len(shape), size, sizing["multiple"], axis, *words)
+    return _bounds(shape, fit.widths(INTEGERS, shape, fit.target(INTEGERS, shape)))
 
 
 def fitted(
@@ -112,6 +121,10 @@ def pad_to(
     -------
     A new array with the input's library, dtype and device, or `out`.
     """
+    if is_wrapper(array):
+        sizing = {"multiple": multiple, "axis": axis, "side": side, "odd": odd, "larger": larger}
+        keywords = {"mode": mode, **sizing, **options}
+        return door.through(pad_to, partial(_located, sizing), array, size, out, keywords)  # type: ignore[no-any-return]
     lib, x = adapter_for(array)
     fit = fit_for(lib, x, (size, multiple, axis, side, odd, larger))
     shape = known_shape(lib, x, fit.axes)

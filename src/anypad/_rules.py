@@ -133,4 +133,4 @@ class BuiltIn(Boundary):
         return hash(self._state())
 
     def _state(self) -> Any:
-        return _identity(tuple({**vars(self), **self._leaves()}.values()))
+        return _identity(tuple({**attributes(self), **self._leaves()}.values()))

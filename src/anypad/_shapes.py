@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from typing import Any, Literal
 
 from ._adapters import adapter_for, sizes_for
+from ._containers import door, is_wrapper
 from ._core.dtypes import DTYPES
 from ._core.grammar import Axes, Widths, positive, read_shape, read_widths, show
 from ._core.planner import check_size, inner_shape
@@ -111,6 +112,8 @@ def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -
     >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
     array([1, 2, 3])
     """
+    if is_wrapper(array):
+        return door.through(unpad, door.shrunk, array, pad_width, None, {"axis": axis})  # type: ignore[no-any-return]
     lib, x = adapter_for(array)
     widths = read_widths(lib.sizes, pad_width, axis, len(x.shape))
     shape = inner_shape(lib.sizes, lib.shape(x), widths)

@@ -163,7 +163,7 @@ def _joined(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Array:
     if is_masked(items[0]):
         from ._adapters import masked
 
-        return masked.stacked(padded)
+        return masked.stacked(lib, padded)
     return lib.stack(padded)
 
 
@@ -178,7 +178,7 @@ def _checked_out(lib: Adapter, items: Items, out: Any, shape: Shape) -> Array:
 def _by_best_way(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch:
     """A batch, which may be `out`, and its mask if that came with it."""
     x, memory, fit, out = items[0], lib.memory, how.fit, how.out
-    if is_function(how.mode):
+    if is_function(how.mode) or is_masked(x):
         return _joined(lib, items, how, target), None
     request, given, _ = request_for("pad", lib, x, how.mode, fit.axes, how.options)
     values = cast_values(lib, x, request, given)
@@ -188,7 +188,7 @@ def _by_best_way(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Ba
         if any_width and all(map(lib.compiler.is_eager, items)):
             return _in_few_programs(lib, items, how, target), None
     arrays = [*items, *arrays_among(lib, values)]
-    if memory is None or not memory.place(x) or is_masked(x) or not all(map(memory.place, arrays)):
+    if memory is None or not memory.place(x) or not all(map(memory.place, arrays)):
         return _joined(lib, items, how, target), None
     # A user's rule may hold parameters, which only its borders will show.
     if memory.tracked(*arrays) or any(isinstance(mode, UsersRule) for mode in modes):

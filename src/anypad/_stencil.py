@@ -6,6 +6,7 @@ from typing import Any
 
 from ._adapters import adapter_for, is_masked
 from ._calls import prepare
+from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
 from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths, show
@@ -58,15 +59,26 @@ def _results(
         yield box, result
 
 
+def _unmasked(x: Array) -> Array:
+    if not is_masked(x):
+        return x
+    from ._adapters import masked
+
+    return masked.split(x)[0]
+
+
 def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, options: Any) -> Any:
     if is_diverted(array, pad_width, mode, axis, out, options):  # The tracer follows fn alone.
         result = fn(pad(array, pad_width, mode, axis=axis, **options))
         return result if out is None else out.copy_(result)
+    if is_wrapper(array):
+        keywords = {"mode": mode, "axis": axis, **options}
+        return door.stenciled(stencil, fn, array, pad_width, out, keywords)
     lib, x = adapter_for(array)
     whole = is_function(mode) or is_masked(x)  # Only `pad` itself can make such an array.
     with lib.scope(x) or nullcontext():
         how = ("constant", axis, {}) if whole else (mode, axis, options)
-        plan, values, program = prepare("pad", lib, lib.accept(x), pad_width, *how)
+        plan, values, program = prepare("pad", lib, _unmasked(x), pad_width, *how)
         halos = {one.axis: sum(widths_of(plan, one.axis)) for one in plan}
         target = None if out is None else checked_out(lib, out, x, lib.shape(x))
         apply = _checked(lib if lib.chunks is None else lib.chunks.adapter, fn, halos)

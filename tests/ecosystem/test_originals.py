@@ -155,18 +155,9 @@ def test_ghost_cells_equal_py_pdes():
         assert_same(padded[faces], field._data_full[faces], False)
 
 
-def test_containers_become_arrays_or_are_refused_by_name():
+def test_host_array_likes_become_arrays():
     import pandas
     import PIL.Image
-    import pint
-    import xarray
 
     assert anypad.pad(pandas.Series([1, 2], ["units", "b"]), 1).tolist() == [0, 1, 2, 0]
     assert anypad.pad(PIL.Image.new("RGB", (3, 2)), 1, axis=(0, 1)).shape == (4, 5, 3)
-    for container, message in [
-        (xarray.DataArray([1, 2]), "DataArray: its labels"),
-        (pint.Quantity(np.ones(2), "m"), "Quantity: its units"),
-        (scipy.sparse.eye_array(2), "dia_array: its sparse storage"),
-    ]:
-        with pytest.raises(TypeError, match=message):
-            anypad.pad(container, 1)

@@ -98,9 +98,37 @@ def test_an_array_larger_than_the_workers_memory(tmp_path):
         assert (slope == 2).all().compute()
 
 
-def test_masked_chunks_are_refused():
-    with pytest.raises(TypeError, match="MaskedArray chunks"):
-        anypad.pad(da.ma.masked_greater(da.from_array(HOST), 1), 0)
+def test_masked_chunks_stay_lazy():
+    with dask.config.set(scheduler=refuse):
+        x = da.ma.masked_greater(da.from_array(HOST, 10), 1)
+        result = anypad.pad(x, 1, constant_values=np.ma.masked)
+    assert result.compute().count() == (HOST <= 1).sum()
+
+
+@pytest.mark.parametrize("mode", ["constant", "wrap", "mean", anypad.Dirichlet(1)], ids=str)
+def test_an_axis_of_one_chunk_stays_one_after_a_thin_border(mode):
+    x, widths = da.from_array(HOST, chunks=(10, -1)), {0: 1, 1: (2, 3)}
+    padded = anypad.pad(x, widths, mode)
+    assert padded.chunks == ((1, 10, 10, 10, 10, 1), (65,))
+    sums = da.apply_gufunc(lambda row: row.sum(-1), "(i)->()", padded, output_dtypes="float32")
+    assert_same(sums.compute(), anypad.pad(HOST, widths, mode).sum(-1), False)
+    for result in [
+        anypad.window(x, (-2, 9), mode),
+        anypad.fill_halo(x, widths, mode),
+        anypad.pad_adjoint(x, widths, mode),
+        anypad.pad_to(x, 64, mode, axis=1),
+    ]:
+        assert len(result.chunks[1]) == 1
+
+
+def test_a_wide_border_is_not_joined_into_one_huge_chunk():
+    assert anypad.pad(da.ones(10**6, chunks=-1), 10**7, "wrap").chunksize == (10**6,)
+
+
+def test_extrapolate_continues_dates():
+    days = np.array([3, 5, 6], "M8[D]")
+    result = anypad.pad(da.from_array(days, 2), 2, "extrapolate").compute()
+    assert_same(result, np.array([-1, 1, 3, 5, 6, 7, 8], "M8[D]"))
 
 
 def test_a_batch_is_lazy_and_its_chunks_do_not_multiply():

@@ -1,4 +1,4 @@
-"""What only NumPy has: other dtypes, masks, subclasses, layouts and files."""
+"""What only NumPy has: other dtypes, subclasses, layouts and files."""
 
 import importlib.util
 import os
@@ -94,28 +94,14 @@ def test_an_unknown_librarys_tensor_is_refused_by_name():
         anypad.pad(Tensor(), 1)
 
 
-def test_a_masked_array_keeps_its_mask():
-    x = np.ma.array([1, 2, 3], mask=[1, 0, 0], fill_value=77)
-    result = anypad.pad(x, 2, ("edge", "constant"), constant_values=5)
-    assert result.tolist() == [None, None, None, 2, 3, 5, 5]
-    assert result.fill_value == 77
-    assert anypad.window(x, (2, 5), "wrap").tolist() == [3, None, 2]
-    assert anypad.unpad(result, 2).tolist() == x.tolist()
-    assert anypad.fill_halo(result, 2, "wrap").tolist() == [2, 3, None, 2, 3, None, 2]
-    assert anypad.stencil(lambda p: p[1:] - p[:-1], x, (0, 1)).tolist() == [None, 1, -3]
-    out = np.ma.zeros(5, int)
-    assert anypad.pad(x, 1, "wrap", out=out).tolist() == [3, None, 2, 3, None]
-
-
-@pytest.mark.parametrize("mode", ["mean", "linear_ramp", "extrapolate", lambda *_: None])
-def test_a_masked_array_refuses_computed_modes(mode):
-    with pytest.raises(ValueError, match="masked array"):
-        anypad.pad(np.ma.array([1.0, 2], mask=[1, 0]), 1, mode)
-
-
-def test_a_masked_fill_is_refused():
-    with pytest.raises(ValueError, match="constant_values is masked"):
-        anypad.pad(np.ma.array([1.0]), 1, constant_values=np.ma.masked)
+@pytest.mark.parametrize("unit", ["M", "D", "ns"])
+def test_extrapolate_continues_dates(unit):
+    counts = np.array([[5, 7, 12], [-3, 0, 1]]) + (2**60 if unit == "ns" else 0)
+    x, expected = counts.astype(f"M8[{unit}]"), anypad.pad(counts, (2, 3), "extrapolate")
+    assert_same(anypad.pad(x, (2, 3), "extrapolate"), expected.astype(x.dtype))
+    assert_same(anypad.window(x, {1: (4, 6)}, "extrapolate"), expected[2:4, 6:].astype(x.dtype))
+    x[0, 0] = "NaT"
+    assert np.isnat(anypad.pad(x[0], 1, "extrapolate")).tolist() == [1, 1, 0, 0, 0]
 
 
 def test_a_buffer_must_be_writable_on_every_call():
@@ -209,8 +195,6 @@ def test_a_mask_is_never_dropped():
         with pytest.raises(ValueError, match=f"{name} is masked"):
             call()
     assert_same(anypad.conv(x, np.ma.array(masked.data)), anypad.conv(x, masked.data))
-    with pytest.raises(ValueError, match=r"^Dirichlet has no meaning for a masked array"):
-        anypad.fill_halo(np.ma.array(x), {2: 1}, anypad.Dirichlet(1))
 
 
 @pytest.mark.parametrize("mode", oracle.MODES)

@@ -170,6 +170,9 @@ CALLS = {
     "Dirichlet": lambda x: anypad.pad(x, 1, {2: Dirichlet(FILL), 3: "wrap"}, axis=(2, 3)),
     "Neumann": lambda x: anypad.pad(x, {3: 1}, Neumann(x.sum(), spacing=0.5, centering="node")),
     "Robin": lambda x: anypad.pad(x, {3: 1}, (Robin(2, 1j.imag, [[[5]]]), Weighted(2))),
+    "Robin, traced": lambda x: anypad.pad(x, {3: 1}, Robin(x.max(), 1, 0, spacing=x.abs().sum())),
+    "Pole": lambda x: anypad.pad(torch.cat([x, -x]), {2: 1}, anypad.Pole(0, sign=x.max() * 0 - 1)),
+    "Fold": lambda x: anypad.pad(x, {3: 1}, anypad.Fold(2, shift=1, sign=[-1])),
     "Boundary": lambda x: anypad.pad(x, {3: 1}, (Weighted(x.mean()), Slotted(x.max()))),
     "window": lambda x: anypad.window(x, {2: range(-2, 3), 3: (1, x.shape[3] + 2)}, "wrap"),
     "fill_halo": lambda x: anypad.fill_halo(x + 1, 1, "edge", axis=-1),
@@ -202,7 +205,8 @@ CALLS = {
 
 
 def test_every_public_name_is_among_the_traced_calls():
-    assert set(CALLS) >= {*anypad.__all__, *widths.__all__, *compat.__all__} - {"widths", "compat"}
+    names = {*anypad.__all__, *widths.__all__, *compat.__all__}
+    assert set(CALLS) >= names - {"widths", "compat", "register"}
 
 
 @pytest.mark.parametrize("name", CALLS)

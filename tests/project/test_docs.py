@@ -13,7 +13,7 @@ from ..documents import PAGES, ROOT, code_blocks
 
 MODULES = ["", "._pad", "._shapes", "._halo", "._adjoint", "._window", "._stencil", "._conv"]
 MODULES += ["._correlate", "._boundaries", "._modes.boundary", ".widths", ".compat", ".nn"]
-MODULES += ["._pad_to", "._stack", "._unstack"]
+MODULES += ["._pad_to", "._stack", "._unstack", "._poles", "._containers"]
 
 
 def run_session(text, names, title):

@@ -27,6 +27,7 @@ BELOW = {
     "_adapters": {"_core", "_adapters"},
 }
 LIBRARIES = {"numpy", "torch", "jax", "cupy", "tensorflow", "dask", "mlx", "array_api_compat"}
+CONTAINERS = {"xarray", "pandas", "pint", "astropy", "zarr", "h5py"}
 
 
 def python(code, **keywords):
@@ -43,7 +44,7 @@ def test_imports_go_one_way(path):
             assert parts[0] not in BELOW or target[0] in BELOW[parts[0]], f"line {node.lineno}"
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
-            assert name != "anypad"
+            assert name not in {"anypad", *CONTAINERS}
             assert parts[0] not in BELOW.keys() - {"_adapters"} or name in sys.stdlib_module_names
 
 

@@ -44,7 +44,10 @@ SIGNATURES = {
         "Dirichlet": "value=0, *, centering='cell'",
         "Neumann": "gradient=0, *, spacing=1, centering='cell'",
         "Robin": "a, b, value, *, spacing=1, centering='cell'",
+        "Pole": "along, *, sign=1, centering='cell'",
+        "Fold": "along, *, sign=1, shift=0, centering='cell'",
         "Boundary": "",
+        "register": "kind, *, unwrap=None, namespace=None",
     },
     anypad.widths: {
         "to_size": "shape, size, *, axis=None, side='after', odd='after'",

@@ -12,6 +12,8 @@ from typing import Any
 from .._core.adapter import RAGGED, Adapter, Array
 from .._core.grammar import is_listed
 from .._core.sizes import INTEGERS, Sizes
+from .refusals import FOREIGN, attribute_names, check_plain, refusal
+from .registry import Entry, entry_for
 from .versions import require_recent
 
 # The array types whose calls may be cached. `adapter_for` fills it, outside any compiler.
@@ -25,14 +27,7 @@ _ARRAYS = [
     ("mlx.core", "array", "mlx"),
     ("dask.array", "Array", "dask"),
 ]
-_MEANINGFUL = {
-    "units": "its units would be lost; pad its magnitude",
-    "unit": "its unit would be lost; pad its value",
-    "coords": "its labels would be lost; pad its .data",
-    "nnz": "its sparse storage would be lost; make it dense first",
-}
-# Marks of a tensor whose device, graph or laziness NumPy would lose.
-_FOREIGN = {"__dlpack__", "__cuda_array_interface__", "__dask_graph__", "__torch_function__"}
+LIBRARY_TYPES = [("numpy", "ndarray"), ("torch", "Tensor"), *[entry[:2] for entry in _ARRAYS]]
 
 
 def compiling() -> bool:
@@ -50,19 +45,24 @@ def is_instance(array: object, module: str, name: str) -> bool:
     return isinstance(kind, type) and isinstance(array, kind)
 
 
-def is_masked(array: object) -> bool:
-    return is_instance(array, "numpy.ma", "MaskedArray")
+def is_masked(array: Any) -> bool:
+    """Whether it is one of NumPy's masked arrays, or a Dask array of those."""
+    chunked = type(array).__name__ == "Array" and is_instance(array, "dask.array", "Array")
+    return is_instance(array._meta if chunked else array, "numpy.ma", "MaskedArray")
+
+
+def is_store(array: object) -> bool:
+    """Whether it is an array in a file, which NumPy would read whole."""
+    sliced = all(hasattr(type(array), name) for name in ("chunks", "shape", "__getitem__"))
+    if not sliced or not hasattr(array, "dtype") or is_instance(array, "numpy", "ndarray"):
+        return False
+    return _find(array).name == "NumPy"
 
 
 def as_lists(value: Any) -> Any:
     """A small NumPy array of integers as lists, and anything else as it is."""
     plain = type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
     return value.tolist() if plain and value.dtype.kind in "iu" and 0 < value.size <= 128 else value
-
-
-def _refusal(array: object, reason: str) -> TypeError:
-    kind = type(array)
-    return TypeError(f"cannot pad a {kind.__module__}.{kind.__qualname__}: {reason}")
 
 
 def _load(name: str) -> Adapter:
@@ -78,9 +78,20 @@ def _load(name: str) -> Adapter:
     return ADAPTER
 
 
+def _registered(array: Any, entry: Entry) -> Adapter:
+    if entry.namespace is None:
+        check_plain(array, attribute_names(array))
+        raise refusal(array, "this call takes no container; give the array inside it")
+    from .standard import registered
+
+    return registered(entry.kind, entry.namespace)
+
+
 def _find(array: Any) -> Adapter:
     if type(array) is list and "numpy" in sys.modules:  # A batch may have thousands.
         return _load("numpy")
+    if (entry := entry_for(array)) is not None:
+        return _registered(array, entry)
     if is_instance(array, "torch", "Tensor"):
         return _load("torch")
     for module, name, file in _ARRAYS:
@@ -89,27 +100,26 @@ def _find(array: Any) -> Adapter:
     if "tensorflow" in sys.modules and hasattr(type(array), "__tf_tensor__"):
         return _load("tensorflow")
     if is_instance(array, "tensorflow", "SparseTensor"):
-        raise _refusal(array, _MEANINGFUL["nnz"])
+        raise refusal(array, "its sparse storage would be lost; pad tf.sparse.to_dense(array)")
     if is_instance(array, "tensorflow", "RaggedTensor"):
-        raise _refusal(array, f"it is ragged, and {RAGGED}")
+        raise refusal(array, f"it is ragged, and {RAGGED}")
     if isinstance(array, type):
         raise TypeError(f"cannot pad the class {array.__name__}; give an array")
-    # Attributes are looked up where a label or a field of the same name cannot answer.
-    names = set(dir(type(array))) | set(getattr(array, "__dict__", ()))
-    for name, reason in _MEANINGFUL.items():
-        if name in names:
-            raise _refusal(array, reason)
+    check_plain(array, names := attribute_names(array))
     if not is_instance(array, "numpy", "ndarray") and not is_instance(array, "numpy", "generic"):
         if "__array_namespace__" in names:
             from .standard import standard
 
             return standard(array)
-        if names & _FOREIGN:
-            raise _refusal(array, "its library is not supported; convert it to one that is")
+        if names & FOREIGN:
+            raise refusal(
+                array,
+                "its library is not supported; convert it to one that is, or see anypad.register",
+            )
     try:
         return _load("numpy")
     except ImportError as error:
-        raise _refusal(array, "it would become a NumPy array, and NumPy is missing") from error
+        raise refusal(array, "it would become a NumPy array, and NumPy is missing") from error
 
 
 def adapter_for(array: Any) -> tuple[Adapter, Array]:

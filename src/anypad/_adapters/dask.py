@@ -11,7 +11,7 @@ import numpy as np
 from .._core.adapter import Adapter, Array, namespace
 from .._core.dtypes import Dtype
 from .._core.plan import widths_of
-from .._core.sizes import Size, Sizes, resized
+from .._core.sizes import Shape, Size, Sizes, resized
 from .numpy import ADAPTER as NUMPY
 
 _SMALL_CHUNK = 1 << 20  # bytes; a short axis is no reason to cut a wide border finer than this
@@ -88,7 +88,7 @@ class DaskChunks:
             smallest = dict(zip(spec.axes, spec.reaches, strict=True))
             with np.errstate(all="ignore"):
                 ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)
-                meta = function(ones)
+                meta = function(np.ma.array(ones) if np.ma.isMaskedArray(meta) else ones)
         whole = [a if a is None else a.rechunk(-1).to_delayed().item() for a in operands]
         return tiles.map_blocks(function, *whole, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
 
@@ -96,7 +96,7 @@ class DaskChunks:
 class DaskAdapter(Adapter):
     name = "Dask"
     sizes = DaskSizes()
-    chunks = DaskChunks()
+    chunks: DaskChunks = DaskChunks()
     mutable = False
     lazy = True
     xp = namespace(
@@ -115,8 +115,8 @@ class DaskAdapter(Adapter):
     def accept(self, array: Any) -> Array:
         if type(array._meta) is not np.ndarray:
             raise TypeError(
-                f"cannot pad a Dask array of {type(array._meta).__name__} chunks; convert them to "
-                "plain NumPy arrays, and pad a mask on its own"
+                f"cannot use a Dask array of {type(array._meta).__name__} chunks here; convert "
+                "them to plain NumPy arrays with its .map_blocks"
             )
         return array
 
@@ -149,6 +149,12 @@ class DaskAdapter(Adapter):
             return cells if cells.shape == shape else da.broadcast_to(cells, shape, chunks)
         first = self.cut(x, axis, 0, 1)  # Its chunks tell the sizes that are unknown now.
         return da.map_blocks(_spread, cells, first, axis, length, chunks=chunks, meta=x._meta)
+
+    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+        """An axis that was one chunk stays one, as a gufunc needs, unless it has grown much."""
+        single = [i for i in range(like.ndim) if len(like.chunks[i]) == 1 < len(result.chunks[i])]
+        thin = [i for i in single if shape[i] <= like.shape[i] + self.chunks.piece_length(like, i)]
+        return result.rechunk(dict.fromkeys(thin, -1)) if thin else result
 
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
         keys = [] if key is None else [key]

@@ -56,7 +56,28 @@ class StandardAdapter(Adapter):
         return xp.reshape(xp.take(xp.reshape(x, (-1,)), index, axis=0), x.shape)
 
 
+class RegisteredAdapter(StandardAdapter):
+    """For a class whose arrays do not name their namespace."""
+
+    def __init__(self, kind: type, xp: Any) -> None:
+        self.name, self.xp, self.mutable = kind.__name__, xp, hasattr(kind, "__setitem__")
+        self.kind = kind
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, self.kind)
+
+    def device(self, x: Array) -> Any:
+        return getattr(x, "device", None)
+
+
+_REGISTERED: dict[type, Adapter] = {}
 _adapter = lru_cache(maxsize=32)(StandardAdapter)
+
+
+def registered(kind: type, xp: Any) -> Adapter:
+    if kind not in _REGISTERED or _REGISTERED[kind].xp is not xp:
+        _REGISTERED[kind] = RegisteredAdapter(kind, xp)
+    return _REGISTERED[kind]
 
 
 def standard(array: Array) -> Adapter:

@@ -93,8 +93,10 @@ class TorchAdapter(Adapter):
         if array.is_nested:
             raise TypeError(f"cannot pad a nested torch.Tensor: {RAGGED}")
         if array.layout != torch.strided or array.is_quantized:
-            kind = "quantized" if array.is_quantized else "sparse"
-            raise TypeError(f"cannot pad a {kind} torch.Tensor; make it an ordinary one first")
+            kind, way = (
+                ("quantized", "dequantize") if array.is_quantized else ("sparse", "to_dense")
+            )
+            raise TypeError(f"cannot pad a {kind} torch.Tensor; pad its .{way}()")
         return array
 
     def signature(self, x: Array) -> Hashable | None:

@@ -1,0 +1,147 @@
+"""The quantities of pint and astropy: values are converted to the array's unit."""
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from functools import reduce
+from operator import mul
+from typing import Any
+
+from .._adapters.refusals import check_plain
+from .._core.adapter import Array
+from .._core.grammar import show
+from .._core.values import is_number
+from . import is_wrapper
+from .wrapper import Wrapper
+
+
+def _needs_no_unit(value: Any) -> bool:
+    """Whether it is a Python or NumPy value that is 0, NaN or infinite throughout."""
+    if type(value).__module__.partition(".")[0] == "numpy":
+        cells = sys.modules["numpy"].ma.filled(value, 0) if hasattr(value, "mask") else value
+        return cells.dtype.kind in "biufc" and not (cells != 0)[abs(cells) < math.inf].any()
+    return (
+        hasattr(value, "conjugate")
+        and not hasattr(value, "shape")
+        and not 0 < abs(value) < math.inf
+    )
+
+
+def _snapped(numbers: Any) -> Any:
+    """0.29 m comes out as 28.999999999999996 cm, which an array of integers would truncate."""
+    error = (numbers.round() if hasattr(numbers, "round") else round(numbers, 0)) - numbers
+    return numbers + error * (abs(error) <= 1e-15 * abs(numbers))
+
+
+class Units(Wrapper, ABC):
+    """`one` is a single quantity like the array. `whole` says that the array holds integers."""
+
+    def __init__(self, kind: type, one: Any, array: Array) -> None:
+        self.kind, self.one, self.whole = kind, one, "int" in str(getattr(array, "dtype", ""))
+
+    @abstractmethod
+    def _split(self, quantity: Any) -> tuple[Any, Any]:
+        """Its numbers and its unit."""
+
+    @abstractmethod
+    def _one_of(self, unit: Any) -> Any:
+        """A single quantity in that unit."""
+
+    @property
+    def _dimensionless(self) -> Any:
+        return self._split(self._one_of(""))[1]
+
+    def _unit_of(self, value: Any) -> Any:
+        return self._split(value)[1] if isinstance(value, self.kind) else self._dimensionless
+
+    def _in(self, unit: Any, name: str, value: Any) -> Any:
+        """A value's numbers in that unit."""
+        if type(value) is tuple:
+            return tuple([self._in(unit, name, entry) for entry in value])
+        given: Any = value
+        if not isinstance(value, self.kind):
+            if not is_wrapper(value) and (unit == self._dimensionless or _needs_no_unit(value)):
+                return value
+            raise ValueError(
+                f"{name} is {show(value)}, but must be a {self.kind.__module__.partition('.')[0]} "
+                f"quantity that converts to '{unit}'; only 0, NaN and infinity need no unit"
+            )
+        if self._unit_of(value) == unit:
+            return self._split(value)[0]
+        try:
+            numbers = self._split(given.to(unit))[0]
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"{name} is {show(value)}, which does not convert to '{unit}'"
+            ) from error
+        return _snapped(numbers) if self.whole else numbers
+
+    def fill(self, name: str, value: Any) -> Any:
+        return self._in(self._unit_of(self.one), name, value)
+
+    def numbers(self, label: str, parts: dict[str, Any]) -> dict[str, Any]:
+        """`a*u`, `b*du/dn` and the value must have one unit, which a sets, or else b."""
+        own, length = self._unit_of(self.one), self._unit_of(parts.get("spacing"))
+        a = parts.get("a", int("gradient" not in parts))
+        if (
+            is_number(a) and a == 0
+        ):  # Only differences count, which for degrees Celsius are kelvins.
+            scale = self._unit_of(parts.get("b")) / length
+            value = scale * self._unit_of(self.one - self.one)
+        else:
+            scale = self._unit_of(a)
+            value = own if scale == self._dimensionless else scale * own
+        units = {"value": value, "gradient": value, "a": scale, "spacing": length}
+        units.update({"b": scale * length, "sign": self._dimensionless})
+        return {
+            name: self._in(units[name], f"{label}'s {name}", part) if name in units else part
+            for name, part in parts.items()
+        }
+
+    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, Wrapper]:
+        units = [self._unit_of(one) for one in kernels if isinstance(one, self.kind)]
+        product = reduce(mul, units, self._unit_of(self.one))
+        made = type(self)(self.kind, self._one_of(product), None) if units else self
+        bare = [self._in(self._unit_of(one), "kernel", one) for one in kernels]
+        return bare, axis, made
+
+    def check_out(self, out: Any) -> None:
+        if (given := self._unit_of(out.one)) != (unit := self._unit_of(self.one)):
+            raise ValueError(f"out is in '{given}'; it must be in the result's unit, '{unit}'")
+
+
+class Pint(Units):
+    def __call__(self, array: Array) -> Any:
+        return type(self.one)(array, self.one.units)
+
+    def _split(self, quantity: Any) -> tuple[Any, Any]:
+        return quantity.magnitude, quantity.units
+
+    def _one_of(self, unit: Any) -> Any:
+        return type(self.one)(1, unit)
+
+
+class Astropy(Units):
+    def __call__(self, array: Array) -> Any:
+        """A view keeps the dtype, and what a subclass adds, such as a longitude's wrap angle."""
+        quantity = array.view(type(self.one))
+        quantity.__array_finalize__(self.one)
+        return quantity
+
+    def _split(self, quantity: Any) -> tuple[Any, Any]:
+        return quantity.value, quantity.unit
+
+    def _one_of(self, unit: Any) -> Any:
+        return self.kind(1, unit)
+
+
+def unwrap_pint(x: Any) -> tuple[Array, Units]:
+    return x.magnitude, Pint(sys.modules["pint"].Quantity, type(x)(1, x.units), x.magnitude)
+
+
+def unwrap_astropy(x: Any) -> tuple[Array, Units]:
+    np = sys.modules["numpy"]
+    check_plain(x, {"unmasked", "filled"} if hasattr(x, "unmasked") else set())
+    one = np.ones(()).view(type(x))
+    one.__array_finalize__(x)
+    return x.view(np.ndarray), Astropy(sys.modules["astropy.units"].Quantity, one, x)

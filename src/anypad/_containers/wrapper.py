@@ -1,0 +1,55 @@
+"""What a container may say about a call."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from .._core.adapter import Array
+from .._core.sizes import Shape
+
+# For the input's shape, the start and the stop of the result on each axis that changes.
+Locate: TypeAlias = Callable[[Shape], dict[int, tuple[int, int]]]
+
+
+class Wrapper:
+    """A `rewrap`, with the hooks that labels and units need. Each is given a caller's argument,
+    and gives the one for the array inside. By default, that is the same."""
+
+    def __init__(self, kind: type, rewrap: Callable[[Array], Any]) -> None:
+        self.kind, self.rewrap = kind, rewrap
+
+    def __call__(self, array: Array) -> Any:
+        return self.rewrap(array)
+
+    def moved(self, array: Array, locate: Locate) -> Any:
+        """Wrap a result that has more or fewer cells."""
+        return self(array)
+
+    def axis(self, name: Any) -> Any:
+        return name
+
+    def fill(self, name: str, value: Any) -> Any:
+        """One of `constant_values` or `end_values`."""
+        return value
+
+    def numbers(self, label: str, parts: dict[str, Any]) -> dict[str, Any]:
+        """The attributes of a built-in rule."""
+        return parts
+
+    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, "Wrapper"]:
+        """The kernels of `correlate` and their axes, and the wrapper of its result."""
+        return kernels, axis, self
+
+    def check_out(self, out: "Wrapper") -> None:
+        """Refuse an `out` of the same kind that would give the result another meaning."""
+
+    def of_pieces(self) -> "Wrapper":
+        """The wrapper of the pieces that a stencil's function gets."""
+        return self
+
+    def lined_up(self, result: Any) -> Any:
+        """What a stencil's function returned, of the same kind, with its axes in order."""
+        return result
+
+    def of_result(self, returned: "Wrapper | None") -> "Wrapper | None":
+        """The wrapper of a stencil's result, from that of what its function returned."""
+        return returned

@@ -1,0 +1,87 @@
+"""`window` reads only what it needs from zarr and h5py."""
+
+import h5py
+import numpy as np
+import pytest
+import zarr
+
+import anypad
+
+from .. import oracle
+from ..calls import RULES, calls, for_each
+from ..conformance.test_window import windows
+from ..matrix import assert_same, sample
+
+
+class Store:
+    """An array in a file, as far as anypad can tell, that counts the cells that are read."""
+
+    chunks = None
+
+    def __init__(self, cells):
+        self.cells, self.dtype, self.count = cells, cells.dtype, 0
+
+    @property
+    def shape(self):
+        return self.cells.shape
+
+    def __getitem__(self, index):
+        self.count += self.cells[index].size
+        return self.cells[index]
+
+
+@pytest.mark.parametrize(
+    "modes", [oracle.COPYING, [*RULES, *[mode for mode in oracle.MODES if mode != "linear_ramp"]]]
+)
+def test_a_window_of_a_store_is_that_of_its_array(modes):
+    @for_each(None, windows(calls(["float64", "int16"], modes, corners=False)), 200)
+    def _(example):
+        call, bounds = example
+        expected = anypad.window(call.x, bounds, call.mode, **call.options)
+        result = anypad.window(Store(call.x), bounds, call.mode, **call.options)
+        assert_same(result, expected, call.copies)
+        assert not np.shares_memory(result, call.x)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "keywords", "count"),
+    [
+        ((40, 48), {}, 64),
+        ((-3, 5), {}, 25),
+        ((-30, -22), {}, 0),
+        ((-3, 5), {"mode": "wrap"}, 64),
+        ((10**9 + 96, 10**9 + 104), {"mode": "wrap"}, 64),
+        ((-50, -42), {"mode": "reflect"}, 64),
+        ((97, 105), {"mode": "edge"}, 9),
+        ((97, 105), {"mode": anypad.Dirichlet(1)}, 25),
+        ((97, 105), {"mode": "reflect", "reflect_type": "odd"}, 36),
+        ((-30, -22), {"mode": "extrapolate"}, 4),
+        ((-3, 5), {"mode": "mean", "stat_length": 7}, 49),
+        ((-3, 5), {"mode": {0: anypad.Pole(1), 1: "wrap"}}, 500),
+        ((40, 48), {"mode": {0: anypad.Pole(1), 1: "wrap"}}, 64),
+    ],
+    ids=str,
+)
+def test_the_cells_that_are_read(bounds, keywords, count):
+    store = Store(sample((100, 100)))
+    expected = anypad.window(store.cells, bounds, **keywords)
+    assert_same(anypad.window(store, bounds, **keywords), expected, False)
+    assert store.count == count
+
+
+@pytest.mark.parametrize("library", ["zarr", "h5py"])
+def test_a_store_far_larger_than_memory(library, tmp_path):
+    layout = {"shape": (10**7, 10**7, 3), "chunks": (16, 16, 3), "dtype": "uint8"}
+    with h5py.File(tmp_path / "big.h5", "w") as file:
+        if library == "zarr":
+            store = zarr.create_array(tmp_path / "big.zarr", **layout)
+        else:
+            store = file.create_dataset("cells", **layout)
+        first, last = sample((4, 4, 3), "uint8"), sample((4, 4, 3), "uint8", 1)
+        store[:4, :4], store[-4:, -4:] = first, last
+        wrapped = anypad.window(store, (-4, 4), "wrap", axis=(0, 1))
+        framed = anypad.window(store, (-1, 4), anypad.Constant([1, 2, 3]), axis=(0, 1))
+    assert type(wrapped) is np.ndarray
+    assert_same(wrapped[4:, 4:], first)
+    assert_same(wrapped[:4, :4], last)
+    assert_same(framed, anypad.pad(first, {0: (1, 0), 1: (1, 0)}, anypad.Constant([1, 2, 3])))
