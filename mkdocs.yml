@@ -26,6 +26,7 @@ nav:
   - Modes: modes.md
   - Sizes and batches: batches.md
   - Boundary conditions: boundaries.md
+  - Containers: containers.md
   - Filters: filters.md
   - Stencils and convolution: stencils.md
   - Migrating: migrating.md

@@ -72,11 +72,12 @@ class Call(NamedTuple):
         backend.check(actual, whole if expected is None else expected, self.copies, scale)
 
 
-def rule_named(draw, name, x, axis, width, along, padded):
+def rule_named(draw, name, x, axis, width, along, padded=None):
     """A rule, or "wrap" if it does not suit. `padded` has other sizes that a value may have."""
 
     def face():
-        sizes = [[1] if i == axis else [1, n, padded.get(i, n)] for i, n in enumerate(x.shape)]
+        longer = padded or {}
+        sizes = [[1] if i == axis else [1, n, longer.get(i, n)] for i, n in enumerate(x.shape)]
         return [draw(st.sampled_from(choices)) for choices in sizes]
 
     def now_and_then(number):
@@ -89,7 +90,7 @@ def rule_named(draw, name, x, axis, width, along, padded):
     if width > x.shape[axis]:
         return "wrap"
     centering = draw(st.sampled_from(["cell", "node"] if width < x.shape[axis] else ["cell"]))
-    if name == "Pole" and along is not None:
+    if name == "Pole" and along not in (None, axis):
         signs = [1, -1, np.where(sample(face(), bool), -1, 1)] if x.dtype.kind in "ifc" else [1]
         how = {"sign": signs[draw(st.integers(0, len(signs) - 1))], "centering": centering}
         if x.shape[along] % 2 == 0 and draw(st.booleans()):
@@ -122,7 +123,7 @@ def calls(draw, dtypes, modes, widest=7, corners=True):
     mode, padded = dict.fromkeys(widths), {}
     # Whether or not a pole puts `along` later, any other axis stays before those above it.
     for axis in sorted(widths):
-        arguments = None if along == axis else along, padded if corners else {}
+        arguments = along, padded if corners else {}
         mode[axis] = tuple(
             rule_named(draw, name, x, axis, width, *arguments) if name in [*RULES, "user"] else name
             for name, width in zip(names[axis], widths[axis], strict=True)

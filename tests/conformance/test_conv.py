@@ -38,6 +38,7 @@ def convolutions(draw, depthwise):
     stride = (1,) * count if depthwise else stride
     x, weight = sample((2, inputs * groups, *sizes)), sample((outputs * groups, inputs, *kernel))
     padding, widths, mode = draw(st.sampled_from(["same", "causal", "widths"])), {}, {}
+    along = draw(st.integers(2, count + 1))
     for axis, n, k, s, d in zip(range(2, 5), sizes, kernel, stride, dilation, strict=False):
         total = max(0, (-(-n // s) - 1) * s + (k - 1) * d + 1 - n)
         widths[axis] = {
@@ -47,7 +48,7 @@ def convolutions(draw, depthwise):
         }[padding]
         names = [draw(st.sampled_from([*oracle.MODES, *RULES, "user"])) for _ in range(2)]
         mode[axis] = tuple(
-            name if name in oracle.MODES else rule_named(draw, name, x, axis, width)
+            name if name in oracle.MODES else rule_named(draw, name, x, axis, width, along)
             for name, width in zip(names, widths[axis], strict=True)
         )
     keywords = {"stride": stride, "dilation": dilation, "groups": groups}

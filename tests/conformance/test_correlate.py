@@ -28,12 +28,12 @@ def filters(draw, dtypes, modes):
     )
     axes = draw(st.lists(st.sampled_from(range(x.ndim)), min_size=1, unique=True))
     counts = [draw(st.sampled_from([3, 1, 2, 4, 8][: 6 - len(axes)])) for _ in axes]
-    widths, mode = {}, {}
+    widths, mode, along = {}, {}, draw(st.sampled_from(range(x.ndim)))
     for axis, count in zip(axes, counts, strict=True):
         widths[axis] = ((count - 1) // 2, count // 2)[:: 1 if odd == "after" else -1]
         names = [draw(st.sampled_from(modes)) for _ in range(2)]
         mode[axis] = tuple(
-            name if name in oracle.MODES else rule_named(draw, name, x, axis, width)
+            name if name in oracle.MODES else rule_named(draw, name, x, axis, width, along)
             for name, width in zip(names, widths[axis], strict=True)
         )
     kernel = sample(counts, x.dtype, 1)

@@ -83,6 +83,10 @@ def test_variables_strings_and_what_is_refused():
     assert anypad.compat.tf_pad(tf.constant(["a"]), [[1, 0]]).numpy().tolist() == [b"", b"a"]
     with pytest.raises(TypeError, match="ragged"):
         anypad.pad(tf.ragged.constant([[1], []]), 1)
+    sparse = tf.sparse.from_dense([1, 0])
+    with pytest.raises(TypeError, match=r"pad tf\.sparse\.to_dense\(array\)"):
+        anypad.pad(sparse, 1)
+    assert anypad.pad(tf.sparse.to_dense(sparse), 1).numpy().tolist() == [0, 1, 0, 0]
     with pytest.raises(ValueError, match="unknown rank"):
         tf.function(lambda x: anypad.pad(x, 1), input_signature=[tf.TensorSpec(None)])(1.0)
 

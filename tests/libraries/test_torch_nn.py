@@ -10,6 +10,7 @@ import torch
 import anypad
 import anypad.nn
 
+from .. import oracle
 from ..calls import Slotted, Weighted
 from ..matrix import sample
 from .test_torch import SIZES, check_compiled, close
@@ -145,6 +146,24 @@ def test_a_parameter_in_a_rule_trains_and_other_tensors_follow(backend):
     assert not torch.allclose(layer(x), before)
     zeros = {"boundary.0": torch.zeros_like(x[0, :, :1, :1])}
     close(torch.func.functional_call(layer, zeros, x), before)
+
+
+def test_a_layer_crosses_the_poles_and_learns_a_coefficient(backend):
+    x, b = backend.array(sample((2, 2, 4, 6))), torch.nn.Parameter(torch.tensor(2.0))
+    signs = torch.tensor([1, -1]).reshape(2, 1, 1)
+    mode = {2: (anypad.Pole(3, sign=signs), anypad.Fold(-1)), 3: anypad.Robin(1, b, 3)}
+    layer = anypad.nn.Conv2d(2, 3, 3, padding=1, padding_mode=mode).to(x.device)
+    padded = anypad.nn.Pad({2: 1, 3: 1}, mode)(x)
+    close(padded, backend.array(oracle.pad(backend.host(x), {2: (1, 1), 3: (1, 1)}, {
+        2: (anypad.Pole(3, sign=signs.numpy()), anypad.Fold(-1)), 3: anypad.Robin(1, 2, 3)
+    })))  # fmt: skip
+    expected = torch.nn.functional.conv2d(padded, layer.weight, layer.bias)
+    (gradient,) = torch.autograd.grad(expected.square().sum(), b)
+    clone = pickle.loads(pickle.dumps(layer))
+    for run in (clone, torch.compile(clone, fullgraph=True, backend="aot_eager")):
+        close(result := run(x), expected)
+        own = clone.get_parameter("boundary.1")
+        close(torch.autograd.grad(result.square().sum(), own)[0], gradient)
 
 
 def test_layers_pickle_and_print():

@@ -15,6 +15,9 @@ def framed(x: Image) -> Image:
     padded = assert_type(anypad.pad(x, widths, "reflect"), Image)
     assert_type(anypad.fill_halo(padded, 1, {0: "wrap", 1: (anypad.Dirichlet(1), "edge")}), Image)
     assert_type(anypad.window(x, (0, 4), "edge"), Image)
+    assert_type(anypad.pad(x, 1, {0: (anypad.Pole(1), anypad.Fold(1, shift=1)), 1: "wrap"}), Image)
+    anypad.pad(x, {"lat": 1}, {"lat": anypad.Pole("lon")})
+    anypad.window(x, {"lat": (0, 4)}, axis="lat")
     assert_type(anypad.compat.torch_pad(x, (1, 1)), Image)
     anypad.pad(x, 1, "replicate")  # type: ignore[arg-type]
     anypad.padd(x, 1)  # type: ignore[attr-defined]

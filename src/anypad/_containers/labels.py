@@ -33,7 +33,7 @@ def _continued(coordinate: Any, bounds: dict[Hashable, Pair]) -> tuple[Any, ...]
     dated = data.size and type(data) is np.ndarray and hasattr(data.flat[0], "year")
     if data.size and (dtype.kind in "iufcmM" or (dated and dtype.name != "category")):
         data = _extrapolated(data, box)
-        data = sys.modules["pandas"].array(data, dtype) if dated and not own else data
+        data = sys.modules["pandas"].Index(data, dtype) if dated and not own else data
     else:
         data = window(data.astype(object), box, constant_values=math.nan)
     return coordinate.dims, data, coordinate.attrs
