@@ -11,9 +11,10 @@ from typing import Any, Literal
 from ._adapters import adapter_for, compiling
 from ._calls import run
 from ._core.adapter import Array
+from ._core.dtypes import DTYPES
 from ._core.grammar import axis_index, choice, is_listed, positive
 from ._core.mode import Mode
-from ._core.values import is_number, python_number
+from ._core.values import checked_lists, is_number, python_number
 from ._modes.boundary import FIELDS, SIDES, Boundary, Side, attributes, rule_with
 
 Centering = Literal["cell", "node"]
@@ -33,8 +34,11 @@ def number_or_array(name: str, value: Any) -> Any:
     numpy = type(value).__module__ == "numpy"
     if is_number(value) or (numpy and not value.ndim and not compiling()):
         return python_number(name, value)
-    kept = is_listed(value) or hasattr(value, "shape") or hasattr(value, "units")
-    return frozen(value) if kept else python_number(name, value)
+    if is_listed(value):
+        checked_lists(name, value, DTYPES["complex128"])
+        return frozen(value)
+    kept = not isinstance(value, type) and (hasattr(value, "shape") or hasattr(value, "units"))
+    return value if kept else python_number(name, value)
 
 
 def is_readable(value: Any) -> bool:

@@ -58,6 +58,7 @@ WITHOUT_ARRAYS = [
     (anypad.padded_shape, {"shape": (2, 3), "pad_width": 1, "axis": None}),
     (anypad.Neumann, {"gradient": 0, "spacing": 1, "centering": "cell"}),
     (anypad.Robin, {"a": 1, "b": 1, "value": 0}),
+    (anypad.Fold, {"along": 1, "sign": -1, "shift": 0, "centering": "cell"}),
     (compat.mode_from, {"library": "opencv", "name": 1}),
     (widths.to_size, {"shape": (2, 3), "size": 4, **SIDES}),
     (widths.to_multiple, {"shape": (2, 3), "multiple": 4, **SIDES}),

@@ -94,7 +94,7 @@ def checked_number(name: str, value: Any, dtype: Dtype) -> Any:
     return _real(name, value, dtype)
 
 
-def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int, ...]]:
+def checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int, ...]]:
     """Nested lists of checked numbers, and their shape."""
     if is_number(value):  # torch.compile cannot ask a symbolic one for its attributes.
         return checked_number(name, value, dtype), ()
@@ -104,7 +104,7 @@ def _checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int,
         raise TypeError(f"{name} must be a number or one array, but lists arrays; stack them")
     if not is_listed(value):
         return checked_number(name, value, dtype), ()
-    rows = [_checked_lists(name, row, dtype) for row in value]
+    rows = [checked_lists(name, row, dtype) for row in value]
     inner = rows[0][1] if rows else ()
     if any(row[1] != inner for row in rows):
         raise ValueError(f"{name} has rows of different lengths: {show(value)}")
@@ -138,7 +138,7 @@ def _checked_host_array(name: str, value: Any, dtype: Dtype) -> Any:
             checked_number(name, value[value.imag != 0][0], dtype)
         return result
     if value.dtype.kind not in "biuf" and value.dtype.name not in DTYPES:
-        return _checked_lists(name, value, dtype)[0]
+        return checked_lists(name, value, dtype)[0]
     if value.dtype.kind not in "biu" and value.itemsize < 4:
         value = value.astype("float32")
     extremes = [value.min(), value.max()]
@@ -186,7 +186,7 @@ def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -
             f"{name} is a {type(value).__module__}.{type(value).__name__}; give a Python or NumPy "
             f"value, or an array of the input's library ({lib.name})"
         )
-    checked, shape = _checked_lists(name, value, dtype)
+    checked, shape = checked_lists(name, value, dtype)
     return lib.convert(checked, like) if shape else checked
 
 
