@@ -18,9 +18,8 @@ def stencil_strips(lib: Adapter, x: Array, plan: Plan, halos: dict[int, int]) ->
         return []
     if any(span.mode.outweighs_a_copy(span.size) for span in spans(plan)):
         return []  # Strips overlap, and each corner needs whole borders of the earlier axes.
-    order = memory.order(x)
-    cut = [axis for axis in order if axis in halos and axis not in needed_whole(plan)]
-    least = {axis: settings.STRIP_HALOS * halos[axis] for axis in cut}
+    order, cut = memory.order(x), halos.keys() - needed_whole(plan)
+    least = {axis: settings.STRIP_HALOS * halos[axis] for axis in order if axis in cut}
     if order and order[-1] in least:
         least[order[-1]] = max(least[order[-1]], settings.STRIP_ROW)
     cells = max(settings.STRIP_BYTES * memory.operator_threads() // x.itemsize, 1)
