@@ -6,6 +6,7 @@ from typing import Any
 
 import array_api_strict
 import astropy.table
+import astropy.time
 import astropy.units
 import astropy.utils.masked
 import dask.array
@@ -153,15 +154,19 @@ def test_the_advice_of_a_refusal_works(name):
     np.testing.assert_array_equal(call(eval(f"x{way}", {"x": x, "value": 0})), np.pad(EYE, 1))
 
 
-def test_the_advice_for_collections_dates_and_chunks_works():
+def test_dates_are_not_mistaken_for_units_or_masks():
+    days = pd.date_range("2020-01-02", periods=2)
+    assert anypad.pad(days, 1, "extrapolate")[0] == np.datetime64("2020-01-01")
+    assert anypad.pad(days - days[0], 1, "extrapolate")[0] == np.timedelta64(-1, "D")
+    times = astropy.time.Time(["2020-01-02", "2020-01-03"])
+    assert anypad.pad(times, 1, "wrap")[0] == times[1]
+
+
+def test_the_advice_for_collections_and_chunks_works():
     both = xr.Dataset({"u": ("x", [1, 2])})
     with pytest.raises(TypeError, match="pad each array that it holds"):
         anypad.pad(both, 1)
     assert both.map(anypad.pad, pad_width={"x": 1}).u.values.tolist() == [0, 1, 2, 0]
-    days = pd.date_range("2020-01-02", periods=2)
-    with pytest.raises(TypeError, match=r"pad its \.values"):
-        anypad.pad(days, 1, "extrapolate")
-    assert anypad.pad(days.values, 1, "extrapolate")[0] == np.datetime64("2020-01-01")
     chunked = dask.array.from_array(EYE).map_blocks(scipy.sparse.csr_array)
     with pytest.raises(TypeError, match=r"csr_array chunks.*map_blocks"):
         anypad.pad(chunked, 1)

@@ -16,14 +16,9 @@ from ..matrix import assert_same, sample
 class Store:
     """An array in a file, as far as anypad can tell, that counts the cells that are read."""
 
-    chunks = None
-
     def __init__(self, cells):
-        self.cells, self.dtype, self.count = cells, cells.dtype, 0
-
-    @property
-    def shape(self):
-        return self.cells.shape
+        self.cells, self.count = cells, 0
+        self.shape, self.dtype, self.chunks = cells.shape, cells.dtype, None
 
     def __getitem__(self, index):
         self.count += self.cells[index].size

@@ -60,6 +60,7 @@ def test_the_numbers_of_a_condition_have_their_own_units(q):
         (Neumann(spacing=step), Neumann()),
         (Robin(2, q(1, "m"), q(5, "K"), spacing=step), Robin(2, 1, 5, spacing=0.5)),
         (Robin(0, 1, q(3, "K / m"), spacing=step), Neumann(3, spacing=0.5)),
+        (Robin(np.zeros(1), [1], q(3, "K / m"), spacing=step), Neumann(3, spacing=0.5)),
         (Robin(0, q(2, "W / (m K)"), q(6, "W / m**2"), spacing=step), Neumann(3, spacing=0.5)),
         (
             Robin(q(2, "W / (m**2 K)"), q(1, "W / (m K)"), q(5e3, "mW / m**2"), spacing=step),
@@ -74,6 +75,19 @@ def test_degrees_celsius_convert_with_their_offset_and_gradients_without():
     slope = Neumann(PINT.Quantity(3, "K / m"), spacing=PINT.Quantity(1, "m"))
     expected = anypad.pad(HOST, {0: 1}, (Dirichlet(10), Neumann(3)))
     check(anypad.pad(x, {0: 1}, (Dirichlet(kelvins), slope)), PINT.Quantity(expected, "degC"))
+    for call in [
+        lambda: anypad.pad(x, 1, Robin(2, 0, kelvins)),
+        lambda: anypad.pad(x, 1, Robin(PINT.Quantity(2, "1 / m"), 0, 0)),
+        lambda: anypad.correlate(x, PINT.Quantity([1, -1], "1 / m")),
+    ]:
+        with pytest.raises(ValueError, match="has an offset; convert the array"):
+            call()
+
+
+def test_a_coefficient_with_a_unit_needs_an_array_with_one(q):
+    for rule in (Neumann(1, spacing=q(500, "m")), Robin(1, q(np.ones(1), "m"), 0)):
+        with pytest.raises(TypeError, match="has a unit, but the array has none"):
+            anypad.pad(HOST, 1, rule)
 
 
 def test_a_function_or_a_kernel_may_change_the_unit(q):
@@ -118,6 +132,7 @@ def test_a_number_without_the_right_unit_is_refused(q):
         ({"constant_values": q(5, "s")}, "does not convert"),
         ({"mode": Constant(np.array([0, 0, 1, 0]))}, "Constant's value is"),
         ({"mode": Neumann(q(1, "m"), spacing=q(1, "s"))}, "Neumann's gradient is"),
+        ({"mode": Neumann(q(1, "m / s"))}, "with a spacing that has no unit"),
         ({"mode": Robin(1, 1, 0, spacing=q(1, "s"))}, "Robin's b is 1"),
         ({"mode": Neumann(spacing=q(-1, "s"))}, "must be positive"),
     ]:

@@ -135,6 +135,8 @@ def test_numbers_and_dates_go_on_by_their_outermost_step(expected):
 def test_integer_labels_do_not_wrap_around():
     x = xr.DataArray([1, 2], {"i": np.array([0, 200], "uint8")})
     assert anypad.pad(x, 1).indexes["i"].tolist() == [-200, 0, 200, 400]
+    lazy = x.assign_coords(j=x.i.variable.to_base_variable()).chunk()
+    assert anypad.pad(lazy, 1).j.values.tolist() == [-200, 0, 200, 400]
 
 
 @pytest.mark.parametrize(
@@ -222,6 +224,12 @@ def test_writing_in_place(tmp_path):
         (lambda x: anypad.pad(x, 1, constant_values=x[0, :2]), TypeError, "anypad.Constant"),
         (lambda x: anypad.pad(x, {0: 1}, Constant(x[0, ::-1])), ValueError, "other labels"),
         (lambda x: anypad.pad(x, {0: 1}, Constant(x[0].rename(lon="y"))), ValueError, "sion 'y'"),
+        (
+            lambda x: anypad.pad(x, 1, {0: "edge", 1: Constant(anypad.pad(x[:, 0], 1)[::-1])}),
+            ValueError,
+            "other labels along 'lat'",
+        ),
+        (lambda x: anypad.window(x, (0, 1), out=x), ValueError, "Unknown option 'out'"),
         (lambda x: anypad.pad(x, 0, out=HOST.copy()), TypeError, "must be a DataArray"),
         (lambda x: anypad.pad(x[:, :3], 0, out=x[:, :3].T.copy()), ValueError, "out has dim"),
         (lambda x: anypad.stencil(lambda p: p[0], x, 0), ValueError, "fn returned dimensions"),

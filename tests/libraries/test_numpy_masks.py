@@ -107,6 +107,8 @@ def test_a_mask_that_has_nowhere_to_go_is_refused(held):
     plain, masked = held(DATA), held(np.ma.array(DATA, mask=MASK))
     with pytest.raises(ValueError, match="constant_values is masked"):
         anypad.pad(plain, 1, constant_values=np.ma.masked)
+    advised = anypad.pad(plain, 1, constant_values=np.ma.filled(np.ma.masked, 0))
+    assert_same(np.asarray(advised), np.pad(DATA, 1))
     with pytest.raises(ValueError, match="Dirichlet's value is masked"):
         anypad.pad(masked, 1, Dirichlet(np.ma.masked))
     with pytest.raises((TypeError, ValueError), match=r"(?i)masked"):

@@ -148,15 +148,20 @@ def test_a_parameter_in_a_rule_trains_and_other_tensors_follow(backend):
     close(torch.func.functional_call(layer, zeros, x), before)
 
 
+@pytest.mark.needs_torch("2.8")
 def test_a_layer_crosses_the_poles_and_learns_a_coefficient(backend):
-    x, b = backend.array(sample((2, 2, 4, 6))), torch.nn.Parameter(torch.tensor(2.0))
-    signs = torch.tensor([1, -1]).reshape(2, 1, 1)
-    mode = {2: (anypad.Pole(3, sign=signs), anypad.Fold(-1)), 3: anypad.Robin(1, b, 3)}
-    layer = anypad.nn.Conv2d(2, 3, 3, padding=1, padding_mode=mode).to(x.device)
-    padded = anypad.nn.Pad({2: 1, 3: 1}, mode)(x)
-    close(padded, backend.array(oracle.pad(backend.host(x), {2: (1, 1), 3: (1, 1)}, {
-        2: (anypad.Pole(3, sign=signs.numpy()), anypad.Fold(-1)), 3: anypad.Robin(1, 2, 3)
-    })))  # fmt: skip
+    def mode(signs, b):
+        return {2: (anypad.Pole(3, sign=signs), anypad.Fold(-1)), 3: anypad.Robin(1, b, 3)}
+
+    host, signs = sample((2, 2, 4, 6)), torch.tensor([1, -1]).reshape(2, 1, 1)
+    x, b, widths = (
+        backend.array(host),
+        torch.nn.Parameter(torch.tensor(2.0)),
+        {2: (1, 1), 3: (1, 1)},
+    )
+    layer = anypad.nn.Conv2d(2, 3, 3, padding=1, padding_mode=mode(signs, b)).to(x.device)
+    padded = anypad.nn.Pad(widths, mode(signs, b))(x)
+    close(padded, backend.array(oracle.pad(host, widths, mode(signs.numpy(), 2))))
     expected = torch.nn.functional.conv2d(padded, layer.weight, layer.bias)
     (gradient,) = torch.autograd.grad(expected.square().sum(), b)
     clone = pickle.loads(pickle.dumps(layer))

@@ -53,10 +53,10 @@ def is_masked(array: Any) -> bool:
 
 def is_store(array: object) -> bool:
     """Whether it is an array in a file, which NumPy would read whole."""
-    sliced = all(hasattr(type(array), name) for name in ("chunks", "shape", "__getitem__"))
-    if not sliced or not hasattr(array, "dtype") or is_instance(array, "numpy", "ndarray"):
+    if not hasattr(array, "chunks") or is_instance(array, "numpy", "ndarray"):
         return False
-    return _find(array).name == "NumPy"
+    sliced = {"chunks", "shape", "dtype", "__getitem__"} <= attribute_names(array)
+    return sliced and _find(array).name == "NumPy"
 
 
 def as_lists(value: Any) -> Any:

@@ -3,7 +3,7 @@
 # An attribute that marks such a container, what would be lost, and the ways to its plain array.
 _MARKS = [
     ("nnz", "its sparse storage", ("toarray()", "todense()")),
-    ("unmasked", "its mask", ("filled(value)",)),
+    ("from_unmasked", "its mask", ("filled(value)",)),
     ("units", "its units", ("magnitude", "value", "data")),
     ("unit", "its unit", ("value", "values", "data")),
     ("data_vars", "its labels", ()),
@@ -24,6 +24,8 @@ def attribute_names(array: object) -> set[str]:
 
 
 def check_plain(array: object, names: set[str]) -> None:
+    if "as_unit" in names:  # pandas's dates call their resolution a unit, and NumPy keeps it.
+        return
     for mark, meaning, ways in _MARKS:
         if mark in names:
             advice = [f"pad its .{way}" for way in ways if way.partition("(")[0] in names]

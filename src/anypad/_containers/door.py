@@ -91,12 +91,12 @@ def _check_out(result: Wrapper | None, out: Wrapper | None, given: Any) -> None:
         result.check_out(out)
 
 
-def _call(function: Any, array: Array, wrapper: Wrapper, out: Any, *rest: Any, **more: Any) -> Any:
+def _call(function: Any, array: Array, wrapper: Wrapper, out: Any, extent: Any, more: Any) -> Any:
     if out is None:
-        return function(array, *rest, **more)
+        return function(array, extent, **more)
     target, around = _opened_if(wrapper, out)
     _check_out(wrapper, around, out)
-    return function(array, *rest, out=target, **more)
+    return function(array, extent, out=target, **more)
 
 
 def through(
@@ -110,7 +110,7 @@ def through(
     """`function(container, extent, out=out, **keywords)`. `locate` says where its result lies."""
     array, wrapper = opened(container)
     extent, keywords = _keyed(wrapper, extent), _keywords(wrapper, keywords)
-    result = _call(function, array, wrapper, out, extent, **keywords)
+    result = _call(function, array, wrapper, out, extent, keywords)
     if out is not None:
         return out
     # A container that gave a copy of its array, as one in a file may, was not written to.
@@ -129,7 +129,7 @@ def filtered(function: Any, container: Any, kernel: Any, out: Any, keywords: Any
     else:
         (kernel,), axis, made = wrapper.kernel([kernel], keywords["axis"])
     keywords = _keywords(wrapper, {**keywords, "axis": axis})
-    result = _call(function, array, made, out, kernel, **keywords)
+    result = _call(function, array, made, out, kernel, keywords)
     return made(result) if out is None else out
 
 

@@ -14,11 +14,18 @@ from .wrapper import Locate, Wrapper
 
 
 def _extrapolated(data: Array, bounds: dict[int, Pair]) -> Array:
-    """Integers keep their dtype unless the new labels lie outside it."""
-    if type(data) is not np.ndarray or data.dtype.kind not in "iu" or data.max() >= 2**63:
+    """Integers become int64, unless the new labels can be seen to fit their own dtype."""
+    readable = type(data) is np.ndarray
+    if data.dtype.kind not in "iu" or (readable and data.max() >= 2**63):
         return window(data, bounds, "extrapolate")
     wide = window(data.astype(np.int64), bounds, "extrapolate")
-    return narrow if ((narrow := wide.astype(data.dtype)) == wide).all() else wide
+    return narrow if readable and ((narrow := wide.astype(data.dtype)) == wide).all() else wide
+
+
+def _holds(index: Any, labels: Any) -> bool:
+    """Whether those labels stand side by side in the index, which may have the padded length."""
+    starts = index.get_indexer_for(labels[:1])
+    return any(i >= 0 and index[i : i + len(labels)].equals(labels) for i in starts)
 
 
 def _continued(coordinate: Any, bounds: dict[Hashable, Pair]) -> tuple[Any, ...]:
@@ -93,8 +100,8 @@ class Labels(Wrapper):
         for dim, size in value.sizes.items():
             if dim not in self.dims:
                 raise ValueError(f"{name} has dimension {dim!r}, but the array has {self.dims}")
-            comparable = dim in own and dim in value.indexes and 1 < size == len(own[dim])
-            if comparable and not own[dim].equals(value.indexes[dim]):
+            comparable = dim in own and dim in value.indexes and 1 < len(own[dim]) <= size
+            if comparable and not _holds(value.indexes[dim], own[dim]):
                 raise ValueError(
                     f"{name} has other labels along {dim!r} than the array; reindex it first"
                 )
@@ -125,7 +132,7 @@ class Labels(Wrapper):
             )
 
     def of_pieces(self) -> Wrapper:
-        """Pieces have no coordinates, by which xarray would undo each shift of a slice."""
+        """Pieces have no coordinates, as xarray would align shifted slices by them."""
         return self._with(coordinates=None)
 
     def lined_up(self, result: Any) -> Any:

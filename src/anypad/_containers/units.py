@@ -17,6 +17,10 @@ from .wrapper import Wrapper
 
 def _needs_no_unit(value: Any) -> bool:
     """Whether it is a Python or NumPy value that is 0, NaN or infinite throughout."""
+    if type(value) is tuple:
+        return all(map(_needs_no_unit, value))
+    if is_wrapper(value):
+        return False
     if type(value).__module__.partition(".")[0] == "numpy":
         cells = sys.modules["numpy"].ma.filled(value, 0) if hasattr(value, "mask") else value
         return cells.dtype.kind in "biufc" and not (cells != 0)[abs(cells) < math.inf].any()
@@ -60,11 +64,12 @@ class Units(Wrapper, ABC):
             return tuple([self._in(unit, name, entry) for entry in value])
         given: Any = value
         if not isinstance(value, self.kind):
-            if not is_wrapper(value) and (unit == self._dimensionless or _needs_no_unit(value)):
+            if _needs_no_unit(value) or (unit == self._dimensionless and not is_wrapper(value)):
                 return value
+            library = self.kind.__module__.partition(".")[0]
             raise ValueError(
-                f"{name} is {show(value)}, but must be a {self.kind.__module__.partition('.')[0]} "
-                f"quantity that converts to '{unit}'; only 0, NaN and infinity need no unit"
+                f"{name} is {show(value)}, but must be one of {library}'s quantities, and convert "
+                f"to '{unit}'; only 0, NaN and infinity need no unit"
             )
         if self._unit_of(value) == unit:
             return self._split(value)[0]
@@ -76,6 +81,14 @@ class Units(Wrapper, ABC):
             ) from error
         return _snapped(numbers) if self.whole else numbers
 
+    def _check_scalable(self, factor: str) -> None:
+        """Twice 10 degrees Celsius is not 20."""
+        if self._unit_of(self.one - self.one) != (own := self._unit_of(self.one)):
+            raise ValueError(
+                f"{factor} cannot multiply an array in '{own}', which has an offset; convert the "
+                "array to an absolute unit, such as kelvin"
+            )
+
     def fill(self, name: str, value: Any) -> Any:
         return self._in(self._unit_of(self.one), name, value)
 
@@ -83,23 +96,28 @@ class Units(Wrapper, ABC):
         """`a*u`, `b*du/dn` and the value must have one unit, which a sets, or else b."""
         own, length = self._unit_of(self.one), self._unit_of(parts.get("spacing"))
         a = parts.get("a", int("gradient" not in parts))
-        if (
-            is_number(a) and a == 0
-        ):  # Only differences count, which for degrees Celsius are kelvins.
+        if _needs_no_unit(a):  # With a at 0, only differences count: kelvins, for degrees Celsius.
             scale = self._unit_of(parts.get("b")) / length
             value = scale * self._unit_of(self.one - self.one)
         else:
+            if not is_number(a) or a != 1:
+                self._check_scalable(f"{label}'s a")
             scale = self._unit_of(a)
             value = own if scale == self._dimensionless else scale * own
         units = {"value": value, "gradient": value, "a": scale, "spacing": length}
         units.update({"b": scale * length, "sign": self._dimensionless})
+        names = {name: f"{label}'s {name}" for name in units}
+        if length == self._dimensionless:
+            names["gradient"] += ", with a spacing that has no unit,"
         return {
-            name: self._in(units[name], f"{label}'s {name}", part) if name in units else part
+            name: self._in(units[name], names[name], part) if name in units else part
             for name, part in parts.items()
         }
 
     def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, Wrapper]:
         units = [self._unit_of(one) for one in kernels if isinstance(one, self.kind)]
+        if units:
+            self._check_scalable("a kernel with a unit")
         product = reduce(mul, units, self._unit_of(self.one))
         made = type(self)(self.kind, self._one_of(product), None) if units else self
         bare = [self._in(self._unit_of(one), "kernel", one) for one in kernels]
@@ -141,7 +159,7 @@ def unwrap_pint(x: Any) -> tuple[Array, Units]:
 
 def unwrap_astropy(x: Any) -> tuple[Array, Units]:
     np = sys.modules["numpy"]
-    check_plain(x, {"unmasked", "filled"} if hasattr(x, "unmasked") else set())
+    check_plain(x, {"from_unmasked", "filled"} if hasattr(x, "from_unmasked") else set())
     one = np.ones(()).view(type(x))
     one.__array_finalize__(x)
     return x.view(np.ndarray), Astropy(sys.modules["astropy.units"].Quantity, one, x)

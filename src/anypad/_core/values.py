@@ -156,7 +156,10 @@ def _checked_host_array(name: str, value: Any, dtype: Dtype) -> Any:
 def refuse_masked(name: str, value: Any) -> None:
     """Refuse a NumPy value with masked cells, where only its data would be used."""
     if hasattr(value, "recordmask") and not isinstance(value, type) and value.recordmask.any():
-        raise ValueError(f"{name} is masked, and its mask would be lost; use its filled()")
+        raise ValueError(
+            f"{name} is masked, and its mask would be lost; use numpy.ma.filled(value, 0). Only a "
+            "constant fill of a masked array may be masked"
+        )
 
 
 def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -> Any:
