@@ -22,5 +22,5 @@ HostValues: TypeAlias = Sequence[Any] | complex  # these become NumPy arrays
 
 _Side: TypeAlias = ModeName | Boundary
 _Sides: TypeAlias = _Side | Sequence[_Side]
-Modes: TypeAlias = _Side | Sequence[_Sides] | Mapping[int, _Sides]
+Modes: TypeAlias = _Side | Sequence[_Sides] | Mapping[Any, _Sides]  # by number or name
 ModeOrFunction: TypeAlias = Modes | Callable[..., Any]

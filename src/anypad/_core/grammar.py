@@ -11,7 +11,7 @@ from .sizes import INTEGERS, Shape, Size, Sizes
 Pair: TypeAlias = tuple[Any, Any]
 # Loose on purpose: any integer-like, any nesting of sequences or arrays, or a dict of those.
 Widths: TypeAlias = Any
-Axes: TypeAlias = int | Sequence[int] | None
+Axes: TypeAlias = int | str | Sequence[int | str] | None  # Only a container has names.
 
 _SINGLE = (int, float, str, bytes, bytearray, UserString, type, Number)
 _MOST_ENTRIES = 512  # two for each axis, in the library that allows the most
