@@ -110,9 +110,11 @@ RULES = ["Constant", "Dirichlet", "Neumann", "Robin", "Pole"]  # "Pole" also dra
 
 
 @st.composite
-def calls(draw, dtypes, modes, widest=7, corners=True):
+def calls(draw, dtypes, modes, widest=7, corners=True, sizes=(1, 2, 3, 4, 5)):
     """With `corners`, a value may have the padded size of an earlier axis."""
-    shape = draw(st.lists(st.integers(1, 5), min_size=1, max_size=3))
+    shape = draw(
+        st.lists(st.integers(0, len(sizes) - 1).map(sizes.__getitem__), min_size=1, max_size=3)
+    )
     x = sample(shape, draw(st.sampled_from(dtypes)), draw(st.integers(0, 9)))
     usable = [m for m in modes if x.dtype != bool or m not in ("antisymmetric", "extrapolate")]
     widths, names, options = {}, {}, {}
@@ -143,10 +145,10 @@ def calls(draw, dtypes, modes, widest=7, corners=True):
     return Call(x, widths, mode, options)
 
 
-def for_each(backend, strategy, count):
+def for_each(backend, strategy, count, **more):
     """Run the decorated function at once, on the backend's share of that many seeded examples."""
     share = backend.effort * (1 if backend.full else 0.4) if backend else 1
-    examples = settings(max_examples=max(int(count * share), 2))
+    examples = settings(max_examples=max(int(count * share), 2), **more)
     return lambda function: examples(given(strategy)(function))()
 
 

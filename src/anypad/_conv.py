@@ -16,7 +16,8 @@ from ._core.grammar import Pair, axis_index, entries, length, positive, positive
 from ._core.plan import spans
 from ._core.sizes import Shape, Sizes
 from ._core.values import as_operand, refuse_masked
-from ._executors.convolve import convolver
+from ._executors import sharded
+from ._executors.convolve import convolver, on_block
 from ._filtering import Borders, by_kernel, padded_by_kernel, suits_depthwise
 from ._modes import is_function, is_plain_zeros
 from ._modes.copying import Fill
@@ -167,7 +168,12 @@ def _convolve(
     if keeps and (convolve := PLANS.get((geometry, outline))):
         return convolve(x, lambda x: run("pad", x, widths, mode, axes, options), *operands)
     plan, values, program = prepared = prepare("pad", lib, x, widths, mode, axes, options)
-    convolve = convolver(lib, geometry.spec, prepared, x)
+    spec = geometry.spec
+    if lib.is_sharded(x):
+        channels = operands[0].shape[0]
+        if found := sharded.for_filter(lib, x, plan, spec, on_block, spec, channels=channels):
+            return found[0].map(found[1], x, values, operands)
+    convolve = convolver(lib, spec, prepared, x)
     # Where every border is a fill, the way to convolve depends on the values that were given.
     if keeps and not (given and all(isinstance(span.mode, Fill) for span in spans(plan))):
         PLANS.keep((geometry, outline), convolve)
@@ -247,7 +253,7 @@ def conv(
         bias = None if bias is None else _operand(lib, dtype, "bias", bias, x)
         shapes = lib.shape(weight), None if bias is None else lib.shape(bias)
         arguments = (*shapes, padding, stride, dilation, groups, channel_axis)
-        if keeps := is_cached(x) and lib.signature(x) is not None:
+        if keeps := is_cached(x) and lib.signature(x) is not None and not lib.is_sharded(x):
             geometry = _kept_geometry(lib, x, arguments)
         else:
             geometry = _read_geometry(lib.sizes, lib.shape(x), *arguments)

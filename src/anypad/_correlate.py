@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, Literal
 
 from ._adapters import adapter_for, compiling, is_masked
 from ._calls import prepare, recall
 from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
-from ._core.convolution import Convolution, halves
+from ._core.convolution import halves, within
 from ._core.dtypes import INEXACT
 from ._core.filters import Filter, halos_of
 from ._core.grammar import Axes, choice, chosen_axes, show
 from ._core.values import as_operand
+from ._executors import sharded
 from ._executors.boxes import slices
 from ._executors.tiles import reader, stencil_strips
 from ._filtering import Borders, Filters, by_kernel, unpadded
@@ -88,17 +90,10 @@ def _read_dense(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[i
     return axes[-count:], (Filter(weights, tuple(axes[-count:]), (1,) * count),)
 
 
-def _on_chunks(lib: Adapter, padded: Array, plan: Any, filters: Filters) -> Array:
-    assert lib.chunks is not None
-    own, halos = lib.chunks.adapter, halos_of(filters)
-    layouts, ones = [one[1:] for one in filters], (1,) * len(halos)
-
-    def apply(chunk: Array, *weights: Array) -> Array:
-        pairs = zip(weights, layouts, strict=True)
-        return unpadded(own, chunk, tuple([Filter(taps, *layout) for taps, layout in pairs]))
-
-    reach = Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)
-    return lib.chunks.map_local(apply, padded, reach, plan, [one.weights for one in filters])
+def _on_block(lib: Adapter, layouts: Any, block: Array, *weights: Array) -> Array:
+    """Filter a chunk or a shard that has its halo. `layouts` are the filters less their weights."""
+    pairs = zip(weights, layouts, strict=True)
+    return unpadded(lib, block, tuple([Filter(taps, *layout) for taps, layout in pairs]))
 
 
 def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array) -> Array:
@@ -118,13 +113,17 @@ def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, ou
                 piece = read({i: (start, stop + halos[i]) for i, (start, stop) in box.items()})
                 unpadded(lib, piece, filters, out[slices(box, x.ndim)])
             return out
-    if whole:
-        padded = pad(x, borders.widths, borders.mode, axis=borders.axis, **borders.options)
+    like, layouts = x, tuple([(one.axes, one.dilation) for one in filters])
+    x = pad(x, borders.widths, borders.mode, axis=borders.axis, **borders.options) if whole else x
+    rest, then = () if whole else plan, (_on_block, layouts)
+    if found := lib.is_sharded(x) and sharded.for_filter(lib, x, rest, within(halos), *then):
+        result = found[0].map(found[1], x, values, weights)
     else:
-        padded = program(x, values)
-    if lib.chunks is not None:
-        return _on_chunks(lib, padded, plan, filters)
-    result = lib.finish(unpadded(lib, padded, filters), x, lib.shape(x))
+        padded = x if whole else program(x, values)
+        if lib.chunks is not None:
+            apply = partial(_on_block, lib.chunks.adapter, layouts)
+            return lib.chunks.map_local(apply, padded, within(halos), plan, weights)
+        result = lib.finish(unpadded(lib, padded, filters), like, lib.shape(like))
     return result if out is None else store(out, result)
 
 

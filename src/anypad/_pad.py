@@ -1,6 +1,7 @@
 """`pad`."""
 
 from contextlib import nullcontext
+from functools import partial
 from types import EllipsisType
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from ._core.adapter import Array
 from ._core.grammar import Axes, Widths, chosen_axes
 from ._core.plan import Task, result_shape, widths_of
 from ._executors.lanes import visit_lanes
+from ._executors.sharded import Blockwise
 from ._modes import is_function
 from ._targets import check_out_dtype, checked_out, refuse_mask, store
 from ._tracers import divert, is_diverted, public_as_it_is
@@ -34,8 +36,12 @@ def _by_function(
         if out is not None:
             check_out_dtype(checked_out(lib, out, x, shape), x)
         widths = {index: widths_of(plan, index) for index in chosen_axes(axis, len(shape))}
-        result = visit_lanes(lib, pad_with(x, zero), function, widths, keywords)
-        result = lib.finish(result, x, shape)
+        visit = partial(visit_lanes, function=function, widths=widths, keywords=keywords)
+        if lib.is_sharded(x) and (shards := lib.shards(x, (), widths, shape)):
+            work, others = Blockwise(task, plan), [i for i in range(len(shape)) if i not in widths]
+            result = shards.map_then(work, x, zero, partial(visit, shards.lib), others)
+        else:
+            result = lib.finish(visit(lib, pad_with(x, zero)), x, shape)
         return result if out is None else store(out, result)
 
 

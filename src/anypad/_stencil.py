@@ -8,9 +8,10 @@ from ._adapters import adapter_for, is_masked
 from ._calls import prepare
 from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
-from ._core.convolution import Convolution
+from ._core.convolution import within
 from ._core.grammar import Axes, Widths, show
 from ._core.plan import widths_of
+from ._executors import sharded
 from ._executors.boxes import Box
 from ._executors.tiles import assemble, reader, stencil_strips
 from ._modes import is_function
@@ -87,12 +88,17 @@ def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, op
             result = assemble(lib, _results(apply, read, halos, strips, target), x, target)
             if result is not None:
                 return result if out is None else out
-        padded = pad(x, pad_width, mode, axis=axis, **options) if whole else program(x, values)
-        if lib.chunks is None:
-            return apply(padded) if out is None else store(out, apply(padded))
-        ones = (1,) * len(plan)
-        reach = Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)
-        return lib.chunks.map_local(apply, padded, reach, plan, ())
+        x = pad(x, pad_width, mode, axis=axis, **options) if whole else x
+        rest = () if whole else plan
+        if found := lib.is_sharded(x) and sharded.for_filter(lib, x, rest, within(halos)):
+            shards, work = found
+            result = shards.map_then(work, x, values, _checked(shards.lib, fn, halos), halos)
+        else:
+            padded = x if whole else program(x, values)
+            if lib.chunks is not None:
+                return lib.chunks.map_local(apply, padded, within(halos), plan, ())
+            result = apply(padded)
+        return result if out is None else store(out, result)
 
 
 @public_as_it_is

@@ -10,7 +10,7 @@ import pytest
 from jax.sharding import NamedSharding, PartitionSpec
 
 import anypad
-from anypad._adapters.jax import _enable_x64
+from anypad._adapters.jax_names import enable_x64
 from anypad._executors.compiled import _compiled
 
 from .. import oracle
@@ -146,54 +146,6 @@ def test_fill_halo_reuses_a_donated_buffer(backend):
     backend.check(result, np.pad(host[1:-1, 1:-1], 1, "wrap"))
 
 
-def sharded(host, spec, kind):
-    mesh = jax.sharding.Mesh(np.reshape(jax.devices("cpu"), (2, 2)), ("a", "b"))
-    if kind == "explicit":
-        pytest.importorskip("jax", minversion="0.6")
-        kinds = (jax.sharding.AxisType.Explicit,) * 2
-        mesh = jax.sharding.Mesh(mesh.devices, mesh.axis_names, axis_types=kinds)
-    return jax.device_put(host, NamedSharding(mesh, PartitionSpec(*spec)))
-
-
-KINDS = pytest.mark.parametrize("kind", ["auto", "explicit"])
-
-
-@KINDS
-@pytest.mark.parametrize("mode", briefly(oracle.MODES))
-def test_sharding_on_unpadded_axes_is_kept_with_no_communication(mode, kind):
-    host, widths = sample((4, 6, 5, 7)), {2: (1, 2), 3: (4, 9)}
-    x = sharded(host, "ab", kind)
-    function = jax.jit(lambda x: anypad.pad(x, widths, mode)).lower(x).compile()
-    result, text = function(x), function.as_text()
-    assert result.sharding.is_equivalent_to(x.sharding, 4)
-    assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
-    assert not [op for op in ("all-gather", "all-reduce", "all-to-all", "collective") if op in text]
-
-
-@KINDS
-@pytest.mark.parametrize("mode", [*briefly(oracle.MODES), anypad.Dirichlet(1)], ids=str)
-def test_a_padded_axis_may_be_sharded(mode, kind):
-    host, widths = sample((4, 6)), {0: (1, 2), 1: (4, 6)}
-    result = anypad.pad(sharded(host, "ab", kind), widths, mode)
-    assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
-
-
-@KINDS
-def test_the_other_functions_take_sharded_arrays(kind):
-    host, weight = sample((4, 2, 6)), sample((3, 2, 3))
-    for function in (
-        lambda x: anypad.fill_halo(x, {2: (1, 2)}, "wrap"),
-        lambda x: anypad.pad_adjoint(x, {2: (1, 2)}, "reflect"),
-        lambda x: anypad.window(x, {2: (-2, 3)}, "reflect"),
-        lambda x: anypad.unpad(x, {2: (1, 2)}),
-        lambda x: anypad.conv(x, weight, mode="wrap"),
-        lambda x: anypad.correlate(x, weight[0], "wrap"),
-        lambda x: anypad.correlate(x, weight, "wrap"),
-    ):
-        result = function(sharded(host, ["a", None, "b"], kind))
-        assert_same(np.asarray(result), function(host.copy()), False, 100)
-
-
 @pytest.mark.parametrize(
     "eager",
     [
@@ -228,9 +180,9 @@ def test_derivatives_of_a_large_filter_do_not_grow_with_it():
 
 def test_64_bit_arrays_keep_their_dtype_once_x64_is_off():
     host = np.array([[[2**40 + 1, 5, -(2**50), 7]]])
-    with _enable_x64(True):
+    with enable_x64(True):
         x = jnp.asarray(host)
-    with _enable_x64(False):
+    with enable_x64(False):
         for function in (
             lambda x: anypad.pad(x, {2: 1}, constant_values=2**41),
             lambda x: anypad.pad(x, {2: 1}, "mean"),

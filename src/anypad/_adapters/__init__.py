@@ -71,11 +71,19 @@ def _load(name: str) -> Adapter:
     # torch.compile can follow an import statement, but not import_module.
     if name == "torch":
         from .torch import ADAPTER
+    elif name == "dtensor":
+        from .dtensor import ADAPTER
     elif name == "numpy":
         from .numpy import ADAPTER  # type: ignore[assignment]
     else:
         return import_module(f".{name}", __name__).ADAPTER  # type: ignore[no-any-return]
     return ADAPTER
+
+
+def _is_dtensor(tensor: Any) -> bool:
+    # For any other tensor, torch.compile must not come to depend on whether that module is loaded.
+    named = any(kind.__name__ == "DTensor" for kind in type(tensor).__mro__)
+    return named and is_instance(tensor, "torch.distributed.tensor", "DTensor")
 
 
 def _registered(array: Any, entry: Entry) -> Adapter:
@@ -93,7 +101,7 @@ def _find(array: Any) -> Adapter:
     if (entry := entry_for(array)) is not None:
         return _registered(array, entry)
     if is_instance(array, "torch", "Tensor"):
-        return _load("torch")
+        return _load("dtensor" if _is_dtensor(array) else "torch")
     for module, name, file in _ARRAYS:
         if is_instance(array, module, name):
             return _load(file)

@@ -1,12 +1,9 @@
 """JAX arrays and tracers."""
 
-import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import jax
@@ -14,58 +11,25 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.custom_derivatives import SymbolicZero
-from jax.sharding import NamedSharding, PartitionSpec
 
 from .._core.adapter import Adapter, Array, Index, namespace
 from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.sizes import Shape, Size, Sizes, resized
 from .._core.values import is_number
+from .jax_convolution import convolved
+from .jax_names import Inconclusive, enable_x64, type_of
+from .jax_shards import (
+    explicit_spec,
+    gathered,
+    known_sharding,
+    may_partition,
+    sharded_like,
+    shards_of,
+)
 
-
-def _moved(*homes: str) -> Any:
-    """Something that JAX has moved between releases, from the newest home that has it."""
-    for home in homes:
-        module, _, name = home.rpartition(".")
-        if find_spec(module) and hasattr(import_module(module), name):
-            return getattr(import_module(module), name)
-    return None
-
-
-_Inconclusive = _moved(*[f"jax.{m}.InconclusiveDimensionOperation" for m in ("errors", "core")])
-_type_of = _moved("jax.typeof", "jax.core.get_aval")
-_enable_x64 = _moved("jax.enable_x64", "jax.experimental.enable_x64")
-_reshard = _moved("jax.sharding.reshard", "jax.experimental.shard.reshard")
 _HUGE = 1 << 30  # bytes
 _NEEDS_X64 = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
-
-
-def _spec(x: Array) -> list[Any]:
-    """The explicit mesh axes that shard each axis of x. It is empty if there are none."""
-    spec = list(_type_of(x).sharding.spec) if _reshard else []
-    return spec if any(spec) else []
-
-
-def _resharded(x: Array, spec: list[Any], like: Array) -> Array:
-    if _spec(x) == (spec if any(spec) else []):
-        return x
-    mesh = (_type_of(like) if isinstance(like, jax.core.Tracer) else like).sharding.mesh
-    return _reshard(x, NamedSharding(mesh, PartitionSpec(*spec)))
-
-
-def _gathered(x: Array, axes: list[int]) -> Array:
-    """x, whole along those axes. A mesh with explicit axes allows no uneven pieces."""
-    return _resharded(x, [None if i in axes else names for i, names in enumerate(_spec(x))], x)
-
-
-def _sharded_like(result: Array, x: Array) -> Array:
-    """The result with x's explicit sharding again, on each axis that it divides."""
-    spec = []
-    for size, names in zip(result.shape, _spec(x), strict=False):
-        listed = (names,) if isinstance(names, str) else names or ()
-        shards = math.prod(_type_of(x).sharding.mesh.shape[name] for name in listed)
-        spec.append(names if size % shards == 0 else None)
-    return _resharded(result, spec, x)
 
 
 def _take(x: Array, index: Array, axis: int) -> Array:
@@ -84,7 +48,7 @@ class JaxSizes(Sizes):
     def less(self, a: Size, b: Size) -> bool:
         try:
             return bool(a < b)
-        except _Inconclusive:  # JAX has no other way to ask.
+        except Inconclusive:  # JAX has no other way to ask.
             return False
 
     def at_least(self, size: Size, least: Size) -> bool:
@@ -97,11 +61,16 @@ class JaxSizes(Sizes):
 class Xla:
     cut = staticmethod(lax.dynamic_slice_in_dim)
     overwrite = staticmethod(lax.dynamic_update_slice)
+    may_partition = staticmethod(may_partition)
+    device_count = staticmethod(jax.device_count)
+
+    def surround(self, x: Array, fill: Array, widths: Any) -> Array:
+        return lax.pad(x, fill, [(*pair, 0) for pair in widths])
 
     def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
         @partial(jax.jit, inline=True)
         def anypad(x: Array, *values: Array) -> Array:
-            result = _sharded_like(function(_gathered(x, axes), list(values)), x)
+            result = sharded_like(function(gathered(x, axes), list(values)), x)
             return ADAPTER.finish(result, x, result.shape)
 
         def program(x: Array, values: list[Any], out: None = None) -> Array:
@@ -116,10 +85,11 @@ class Xla:
 
         return program
 
-    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
+    def bilinear(self, function: Any, *same: Any) -> Callable[[Array, Array], Array]:
         def derivative(given: Any, changes: Any) -> tuple[Array, Array]:
             pairs = [(changes[0], given[1]), (given[0], changes[1])]
-            terms = [same(*pair) for pair in pairs if SymbolicZero not in map(type, pair)]
+            ways = zip(same, pairs, strict=True)
+            terms = [way(*pair) for way, pair in ways if SymbolicZero not in map(type, pair)]
             return product(*given), sum(terms[1:], terms[0])
 
         product: Any = jax.custom_jvp(function)
@@ -152,7 +122,7 @@ class Xla:
         return jax.tree.map(lambda result: ADAPTER.finish(result, x, result.shape), results)
 
     def fuses_gathers(self, x: Array) -> bool:
-        return jax.default_backend() == "cpu" and not _spec(x)
+        return jax.default_backend() == "cpu" and not explicit_spec(x)
 
 
 class JaxAdapter(Adapter):
@@ -173,7 +143,7 @@ class JaxAdapter(Adapter):
     def scope(self, x: Array) -> Any:
         """An array that was made with 64-bit types on would lose them in any operation now."""
         lost = x.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64
-        return _enable_x64(True) if lost else None
+        return enable_x64(True) if lost else None
 
     def signature(self, x: Array) -> Hashable | None:
         return None if isinstance(x, jax.core.Tracer) else (x.shape, x.sharding)
@@ -203,13 +173,13 @@ class JaxAdapter(Adapter):
         return jnp.asarray(value, like.dtype)
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
-        x = _gathered(x, [axis])
+        x = gathered(x, [axis])
         if self.sizes.static(start, stop, x.shape[axis]):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
 
     def unstack(self, x: Array, count: int) -> list[Array]:
-        return list(jnp.unstack(_gathered(x, [0])))
+        return list(jnp.unstack(gathered(x, [0])))
 
     def assign(self, x: Array, index: Index, value: Array) -> Array:
         # XLA copies a whole buffer that one slice update both reads and writes. It runs a scatter
@@ -230,27 +200,31 @@ class JaxAdapter(Adapter):
         return jax.vmap(function)(x)
 
     def finish(self, result: Array, like: Array, shape: Shape) -> Array:
-        if not _type_of(like).weak_type or result.dtype != like.dtype:
+        if not type_of(like).weak_type or result.dtype != like.dtype:
             return result
         convert = lax.convert_element_type_p  # No function makes an array weak.
         return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
+
+    def is_sharded(self, x: Array) -> bool:
+        return known_sharding(x) is not None and self.sizes.static(*x.shape)
+
+    def shards(self, x: Array, exchanged: Any, whole: Any, shape: Shape) -> Any:
+        return shards_of(self, x, exchanged, whole, shape)
 
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
         if fill is None:
             return None
         axes = [axis for axis, pair in enumerate(widths) if pair != (0, 0)]
-        config, value = [(*pair, 0) for pair in widths], np.array(fill, x.dtype)
-        return lambda x: _sharded_like(lax.pad(_gathered(x, axes), value, config), x)
+        value, surround = np.array(fill, x.dtype), self.compiler.surround
+        return lambda x: sharded_like(surround(gathered(x, axes), value, widths), x)
 
     def prefers_convolution(self, x: Array, taps: int) -> bool:
         return taps > 512  # XLA makes a far faster loop of slices, but compiles each for some ms.
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:
-            x = channels_first(self, _gathered(x, [spec.channel_axis, *spec.axes]), spec)
-            y = lax.conv_general_dilated(
-                x, weight, spec.stride, zeros, None, spec.dilation, None, spec.groups
-            )
+            x = channels_first(self, gathered(x, [spec.channel_axis, *spec.axes]), spec)
+            y = convolved(self.compiler, spec, zeros, x, weight)
             y = y if bias is None else y + bias.reshape(1, -1, *[1] * len(spec.axes))
             return channels_restored(self, y, spec)
 

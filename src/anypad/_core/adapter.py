@@ -11,6 +11,7 @@ from .sizes import INTEGERS, Shape, Size, resized
 
 if TYPE_CHECKING:
     from .convolution import Convolution
+    from .shards import Shards
 
 Index: TypeAlias = tuple[slice, ...]
 RAGGED = "its rows differ in length; make them one array with anypad.pad_stack"  # for refusals
@@ -42,11 +43,18 @@ class Compiler(Protocol):
         The last value may be a tuple of positions, which become 0-d arrays.
         """
 
-    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
-        """A function that is linear in each of two arrays, with its derivatives made by `same`."""
+    def bilinear(self, function: Any, *same: Any) -> Callable[[Array, Array], Array]:
+        """A function that is linear in each of two arrays. Its derivative by each is made by an
+        equal function in `same`."""
 
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
+
+    def device_count(self) -> int:
+        """The most shards that an array can have."""
+
+    def may_partition(self, x: Array) -> bool:
+        """Whether the compiler may spread the work on x over devices, by its own choice."""
 
     def is_on_one_device(self, x: Array) -> bool:
         """Whether x has values, and is not sharded."""
@@ -61,7 +69,10 @@ class Compiler(Protocol):
     def cut(self, x: Array, start: Array, length: int, axis: int) -> Array:
         """Some cells along an axis, from a start that is known only when the function runs."""
 
-    def overwrite(self, x: Array, cells: Array, starts: list[int]) -> Array:
+    def surround(self, x: Array, fill: Array, widths: Sequence[tuple[int, int]]) -> Array:
+        """x within borders of one value."""
+
+    def overwrite(self, x: Array, cells: Array, starts: Sequence[int]) -> Array:
         """x with a block of it replaced."""
 
 
@@ -180,6 +191,17 @@ class Adapter:
     def finish(self, result: Array, like: Array, shape: Shape) -> Array:
         """A new result of that shape, with whatever else it keeps from `like`, such as order."""
         return result
+
+    def is_sharded(self, x: Array) -> bool:
+        """Whether x is known to be spread over devices, and how."""
+        return False
+
+    def shards(self, x: Array, exchanged: Any, whole: Any, shape: Shape) -> "Shards | None":
+        """A sharded x's blocks, for a result of that shape. None leaves the work to the library.
+
+        Blocks swap cells along the axes in `exchanged`, and are gathered along those in `whole`.
+        """
+        return None
 
     def prefers_gathers(self) -> bool:
         """Whether a compiler is at work that makes one pass of all gathers, but not of joins."""

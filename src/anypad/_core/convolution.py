@@ -29,12 +29,16 @@ class Convolution:
         """The array's axes as (batch, channel, *spatial)."""
         return (*((0,) if self.batched else ()), self.channel_axis, *self.axes)
 
+    def outputs(self, axis: int, padded: Size) -> Size:
+        """The result's size along an axis that has that many cells with its borders."""
+        if axis not in self.axes:
+            return padded
+        i = self.axes.index(axis)
+        return (padded - self.reaches[i]) // self.stride[i] + 1
+
     def positions(self, padded: Shape) -> Shape:
         """A padded shape, with the result's sizes on the spatial axes."""
-        shape = list(padded)
-        for axis, span, step in zip(self.axes, self.reaches, self.stride, strict=True):
-            shape[axis] = (padded[axis] - span) // step + 1
-        return tuple(shape)
+        return tuple([self.outputs(axis, size) for axis, size in enumerate(padded)])
 
     def reads(self, axis: int, start: int, stop: int) -> tuple[int, int]:
         """The range of padded cells that a range of output cells is made from."""
@@ -42,6 +46,12 @@ class Convolution:
             return start, stop
         i = self.axes.index(axis)
         return start * self.stride[i], (stop - 1) * self.stride[i] + self.reaches[i]
+
+
+def within(halos: dict[int, int]) -> Convolution:
+    """The geometry of a local function that shrinks each of some axes by its halo."""
+    ones = (1,) * len(halos)
+    return Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)
 
 
 def reach(kernel: Size, dilation: Size) -> Size:

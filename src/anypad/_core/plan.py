@@ -110,7 +110,7 @@ def spans(plan: Plan) -> list[Span]:
 
 def needed_whole(plan: Plan) -> list[int]:
     """The axes that must not be cut, because a border of another reads along them."""
-    return [axis for span in spans(plan) if (axis := span.mode.other_axis) is not None]
+    return [span.mode.other_axis for span in spans(plan) if span.mode.other_axis is not None]
 
 
 def widths_of(plan: Plan, axis: int) -> tuple[Size, Size]:

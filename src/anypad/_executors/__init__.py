@@ -4,11 +4,11 @@ from typing import Any
 
 from .._core.adapter import Array
 from .._core.plan import Values
-from . import blocks, compiled, cuda, host, native, portable
+from . import blocks, compiled, cuda, host, native, portable, sharded
 from .job import Job, Program
 
 # The fastest comes first. Each `prepare` gives None for a job that it does not apply to.
-EXECUTORS = (compiled, host, cuda, blocks, native)
+EXECUTORS = (sharded, compiled, host, cuda, blocks, native)
 
 
 def choose(job: Job) -> Program:

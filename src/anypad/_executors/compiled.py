@@ -6,9 +6,18 @@ from functools import lru_cache
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.plan import Axis, Plan, Span, Values, is_static, needed_whole, result_shape, spans
+from .._core.plan import (
+    Axis,
+    Plan,
+    Span,
+    Values,
+    is_static,
+    needed_whole,
+    result_shape,
+    spans,
+)
 from .._core.sizes import Shape, resized
-from . import native, settings
+from . import native, partitioned, settings
 from .adjoint import fold
 from .blocks import refresh
 from .job import Job, Program
@@ -95,7 +104,9 @@ def prepare(job: Job) -> Program | None:
         plan and job.is_one_pass() and x.size,
         math.prod(job.result_shape()) * x.itemsize,
     )
-    if simple and job.task == "pad":
+    if plan and job.task == "pad" and x.size and lib.compiler.may_partition(x):
+        run = partitioned.padded
+    elif simple and job.task == "pad":
         fuses = lib.compiler.fuses_gathers(x)
         run = _in_fewest_passes(plan, x.shape) if fuses else run
         # The library's own pad is as fast as overwriting, and slower than the other ways that fuse.

@@ -78,6 +78,12 @@ def _by_products(lib: Adapter, spec: Convolution, padded: Array, *operands: Arra
     return _product(lib, spec, padded, *operands)
 
 
+def on_block(lib: Adapter, spec: Convolution, padded: Array, *operands: Array) -> Array:
+    """Convolve a shard that has its halo."""
+    own = lib.own_convolution(padded, spec, [(0, 0)] * len(spec.axes))
+    return _by_products(lib, spec, padded, *operands) if own is None else own(padded, *operands)
+
+
 def convolver(lib: Adapter, spec: Convolution, pad: Prepared, x: Array) -> Callable[..., Array]:
     """A function that convolves within the borders of a prepared pad. Its arguments are x, a
     function that pads it, a weight and a bias. Unless x has chunks, it serves any other shape."""

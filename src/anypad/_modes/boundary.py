@@ -88,6 +88,9 @@ class UsersRule(Mode):
     takes_value = value_per_side = needs_width = True
     needs_cells = False
 
+    def depth(self, span: Span) -> int:
+        return 0
+
     def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
         return value
 

@@ -35,6 +35,9 @@ class LinearRamp(Mode):
     linear_over = INEXACT
     takes_value = needs_width = True
 
+    def depth(self, span: Span) -> int:
+        return 1
+
     def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
         stored = super().cast(lib, value, x, dtype)
         if dtype.kind not in INTEGER or not is_number(stored):

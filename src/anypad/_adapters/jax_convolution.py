@@ -1,0 +1,47 @@
+"""XLA's convolution, with gradients that are right on any mesh."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from .._core.adapter import Array, Compiler
+from .._core.convolution import Convolution
+from .jax_names import shard_map, type_of
+from .jax_shards import may_partition
+
+
+def _own(spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
+    geometry = spec.stride, zeros, None, spec.dilation, None, spec.groups
+    return lax.conv_general_dilated(x, weight, *geometry)
+
+
+def _by_taps(spec: Convolution, x: Array, weight: Array) -> Array:
+    """The convolution of a padded array, as a matrix product for each tap."""
+    x = x.reshape(x.shape[0], spec.groups, weight.shape[1], *x.shape[2:])
+    weight, result = weight.reshape(spec.groups, -1, *weight.shape[1:]), 0
+    lengths = [size - span + 1 for size, span in zip(x.shape[3:], spec.reaches, strict=True)]
+    for tap in np.ndindex(spec.kernel):
+        rows = zip(tap, spec.dilation, lengths, spec.stride, strict=True)
+        cells = [slice(i * apart, i * apart + length, step) for i, apart, length, step in rows]
+        result += jnp.einsum("ngc...,goc->ngo...", x[(..., *cells)], weight[(..., *tap)])
+    return lax.collapse(result, 1, 3)
+
+
+def _may_be_miscounted(x: Array) -> bool:
+    """Where an older XLA splits a spatial axis over a part of a mesh, it sums the weight's gradient
+    over the whole. If it also splits the channels, the array's is wrong within built-in zeros."""
+    if jax.__version_info__ >= (0, 12, 2) or shard_map is None or not may_partition(x):
+        return False
+    return len(type_of(x).sharding.mesh.auto_axes) > 1
+
+
+def convolved(xla: Compiler, spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
+    """Convolve an array of (batch, channel, *spatial) within some zeros."""
+    if not _may_be_miscounted(x):
+        return _own(spec, zeros, x, weight)
+    own, padded = partial(_own, spec, "VALID"), jnp.pad(x, [(0, 0), (0, 0), *zeros])
+    return xla.bilinear(lambda x, w: own(x, w), own, partial(_by_taps, spec))(padded, weight)

@@ -1,0 +1,200 @@
+"""JAX arrays on a mesh: what is known of their sharding, and their blocks under `shard_map`."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.sharding import NamedSharding, PartitionSpec
+
+from .._core.adapter import Adapter, Array
+from .._core.shards import Wanted, Work
+from .._core.sizes import Shape, resized
+from .._core.values import is_number
+from .jax_names import reshard, shard_map, type_of
+
+Spec: TypeAlias = tuple[Any, ...]  # for each axis of an array: None, or mesh axes by name
+
+
+def _names(entry: Any) -> tuple[str, ...]:
+    return (entry,) if isinstance(entry, str) else entry or ()
+
+
+def _count(mesh: Any, entry: Any) -> int:
+    return math.prod([mesh.shape[name] for name in _names(entry)])
+
+
+def _dividing(mesh: Any, spec: Sequence[Any], shape: Shape) -> Spec:
+    """The spec, on each axis that it divides. JAX allows no uneven shards."""
+    pairs = zip(spec, shape, strict=False)
+    return tuple([None if 0 in shape or n % _count(mesh, entry) else entry for entry, n in pairs])
+
+
+def _without(spec: Sequence[Any], axes: Collection[int]) -> Spec:
+    return tuple([None if axis in axes else entry for axis, entry in enumerate(spec)])
+
+
+def _mesh(x: Array) -> Any:
+    return (type_of(x) if isinstance(x, jax.core.Tracer) else x).sharding.mesh
+
+
+def explicit_spec(x: Array) -> Spec:
+    """The explicit mesh axes that shard each axis of x. It is empty if there are none."""
+    spec = tuple(type_of(x).sharding.spec) if reshard else ()
+    return spec if any(spec) else ()
+
+
+def _resharded(x: Array, spec: Spec, mesh: Any) -> Array:
+    if explicit_spec(x) == (spec if any(spec) else ()):
+        return x
+    return reshard(x, NamedSharding(mesh, PartitionSpec(*spec)))
+
+
+def gathered(x: Array, axes: list[int]) -> Array:
+    """x, with no explicit sharding along those axes."""
+    return _resharded(x, _without(spec, axes), _mesh(x)) if (spec := explicit_spec(x)) else x
+
+
+def sharded_like(result: Array, x: Array) -> Array:
+    """The result with x's explicit sharding again, on each axis that it divides."""
+    if not (spec := explicit_spec(x)):
+        return result
+    return _resharded(result, _dividing(_mesh(x), spec, result.shape), _mesh(x))
+
+
+def may_partition(x: Array) -> bool:
+    """Under `jit` an automatic sharding is not known yet, and often not even the mesh."""
+    if not isinstance(x, jax.core.Tracer):
+        return not x.sharding.is_fully_replicated and not explicit_spec(x)
+    if shard_map is not None and not (mesh := _mesh(x)).empty:
+        return bool(mesh.auto_axes) and not explicit_spec(x)
+    return bool(jax.device_count() > 1)
+
+
+def known_sharding(x: Array) -> tuple[Any, Spec] | None:
+    """The mesh and the spec of an array that is explicitly sharded, or sharded and has values."""
+    if shard_map is None:
+        return None
+    if spec := explicit_spec(x):
+        return _mesh(x), spec
+    x = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
+    if x is None or not isinstance(x.sharding, NamedSharding) or x.sharding.is_fully_replicated:
+        return None
+    mesh, spec, context = x.sharding.mesh, tuple(x.sharding.spec), jax.sharding.get_abstract_mesh()
+    if mesh.explicit_axes or not (context.empty or context == mesh.abstract_mesh):
+        return None
+    return mesh, spec + (None,) * (x.ndim - len(spec))
+
+
+@dataclass(unsafe_hash=True)
+class _Shards:
+    lib: Adapter
+    shape: Shape
+    mesh: Any
+    spec: Spec  # of the blocks
+    counts: dict[int, int] = field(hash=False)
+    kept: Spec  # of the result
+
+    def mine(self, axis: int, numbers: list[int]) -> Any:
+        if len(set(numbers)) == 1:
+            return numbers[0]
+        return jnp.asarray(numbers)[lax.axis_index(self.spec[axis])]
+
+    def fetch(self, block: Array, axis: int, requests: list[Wanted]) -> list[Array]:
+        return [self._fetched(block, axis, wanted) for wanted in requests]
+
+    def _fetched(self, block: Array, axis: int, wanted: Wanted) -> Array:
+        """All devices fetch alike, measured from their own blocks, and cut out what they want."""
+        ranges, size, step = wanted.ranges, self.shape[axis], block.shape[axis]
+        count, length = len(ranges), ranges[0][1] - ranges[0][0]
+        holders = [{piece[0] for piece in wanted.pieces(k, size)} - {None} for k in range(count)]
+        starts = {k: ranges[k][0] - k * step for k in range(count) if holders[k]}
+        if not starts:
+            return jnp.zeros(resized(block.shape, axis, length), block.dtype)
+        low, high, parts = min(starts.values()), max(starts.values()) + length, []
+        for hop in range(low // step, (high - 1) // step + 1):
+            ends = max(low - hop * step, 0), min(high - hop * step, step)
+            part = lax.slice_in_dim(block, *ends, axis=axis)
+            pairs = [((k + hop) % count, k) for k in starts if (k + hop) % count in holders[k]]
+            moves = hop % count and pairs
+            parts.append(lax.ppermute(part, self.spec[axis], pairs) if moves else part)
+        start = self.mine(axis, [starts.get(k, low) - low for k in range(count)])
+        return lax.dynamic_slice_in_dim(jnp.concatenate(parts, axis), start, length, axis)
+
+    def _placed(self, x: Array, spec: Spec) -> Array:
+        return _resharded(x, spec, self.mesh) if self.mesh.explicit_axes else x
+
+    def _mapped(self, function: Any, arrays: list[Array], specs: list[Spec], made: Spec) -> Array:
+        mixed = len(set(self.mesh.axis_types)) > 1
+        return shard_map(
+            function,
+            mesh=self.mesh,
+            in_specs=tuple([PartitionSpec(*spec) for spec in specs]),
+            out_specs=PartitionSpec(*made),
+            axis_names=set(self.mesh.explicit_axes if mixed else ()),
+            check_vma=False,
+        )(*map(self._placed, arrays, specs))
+
+    def _stacked(self, cut: tuple[int, ...]) -> Spec:
+        """The spec of an array that has the pieces along a new first axis."""
+        names = tuple([name for axis in cut for name in _names(self.spec[axis])])
+        return (names[0] if len(names) == 1 else names or None, *_without(self.spec, cut))
+
+    @partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
+    def _run(self, work: Work, cut: Any, x: Array, values: list[Any], operands: Any) -> Array:
+        """The result, or with axes that are `cut`, its pieces along a new first axis."""
+
+        def on_block(block: Array, *leaves: Array) -> Array:
+            made = work(self, block, *jax.tree.unflatten(tree, leaves))
+            return made if cut is None else made[None]
+
+        leaves, tree = jax.tree.flatten((values, list(operands)))
+        along = _without(self.spec, self.counts)
+        specs = [_dividing(self.mesh, along, value.shape) for value in jax.tree.leaves(values)]
+        specs = [self.spec, *specs, *[()] * (len(leaves) - len(specs))]
+        if cut is not None:
+            return self._mapped(on_block, [x, *leaves], specs, self._stacked(cut))
+        result = self._mapped(on_block, [x, *leaves], specs, self.spec)
+        if not self.mesh.explicit_axes:
+            return lax.with_sharding_constraint(
+                result, NamedSharding(self.mesh, PartitionSpec(*self.kept))
+            )
+        return self._placed(result, self.kept)
+
+    @partial(jax.jit, static_argnums=(0, 1), inline=True)
+    def _joined(self, cut: tuple[int, ...], pieces: Array) -> Array:
+        return self._mapped(lambda piece: piece[0], [pieces], [self._stacked(cut)], self.spec)
+
+    def _started(self, work: Work, cut: Any, x: Array, values: list[Any], operands: Any) -> Array:
+        values = [np.array(value, x.dtype) if is_number(value) else value for value in values]
+        return self._run(work, cut, x, values, operands)
+
+    def map(self, work: Work, x: Array, values: list[Any], operands: Sequence[Array]) -> Array:
+        result = self._started(work, None, x, values, operands)
+        return self.lib.finish(result, x, result.shape)
+
+    def map_then(
+        self, work: Work, x: Array, values: list[Any], function: Any, cut: Collection[int]
+    ) -> Array:
+        # Under `shard_map` the function could use no array from outside, and an eager call would
+        # compile each of its operations anew. Under `vmap` it is ordinary code.
+        pieces = self._started(work, tuple(cut), x, values, ())
+        return self._joined(tuple(cut), jax.vmap(function)(pieces))
+
+
+def shards_of(lib: Adapter, x: Array, exchanged: Any, whole: Any, shape: Shape) -> Any:
+    """See `Adapter.shards`. There are none unless cells are exchanged, among even shards."""
+    mesh, spec = known_sharding(x) or (None, ())
+    counts = {axis: _count(mesh, names) for axis, names in enumerate(spec)}
+    counts = {axis: count for axis, count in counts.items() if axis in exchanged and count > 1}
+    if not counts or not x.size or not lib.sizes.static(*shape):
+        return None
+    kept = _dividing(mesh, spec, shape)
+    if not all(kept[axis] for axis in counts):
+        return None
+    return _Shards(lib, x.shape, mesh, _without(spec, whole), counts, kept)

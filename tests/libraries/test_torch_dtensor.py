@@ -1,0 +1,342 @@
+"""DTensors, in real processes: the values, the gradients, the placements, and what is sent.
+
+A function here whose name does not start with "test" runs in every process of a group.
+"""
+
+import warnings
+from functools import cache, partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import Phase
+from hypothesis import strategies as st
+from torch.distributed.tensor import (
+    DTensor,
+    Partial,
+    Replicate,
+    Shard,
+    distribute_tensor,
+    init_device_mesh,
+)
+
+import anypad
+import anypad.nn
+from anypad import compat
+
+from .. import oracle
+from ..calls import RULES, Weighted, calls, for_each
+from ..conformance.test_stencil import corners
+from ..conformance.test_window import windows
+from ..matrix import assert_same, sample
+from ..processes import Group, Meter
+
+EVERY = [*oracle.MODES, *RULES, "user"]
+mesh_of = cache(partial(init_device_mesh, "cpu"))
+
+
+@pytest.fixture(scope="module")
+def groups(tmp_path_factory):
+    made = {count: Group(count, tmp_path_factory) for count in (2, 4)}
+    yield made
+    for group in made.values():
+        group.stop()
+
+
+@pytest.fixture
+def many(request):
+    return lambda count: count * (20 if request.config.getoption("--full") else 1)
+
+
+def spread(host, axes):
+    """A DTensor with one of its axes, or None, on each dimension of a mesh of all processes."""
+    count = torch.distributed.get_world_size()
+    mesh = mesh_of((count,) if len(axes) == 1 else (2, count // 2))
+    placements = [Replicate() if axis is None else Shard(axis % host.ndim) for axis in axes]
+    return distribute_tensor(torch.as_tensor(np.array(host)), mesh, placements)
+
+
+def whole(x):
+    return (x.full_tensor() if isinstance(x, DTensor) else x).detach().numpy()
+
+
+def like_one_tensor(function, host, axes, *others):
+    """Check a function of a DTensor and plain tensors, and its gradients, against a plain call."""
+    found = []
+    for x in (torch.tensor(host), spread(host, axes)):
+        inputs = [x, *map(torch.tensor, others)]
+        for one in inputs:
+            one.requires_grad_(one.is_floating_point())
+        result = function(*inputs)
+        found.append([whole(result)])
+        if result.requires_grad:
+            grad = torch.tensor(sample(result.shape, host.dtype, 7))
+            if isinstance(x, DTensor):
+                grad = distribute_tensor(grad, x.device_mesh, x.placements)
+            grads = torch.autograd.grad(result, inputs, grad, allow_unused=True)
+            assert not any(isinstance(one, DTensor) for one in grads[1:])
+            found[-1] += [
+                0 * whole(y) if g is None else whole(g) for g, y in zip(grads, inputs, strict=True)
+            ]
+    assert result.placements == x.placements
+    expected = distribute_tensor(torch.tensor(found[0][0]), x.device_mesh, x.placements)
+    assert result.to_local().shape == expected.to_local().shape
+    for expected, actual in zip(*found, strict=True):
+        assert_same(
+            actual, expected, expected.dtype.kind != "f", 20 * np.abs(expected * 1.0).max(initial=1)
+        )
+
+
+def random_call(call, axes, bounds):
+    fn, how = corners(call.widths), {"mode": call.mode, **call.options}
+    if bounds is not None:
+        return like_one_tensor(lambda x: anypad.window(x, bounds, **how), call.x, axes)
+    like_one_tensor(call.pad, call.x, axes)
+    if call.x.dtype.kind == "f":
+        stencil = lambda x, a: anypad.stencil(lambda p: a * fn(p), x, call.widths, **how)  # noqa: E731
+        like_one_tensor(stencil, call.x, axes, np.float64(0.5))
+    padded = call.expected()
+    like_one_tensor(lambda x: anypad.unpad(x, call.widths), padded, axes)
+    like_one_tensor(lambda x: anypad.fill_halo(x.clone(), call.widths, **how), padded, axes)
+
+
+def layouts(count):
+    axis = st.sampled_from([0, -1, 1, None])
+    return st.lists(axis, min_size=1, max_size=count // 2)
+
+
+COUNTS = pytest.mark.parametrize("count", [2, 4])
+
+
+@COUNTS
+def test_random_pads_and_stencils_on_uneven_shards(groups, many, count):
+    cases = calls(["float64", "float64", "int32"], EVERY, sizes=range(1, 10))
+
+    @for_each(None, st.tuples(cases, layouts(count)), many(40 // count), phases=[Phase.generate])
+    def _(example):
+        groups[count](random_call, *example, None)
+
+
+@COUNTS
+def test_random_windows(groups, many, count):
+    modes = [mode for mode in EVERY if mode not in ("linear_ramp", "user")]
+    cases = windows(calls(["float64", "bool"], modes, 12, False, range(1, 10)))
+
+    @for_each(None, st.tuples(cases, layouts(count)), many(40 // count), phases=[Phase.generate])
+    def _(example):
+        (call, bounds), axes = example
+        groups[count](random_call, call, axes, bounds)
+
+
+def doubled(vector, widths, axis, keywords):
+    vector[: widths[0]] = keywords["factor"] * vector[widths[0]].clone()
+
+
+def layer(x, weight, bias):
+    conv = anypad.nn.Conv2d(4, 6, 3, padding=(2, 1), padding_mode={2: "reflect", 3: "circular"})
+    return torch.func.functional_call(conv, {"weight": weight, "bias": bias}, x)
+
+
+def into_out(function, x):
+    with torch.no_grad():
+        out = torch.zeros_like(function(x, None))
+        assert function(x, out) is out
+    return out
+
+
+class Tripled(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: 3 * x)
+    backward = staticmethod(lambda ctx, grad: 3 * grad)
+
+
+def learned(x, logarithm):
+    rate = logarithm.exp()
+    fn = lambda p: torch.stack([Tripled.apply(LAPLACE(p) * rate).sin(), p[..., 2:, 2:]]).sum(0)  # noqa: E731
+    return anypad.stencil(fn, x, BOTH, "edge")
+
+
+SIDES = {2: (anypad.Dirichlet(1), "wrap"), 3: ("reflect", anypad.Neumann(2))}
+GLOBE = {2: anypad.Pole(3, sign=-1), 3: "wrap"}
+LAPLACE, BOTH = corners({2: (1, 1), 3: (1, 1)}), {2: 1, 3: 1}
+# Each takes an array of shape (3, 4, 7, 10), and plain tensors of the shapes that follow it.
+FUNCTIONS = {
+    "conv": (lambda x, w, b: anypad.conv(x, w, b, mode=SIDES), (6, 4, 3, 3), (6,)),
+    "conv with zeros": (lambda x, w: anypad.conv(x, w, groups=4), (4, 1, 3, 2)),
+    "strided conv": (
+        lambda x, w: anypad.conv(x, w, mode="edge", stride=(3, 2), dilation=(1, 4)),
+        (2, 4, 2, 3),
+    ),
+    "valid conv": (lambda x, w: anypad.conv(x, w, padding="valid"), (2, 4, 7, 2)),
+    "channels last": (lambda x, w: anypad.conv(x, w, mode="mean", channel_axis=-1), (3, 10, 3, 3)),
+    "conv by a function": (lambda x, w: anypad.conv(x, w, mode=doubled, factor=2), (2, 4, 3, 3)),
+    "correlate": (lambda x, k: anypad.correlate(x, k, GLOBE), (3, 4)),
+    "separable": (lambda x, a, b: anypad.correlate(x, {2: a, 0: b}, "wrap"), (19,), (1,)),
+    "layer": (layer, (6, 4, 3, 3), (6,)),
+    "Pad": (lambda x, v: anypad.nn.Pad(BOTH, anypad.Constant(v))(x), (3, 4, 1, 1)),
+    "profile": (lambda x, v: anypad.pad(x, BOTH, {2: "edge", 3: anypad.Dirichlet(v)}), (9, 1)),
+    "Robin": (lambda x, a, v: anypad.pad(x, {2: 2}, anypad.Robin(a * a + 9, 1, v)), (10,), ()),
+    "function": (lambda x, a: anypad.pad(x, (2, 1), doubled, axis=2, factor=a), ()),
+    "stencil by a function": (lambda x: anypad.stencil(LAPLACE, x, BOTH, doubled, factor=2),),
+    "mixed channels": (
+        lambda x, m: anypad.stencil(
+            lambda p: (LAPLACE(p) - p.mean(1, True)[..., 2:, 2:]) * m.exp(), x, BOTH, GLOBE
+        ),
+        (4, 1, 1),
+    ),
+    "learned": (learned, ()),
+    "adjoint": (lambda x: anypad.pad_adjoint(x, BOTH, SIDES),),
+    "pad_to": (lambda x: anypad.pad_to(x, (12, 3), "linear_ramp", side="both", larger="crop"),),
+    "far window": (lambda x: anypad.window(x, {2: (10**12, 10**12 + 9)}, "reflect"),),
+    "nothing": (lambda x: anypad.pad(x, 0),),
+    "crop": (lambda x: compat.torch_pad(x, (2, -1, -2, 1), "replicate"),),
+    "stack": (
+        lambda x: anypad.pad_stack([x, anypad.unpad(x, {3: 2})], "wrap", return_mask=True)[0][1],
+    ),
+    "unstack": (lambda x: anypad.unpad_stack(x[None], [(2, 4, 5, 3)], side="both")[0],),
+    "pad into out": (partial(into_out, lambda x, out: anypad.pad(x, 1, out=out)),),
+    "stencil into out": (
+        partial(into_out, lambda x, out: anypad.stencil(LAPLACE, x, BOTH, out=out)),
+    ),
+}
+
+
+def named_call(name, axes):
+    function, *shapes = FUNCTIONS[name]
+    others = [sample(shape, "float64", 3 + i) for i, shape in enumerate(shapes)]
+    like_one_tensor(function, sample((3, 4, 7, 10), "float64"), axes, *others)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_function_on_each_kind_of_axis(groups, name):
+    for axes in ([0], [1], [2], [3]):
+        groups[2](named_call, name, axes)
+    for axes in ([2], [2, 3], [0, 2], [3, None], [2, 2]):
+        groups[4](named_call, name, axes)
+
+
+def cost(name, shape, axes):
+    """What a call sends and makes, forward and backward."""
+    weight = torch.ones(2, 2, 3, 3, dtype=torch.float64)
+    function = {
+        "stencil": lambda x: anypad.stencil(LAPLACE, x, BOTH, SIDES),
+        "globe": lambda x: anypad.stencil(LAPLACE, x, BOTH, GLOBE),
+        "conv": lambda x: anypad.conv(x, weight, mode="wrap"),
+        "correlate": lambda x: anypad.correlate(x, weight[0, 0], "reflect"),
+        "pad": lambda x: anypad.pad(x, BOTH, "linear_ramp"),
+        "unpad": lambda x: anypad.unpad(x, BOTH),
+    }[name]
+    x = spread(np.ones(shape), axes).requires_grad_()
+    grad = torch.ones_like(function(x))
+    with Meter() as meter:
+        torch.autograd.grad(function(x), x, grad)
+    return meter.sent // 8, meter.largest / x.to_local().nbytes
+
+
+@pytest.mark.parametrize("name", ["stencil", "globe", "conv", "correlate", "pad", "unpad"])
+def test_only_the_halo_travels_at_ten_times_the_size(groups, name):
+    row = 2 * 48
+    for count, axes, rows in ((2, [2], 4), (4, [2], 4), (4, [2, 3], 8)):
+        small, long, large = [
+            groups[count](cost, name, (1, 2, *shape), axes)
+            for shape in ((47, 48), (471, 48), (471, 480))
+        ]
+        most = [max(sent for sent, _ in each) for each in (small, long, large)]
+        assert (name not in ("pad", "unpad")) <= most[0] <= rows * (row + 8)
+        assert most[2] <= 10 * most[0]
+        assert len(axes) > 1 or most[1] == most[0]
+        assert max(share for _, share in large) < 1.05
+
+
+def collectives_of_unsharded_axes():
+    x, weight = spread(sample((5, 2, 4, 6)), [0]), torch.ones(2, 2, 3, 3)
+    fill = anypad.Constant(spread(sample((5, 1, 1, 1)), [0]))
+    scale = spread(sample((5, 1, 1, 1)), [0])
+    with Meter() as meter:
+        for mode in [*oracle.MODES, SIDES, GLOBE, fill, Weighted(2.0)]:
+            padded = anypad.pad(x, {2: 3, 3: 2}, mode)
+            anypad.unpad(anypad.fill_halo(padded, {2: 3, 3: 2}, mode), BOTH)
+            anypad.stencil(lambda p: LAPLACE(p) * scale, x, BOTH, mode)
+            anypad.conv(x, weight, mode=mode)
+            anypad.correlate(x, weight[0, 0], mode)
+        anypad.pad(x, 20, doubled, axis=2, factor=2)
+        anypad.window(x, {2: (-30, 9)}, "symmetric")
+        anypad.pad_adjoint(x, BOTH, "mean")
+        anypad.unpad_stack(anypad.pad_stack([x, x[..., 1:]], "edge"), [6, 5], axis=-1)
+    with Meter() as control:
+        x.full_tensor()
+    return meter.collectives, control.collectives
+
+
+def test_nothing_is_sent_where_the_padded_axes_are_not_sharded(groups):
+    assert groups[2](collectives_of_unsharded_axes) == [(0, 1)] * 2
+
+
+def distributed_parameters(axes):
+    """A layer and a coefficient whose parameters are DTensors, and a second derivative."""
+    found = []
+    for wrap in (lambda host, _: torch.tensor(host), spread):
+        x = wrap(sample((2, 4, 5, 6), "float64"), axes).requires_grad_()
+        shapes = {(6, 4, 3, 3): 0, (6,): None, (6, 1, 1): 0, (1,): None}
+        given = [
+            wrap(sample(s, "float64", 1), [i] * len(axes)).requires_grad_()
+            for s, i in shapes.items()
+        ]
+        weight, bias, scale, value = given
+        y = layer(x, weight, bias)
+        y = anypad.stencil(
+            lambda p, a=scale: (a * LAPLACE(p)).sin(), y, BOTH, anypad.Dirichlet(value)
+        )
+        grads = torch.autograd.grad(y.sum(), [x, *given], create_graph=True)
+        found.append(
+            [*map(whole, grads), whole(torch.autograd.grad(grads[0].square().sum(), x)[0])]
+        )
+    assert [grad.placements for grad in grads[1:]] == [one.placements for one in given]
+    for expected, actual in zip(*found, strict=True):
+        assert_same(actual, expected, False, 100 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(("count", "axes"), [(2, [2]), (4, [2, 3]), (4, [0, 3])])
+def test_parameters_may_be_dtensors(groups, count, axes):
+    groups[count](distributed_parameters, axes)
+
+
+def odd_tensors():
+    host, widths = sample((2, 3, 5, 4)), {2: (2, 1), 3: (1, 1)}
+    x, expected = spread(host, [2]), oracle.pad(host, widths, "wrap")
+    for dtype in (torch.complex64, torch.bfloat16, torch.int16, torch.float8_e5m2):
+        own = anypad.pad(x.to(dtype), widths, "wrap").to_local()
+        assert own.dtype == dtype
+        assert own.to(torch.complex64).equal(
+            spread(expected, [2]).to_local().to(dtype).to(torch.complex64)
+        )
+    last = anypad.pad(x.contiguous(memory_format=torch.channels_last), widths, "wrap")
+    assert last.stride(1) == last.to_local().stride(1) == 1
+    assert_same(whole(last), expected)
+    halves = DTensor.from_local(torch.tensor(host / 2), x.device_mesh, [Partial()])
+    assert_same(whole(anypad.pad(halves, 1, constant_values=3)), np.pad(host, 1, constant_values=3))
+    with pytest.raises(TypeError, match=r"out is a Tensor; it must be .* DTensor"):
+        anypad.pad(x, 0, out=torch.empty(x.shape))
+    with pytest.raises(ValueError, match="must shrink each padded axis"):
+        anypad.stencil(lambda p: p, x, widths)
+
+
+def test_other_dtypes_layouts_and_placements(groups):
+    groups[2](odd_tensors)
+
+
+def compiled(name, axes):
+    function, *shapes = FUNCTIONS[name]
+    torch.compiler.reset()
+    function = torch.compile(function, fullgraph=name != "learned", backend="aot_eager")
+    function = torch.no_grad()(function) if name == "mixed channels" else function
+    others = [sample(shape, "float64", 3) for shape in shapes]
+    with warnings.catch_warnings():  # PyTorch's compiler sets off warnings of PyTorch's own.
+        warnings.filterwarnings("ignore", ".*(should not be instantiated|.grad attribute of)")
+        like_one_tensor(function, sample((3, 4, 7, 10), "float64"), axes, *others)
+
+
+@pytest.mark.needs_torch("2.13")
+@pytest.mark.parametrize("name", ["conv", "mixed channels", "learned"])
+def test_under_torch_compile(groups, name):
+    """It is one graph, but for a stencil's function where gradients are recorded."""
+    groups[2](compiled, name, [2])
