@@ -52,7 +52,7 @@ class Group:
             result, error = ready[0].recv() if ready else (None, "The processes are deadlocked.")
             if error:
                 self.stop()  # The others may be waiting for the one that failed.
-                pytest.fail(error, pytrace=False)
+                pytest.fail(f"{function.__name__}{arguments}\n{error}", pytrace=False)
             results[ready[0]] = result
         return [results[pipe] for pipe in waiting]
 

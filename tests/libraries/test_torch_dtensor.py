@@ -3,6 +3,7 @@
 A function here whose name does not start with "test" runs in every process of a group.
 """
 
+import itertools
 import warnings
 from functools import cache, partial
 
@@ -28,7 +29,7 @@ from .. import oracle
 from ..calls import RULES, Weighted, calls, for_each
 from ..conformance.test_stencil import corners
 from ..conformance.test_window import windows
-from ..matrix import assert_same, sample
+from ..matrix import assert_same, briefly, sample
 from ..processes import Group, Meter
 
 EVERY = [*oracle.MODES, *RULES, "user"]
@@ -105,14 +106,14 @@ def layouts(count):
     return st.lists(axis, min_size=1, max_size=count // 2)
 
 
-COUNTS = pytest.mark.parametrize("count", [2, 4])
+COUNTS = pytest.mark.parametrize("count", briefly([2, 4], [2]))
 
 
 @COUNTS
 def test_random_pads_and_stencils_on_uneven_shards(groups, many, count):
     cases = calls(["float64", "float64", "int32"], EVERY, sizes=range(1, 10))
 
-    @for_each(None, st.tuples(cases, layouts(count)), many(40 // count), phases=[Phase.generate])
+    @for_each(None, st.tuples(cases, layouts(count)), many(16), phases=[Phase.generate])
     def _(example):
         groups[count](random_call, *example, None)
 
@@ -122,7 +123,7 @@ def test_random_windows(groups, many, count):
     modes = [mode for mode in EVERY if mode not in ("linear_ramp", "user")]
     cases = windows(calls(["float64", "bool"], modes, 12, False, range(1, 10)))
 
-    @for_each(None, st.tuples(cases, layouts(count)), many(40 // count), phases=[Phase.generate])
+    @for_each(None, st.tuples(cases, layouts(count)), many(16), phases=[Phase.generate])
     def _(example):
         (call, bounds), axes = example
         groups[count](random_call, call, axes, bounds)
@@ -206,12 +207,21 @@ def named_call(name, axes):
     like_one_tensor(function, sample((3, 4, 7, 10), "float64"), axes, *others)
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_every_function_on_each_kind_of_axis(groups, name):
-    for axes in ([0], [1], [2], [3]):
-        groups[2](named_call, name, axes)
-    for axes in ([2], [2, 3], [0, 2], [3, None], [2, 2]):
-        groups[4](named_call, name, axes)
+LAYOUTS = {2: [[0], [1], [2], [3]], 4: [[2], [2, 3], [0, 2], [3, None], [2, 2]]}
+
+
+@COUNTS
+def test_every_function_on_each_kind_of_axis(groups, count):
+    for name, axes in itertools.product(FUNCTIONS, LAYOUTS[count]):
+        groups[count](named_call, name, axes)
+
+
+def test_a_mesh_of_two_dimensions(groups):
+    for name in ("conv", "correlate", "profile", "mixed channels"):
+        groups[4](named_call, name, [2, 3])
+        groups[4](named_call, name, [0, 2])
+    groups[4](distributed_parameters, [0, 3])
+    check_the_cost(groups[4], "stencil", [2, 3], 8)
 
 
 def cost(name, shape, axes):
@@ -232,19 +242,21 @@ def cost(name, shape, axes):
     return meter.sent // 8, meter.largest / x.to_local().nbytes
 
 
-@pytest.mark.parametrize("name", ["stencil", "globe", "conv", "correlate", "pad", "unpad"])
-def test_only_the_halo_travels_at_ten_times_the_size(groups, name):
-    row = 2 * 48
-    for count, axes, rows in ((2, [2], 4), (4, [2], 4), (4, [2, 3], 8)):
-        small, long, large = [
-            groups[count](cost, name, (1, 2, *shape), axes)
-            for shape in ((47, 48), (471, 48), (471, 480))
-        ]
-        most = [max(sent for sent, _ in each) for each in (small, long, large)]
-        assert (name not in ("pad", "unpad")) <= most[0] <= rows * (row + 8)
-        assert most[2] <= 10 * most[0]
-        assert len(axes) > 1 or most[1] == most[0]
-        assert max(share for _, share in large) < 1.05
+def check_the_cost(group, name, axes, rows):
+    shapes = (1, 2, 47, 48), (1, 2, 471, 48), (1, 2, 471, 480)
+    small, long, large = [np.max(group(cost, name, shape, axes), 0) for shape in shapes]
+    assert (name not in ("pad", "unpad")) <= small[0] <= rows * 2 * 52
+    assert large[0] <= 10 * small[0]
+    assert len(axes) > 1 or long[0] == small[0], "longer shards send no more"
+    assert large[1] < 1.05, "no tensor is much larger than a shard"
+
+
+@COUNTS
+def test_only_the_halo_travels_at_ten_times_the_size(groups, count):
+    for name in ("stencil", "globe", "conv", "correlate", "pad", "unpad"):
+        check_the_cost(groups[count], name, [2], 4)
+        if count == 4:
+            check_the_cost(groups[count], name, [2, 3], 8)
 
 
 def collectives_of_unsharded_axes():
@@ -295,9 +307,9 @@ def distributed_parameters(axes):
         assert_same(actual, expected, False, 100 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize(("count", "axes"), [(2, [2]), (4, [2, 3]), (4, [0, 3])])
-def test_parameters_may_be_dtensors(groups, count, axes):
-    groups[count](distributed_parameters, axes)
+@COUNTS
+def test_parameters_may_be_dtensors(groups, count):
+    groups[count](distributed_parameters, [2, 3][: count // 2])
 
 
 def odd_tensors():
@@ -336,7 +348,7 @@ def compiled(name, axes):
 
 
 @pytest.mark.needs_torch("2.13")
-@pytest.mark.parametrize("name", ["conv", "mixed channels", "learned"])
+@pytest.mark.parametrize("name", briefly(["conv", "mixed channels", "learned"], []))
 def test_under_torch_compile(groups, name):
     """It is one graph, but for a stencil's function where gradients are recorded."""
     groups[2](compiled, name, [2])

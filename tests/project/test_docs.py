@@ -43,7 +43,9 @@ def test_docstrings(name):
     assert sum(run_session(text, dict(vars(module)), name) for text in [module.__doc__, *texts])
 
 
-@pytest.mark.parametrize("name", ["heat_equation", "globe", "tiled_inference", "periodic_network"])
+@pytest.mark.parametrize(
+    "name", ["heat_equation", "heat_on_a_mesh", "globe", "tiled_inference", "periodic_network"]
+)
 def test_examples(name):
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
 

@@ -57,7 +57,7 @@ def _descends(tensor: Array, ancestors: list[Array]) -> bool:
 
 
 class _Outsiders(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Passes each tensor from outside through `admit`, where a function of a piece first uses it."""
+    """Passes each tensor from outside through `admit`, where a piece's function first uses it."""
 
     def __init__(self, admit: Callable[[Array], Array], piece: Array) -> None:
         super().__init__()
