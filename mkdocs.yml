@@ -29,6 +29,7 @@ nav:
   - Containers: containers.md
   - Filters: filters.md
   - Stencils and convolution: stencils.md
+  - Sharded arrays: sharding.md
   - Migrating: migrating.md
   - Backends and platforms: backends.md
   - PyTorch's tools: torch.md
