@@ -200,7 +200,9 @@ def test_a_weights_gradient_on_a_part_of_an_automatic_mesh(name):
 
 
 def test_random_pads_under_vmap_on_automatic_axes(request):
-    cases = calls(["float32"], [*oracle.MODES, *RULES], 3, sizes=(8, 32, 28))
+    # JAX 0.10 aborts on the gradient of any sort of uneven shards, such as a part of a lane.
+    modes = [*RULES, *[mode for mode in oracle.MODES if mode != "median"]]
+    cases = calls(["float32"], modes, 3, sizes=(8, 32, 28))
 
     @for_each(None, st.tuples(cases, SPECS), 300 if request.config.getoption("--full") else 4)
     def _(example):
