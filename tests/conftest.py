@@ -70,6 +70,8 @@ def pytest_generate_tests(metafunc):
         for variant in facts["gpu_variants" if on_gpu else "variants"]:
             if variant in facts.get("brief_variants", ()) and not (only or about_values or full):
                 continue
+            if variant in facts.get("full_variants", ()) and not full:
+                continue
             if variant.startswith("large") and metafunc.definition.get_closest_marker("own_size"):
                 continue
             marks = [no_gpu] if on_gpu else []

@@ -1,9 +1,11 @@
 from contextlib import ExitStack
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypad._adapters.jax import Xla
 from tests.matrix import Backend
 
 if not jax.config.values["jax_num_cpu_devices"] > 1:
@@ -27,6 +29,9 @@ class Library(Backend):
         stack = ExitStack()
         stack.callback(jax.config.update, "jax_enable_x64", False)
         jax.config.update("jax_enable_x64", self.variant in ("x64", "cuda"))
+        # Operations are chosen as if JAX had one device, or else as if each array were on a mesh.
+        on_mesh = self.variant == "partitioned"
+        stack.enter_context(mock.patch.object(Xla, "may_partition", lambda self, x: on_mesh))
         stack.enter_context(jax.default_matmul_precision("highest"))
         return stack
 

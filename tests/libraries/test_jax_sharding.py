@@ -22,6 +22,10 @@ COLLECTIVE = re.compile(r" = (.*) (?:all-[a-z-]+|collective-[a-z-]+|reduce-scatt
 ROWS, GRID = (("a", "b"),), ("a", "b")  # four shards of one axis, or two of each of two
 
 
+RECENT = jax.__version_info__ >= (0, 7)
+needs_recent = pytest.mark.skipif(not RECENT, reason="Only the values are promised before JAX 0.7.")
+
+
 def sharded(host, spec, kind):
     mesh = jax.sharding.Mesh(np.reshape(jax.devices("cpu"), (2, 2)), ("a", "b"))
     if kind != "auto":
@@ -120,7 +124,7 @@ def test_random_stencils_and_pads(kind, request):
         assert_same(np.asarray(call.pad(x)), expected, call.copies, scale)
         result = jax.jit(stencil)(x) if kind == "explicit" else stencil(x)
         assert_same(np.asarray(result), fn(expected), False, scale)
-        assert result.sharding.is_equivalent_to(x.sharding, x.ndim)
+        assert not RECENT or result.sharding.is_equivalent_to(x.sharding, x.ndim)
 
 
 def test_random_windows_on_explicit_axes(request):
@@ -191,6 +195,7 @@ def test_filters_and_their_gradients(name, layout, kind):
     )
 
 
+@needs_recent
 @pytest.mark.parametrize("name", ["conv", "strided conv", "correlate"])
 def test_a_weights_gradient_on_a_part_of_an_automatic_mesh(name):
     function, *shapes = FUNCTIONS[name]
@@ -211,6 +216,7 @@ def test_random_pads_under_vmap_on_automatic_axes(request):
         like_one_device(jax.vmap(call.pad), host, spec, "auto", keeps=False)
 
 
+@needs_recent
 @KINDS
 @pytest.mark.parametrize("layout", ["batch and rows", "channels and columns"])
 def test_eager_filters_keep_the_sharding_and_are_compiled_once(layout, kind, caplog):
@@ -239,6 +245,7 @@ COSTED = {
 }
 
 
+@needs_recent
 @KINDS
 @pytest.mark.parametrize("name", briefly(COSTED, ["stencil", "conv"]))
 @pytest.mark.parametrize("layout", ["rows", "grid"])

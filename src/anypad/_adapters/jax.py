@@ -17,7 +17,7 @@ from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.sizes import Shape, Size, Sizes, resized
 from .._core.values import is_number
-from .jax_convolution import convolved
+from .jax_convolution import convolved, may_miscount
 from .jax_names import Inconclusive, enable_x64, type_of
 from .jax_shards import (
     explicit_spec,
@@ -61,6 +61,7 @@ class JaxSizes(Sizes):
 class Xla:
     cut = staticmethod(lax.dynamic_slice_in_dim)
     overwrite = staticmethod(lax.dynamic_update_slice)
+    may_miscount = staticmethod(may_miscount)
     may_partition = staticmethod(may_partition)
     device_count = staticmethod(jax.device_count)
 
@@ -85,11 +86,10 @@ class Xla:
 
         return program
 
-    def bilinear(self, function: Any, *same: Any) -> Callable[[Array, Array], Array]:
+    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
         def derivative(given: Any, changes: Any) -> tuple[Array, Array]:
             pairs = [(changes[0], given[1]), (given[0], changes[1])]
-            ways = zip(same, pairs, strict=True)
-            terms = [way(*pair) for way, pair in ways if SymbolicZero not in map(type, pair)]
+            terms = [same(*pair) for pair in pairs if SymbolicZero not in map(type, pair)]
             return product(*given), sum(terms[1:], terms[0])
 
         product: Any = jax.custom_jvp(function)

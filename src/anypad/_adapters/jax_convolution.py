@@ -31,7 +31,7 @@ def _by_taps(spec: Convolution, x: Array, weight: Array) -> Array:
     return lax.collapse(result, 1, 3)
 
 
-def _may_be_miscounted(x: Array) -> bool:
+def may_miscount(x: Array) -> bool:
     """Where an older XLA splits a spatial axis over a part of a mesh, it sums the weight's gradient
     over the whole. If it also splits the channels, the array's is wrong within built-in zeros."""
     if jax.__version_info__ >= (0, 12, 2) or shard_map is None or not may_partition(x):
@@ -41,7 +41,7 @@ def _may_be_miscounted(x: Array) -> bool:
 
 def convolved(xla: Compiler, spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
     """Convolve an array of (batch, channel, *spatial) within some zeros."""
-    if not _may_be_miscounted(x):
+    if not may_miscount(x):
         return _own(spec, zeros, x, weight)
-    own, padded = partial(_own, spec, "VALID"), jnp.pad(x, [(0, 0), (0, 0), *zeros])
-    return xla.bilinear(lambda x, w: own(x, w), own, partial(_by_taps, spec))(padded, weight)
+    product = xla.bilinear(lambda x, w: _own(spec, "VALID", x, w), partial(_by_taps, spec))
+    return product(jnp.pad(x, [(0, 0), (0, 0), *zeros]), weight)

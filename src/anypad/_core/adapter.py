@@ -43,9 +43,11 @@ class Compiler(Protocol):
         The last value may be a tuple of positions, which become 0-d arrays.
         """
 
-    def bilinear(self, function: Any, *same: Any) -> Callable[[Array, Array], Array]:
-        """A function that is linear in each of two arrays. Its derivative by each is made by an
-        equal function in `same`."""
+    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
+        """A function that is linear in each of two arrays, with its derivatives made by `same`."""
+
+    def may_miscount(self, x: Array) -> bool:
+        """Whether it may get the gradients of its own convolution of x wrong."""
 
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""

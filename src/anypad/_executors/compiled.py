@@ -106,6 +106,8 @@ def prepare(job: Job) -> Program | None:
     )
     if plan and job.task == "pad" and x.size and lib.compiler.may_partition(x):
         run = partitioned.padded
+        if lib.signature(x) is None and (own := native.prepare(job)):
+            return own
     elif simple and job.task == "pad":
         fuses = lib.compiler.fuses_gathers(x)
         run = _in_fewest_passes(plan, x.shape) if fuses else run

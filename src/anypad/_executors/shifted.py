@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from .._core.adapter import Adapter, Array
@@ -56,11 +56,11 @@ def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
     if 1 <= len(taps) <= 3 and all(one.dilation) and not lib.sizes.any_zero(lib.shape(x)):
         if lib.prefers_convolution(x, count):
             return _convolved(lib, x, weights, taps)
-        # A convolution joins the other axes into one, which would move the shards of any of them.
-        if lib.compiler and count > _DIFFERENTIATED_TAPS and not lib.compiler.may_partition(x):
-            own = partial(_convolved, lib, taps=taps)
-            product = lib.compiler.bilinear(lambda x, w: _weighted(lib, x, w, taps), own, own)
-            return product(x, weights)
+        if lib.compiler and count > _DIFFERENTIATED_TAPS and not lib.compiler.may_miscount(x):
+            return lib.compiler.bilinear(
+                lambda x, weights: _weighted(lib, x, weights, taps),
+                lambda x, weights: _convolved(lib, x, weights, taps),
+            )(x, weights)
     return _weighted(lib, x, weights, taps)
 
 
