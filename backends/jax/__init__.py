@@ -31,7 +31,8 @@ class Library(Backend):
         jax.config.update("jax_enable_x64", self.variant in ("x64", "cuda"))
         # Operations are chosen as if JAX had one device, or else as if each array were on a mesh.
         on_mesh = self.variant == "partitioned"
-        stack.enter_context(mock.patch.object(Xla, "may_partition", lambda self, x: on_mesh))
+        for question in ("may_partition", "may_miscount"):
+            stack.enter_context(mock.patch.object(Xla, question, lambda self, x: on_mesh))
         stack.enter_context(jax.default_matmul_precision("highest"))
         return stack
 

@@ -162,7 +162,7 @@ def test_export_of_a_convolution(eager):
         assert_same(np.asarray(exported.call(x)), eager(x), False)
 
 
-def test_derivatives_of_a_large_filter_do_not_grow_with_it():
+def test_derivatives_of_a_large_filter_do_not_grow_with_it(backend):
     x, kernel = jnp.asarray(sample((5, 6))), jnp.asarray(sample((3, 4), seed=1))
 
     def filtered(x, kernel):
@@ -171,7 +171,7 @@ def test_derivatives_of_a_large_filter_do_not_grow_with_it():
     def transposed(kernel):
         return str(jax.make_jaxpr(jax.vjp(filtered, x, kernel)[1])(x)).count("\n")
 
-    assert transposed(jnp.ones((9, 9))) == transposed(kernel)
+    assert transposed(jnp.ones((9, 9), "float32")) == transposed(kernel)
     expected = np.asarray(filtered(x, kernel))
     assert_same(np.asarray(jax.jvp(filtered, (x, kernel), (x, kernel))[1]), 2 * expected, False, 50)
     mixed = jax.jacfwd(jax.jacrev(filtered, 1))(x, kernel)

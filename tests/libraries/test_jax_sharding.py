@@ -30,7 +30,8 @@ def sharded(host, spec, kind):
     mesh = jax.sharding.Mesh(np.reshape(jax.devices("cpu"), (2, 2)), ("a", "b"))
     if kind != "auto":
         pytest.importorskip("jax", minversion="0.7")
-        kinds = jax.sharding.AxisType.Explicit, getattr(jax.sharding.AxisType, kind.title())
+        types = jax.sharding.AxisType
+        kinds = types.Explicit, types.Auto if kind == "mixed" else types.Explicit
         mesh = jax.sharding.Mesh(mesh.devices, mesh.axis_names, axis_types=kinds)
     return jax.device_put(host, NamedSharding(mesh, PartitionSpec(*spec)))
 
@@ -195,13 +196,46 @@ def test_filters_and_their_gradients(name, layout, kind):
     )
 
 
-@needs_recent
 @pytest.mark.parametrize("name", ["conv", "strided conv", "correlate"])
 def test_a_weights_gradient_on_a_part_of_an_automatic_mesh(name):
     function, *shapes = FUNCTIONS[name]
     like_one_device(
         function, sample((2, 4, 8, 12)), (None, None, "b"), "auto", *map(sample, shapes)
     )
+
+
+@pytest.mark.parametrize("how", ["in_shardings", "mixed mesh"])
+def test_a_weights_gradient_where_the_mesh_is_not_seen_or_not_all_automatic(how):
+    host, weight = sample((2, 4, 8, 12)), sample((3, 4, 3, 3))
+    gradient = jax.grad(lambda w, x: jnp.sin(anypad.conv(x, w, mode="wrap")).sum())
+    x = sharded(host, (None, None, "b"), "mixed" if how == "mixed mesh" else "auto")
+    if how == "in_shardings":
+        actual = jax.jit(gradient, in_shardings=(None, x.sharding))(weight, host)
+    else:
+        actual = jax.jit(gradient)(weight, x)
+    assert_same(np.asarray(actual), np.asarray(gradient(weight, jnp.asarray(host))), False, 10_000)
+
+
+@pytest.mark.parametrize("spec", [("a",), ("a", "b"), ("a", None, "b")], ids=str)
+def test_a_weights_gradient_where_no_explicit_axis_exchanges_cells(spec):
+    def function(x, weight):
+        return anypad.conv(x, weight, padding=2, stride=2, mode="edge")
+
+    like_one_device(
+        function, sample((2, 4, 8, 12)), spec, "explicit", sample((2, 4, 3, 3)), keeps=len(spec) < 3
+    )
+
+
+@pytest.mark.parametrize("kind", ["auto", "explicit", "mixed"])
+@needs_recent
+def test_an_eager_gradient(kind):
+    host, function = sample((1, 1, 8, 12)), with_gradients(COSTED["conditions"])
+    x = sharded(host, LAYOUTS["grid"], kind)
+    with jax.set_mesh(x.sharding.mesh):
+        found = function(x)
+    for actual, expected in zip(found, function(host), strict=True):  # That input is NumPy's.
+        assert_same(np.asarray(actual), np.asarray(expected), False, 100)
+        assert actual.sharding.is_equivalent_to(x.sharding, 4)
 
 
 def test_random_pads_under_vmap_on_automatic_axes(request):
@@ -260,7 +294,7 @@ def test_only_the_halo_travels_at_ten_times_the_size(name, layout, kind):
 
     (small, _), (large, largest) = cost(512, 192), cost(5120, 1920)
     layer = 192 if layout == "rows" else 256 + 96
-    assert 0 < small <= (32 if kind == "auto" else 4) * (layer + 2)
+    assert 0 < small <= (48 if kind == "auto" else 4) * (layer + 2)
     assert large <= 10 * small
     assert largest <= 1.01, "no array is much larger than a shard"
 

@@ -150,10 +150,26 @@ class Tripled(torch.autograd.Function):
     backward = staticmethod(lambda ctx, grad: 3 * grad)
 
 
+class Scaled(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, p, scale: p[:, :, 1:] * scale)
+
+
 def learned(x, logarithm):
     rate = logarithm.exp()
     fn = lambda p: torch.stack([Tripled.apply(LAPLACE(p) * rate).sin(), p[..., 2:, 2:]]).sum(0)  # noqa: E731
     return anypad.stencil(fn, x, BOTH, "edge")
+
+
+def reusing(x, logarithm):
+    """The second call uses a tensor that the first one made."""
+    rate = cache(logarithm.exp)
+    for _ in range(2):
+        x = anypad.stencil(lambda p: rate() * LAPLACE(p), x, BOTH, "wrap")
+    return x
+
+
+def nested(x, kernel):
+    return anypad.stencil(lambda p: anypad.correlate(p, kernel)[..., 1:-1, 1:-1], x, BOTH, "edge")
 
 
 SIDES = {2: (anypad.Dirichlet(1), "wrap"), 3: ("reflect", anypad.Neumann(2))}
@@ -185,6 +201,8 @@ FUNCTIONS = {
         (4, 1, 1),
     ),
     "learned": (learned, ()),
+    "reusing": (reusing, ()),
+    "nested": (nested, (3, 3)),
     "adjoint": (lambda x: anypad.pad_adjoint(x, BOTH, SIDES),),
     "pad_to": (lambda x: anypad.pad_to(x, (12, 3), "linear_ramp", side="both", larger="crop"),),
     "far window": (lambda x: anypad.window(x, {2: (10**12, 10**12 + 9)}, "reflect"),),
@@ -217,7 +235,7 @@ def test_every_function_on_each_kind_of_axis(groups, count):
 
 
 def test_a_mesh_of_two_dimensions(groups):
-    for name in ("conv", "correlate", "profile", "mixed channels"):
+    for name in ("conv", "correlate", "profile", "mixed channels", "nested"):
         groups[4](named_call, name, [2, 3])
         groups[4](named_call, name, [0, 2])
     groups[4](distributed_parameters, [0, 3])
@@ -312,6 +330,12 @@ def test_parameters_may_be_dtensors(groups, count):
     groups[count](distributed_parameters, [2, 3][: count // 2])
 
 
+def assigning(index, p):
+    result = torch.zeros_like(p[..., 1:])
+    result[index] = p[..., :-1][index]
+    return result
+
+
 def odd_tensors():
     host, widths = sample((2, 3, 5, 4)), {2: (2, 1), 3: (1, 1)}
     x, expected = spread(host, [2]), oracle.pad(host, widths, "wrap")
@@ -330,6 +354,12 @@ def odd_tensors():
         anypad.pad(x, 0, out=torch.empty(x.shape))
     with pytest.raises(ValueError, match="must shrink each padded axis"):
         anypad.stencil(lambda p: p, x, widths)
+    assert_same(whole(anypad.stencil(partial(assigning, 0), x, {3: (0, 1)}))[0, 1], host[0, 1])
+    with pytest.raises(ValueError, match="assigns to a part of a sharded axis"):
+        anypad.stencil(partial(assigning, (0, 1, 2)), x, {3: (0, 1)})
+    hidden = torch.ones(4, requires_grad=True)
+    with pytest.raises(ValueError, match=r"shape \(4,\) .* cannot be summed"):
+        anypad.stencil(lambda p: Scaled.apply(p, hidden), x, {2: (0, 1)})
 
 
 def test_other_dtypes_layouts_and_placements(groups):

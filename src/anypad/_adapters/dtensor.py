@@ -199,7 +199,9 @@ class DTensorAdapter(TorchAdapter):
     def is_sharded(self, x: Array) -> bool:
         return True
 
-    def shards(self, x: Array, exchanged: Any, whole: Any, shape: Shape) -> Any:
+    def shards(
+        self, x: Array, exchanged: Any, whole: Any, shape: Shape, weighted: bool = False
+    ) -> Any:
         return _Shards(x, exchanged, whole, shape)
 
 

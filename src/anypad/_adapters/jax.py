@@ -208,8 +208,10 @@ class JaxAdapter(Adapter):
     def is_sharded(self, x: Array) -> bool:
         return known_sharding(x) is not None and self.sizes.static(*x.shape)
 
-    def shards(self, x: Array, exchanged: Any, whole: Any, shape: Shape) -> Any:
-        return shards_of(self, x, exchanged, whole, shape)
+    def shards(
+        self, x: Array, exchanged: Any, whole: Any, shape: Shape, weighted: bool = False
+    ) -> Any:
+        return shards_of(self, x, exchanged, whole, shape, weighted)
 
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
         if fill is None:

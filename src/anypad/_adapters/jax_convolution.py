@@ -1,5 +1,6 @@
 """XLA's convolution, with gradients that are right on any mesh."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,8 @@ from jax import lax
 from .._core.adapter import Array, Compiler
 from .._core.convolution import Convolution
 from .jax_names import shard_map, type_of
-from .jax_shards import may_partition
+
+_MOST_TAPS = 512  # Each takes some milliseconds to compile.
 
 
 def _own(spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
@@ -34,14 +36,19 @@ def _by_taps(spec: Convolution, x: Array, weight: Array) -> Array:
 def may_miscount(x: Array) -> bool:
     """Where an older XLA splits a spatial axis over a part of a mesh, it sums the weight's gradient
     over the whole. If it also splits the channels, the array's is wrong within built-in zeros."""
-    if jax.__version_info__ >= (0, 12, 2) or shard_map is None or not may_partition(x):
+    if jax.__version_info__ >= (0, 12, 2) or jax.device_count() < 4:
         return False
-    return len(type_of(x).sharding.mesh.auto_axes) > 1
+    known = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
+    if known is not None:
+        return hasattr(known, "sharding") and not known.sharding.is_fully_replicated
+    if shard_map is None or (mesh := type_of(x).sharding.mesh).empty:
+        return True  # Any mesh may yet be given to `jit`.
+    return bool(mesh.auto_axes) and len(mesh.auto_axes + mesh.explicit_axes) > 1
 
 
 def convolved(xla: Compiler, spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
     """Convolve an array of (batch, channel, *spatial) within some zeros."""
-    if not may_miscount(x):
+    if not xla.may_miscount(x) or math.prod(spec.kernel) > _MOST_TAPS:
         return _own(spec, zeros, x, weight)
     product = xla.bilinear(lambda x, w: _own(spec, "VALID", x, w), partial(_by_taps, spec))
     return product(jnp.pad(x, [(0, 0), (0, 0), *zeros]), weight)

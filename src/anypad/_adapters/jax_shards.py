@@ -25,6 +25,10 @@ def _names(entry: Any) -> tuple[str, ...]:
     return (entry,) if isinstance(entry, str) else entry or ()
 
 
+def _entry(names: list[str]) -> Any:
+    return names[0] if len(names) == 1 else tuple(names) or None
+
+
 def _count(mesh: Any, entry: Any) -> int:
     return math.prod([mesh.shape[name] for name in _names(entry)])
 
@@ -76,19 +80,22 @@ def may_partition(x: Array) -> bool:
     return bool(jax.device_count() > 1)
 
 
-def known_sharding(x: Array) -> tuple[Any, Spec] | None:
-    """The mesh and the spec of an array that is explicitly sharded, or sharded and has values."""
+def known_sharding(x: Array) -> tuple[Any, Spec, tuple[str, ...]] | None:
+    """The mesh and the spec of an array that is sharded and has values, or is explicitly sharded.
+
+    If the spec tells of only some of the mesh's axes, their names come last.
+    """
     if shard_map is None:
         return None
-    if spec := explicit_spec(x):
-        return _mesh(x), spec
-    x = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
-    if x is None or not isinstance(x.sharding, NamedSharding) or x.sharding.is_fully_replicated:
+    known = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
+    if isinstance(own := getattr(known, "sharding", None), NamedSharding) and any(own.spec):
+        context = jax.sharding.get_abstract_mesh()
+        if context.empty or context == own.mesh.abstract_mesh:
+            return own.mesh, (*own.spec, *[None] * (x.ndim - len(own.spec))), ()
+    if not (spec := explicit_spec(x)):
         return None
-    mesh, spec, context = x.sharding.mesh, tuple(x.sharding.spec), jax.sharding.get_abstract_mesh()
-    if mesh.explicit_axes or not (context.empty or context == mesh.abstract_mesh):
-        return None
-    return mesh, spec + (None,) * (x.ndim - len(spec))
+    mesh = _mesh(x)
+    return mesh, spec, mesh.explicit_axes if len(set(mesh.axis_types)) > 1 else ()
 
 
 @dataclass(unsafe_hash=True)
@@ -96,6 +103,7 @@ class _Shards:
     lib: Adapter
     shape: Shape
     mesh: Any
+    manual: tuple[str, ...]  # the mesh's axes that the blocks are spread over, if not all
     spec: Spec  # of the blocks
     counts: dict[int, int] = field(hash=False)
     kept: Spec  # of the result
@@ -127,23 +135,24 @@ class _Shards:
         return lax.dynamic_slice_in_dim(jnp.concatenate(parts, axis), start, length, axis)
 
     def _placed(self, x: Array, spec: Spec) -> Array:
-        return _resharded(x, spec, self.mesh) if self.mesh.explicit_axes else x
+        """x, sharded so along the mesh's explicit axes. The others are the compiler's to move."""
+        names = [[n for n in _names(entry) if n in self.mesh.explicit_axes] for entry in spec]
+        return _resharded(x, tuple(map(_entry, names)), self.mesh)
 
     def _mapped(self, function: Any, arrays: list[Array], specs: list[Spec], made: Spec) -> Array:
-        mixed = len(set(self.mesh.axis_types)) > 1
         return shard_map(
             function,
             mesh=self.mesh,
             in_specs=tuple([PartitionSpec(*spec) for spec in specs]),
             out_specs=PartitionSpec(*made),
-            axis_names=set(self.mesh.explicit_axes if mixed else ()),
+            axis_names=set(self.manual),
             check_vma=False,
         )(*map(self._placed, arrays, specs))
 
     def _stacked(self, cut: tuple[int, ...]) -> Spec:
         """The spec of an array that has the pieces along a new first axis."""
-        names = tuple([name for axis in cut for name in _names(self.spec[axis])])
-        return (names[0] if len(names) == 1 else names or None, *_without(self.spec, cut))
+        names = [name for axis in cut for name in _names(self.spec[axis])]
+        return _entry(names), *_without(self.spec, cut)
 
     @partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
     def _run(self, work: Work, cut: Any, x: Array, values: list[Any], operands: Any) -> Array:
@@ -187,14 +196,18 @@ class _Shards:
         return self._joined(tuple(cut), jax.vmap(function)(pieces))
 
 
-def shards_of(lib: Adapter, x: Array, exchanged: Any, whole: Any, shape: Shape) -> Any:
-    """See `Adapter.shards`. There are none unless cells are exchanged, among even shards."""
-    mesh, spec = known_sharding(x) or (None, ())
-    counts = {axis: _count(mesh, names) for axis, names in enumerate(spec)}
-    counts = {axis: count for axis, count in counts.items() if axis in exchanged and count > 1}
-    if not counts or not x.size or not lib.sizes.static(*shape):
+def shards_of(
+    lib: Adapter, x: Array, exchanged: Any, whole: Any, shape: Shape, weighted: bool
+) -> Any:
+    """See `Adapter.shards`. There are none unless cells are exchanged among even shards, or
+    weights meet explicit ones, over which JAX's convolution cannot sum a gradient."""
+    mesh, spec, manual = known_sharding(x) or (None, (), ())
+    if not x.size or not lib.sizes.static(*shape):
         return None
     kept = _dividing(mesh, spec, shape)
-    if not all(kept[axis] for axis in counts):
+    uneven = [axis for axis, names in enumerate(spec) if names and not kept[axis]]
+    spec = _without(spec, [*whole, *uneven])
+    counts = {axis: _count(mesh, spec[axis]) for axis in exchanged if spec[axis]}
+    if not (weighted and explicit_spec(x)) and (not counts or set(uneven) & set(exchanged)):
         return None
-    return _Shards(lib, x.shape, mesh, _without(spec, whole), counts, kept)
+    return _Shards(lib, x.shape, mesh, manual, spec, counts, kept)

@@ -198,10 +198,13 @@ class Adapter:
         """Whether x is known to be spread over devices, and how."""
         return False
 
-    def shards(self, x: Array, exchanged: Any, whole: Any, shape: Shape) -> "Shards | None":
+    def shards(
+        self, x: Array, exchanged: Any, whole: Any, shape: Shape, weighted: bool = False
+    ) -> "Shards | None":
         """A sharded x's blocks, for a result of that shape. None leaves the work to the library.
 
         Blocks swap cells along the axes in `exchanged`, and are gathered along those in `whole`.
+        A `weighted` call has operands, which every block shares.
         """
         return None
 

@@ -10,7 +10,7 @@ from .._core.adapter import Adapter, Array
 from .._core.plan import Axis, Plan, Values
 from .._core.sizes import resized
 from .._core.values import rank
-from .._modes.copying import EDGE, WRAP, Copying, Fill
+from .._modes.copying import EDGE, WRAP, Copying
 from .portable import border_cells, extend_axis
 
 _MOST_LAPS = 32
@@ -38,14 +38,10 @@ def _surrounded(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Value
     """Make room along the axis, and then put each border there."""
     assert lib.compiler is not None
     index, ones = axis.axis, (1,) * x.ndim
-    fills = [span.slot for span in axis.spans if isinstance(span.mode, Fill)]
-    single = [slot for slot in fills if slot is not None and not rank(values[slot])][:1]
-    ground = values[single[0]] if single else lib.convert(0, x)
-    result = lib.compiler.surround(x, ground, resized(((0, 0),) * x.ndim, index, axis.widths))
+    widths = resized(((0, 0),) * x.ndim, index, axis.widths)
+    result = lib.compiler.surround(x, lib.convert(0, x), widths)
     position = lib.xp.reshape(lib.arange(axis.length, x), resized(ones, index, axis.length))
     for span in axis.spans:
-        if isinstance(span.mode, Fill) and span.slot in single:
-            continue
         cells = border_cells(lib, x, values, span, earlier)
         # Under `vmap`, the XLA of JAX 0.10 overwrites a single layer of a sharded axis wrongly.
         if not rank(cells) or cells.shape[index] == 1:

@@ -193,7 +193,7 @@ def for_filter(
     shape, planned = reach.positions(result_shape(x.shape, plan)), [axis.axis for axis in plan]
     whole = [reach.channel_axis] if channels else []
     shape = resized(shape, reach.channel_axis, channels) if channels else shape
-    shards = lib.shards(x, [*reach.axes, *needed_whole(plan)], whole, shape)
+    shards = lib.shards(x, [*reach.axes, *needed_whole(plan)], whole, shape, bool(then))
     if shards is None:
         return None
     rest = [i for i in reach.axes if i in shards.counts and i not in planned]
