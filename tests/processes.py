@@ -20,6 +20,7 @@ def _serve(rank, count, store, pipe):
         "gloo", store.as_uri(), timedelta(seconds=PATIENCE), count, rank
     )
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", "DTensor random operators")  # from PyTorch 2.5, on any use
     for function, arguments in iter(pipe.recv, None):
         try:
             pipe.send((function(*arguments), None))

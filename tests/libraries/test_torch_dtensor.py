@@ -32,6 +32,7 @@ from ..conformance.test_window import windows
 from ..matrix import assert_same, briefly, sample
 from ..processes import Group, Meter
 
+pytestmark = pytest.mark.needs_torch("2.8")
 EVERY = [*oracle.MODES, *RULES, "user"]
 mesh_of = cache(partial(init_device_mesh, "cpu"))
 
@@ -317,9 +318,9 @@ def distributed_parameters(axes):
             lambda p, a=scale: (a * LAPLACE(p)).sin(), y, BOTH, anypad.Dirichlet(value)
         )
         grads = torch.autograd.grad(y.sum(), [x, *given], create_graph=True)
-        found.append(
-            [*map(whole, grads), whole(torch.autograd.grad(grads[0].square().sum(), x)[0])]
-        )
+        found.append([*map(whole, grads)])
+        if torch.__version__ >= "2.13":  # An older DTensor has no second derivative.
+            found[-1].append(whole(torch.autograd.grad(grads[0].square().sum(), x)[0]))
     assert [grad.placements for grad in grads[1:]] == [one.placements for one in given]
     for expected, actual in zip(*found, strict=True):
         assert_same(actual, expected, False, 100 * np.abs(expected).max())

@@ -194,7 +194,8 @@ class DTensorAdapter(TorchAdapter):
 
     def unstack(self, x: Array, count: int) -> list[Array]:
         whole = [Replicate() if _axis_of(own) == 0 else own for own in x.placements]
-        return super().unstack(x.redistribute(x.device_mesh, whole), count)
+        # The DTensor of PyTorch 2.8 has no `unbind`.
+        return Adapter.unstack(self, x.redistribute(x.device_mesh, whole), count)
 
     def is_sharded(self, x: Array) -> bool:
         return True
