@@ -164,10 +164,8 @@ def prepare(job: Job) -> Program | None:
     # A compiler that partitions can also reduce a lane where it lies, and pad to an uneven size.
     if not lib.is_sharded(job.x) or (lib.compiler and lib.compiler.may_partition(job.x)):
         return None
-    axes, grows = (
-        [*[axis.axis for axis in plan], *needed_whole(plan)],
-        job.task in ("pad", "window"),
-    )
+    axes = [*[axis.axis for axis in plan], *needed_whole(plan)]
+    grows = job.task in ("pad", "window")  # Halos and adjoints are made from whole axes.
     shards = lib.shards(job.x, axes if grows else (), () if grows else axes, job.result_shape())
     if shards is None:
         return None
