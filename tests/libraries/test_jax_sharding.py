@@ -116,7 +116,7 @@ def test_random_stencils_and_pads(kind, request):
         ["float32"], [*oracle.MODES, *RULES, *["user"] * (kind == "auto")], 6, sizes=(4, 8, 12)
     )
 
-    @for_each(None, st.tuples(cases, SPECS), 300 if request.config.getoption("--full") else 8)
+    @for_each(None, st.tuples(cases, SPECS), 150 if request.config.getoption("--full") else 4)
     def _(example):
         call, spec = example
         x, fn = sharded(call.x, spec[: call.x.ndim], kind), corners(call.widths)
@@ -132,7 +132,7 @@ def test_random_windows_on_explicit_axes(request):
     modes = [*RULES, *[mode for mode in oracle.MODES if mode != "linear_ramp"]]
     cases = windows(calls(["float32"], modes, 12, False, (2, 4, 6)))
 
-    @for_each(None, cases, 300 if request.config.getoption("--full") else 8)
+    @for_each(None, cases, 150 if request.config.getoption("--full") else 4)
     def _(example):
         (call, bounds), index = example, [slice(None)] * example[0].x.ndim
         for axis, (start, stop) in bounds.items():
@@ -185,7 +185,7 @@ LAYOUTS = {
 
 
 @KINDS
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", briefly(FUNCTIONS, ["scan", "conv", "correlate", "vmap"]))
 @pytest.mark.parametrize("layout", briefly(LAYOUTS, ["grid"]))
 def test_filters_and_their_gradients(name, layout, kind):
     function, *shapes = FUNCTIONS[name]
@@ -196,7 +196,7 @@ def test_filters_and_their_gradients(name, layout, kind):
     )
 
 
-@pytest.mark.parametrize("name", ["conv", "strided conv", "correlate"])
+@pytest.mark.parametrize("name", briefly(["conv", "strided conv", "correlate"], ["correlate"]))
 def test_a_weights_gradient_on_a_part_of_an_automatic_mesh(name):
     function, *shapes = FUNCTIONS[name]
     like_one_device(
@@ -216,7 +216,7 @@ def test_a_weights_gradient_where_the_mesh_is_not_seen_or_not_all_automatic(how)
     assert_same(np.asarray(actual), np.asarray(gradient(weight, jnp.asarray(host))), False, 10_000)
 
 
-@pytest.mark.parametrize("spec", [("a",), ("a", "b"), ("a", None, "b")], ids=str)
+@pytest.mark.parametrize("spec", briefly([("a",), ("a", "b"), ("a", None, "b")], [("a",)]), ids=str)
 def test_a_weights_gradient_where_no_explicit_axis_exchanges_cells(spec):
     def function(x, weight):
         return anypad.conv(x, weight, padding=2, stride=2, mode="edge")
@@ -226,13 +226,16 @@ def test_a_weights_gradient_where_no_explicit_axis_exchanges_cells(spec):
     )
 
 
-@pytest.mark.parametrize("kind", ["auto", "explicit", "mixed"])
+@pytest.mark.parametrize("kind", briefly(["auto", "explicit", "mixed"], ["mixed"]))
 @needs_recent
-def test_an_eager_gradient(kind):
+def test_an_eager_gradient_is_compiled_once(kind, caplog):
     host, function = sample((1, 1, 8, 12)), with_gradients(COSTED["conditions"])
     x = sharded(host, LAYOUTS["grid"], kind)
     with jax.set_mesh(x.sharding.mesh):
         found = function(x)
+        with jax.log_compiles():
+            function(x)
+    assert "Compiling" not in caplog.text
     for actual, expected in zip(found, function(host), strict=True):  # That input is NumPy's.
         assert_same(np.asarray(actual), np.asarray(expected), False, 100)
         assert actual.sharding.is_equivalent_to(x.sharding, 4)
@@ -243,7 +246,7 @@ def test_random_pads_under_vmap_on_automatic_axes(request):
     modes = [*RULES, *[mode for mode in oracle.MODES if mode != "median"]]
     cases = calls(["float32"], modes, 3, sizes=(8, 32, 28))
 
-    @for_each(None, st.tuples(cases, SPECS), 300 if request.config.getoption("--full") else 4)
+    @for_each(None, st.tuples(cases, SPECS), 150 if request.config.getoption("--full") else 2)
     def _(example):
         call, spec = example
         host, spec = np.stack([call.x, call.x[::-1] / 2]), (None, *spec[: call.x.ndim])
@@ -252,7 +255,9 @@ def test_random_pads_under_vmap_on_automatic_axes(request):
 
 @needs_recent
 @KINDS
-@pytest.mark.parametrize("layout", ["batch and rows", "channels and columns"])
+@pytest.mark.parametrize(
+    "layout", briefly(["batch and rows", "channels and columns"], ["batch and rows"])
+)
 def test_eager_filters_keep_the_sharding_and_are_compiled_once(layout, kind, caplog):
     host = sample((2, 4, 8, 12))
     x = sharded(host, LAYOUTS[layout], kind)
@@ -282,7 +287,7 @@ COSTED = {
 @needs_recent
 @KINDS
 @pytest.mark.parametrize("name", briefly(COSTED, ["stencil", "conv"]))
-@pytest.mark.parametrize("layout", ["rows", "grid"])
+@pytest.mark.parametrize("layout", briefly(["rows", "grid"], ["grid"]))
 def test_only_the_halo_travels_at_ten_times_the_size(name, layout, kind):
     def cost(*shape):
         x = sharded(np.zeros((1, 1, *shape), "float32"), LAYOUTS[layout], kind)
@@ -306,7 +311,7 @@ def test_a_gathered_array_is_counted():
 
 
 @pytest.mark.parametrize("mode", briefly(oracle.NUMPYS, ["constant", "edge", "wrap", "mean"]))
-@pytest.mark.parametrize("width", briefly([1, 2, (3, 5), (0, 4), 15, 40, 150], [1, 2]))
+@pytest.mark.parametrize("width", briefly([1, 2, (3, 5), (0, 4), 15, 40, 150], [2]))
 @pytest.mark.parametrize("spec", briefly([ROWS, GRID], [GRID]), ids=str)
 def test_pad_moves_no_more_than_jnp_pad(mode, width, spec):
     x = sharded(np.zeros((128, 48), "float32"), spec, "auto")

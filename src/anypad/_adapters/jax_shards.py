@@ -154,7 +154,8 @@ class _Shards:
         names = [name for axis in cut for name in _names(self.spec[axis])]
         return _entry(names), *_without(self.spec, cut)
 
-    @partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
+    # If these were inlined, an eager gradient would compile each of their steps on every call.
+    @partial(jax.jit, static_argnums=(0, 1, 2))
     def _run(self, work: Work, cut: Any, x: Array, values: list[Any], operands: Any) -> Array:
         """The result, or with axes that are `cut`, its pieces along a new first axis."""
 
@@ -175,7 +176,7 @@ class _Shards:
             )
         return self._placed(result, self.kept)
 
-    @partial(jax.jit, static_argnums=(0, 1), inline=True)
+    @partial(jax.jit, static_argnums=(0, 1))
     def _joined(self, cut: tuple[int, ...], pieces: Array) -> Array:
         return self._mapped(lambda piece: piece[0], [pieces], [self._stacked(cut)], self.spec)
 
