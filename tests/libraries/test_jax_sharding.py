@@ -226,9 +226,15 @@ def test_a_weights_gradient_where_no_explicit_axis_exchanges_cells(spec):
     )
 
 
+def test_an_array_that_is_replicated_on_explicit_axes():
+    host, widths, mode = sample((4,)), {0: (1, 6)}, {0: ("wrap", "constant")}
+    result = anypad.pad(sharded(host, (), "explicit"), widths, mode)
+    assert_same(np.asarray(result), oracle.pad(host, widths, mode))
+
+
 @pytest.mark.parametrize("kind", briefly(["auto", "explicit", "mixed"], ["mixed"]))
-@needs_recent
 def test_an_eager_gradient_is_compiled_once(kind, caplog):
+    pytest.importorskip("jax", minversion="0.8")  # for `set_mesh`
     host, function = sample((1, 1, 8, 12)), with_gradients(COSTED["conditions"])
     x = sharded(host, LAYOUTS["grid"], kind)
     with jax.set_mesh(x.sharding.mesh):

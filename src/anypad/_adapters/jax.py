@@ -20,8 +20,8 @@ from .._core.values import is_number
 from .jax_convolution import convolved, may_miscount
 from .jax_names import Inconclusive, enable_x64, type_of
 from .jax_shards import (
-    explicit_spec,
     gathered,
+    is_on_explicit_mesh,
     known_sharding,
     may_partition,
     sharded_like,
@@ -122,7 +122,7 @@ class Xla:
         return jax.tree.map(lambda result: ADAPTER.finish(result, x, result.shape), results)
 
     def fuses_gathers(self, x: Array) -> bool:
-        return jax.default_backend() == "cpu" and not explicit_spec(x)
+        return jax.default_backend() == "cpu" and not is_on_explicit_mesh(x)
 
 
 class JaxAdapter(Adapter):

@@ -53,6 +53,11 @@ def explicit_spec(x: Array) -> Spec:
     return spec if any(spec) else ()
 
 
+def is_on_explicit_mesh(x: Array) -> bool:
+    """Even if x is not sharded there, it cannot be written into an array that is on no mesh."""
+    return shard_map is not None and bool(type_of(x).sharding.mesh.explicit_axes)
+
+
 def _resharded(x: Array, spec: Spec, mesh: Any) -> Array:
     if explicit_spec(x) == (spec if any(spec) else ()):
         return x
