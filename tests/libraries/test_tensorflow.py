@@ -147,8 +147,7 @@ def test_a_width_of_unknown_sign():
     assert_same(crop(x).numpy(), anypad.compat.torch_pad(x, (-1, 2), "circular"))
     with pytest.raises(tf.errors.InvalidArgumentError, match="negative width"):
         tf.function(lambda x: anypad.pad(x, {2: (0, 3 - tf.shape(x)[2])}, "edge"), UNKNOWN)(x)
-    # TensorFlow's own Pad refuses it too, and the graph may run either check first.
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"negative width|be non-negative"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="negative width"):
         tf.function(lambda x: anypad.pad(x, {2: (0, 3 - tf.shape(x)[2])}), UNKNOWN)(x)
 
 

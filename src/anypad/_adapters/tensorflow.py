@@ -23,6 +23,13 @@ def _long(size: Size) -> Array:
     return tf.convert_to_tensor(size, tf.int64)
 
 
+def _checked(widths: Array) -> Array:
+    """The widths, once they are checked. An operator that failed first would name no argument."""
+    check = tf.debugging.assert_non_negative(widths, "pad_width has a negative width")
+    with tf.control_dependencies([check]):
+        return tf.identity(widths)
+
+
 def _shape(x: Array) -> Shape:
     return tuple(tf.shape(x, tf.int64)[i] if n is None else n for i, n in enumerate(x.shape))
 
@@ -64,7 +71,7 @@ class GraphSizes(Sizes):
 
     def check_axis(self, axis: int, size: Size, *widths: Size) -> None:
         for width in [width for width in widths if not self.static(width)]:
-            tf.debugging.assert_non_negative(width, "pad_width has a negative width")
+            _checked(width)
 
 
 class TensorFlowAdapter(Adapter):
@@ -158,7 +165,7 @@ class TensorFlowAdapter(Adapter):
         if name not in _PADS or len(widths) > 5 or x.dtype not in _PADDED or 0 in x.shape:
             return None
         static = self.sizes.static(*[width for pair in widths for width in pair])
-        pairs = tf.constant(np.array(widths, np.int64)) if static else _long(widths)
+        pairs = tf.constant(np.array(widths, np.int64)) if static else _checked(_long(widths))
         if _PADS[name] is None:
             if repr(fill) in ("0", "0.0"):  # More tools know this operator. -0.0 is another fill.
                 return lambda x: tf.raw_ops.Pad(input=x, paddings=pairs)
