@@ -80,7 +80,8 @@ def test_sharding_on_unpadded_axes_is_kept_with_no_communication(mode, kind):
     result = function(x)
     assert result.sharding.is_equivalent_to(x.sharding, 4)
     assert_same(np.asarray(result), oracle.pad(host, widths, mode), False, 100)
-    assert moved(function) == 0
+    text = function.as_text()
+    assert not [op for op in ("all-gather", "all-reduce", "all-to-all", "collective") if op in text]
 
 
 @KINDS
