@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
-from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
+from torch.distributed.tensor import Replicate, Shard
 
 from .._core.adapter import Adapter, Array
-from .._core.memory import dense_strides
 from .._core.shards import Wanted, Work, shard_ranges
 from .._core.sizes import Shape, Size, resized
-from .dtensor_closures import call_on_piece, on_mesh
+from .dtensor_closures import call_on_piece
+from .dtensor_parts import axis_of, from_part, on_mesh, part_of
 from .torch import ADAPTER as PLAIN
 from .torch import TorchAdapter
 
@@ -52,10 +52,6 @@ class _Tied(torch.autograd.Function):  # type: ignore[misc]
         return grad, *[grad.new_zeros(shape) for shape in ctx.shapes]
 
 
-def _axis_of(placement: Any) -> int | None:
-    return getattr(placement, "dim", None)
-
-
 class _Shards:
     lib: Adapter = PLAIN
 
@@ -65,7 +61,7 @@ class _Shards:
         self.kept: list[Any] = []  # of the result
         self.dims: dict[int, int] = {}  # the mesh's dimension for each axis that exchanges cells
         for dim, placement in enumerate(x.placements):
-            axis, simple = _axis_of(placement), type(placement) is Shard
+            axis, simple = axis_of(placement), type(placement) is Shard
             if axis is None or (not simple and (axis in exchanged or axis in whole)):
                 axis, placement = None, Replicate()
             self.kept.append(placement)
@@ -96,10 +92,8 @@ class _Shards:
                     outgoing.append(block.narrow(axis, first, length))
                     sent[k] += length
                 got[holder] += length if k == me else 0
-            rows, group = (
-                concat(outgoing, axis).movedim(axis, 0),
-                self.mesh.get_group(self.dims[axis]),
-            )
+            rows = concat(outgoing, axis).movedim(axis, 0)
+            group = self.mesh.get_group(self.dims[axis])
             received = _Exchange.apply(rows, sent, got, group).movedim(0, axis)
             starts = [sum(got[:holder]) for holder in range(count)]
         results: list[Array] = []
@@ -125,14 +119,13 @@ class _Shards:
         if not isinstance(value, torch.Tensor):
             return value
         own, summed = [], []
-        for placement in self.placements:
-            axis = _axis_of(placement)
+        for dim, placement in enumerate(self.placements):
+            axis = axis_of(placement)
             alike = axis in cut and value.ndim > 0 and value.shape[axis] != 1
             own.append(placement if alike else Replicate())
-            summed.append(placement if alike or axis is None else Partial())
-        return (
-            on_mesh(value, self.mesh).redistribute(self.mesh, own).to_local(grad_placements=summed)
-        )
+            if axis is not None and not alike:
+                summed.append(dim)
+        return part_of(on_mesh(value, self.mesh), own, summed)
 
     def _block(self, work: Work, x: Array, values: list[Any], operands: Sequence[Array]) -> Array:
         cut = [axis for axis in range(x.ndim) if axis not in self.counts]
@@ -152,13 +145,8 @@ class _Shards:
         for axis, count in self.counts.items():
             start, stop = shard_ranges(shape[axis], count)[self._index(axis)]
             block = block.narrow(axis, 0, 0) if start == stop else block
-        block, strides = (
-            PLAIN.finish(block, x, shape),
-            dense_strides(shape, PLAIN.memory.order(x), 1),
-        )
-        result = DTensor.from_local(
-            block, self.mesh, self.placements, shape=torch.Size(shape), stride=tuple(strides)
-        )
+        block = PLAIN.finish(block, x, shape)
+        result = from_part(block, self.mesh, self.placements, shape, PLAIN.memory.order(x))
         return result if self.kept == self.placements else result.redistribute(self.mesh, self.kept)
 
     def map(self, work: Work, x: Array, values: list[Any], operands: Sequence[Array]) -> Array:
@@ -167,7 +155,7 @@ class _Shards:
     def map_then(
         self, work: Work, x: Array, values: list[Any], function: Any, cut: Collection[int]
     ) -> Array:
-        block, axes = self._block(work, x, values, ()), [*map(_axis_of, self.placements)]
+        block, axes = self._block(work, x, values, ()), [*map(axis_of, self.placements)]
         apart = [dim for dim, axis in enumerate(axes) if axis in cut]
         shared = {
             dim: self.placements[dim] for dim, axis in enumerate(axes) if axis not in (None, *cut)
@@ -185,7 +173,7 @@ class DTensorAdapter(TorchAdapter):
         return on_mesh(super().arange(count, like), like.device_mesh)
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
-        if axis not in map(_axis_of, x.placements):
+        if axis not in map(axis_of, x.placements):
             return super().cut(x, axis, start, stop)
         shards = _Shards(x, [axis], (), resized(tuple(x.shape), axis, stop - start))
         ranges = shard_ranges(stop - start, shards.counts.get(axis, 1))
@@ -193,7 +181,7 @@ class DTensorAdapter(TorchAdapter):
         return shards.joined(shards.fetch(shards.block_of(x), axis, [wanted])[0], x)
 
     def unstack(self, x: Array, count: int) -> list[Array]:
-        whole = [Replicate() if _axis_of(own) == 0 else own for own in x.placements]
+        whole = [Replicate() if axis_of(own) == 0 else own for own in x.placements]
         # The DTensor of PyTorch 2.8 has no `unbind`.
         return Adapter.unstack(self, x.redistribute(x.device_mesh, whole), count)
 

@@ -10,20 +10,10 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
-from torch.distributed.tensor import DeviceMesh, DTensor, Partial, Replicate
+from torch.distributed.tensor import DeviceMesh, DTensor, Replicate
 
 from .._core.adapter import Array
-from .._core.memory import dense_strides
-
-
-def on_mesh(value: Array, mesh: Any) -> Array:
-    """A tensor as a DTensor on that mesh. A plain one counts as replicated."""
-    value = value if torch.is_grad_enabled() else value.detach()  # DTensor would warn.
-    if isinstance(value, DTensor):
-        if value.device_mesh == mesh:
-            return value
-        value = value.full_tensor()
-    return DTensor.from_local(value, mesh, [Replicate()] * mesh.ndim)
+from .dtensor_parts import axis_of, from_part, on_mesh, part_of
 
 
 def _submesh(mesh: Any, dims: list[int]) -> Any:
@@ -135,18 +125,14 @@ def call_on_piece(
     submesh, placements = _submesh(mesh, list(shared)) if shared else None, list(shared.values())
 
     def spread(local: Array, placements: list[Any], like: Array) -> Array:
-        axes = [getattr(placement, "dim", None) for placement in placements]
+        axes = [*map(axis_of, placements)]
         shape = [(like if axis in axes else local).shape[axis] for axis in range(local.ndim)]
-        strides = dense_strides(shape, range(local.ndim), 1)
-        return DTensor.from_local(
-            local.contiguous(), submesh, placements, shape=torch.Size(shape), stride=strides
-        )
+        return from_part(local.contiguous(), submesh, placements, shape, range(local.ndim))
 
     def admit(value: Array, as_dtensor: bool) -> Array:
         value, dims = on_mesh(value, mesh), shared if as_dtensor else {}
         own = [p if dim in dims else Replicate() for dim, p in enumerate(value.placements)]
-        summed = [Partial() if dim in apart else p for dim, p in enumerate(own)]
-        local = value.redistribute(mesh, own).to_local(grad_placements=summed)
+        local = part_of(value, own, apart)
         return spread(local, [own[dim] for dim in dims], value) if dims else local
 
     piece = spread(block, placements, x) if shared else block

@@ -17,9 +17,10 @@ from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.sizes import Shape, Size, Sizes, resized
 from .._core.values import is_number
-from .jax_convolution import convolved, may_miscount
+from .jax_convolution import MOST_TAPS, convolved, may_miscount
 from .jax_names import Inconclusive, enable_x64, type_of
 from .jax_shards import (
+    concrete,
     gathered,
     is_on_explicit_mesh,
     known_sharding,
@@ -100,7 +101,7 @@ class Xla:
         return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
 
     def is_eager(self, x: Array) -> bool:
-        return not isinstance(x, jax.core.Tracer) or x.to_concrete_value() is not None
+        return concrete(x) is not None
 
     def without_compiling(self, function: Any, arrays: Sequence[Array]) -> Any:
         x = arrays[0]
@@ -221,7 +222,7 @@ class JaxAdapter(Adapter):
         return lambda x: sharded_like(surround(gathered(x, axes), value, widths), x)
 
     def prefers_convolution(self, x: Array, taps: int) -> bool:
-        return taps > 512  # XLA makes a far faster loop of slices, but compiles each for some ms.
+        return taps > MOST_TAPS  # XLA makes a far faster loop of slices.
 
     def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
         def convolve(x: Array, weight: Array, bias: Array) -> Array:

@@ -1,4 +1,4 @@
-"""XLA's convolution, with gradients that are right on any mesh."""
+"""XLA's convolution, and a way around the wrong gradients that it has on some meshes."""
 
 import math
 from functools import partial
@@ -12,8 +12,9 @@ from jax import lax
 from .._core.adapter import Array, Compiler
 from .._core.convolution import Convolution
 from .jax_names import shard_map, type_of
+from .jax_shards import concrete
 
-_MOST_TAPS = 512  # Each takes some milliseconds to compile.
+MOST_TAPS = 512  # to make one by one, since each takes some milliseconds to compile
 
 
 def _own(spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
@@ -38,8 +39,7 @@ def may_miscount(x: Array) -> bool:
     over the whole. If it also splits the channels, the array's is wrong within built-in zeros."""
     if jax.__version_info__ >= (0, 12, 2) or jax.device_count() < 4:
         return False
-    known = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
-    if known is not None:
+    if (known := concrete(x)) is not None:
         return hasattr(known, "sharding") and not known.sharding.is_fully_replicated
     if shard_map is None or (mesh := type_of(x).sharding.mesh).empty:
         return True  # Any mesh may yet be given to `jit`.
@@ -48,7 +48,7 @@ def may_miscount(x: Array) -> bool:
 
 def convolved(xla: Compiler, spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
     """Convolve an array of (batch, channel, *spatial) within some zeros."""
-    if not xla.may_miscount(x) or math.prod(spec.kernel) > _MOST_TAPS:
+    if not xla.may_miscount(x) or math.prod(spec.kernel) > MOST_TAPS:
         return _own(spec, zeros, x, weight)
     product = xla.bilinear(lambda x, w: _own(spec, "VALID", x, w), partial(_by_taps, spec))
     return product(jnp.pad(x, [(0, 0), (0, 0), *zeros]), weight)

@@ -43,6 +43,11 @@ def _without(spec: Sequence[Any], axes: Collection[int]) -> Spec:
     return tuple([None if axis in axes else entry for axis, entry in enumerate(spec)])
 
 
+def concrete(x: Array) -> Any:
+    """The values of x, which may be NumPy's under an eager gradient, or None if it has none yet."""
+    return x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
+
+
 def _mesh(x: Array) -> Any:
     return (type_of(x) if isinstance(x, jax.core.Tracer) else x).sharding.mesh
 
@@ -92,8 +97,7 @@ def known_sharding(x: Array) -> tuple[Any, Spec, tuple[str, ...]] | None:
     """
     if shard_map is None:
         return None
-    known = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
-    if isinstance(own := getattr(known, "sharding", None), NamedSharding) and any(own.spec):
+    if isinstance(own := getattr(concrete(x), "sharding", None), NamedSharding) and any(own.spec):
         context = jax.sharding.get_abstract_mesh()
         if context.empty or context == own.mesh.abstract_mesh:
             return own.mesh, (*own.spec, *[None] * (x.ndim - len(own.spec))), ()

@@ -113,6 +113,11 @@ def needed_whole(plan: Plan) -> list[int]:
     return [span.mode.other_axis for span in spans(plan) if span.mode.other_axis is not None]
 
 
+def axes_read(plan: Plan) -> list[int]:
+    """The axes along which a cell of the result may come from elsewhere."""
+    return [*[axis.axis for axis in plan], *needed_whole(plan)]
+
+
 def widths_of(plan: Plan, axis: int) -> tuple[Size, Size]:
     """How many border cells lie before and after an axis."""
     lengths = {span.side: span.length for span in spans(plan) if span.axis == axis}

@@ -65,4 +65,4 @@ class Shards(Protocol):
         self, work: Work, x: Array, values: list[Any], function: Any, cut: Collection[int]
     ) -> Array:
         """`map`, and then a user's function, which sees pieces that are `cut` along those axes
-        only, and may use any array from outside."""
+        only. Arrays that it takes from outside get their gradients."""

@@ -12,8 +12,8 @@ from .._core.plan import (
     Plan,
     Span,
     Values,
+    axes_read,
     is_static,
-    needed_whole,
     result_shape,
     unpadded_shape,
 )
@@ -134,7 +134,7 @@ def prepare(job: Job) -> Program | None:
     steps = _steps(lib, plan, shape, False, job.single_values, order[-1] if large else None)
     slabs, in_rows = [], order == tuple(range(len(shape)))
     if large and job.single_values:  # Finish each cache-sized slab of the outer axes in turn.
-        whole = [*[axis.axis for axis in plan], *needed_whole(plan)]
+        whole = axes_read(plan)
         outer = dict.fromkeys(takewhile(lambda index: index not in whole, order), 1)
         cells = (1 if only_copies(plan) else 4) * budget // 2 // job.x.itemsize + 1
         slabs = [slices(box, len(shape)) for box in boxes(padded, outer, cells) if box]

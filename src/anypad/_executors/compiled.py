@@ -6,16 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.plan import (
-    Axis,
-    Plan,
-    Span,
-    Values,
-    is_static,
-    needed_whole,
-    result_shape,
-    spans,
-)
+from .._core.plan import Axis, Plan, Span, Values, axes_read, is_static, result_shape, spans
 from .._core.sizes import Shape, resized
 from . import native, partitioned, settings
 from .adjoint import fold
@@ -91,7 +82,7 @@ def _anywhere(axis: Axis) -> Axis:
 @lru_cache(maxsize=1024)
 def _compiled(lib: Adapter, run: Any, plan: Plan, nbytes: int) -> Program:
     assert lib.compiler is not None
-    axes = [*[axis.axis for axis in plan], *needed_whole(plan)]
+    axes = axes_read(plan)
     return lib.compiler.compile(lambda x, values: run(lib, x, plan, values), axes, nbytes)
 
 
@@ -104,13 +95,11 @@ def prepare(job: Job) -> Program | None:
         plan and job.is_one_pass() and x.size,
         math.prod(job.result_shape()) * x.itemsize,
     )
-    if plan and job.task == "pad" and x.size and lib.compiler.may_partition(x):
-        run = partitioned.padded
-        if lib.signature(x) is None and (own := native.prepare(job)):
-            return own
-    elif simple and job.task == "pad":
-        fuses = lib.compiler.fuses_gathers(x)
-        run = _in_fewest_passes(plan, x.shape) if fuses else run
+    if plan and job.task == "pad" and x.size:
+        if lib.compiler.may_partition(x):
+            run, fuses = partitioned.padded, False
+        elif fuses := bool(simple) and lib.compiler.fuses_gathers(x):
+            run = _in_fewest_passes(plan, x.shape)
         # The library's own pad is as fast as overwriting, and slower than the other ways that fuse.
         traced = lib.signature(x) is None
         if traced and (run is _overwritten or not fuses) and (own := native.prepare(job)):

@@ -10,7 +10,17 @@ from typing import Any
 
 from .._core.adapter import Adapter, Array
 from .._core.convolution import Convolution
-from .._core.plan import Axis, Plan, Span, Task, Values, needed_whole, result_shape, spans
+from .._core.plan import (
+    Axis,
+    Plan,
+    Span,
+    Task,
+    Values,
+    axes_read,
+    needed_whole,
+    result_shape,
+    spans,
+)
 from .._core.shards import Ranges, Shards, Wanted, shard_ranges
 from .._core.sizes import INTEGERS, resized
 from .._core.values import as_arrays, rank
@@ -132,7 +142,7 @@ class Blockwise:
         """Each axis that exchanges cells on its own, and the axes between those together."""
         steps: list[tuple[bool, Plan]] = []
         for axis in self.plan:
-            exchanges = any(i in shards.counts for i in (axis.axis, *needed_whole((axis,))))
+            exchanges = any(i in shards.counts for i in axes_read((axis,)))
             joins = steps and not exchanges and not steps[-1][0]
             steps.append((exchanges, (*steps.pop()[1], axis) if joins else (axis,)))
         return steps or [(False, ())]
@@ -164,7 +174,7 @@ def prepare(job: Job) -> Program | None:
     # A compiler that partitions can also reduce a lane where it lies, and pad to an uneven size.
     if not lib.is_sharded(job.x) or (lib.compiler and lib.compiler.may_partition(job.x)):
         return None
-    axes = [*[axis.axis for axis in plan], *needed_whole(plan)]
+    axes = axes_read(plan)
     grows = job.task in ("pad", "window")  # Halos and adjoints are made from whole axes.
     shards = lib.shards(job.x, axes if grows else (), () if grows else axes, job.result_shape())
     if shards is None:
