@@ -27,7 +27,7 @@ typedef struct {
     int order[MAX_RANK];         /* of the padded array's axes in memory */
     Value values[MAX_RANK][2];
     int shared_axis;       /* among threads */
-    volatile int troubled; /* A float went out of range or was invalid. Python reports that. */
+    volatile int troubled; /* A float went out of range or was invalid, or memory is short. */
 } Frame;
 
 /* The positions that are being worked on. Cell 0 of the interior is at position 0. */
@@ -37,7 +37,7 @@ typedef struct {
 
 /* One border, while it is cut into blocks. */
 typedef struct {
-    const Frame *frame;
+    Frame *frame;
     const Box *box;
     int axis, side;
     Loop loops[MAX_RANK];
@@ -49,10 +49,11 @@ static void write_block(const Border *b, Cursor cursor)
     const Side *side = &request->axis[b->axis].side[b->side];
     Nest nest;
     make_nest(&nest, b->loops, b->frame->order, (int)request->rank);
-    if (side->kind == COMPUTED)
-        compute_nest(&nest, cursor, request, side, width_of(b->frame->extent, b->axis, b->side));
-    else
+    const i64 width = width_of(b->frame->extent, b->axis, b->side);
+    if (side->kind != COMPUTED)
         copy_nest(&nest, cursor, side->kind == CYCLE ? MIRRORED : VALUE, request->itemsize);
+    else if (!compute_nest(&nest, cursor, request, side, width))
+        b->frame->troubled = 1;
 }
 
 static void cut_border(Border *b, int axis, Cursor cursor);
@@ -131,7 +132,7 @@ static uintptr_t origin_of(const Frame *f)
     return origin;
 }
 
-static void write_border(const Frame *f, const Box *box, int axis, int side)
+static void write_border(Frame *f, const Box *box, int axis, int side)
 {
     if (width_of(f->extent, axis, side) == 0 || f->request->axis[axis].side[side].kind == KEPT)
         return;
@@ -156,7 +157,7 @@ static void span_interior(const Frame *f, Box *box, uint64_t axes)
 }
 
 /* Write the borders of some axes, in ascending order, so that later ones own the corners. */
-static void write_axes(const Frame *f, Box *box, uint64_t axes)
+static void write_axes(Frame *f, Box *box, uint64_t axes)
 {
     span_interior(f, box, axes);
     for (int axis = 0; axis < f->request->rank; axis++)
@@ -168,7 +169,7 @@ static void write_axes(const Frame *f, Box *box, uint64_t axes)
 }
 
 /* Once all is written beside an axis's interior, write its borders and their corners. */
-static void close_axis(const Frame *f, Box *box, int axis, uint64_t others)
+static void close_axis(Frame *f, Box *box, int axis, uint64_t others)
 {
     const Extent *e = f->extent;
     const uint64_t later = others >> axis << axis;
@@ -185,7 +186,8 @@ static void close_axis(const Frame *f, Box *box, int axis, uint64_t others)
     }
 }
 
-static void copy_interior(const Frame *f, const Box *box)
+/* `pad_slabs` recurses, so this must not be a part of its frame on the stack. */
+static NEVER_INLINE void copy_interior(const Frame *f, const Box *box)
 {
     Cursor cursor = {{[VALUE] = (uintptr_t)f->input->first, [TARGET] = origin_of(f)}};
     Loop loops[MAX_RANK];
@@ -201,7 +203,7 @@ static void copy_interior(const Frame *f, const Box *box)
 }
 
 /* Pad a box along the `whole` axes. If it is large, cut it along the k-th axis in memory. */
-static void pad_slabs(const Frame *f, Box *box, uint64_t whole, int k)
+static void pad_slabs(Frame *f, Box *box, uint64_t whole, int k)
 {
     span_interior(f, box, whole);
     i64 bytes = f->request->itemsize;

@@ -15,6 +15,8 @@
 
 #define TILE_HALOS 2 /* A tile is this many halos long, so that few cells are padded twice. */
 #define MOST_SUMS 32 /* copies of the weights' gradient, which threads fill side by side */
+/* A thread does about this many multiplications before Python may handle a signal, as of Ctrl-C. */
+#define ROUND_WORK ((i64)1 << 31)
 
 /* Arrays by axis are in the result's order, as a Filter's are. */
 typedef struct {
@@ -29,7 +31,9 @@ typedef struct {
     Filter *filters;
     char *result; /* or its gradient, which is only read */
     i64 shape[MAX_RANK], strides[MAX_RANK], halo[MAX_RANK];
-    i64 tile[MAX_RANK], tile_count, tile_bytes;
+    i64 taps; /* of all filters together */
+    i64 tile[MAX_RANK], tile_count, tile_cells, tile_bytes;
+    i64 round_start, round_stop; /* the tiles that are being made, of the result or of each table */
     double *sums; /* `sum_count` tables of the weights' gradient, or NULL to make the result */
     i64 sum_count;
     int failed; /* to allocate */
@@ -40,29 +44,37 @@ typedef struct {
     char *buffers[2];
     i64 shape[MAX_RANK];
     int is_inside;
+    Plan plan; /* of the tile's padding */
     Pass passes[MAX_RANK];
 } Worker;
 
 /* Shorten the outer axes until a padded tile fits the budget, but keep runs long enough to
- * prefetch. Threads have no say in this, so that their number changes no sum. */
+ * prefetch. With very many taps, a tile must also fit a round. Threads have no say in this, so that
+ * their number changes no sum. */
 static void choose_tiles(Filtering *f)
 {
     i64 bytes = f->request->itemsize, run = bytes;
     for (int k = 0; k < f->rank; k++)
         bytes *= f->shape[k] + f->halo[k], run *= f->shape[k];
+    i64 cells = run / f->request->itemsize;
+    const i64 most_cells = larger(ROUND_WORK / f->taps, 1);
     f->tile_count = 1;
     for (int k = 0; k < f->rank; k++) {
         const i64 size = f->tile[k] = f->shape[k], halo = f->halo[k];
-        if (bytes <= f->request->tile)
+        const int fits_cache = bytes <= f->request->tile;
+        if (fits_cache && cells <= most_cells)
             continue;
-        bytes /= size + halo, run /= size;
+        bytes /= size + halo, run /= size, cells /= size;
         const i64 least = larger(larger(TILE_HALOS * halo, f->request->tile_run / run), 1);
-        const i64 count = larger(size / larger(f->request->tile / bytes - halo, least), 1);
+        const i64 cached = fits_cache ? size : larger(f->request->tile / bytes - halo, least);
+        /* Shorter tiles than `least` repeat little work only where there is one filter. */
+        const i64 brief = larger(most_cells / cells, f->filter_count == 1 ? 1 : least);
+        const i64 count = larger(size / smaller(cached, brief), 1);
         f->tile[k] = smaller(rounded_up((size + count - 1) / count, halo ? 2 : 1), size);
         f->tile_count *= (size + f->tile[k] - 1) / f->tile[k];
-        bytes *= f->tile[k] + halo;
+        bytes *= f->tile[k] + halo, cells *= f->tile[k];
     }
-    f->tile_bytes = bytes;
+    f->tile_bytes = bytes, f->tile_cells = cells;
 }
 
 /* Plan one filter's pass over a tile, which is dense unless it has `strides`. `padded` is the shape
@@ -97,22 +109,21 @@ static char *inside_input(const Filtering *f, const i64 *start, const i64 *padde
 }
 
 /* Write the window of the padded array that a tile reads. Returns its bytes. */
-static i64 pad_tile(const Filtering *f, const i64 *start, const i64 *shape, char *buffer)
+static i64 pad_tile(const Filtering *f, const i64 *start, const i64 *shape, Plan *plan, char *buffer)
 {
     Extent window;
-    Plan plan;
     for (int k = 0; k < f->rank; k++) {
         const int axis = f->order[k];
         window.size[axis] = f->extent->size[axis];
         window.start[axis] = f->extent->start[axis] + start[k];
         window.stop[axis] = window.start[axis] + shape[k] + f->halo[k];
     }
-    plan.fills = f->whole->fills, plan.streams = 0;
-    plan.fill_count = f->whole->fill_count, plan.fill_bytes = f->whole->fill_bytes;
-    lay_out(&plan, f->request, &window, f->input->strides, f->order, f->slots);
-    check_plan(&plan); /* It is a part of one that has passed. */
-    pad(&plan, buffer, f->input->first);
-    return plan.bytes;
+    plan->fills = f->whole->fills, plan->streams = 0;
+    plan->fill_count = f->whole->fill_count, plan->fill_bytes = f->whole->fill_bytes;
+    lay_out(plan, f->request, &window, f->input->strides, f->order, f->slots);
+    check_plan(plan); /* It is a part of one that has passed. */
+    pad(plan, buffer, f->input->first);
+    return plan->bytes;
 }
 
 /* About where the cells begin that the tile after this one is the first to read. */
@@ -146,7 +157,7 @@ static int filter_tile(const Filtering *f, Worker *worker, i64 number, double *s
     is_new |= worker->is_inside != !!from, worker->is_inside = !!from;
     if (!from) { /* Stale bytes after it could be subnormal numbers, which are slow. */
         from = worker->buffers[0];
-        memset(from + pad_tile(f, start, shape, from), 0, WIDEST_VECTOR);
+        memset(from + pad_tile(f, start, shape, &worker->plan, from), 0, WIDEST_VECTOR);
     }
     for (int index = 0; index < f->filter_count; index++) {
         const Filter *filter = &f->filters[index];
@@ -167,27 +178,46 @@ static int filter_tile(const Filtering *f, Worker *worker, i64 number, double *s
     return 1;
 }
 
-/* A thread's share: some tiles of the result, or some tables of the gradient with their tiles. */
+/* The tiles that add to one table of the gradient, or all those of the result. */
+static i64 tiles_in_turn(const Filtering *f)
+{
+    return f->sums ? (f->tile_count + f->sum_count - 1) / f->sum_count : f->tile_count;
+}
+
+/* Add this round's tiles to one table of the gradient. */
+static int sum_tiles(const Filtering *f, Worker *worker, i64 table)
+{
+    double *sums = f->sums + table * table_items(f->filters);
+    const i64 first = table * tiles_in_turn(f), stop = smaller(first + f->round_stop, f->tile_count);
+    for (i64 number = first + f->round_start; number < stop; number++)
+        if (!filter_tile(f, worker, number, sums))
+            return 0;
+    return 1;
+}
+
+/* A thread's share of a round: some tiles of the result, or some tables of the gradient. */
 static void filter_part(void *context, i64 start, i64 stop)
 {
     Filtering *f = context;
-    Worker worker;
     const i64 room = rounded_up(f->tile_bytes + WIDEST_VECTOR, WIDEST_VECTOR);
-    char *memory = allocate_bytes(room * smaller(f->filter_count, 2) + WIDEST_VECTOR);
-    int done = memory != NULL;
-    worker.is_inside = 0;
-    for (int k = 0; done && k < 2; k++)
-        worker.buffers[k] = memory + (-(uintptr_t)memory % WIDEST_VECTOR) + k * room;
-    for (int k = 0; k < f->rank; k++)
-        worker.shape[k] = 0, worker.passes[k].tables = NULL;
-    const i64 tiles = f->sums ? (f->tile_count + f->sum_count - 1) / f->sum_count : 1;
-    for (i64 i = start * tiles; done && i < smaller(stop * tiles, f->tile_count); i++) {
-        double *sums = f->sums ? f->sums + i / tiles * table_items(f->filters) : NULL;
-        done = filter_tile(f, &worker, i, sums);
+    Worker *worker =
+        allocate_bytes(sizeof *worker + room * smaller(f->filter_count, 2) + WIDEST_VECTOR);
+    if (!worker) {
+        f->failed = 1;
+        return;
     }
+    char *memory = (char *)(worker + 1);
+    worker->is_inside = 0;
+    for (int k = 0; k < 2; k++)
+        worker->buffers[k] = memory + (-(uintptr_t)memory % WIDEST_VECTOR) + k * room;
     for (int k = 0; k < f->rank; k++)
-        free(worker.passes[k].tables);
-    free(memory);
+        worker->shape[k] = 0, worker->passes[k].tables = NULL;
+    int done = 1;
+    for (i64 i = start; done && i < stop; i++)
+        done = f->sums ? sum_tiles(f, worker, i) : filter_tile(f, worker, f->round_start + i, NULL);
+    for (int k = 0; k < f->rank; k++)
+        free(worker->passes[k].tables);
+    free(worker);
     if (!done)
         f->failed = 1;
 }

@@ -11,6 +11,9 @@
 #include "weights.h"
 
 #define TAPS_PER_COPY 3 /* take about as long as a copy does, which is how threads are counted */
+/* Beyond both of these, Python takes the axes in turn. settings.py has them too. */
+#define MOST_GROWTH 4
+#define FEW_CELLS (1 << 18)
 
 typedef struct {
     Filtering job;
@@ -114,14 +117,50 @@ static int make_tables(FilterCall *own, const Held *bias)
     return DONE;
 }
 
+/* Whether padding every axis at once makes far more cells than padding any one of them. */
+static int is_better_in_turn(const Call *call)
+{
+    double all = 1, most = 1, cells = 1;
+    for (int axis = 0; axis < call->request->rank; axis++) {
+        const double padded = (double)(call->extent.stop[axis] - call->extent.start[axis]);
+        const double growth = padded / (double)call->extent.size[axis];
+        all *= growth, cells *= padded;
+        most = growth > most ? growth : most;
+    }
+    return all > MOST_GROWTH * most && cells > FEW_CELLS;
+}
+
+/* Make all tiles, in rounds between which Python handles signals. Returns 0 if a handler raised. */
+static int run_rounds(Filtering *f, Threads team, int keeps_gil)
+{
+    const i64 total = tiles_in_turn(f), threads = larger(team.count, 1);
+    const i64 for_each_thread = larger(ROUND_WORK / f->taps / f->tile_cells, 1);
+    const i64 count = larger(for_each_thread * threads / (f->sums ? f->sum_count : 1), 1);
+    for (f->round_start = 0; f->round_start < total && !f->failed; f->round_start += count) {
+        if (f->round_start > 0 && PyErr_CheckSignals() < 0)
+            return 0;
+        f->round_stop = smaller(f->round_start + count, total);
+        const i64 parts = f->sums ? f->sum_count : f->round_stop - f->round_start;
+        PyThreadState *state = keeps_gil ? NULL : PyEval_SaveThread();
+        if (team.count > 1)
+            share(filter_part, f, parts, team);
+        else
+            filter_part(f, 0, parts);
+        if (state)
+            PyEval_RestoreThread(state);
+    }
+    return 1;
+}
+
 static int launch_filters(Call *call, FilterCall *own)
 {
     Filtering *f = &own->job;
-    choose_tiles(f);
-    i64 taps = 0, cells = 1;
+    i64 cells = 1;
+    f->taps = 0;
     for (int k = 0; k < f->rank; k++)
-        taps += k < f->filter_count ? f->filters[k].tap_count : 0, cells *= f->shape[k];
-    const i64 copies = 1 + taps / TAPS_PER_COPY, bytes = cells * call->request->itemsize;
+        f->taps += k < f->filter_count ? f->filters[k].tap_count : 0, cells *= f->shape[k];
+    choose_tiles(f);
+    const i64 copies = 1 + f->taps / TAPS_PER_COPY, bytes = cells * call->request->itemsize;
     const i64 work = fits(bytes, copies) ? bytes * copies : LIMIT;
     Threads team = {1, NULL};
     int streams;
@@ -134,14 +173,8 @@ static int launch_filters(Call *call, FilterCall *own)
             return PyErr_NoMemory(), FAILED;
         memset(f->sums, 0, f->sum_count * items * sizeof(double));
     }
-    const i64 parts = f->sums ? f->sum_count : f->tile_count;
-    PyThreadState *state = work > KEEPS_GIL ? PyEval_SaveThread() : NULL;
-    if (team.count > 1)
-        share(filter_part, f, parts, team);
-    else
-        filter_part(f, 0, parts);
-    if (state)
-        PyEval_RestoreThread(state);
+    if (!run_rounds(f, team, work <= KEEPS_GIL))
+        return FAILED;
     if (f->failed || (f->sums && !store_sums(f, own->weights)))
         return PyErr_NoMemory(), FAILED;
     return DONE;
@@ -165,6 +198,8 @@ static int plan_filters(Call *call, FilterCall *own, PyObject *x, PyObject *exte
         status = hold_weights(call->library, request, x, operand, bias);
     if (status == DONE)
         status = read_filter_extent(call, own, entry_of(extent, 0));
+    if (status == DONE && own->job.filter_count > 1)
+        status = !is_better_in_turn(call);
     if (status == DONE)
         status = read_values(request, call->library, x, given, &call->values);
     if (status == DONE)

@@ -25,7 +25,7 @@ struct Evaluator {
         double doubles[TILE / 8];
         uint32_t narrow[TILE / 4];
         uint64_t wide[TILE / 8];
-    } results[MAX_STEPS];
+    } results[]; /* one for each step */
 };
 
 /* Copy an operand's cells to dense items, or for TARGET, the other way. */
@@ -161,18 +161,23 @@ static void compute_loops(Evaluator *e, const Loop *loops, int depth, Cursor cur
     }
 }
 
-/* Write a computed side's cells to the target. */
-static void compute_nest(const Nest *nest, Cursor cursor, const Request *request, const Side *side,
-                         i64 width)
+/* Write a computed side's cells to the target. Returns 0 if memory is short. */
+static int compute_nest(const Nest *nest, Cursor cursor, const Request *request, const Side *side,
+                        i64 width)
 {
-    Evaluator e;
-    e.function = tile_function(request), e.width = width, e.item = request->itemsize;
-    e.steps = steps_of(request) + side->formula[width > 1].first;
-    e.step_count = side->formula[width > 1].count;
-    e.most_cells = TILE / (request->bits < 32 || e.function == tile_of_floats ? 4 : 8);
-    e.last_cells = e.last_distance = 0;
+    const i64 step_count = side->formula[width > 1].count;
+    Evaluator *e = malloc(sizeof *e + step_count * sizeof e->results[0]);
+    if (!e)
+        return 0;
+    e->function = tile_function(request), e->width = width, e->item = request->itemsize;
+    e->steps = steps_of(request) + side->formula[width > 1].first;
+    e->step_count = step_count;
+    e->most_cells = TILE / (request->bits < 32 || e->function == tile_of_floats ? 4 : 8);
+    e->last_cells = e->last_distance = 0;
     const int idle = (int)smaller(nest->depth - 1, 2);
-    compute_loops(&e, nest->loop + idle, nest->depth - idle, cursor);
+    compute_loops(e, nest->loop + idle, nest->depth - idle, cursor);
+    free(e);
+    return 1;
 }
 
 #endif

@@ -1,8 +1,11 @@
 /* The Python module, which binds a packed request to a function that runs its calls.
  *
- * Items move as raw bytes, so the caller must not pass items that hold references.
+ * Items move as raw bytes, so the caller must not pass items that hold references. A call must run
+ * in a thread with a stack of 64 kB, so its larger records are on the heap.
  */
 #include <Python.h>
+
+#include <stdlib.h> /* Microsoft's must be read before `restrict` is a macro. */
 
 #if defined(_MSC_VER)
 #define restrict __restrict
@@ -43,22 +46,25 @@ static PyObject *run(PyObject *capsule, PyObject *const *args, Py_ssize_t count)
     if (count != 4)
         return PyErr_Format(PyExc_TypeError, "the kernel takes 4 arguments");
     const Binding *binding = PyCapsule_GetPointer(capsule, NULL);
-    Call call;
-    call.request = binding->request, call.library = &binding->library;
-    call.given.view.obj = call.made.view.obj = NULL;
-    call.values.patterns = NULL, call.values.profiles = NULL;
-    const i64 task = call.request->task;
+    Call *call = malloc(sizeof *call);
+    if (!call)
+        return PyErr_NoMemory();
+    call->request = binding->request, call->library = &binding->library;
+    call->given.view.obj = call->made.view.obj = NULL;
+    call->values.patterns = NULL, call->values.profiles = NULL;
+    const i64 task = call->request->task;
     PyObject *target = task == HALO ? args[0] : args[3];
     PyObject *result = target == Py_None ? NULL : Py_NewRef(target);
     const int status = (task == STACK ? run_stack : task >= FILTER ? run_filters : run_call)(
-        &call, args[0], args[1], args[2], &result);
-    release_values(&call.values);
-    PyBuffer_Release(&call.given.view);
-    PyBuffer_Release(&call.made.view);
-    PyObject *answer = status == FAILED       ? NULL
-                       : status == DECLINED   ? Py_NewRef(Py_None)
-                       : call.request->reports ? with_widths(&call, result)
-                                               : Py_NewRef(result);
+        call, args[0], args[1], args[2], &result);
+    release_values(&call->values);
+    PyBuffer_Release(&call->given.view);
+    PyBuffer_Release(&call->made.view);
+    PyObject *answer = status == FAILED         ? NULL
+                       : status == DECLINED     ? Py_NewRef(Py_None)
+                       : call->request->reports ? with_widths(call, result)
+                                                : Py_NewRef(result);
+    free(call);
     Py_XDECREF(result);
     return answer;
 }

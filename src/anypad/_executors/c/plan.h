@@ -4,12 +4,15 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #else
 #define INLINE static __forceinline
+#define NEVER_INLINE __declspec(noinline)
 #endif
 
 /* Such a function is compiled for each vector width, and the loader picks the machine's own. */

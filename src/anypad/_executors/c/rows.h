@@ -46,22 +46,31 @@ INLINE void write_one_row(const ItemRows *rows, char *to, const char *from)
     write_fill(to + before + own, rows->fill, width_of(rows->extent, rows->last, 1) * pitch);
 }
 
-/* Write an item that has cells, from an axis inwards. */
-VECTORISED void write_with_fill(const ItemRows *rows, int axis, char *to, const char *from)
+/* Write `count` rows, which lie `pitch` apart in the place and `stride` apart in the item. */
+VECTORISED void write_rows(const ItemRows *rows, i64 count, char *to, i64 pitch, const char *from,
+                           i64 stride)
+{
+    for (i64 i = 0; i < count; i++)
+        write_one_row(rows, to + i * pitch, from + i * stride);
+}
+
+/* Write an item that has cells, from an axis inwards. Inlined in itself, it takes a large stack. */
+static NEVER_INLINE void write_with_fill(const ItemRows *rows, int axis, char *to, const char *from)
 {
     if (axis == rows->last) {
-        write_one_row(rows, to, from);
+        write_rows(rows, 1, to, 0, from, 0);
         return;
     }
+    const i64 count = rows->item->shape[axis], stride = rows->item->strides[axis];
     const i64 pitch = rows->pitch[axis], before = width_of(rows->extent, axis, 0) * pitch;
     write_fill(to, rows->fill, before);
     to += before;
-    for (i64 i = 0; i < rows->item->shape[axis]; i++, to += pitch, from += rows->item->strides[axis])
-        if (axis + 1 == rows->last)
-            write_one_row(rows, to, from);
-        else
-            write_with_fill(rows, axis + 1, to, from);
-    write_fill(to, rows->fill, width_of(rows->extent, axis, 1) * pitch);
+    if (axis + 1 == rows->last)
+        write_rows(rows, count, to, pitch, from, stride);
+    else
+        for (i64 i = 0; i < count; i++)
+            write_with_fill(rows, axis + 1, to + i * pitch, from + i * stride);
+    write_fill(to + count * pitch, rows->fill, width_of(rows->extent, axis, 1) * pitch);
 }
 
 /* Write one item's mask, from an axis inwards. It has only the axes that may change. */

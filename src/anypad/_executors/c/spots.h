@@ -2,8 +2,6 @@
 #ifndef ANYPAD_SPOTS_H
 #define ANYPAD_SPOTS_H
 
-#include <stdlib.h>
-
 #include "sweep.h"
 
 /* Arrays by axis are in the result's order in memory, outermost first. */

@@ -171,25 +171,34 @@ static int check_items(Stack *stack)
 static void write_items(void *context, i64 start, i64 stop)
 {
     Stack *stack = context;
-    Call call = *stack->call; /* Each thread plans on its own. */
-    Array place = stack->place, *item = &call.given.array;
-    call.frame.extent = &call.extent, call.frame.padded = &place, call.frame.input = item;
-    ItemRows rows = {&call.values, item, &call.extent, place.strides, 0};
+    const int is_alone = stop - start == stack->count;
+    Call *call = is_alone ? stack->call : malloc(sizeof *call); /* Each thread plans on its own. */
+    if (!call) {
+        stack->troubled = 1;
+        return;
+    }
+    if (!is_alone)
+        *call = *stack->call;
+    Array place = stack->place, *item = &call->given.array;
+    call->frame.extent = &call->extent, call->frame.padded = &place, call->frame.input = item;
+    ItemRows rows = {&call->values, item, &call->extent, place.strides, 0};
     const int by_rows = stack->one_fill && stack->team.count == 1;
     for (i64 index = start; index < stop; index++) {
-        const int has_cells = place_item(stack, index, item, &call.extent);
+        const int has_cells = place_item(stack, index, item, &call->extent);
         place.first = stack->place.first + index * stack->pitch;
-        if (by_rows && has_cells && find_rows(&rows, (int)call.request->rank))
+        if (by_rows && has_cells && find_rows(&rows, (int)call->request->rank))
             write_with_fill(&rows, 0, place.first, item->first);
-        else if (!(call.in_place || plan_one_pass(&call, item)) ||
-                 !execute(&call, &place, item, stack->team))
+        else if (!(call->in_place || plan_one_pass(call, item)) ||
+                 !execute(call, &place, item, stack->team))
             stack->troubled = 1;
         char *mask = stack->mask ? stack->mask + index * stack->mask_bytes : NULL;
         if (mask && has_cells)
-            mark_cells(call.request, &call.extent, 0, mask, stack->mask_bytes);
+            mark_cells(call->request, &call->extent, 0, mask, stack->mask_bytes);
         else if (mask)
             memset(mask, 0, stack->mask_bytes);
     }
+    if (!is_alone)
+        free(call);
 }
 
 /* Hold the batch, which may have any strides that nest, and its dense mask if there is one. */
