@@ -17,9 +17,9 @@ from ._core.plan import spans
 from ._core.sizes import Shape, Sizes
 from ._core.values import as_operand, refuse_masked
 from ._executors import sharded
-from ._executors.convolve import convolver, on_block
+from ._executors.convolve import adds_only_zeros, convolver, on_block
 from ._filtering import Borders, by_kernel, padded_by_kernel, suits_depthwise
-from ._modes import is_function, is_plain_zeros
+from ._modes import FILL_NAMES, is_function, is_plain_zeros
 from ._modes.copying import Fill
 from ._pad import pad
 from ._request import separate
@@ -183,20 +183,36 @@ def _convolve(
 def _depthwise(
     lib: Adapter, x: Array, geometry: _Geometry, mode: Any, options: Any, weight: Array, bias: Array
 ) -> Array | None:
-    """The convolution by a kernel, with its borders built in if that can make them, or None."""
+    """The convolution by a kernel, with its borders built in if that can make them, or None.
+
+    For autograd it saves the very arrays that `_convolve` would, which a checkpoint may run in its
+    place: the input within even zeros, and else the padded copy, as (batch, channel, *spatial).
+    """
     spec, widths = geometry.spec, geometry.widths
     row = x.shape[spec.axes[-1]] - geometry.least[spec.axes[-1]] + 1
     zeros = not widths or is_plain_zeros(mode, options)
-    if not suits_depthwise(lib, x, weight, bias, spec.channel_axis, row, zeros):
+    if is_function(mode) or not suits_depthwise(
+        lib, x, weight, bias, spec.channel_axis, row, zeros
+    ):
+        return None
+    tracked = lib.memory is not None and lib.memory.tracked(x, weight, bias)
+    if tracked and spec.order != tuple(range(len(spec.axes) + 2)):
         return None
     filters = (Filter(weight, (spec.channel_axis, None, *spec.axes), (0, 0, *spec.dilation)),)
     result = by_kernel(lib, x, Borders(widths, mode, spec.axes, options), filters, bias)
-    if result is None and not is_function(mode):
+    if result is not None:
+        return result
+    if tracked and not (widths and type(mode) is str and mode not in FILL_NAMES):
+        prepared = prepare("pad", lib, x, widths, mode, spec.axes, options)
+        if adds_only_zeros(prepared) and all(before == after for before, after in widths.values()):
+            return by_kernel(lib, x, Borders(widths, "constant", None, {}), filters, bias)
+        padded = prepared.program(x, prepared.values)
+    else:  # A new shape is not planned in Python.
         padded = run("pad", x, widths, mode, spec.axes, options)
-        result = padded_by_kernel(lib, padded, filters, bias)
-        if result is None:  # A rule of the user's own is not asked twice.
-            unchanged = _Geometry(spec, {}, geometry.least, False, False)
-            return _convolve(lib, padded, unchanged, False, "edge", {}, weight, bias)
+    result = padded_by_kernel(lib, padded, filters, bias)
+    if result is None:  # A rule of the user's own is not asked twice.
+        unchanged = _Geometry(spec, {}, geometry.least, False, False)
+        return _convolve(lib, padded, unchanged, False, "edge", {}, weight, bias)
     return result
 
 

@@ -12,11 +12,12 @@ from ._core.adapter import Adapter, Array
 from ._core.convolution import halves, within
 from ._core.dtypes import INEXACT
 from ._core.filters import Filter, halos_of
-from ._core.grammar import Axes, choice, chosen_axes, show
+from ._core.grammar import Axes, choice, chosen_axes, is_bare_pair, key_axes, length, per_axis, show
 from ._core.values import as_operand
-from ._executors import sharded
+from ._executors import separable, sharded
 from ._executors.boxes import slices
-from ._executors.tiles import reader, stencil_strips
+from ._executors.job import Prepared
+from ._executors.tiles import stencil_strips, with_halos
 from ._filtering import Borders, Filters, by_kernel, unpadded
 from ._modes import is_function
 from ._pad import pad
@@ -58,7 +59,7 @@ def _weights(lib: Adapter, name: str, given: Any, x: Array) -> Array:
 
 
 def _read_separable(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[int], Filters]:
-    keys, filters = chosen_axes(list(kernel.keys()), len(x.shape), "a key of kernel"), []
+    keys, filters = key_axes("kernel", kernel, len(x.shape)), []
     axes = keys if axis is None else chosen_axes(axis, len(x.shape))
     if not keys:
         raise ValueError("kernel is an empty dict; give {axis: 1-D kernel} for at least one axis")
@@ -96,35 +97,65 @@ def _on_block(lib: Adapter, layouts: Any, block: Array, *weights: Array) -> Arra
     return unpadded(lib, block, tuple([Filter(taps, *layout) for taps, layout in pairs]))
 
 
-def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array) -> Array:
-    """Pad and then filter: strip by strip if the array is large and in host memory."""
+def _in_strips(lib: Adapter, x: Array, pad: Prepared, filters: Filters, out: Array) -> Array | None:
+    """The result, if the array is large and in host memory, and autograd is not recording."""
     halos, memory = halos_of(filters), lib.memory
-    whole = is_function(borders.mode)  # Only `pad` itself can make such an array.
-    how = Borders(borders.widths, "constant", None, {}) if whole else borders
-    plan, values, program = prepare("pad", lib, x, *how)
+    strips = stencil_strips(lib, x, pad.plan, {axis: halo for axis, halo in halos.items() if halo})
+    if strips is None or memory is None:
+        return None
     weights = [one.weights for one in filters]
-    strips = [] if whole else stencil_strips(lib, x, plan, {i: n for i, n in halos.items() if n})
-    if strips and memory is not None:
-        arrays = [a for a in (*weights, *values, out) if lib.owns(a)]
-        if not memory.tracked(*arrays) and all(map(memory.place, arrays)):
-            out = memory.empty(x, x.shape) if out is None else out
-            read = reader(lib, x, plan, apart_from(lib, values, out))
-            for box in strips:
-                piece = read({i: (start, stop + halos[i]) for i, (start, stop) in box.items()})
-                unpadded(lib, piece, filters, out[slices(box, x.ndim)])
-            return out
-    like, layouts = x, tuple([(one.axes, one.dilation) for one in filters])
-    x = pad(x, borders.widths, borders.mode, axis=borders.axis, **borders.options) if whole else x
-    rest, then = () if whole else plan, (_on_block, layouts)
-    if found := lib.is_sharded(x) and sharded.for_filter(lib, x, rest, within(halos), *then):
-        result = found[0].map(found[1], x, values, weights)
+    arrays = [array for array in (*weights, *pad.values, out) if lib.owns(array)]
+    if memory.tracked(*arrays) or not all(map(memory.place, arrays)):
+        return None
+    out = memory.empty(x, x.shape) if out is None else out
+    for box, piece in with_halos(lib, x, pad.plan, apart_from(lib, pad.values, out), halos, strips):
+        unpadded(lib, piece, filters, out[slices(box, x.ndim)])
+    return out
+
+
+def _filtered(lib: Adapter, x: Array, pad: Prepared, filters: Filters) -> Array:
+    """Pad and then filter: the whole array, or each of its shards or chunks."""
+    reach, weights = within(halos_of(filters)), [one.weights for one in filters]
+    layouts = tuple([(one.axes, one.dilation) for one in filters])
+    found = lib.is_sharded(x) and sharded.for_filter(lib, x, pad.plan, reach, _on_block, layouts)
+    if found:
+        shards, work = found
+        return shards.map(work, x, pad.values, weights)
+    padded = pad.program(x, pad.values)
+    if lib.chunks is not None:
+        apply = partial(_on_block, lib.chunks.adapter, layouts)
+        return lib.chunks.map_local(apply, padded, reach, pad.plan, weights)
+    return unpadded(lib, padded, filters)
+
+
+def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array) -> Array:
+    """The result of a call that no kernel takes as it is."""
+    if is_function(borders.mode):  # Only `pad` itself can make such an array.
+        padded = pad(x, borders.widths, borders.mode, axis=borders.axis, **borders.options)
+        result = _filtered(lib, padded, Prepared((), [], lambda padded, _: padded), filters)
     else:
-        padded = x if whole else program(x, values)
-        if lib.chunks is not None:
-            apply = partial(_on_block, lib.chunks.adapter, layouts)
-            return lib.chunks.map_local(apply, padded, within(halos), plan, weights)
-        result = lib.finish(unpadded(lib, padded, filters), like, lib.shape(like))
+        prepared = prepare("pad", lib, x, *borders)
+        result = separable.in_turn(lib, x, prepared, filters, _filtered)
+        if result is None and (made := _in_strips(lib, x, prepared, filters, out)) is not None:
+            return made
+        result = _filtered(lib, x, prepared, filters) if result is None else result
+    if lib.chunks is None and not lib.is_sharded(x):
+        result = lib.finish(result, x, lib.shape(x))
     return result if out is None else store(out, result)
+
+
+def _over_all_named_axes(borders: Borders, ndim: int) -> Borders:
+    """The same borders, where a dict may name axes that the kernel does not run along."""
+    given, own = {"mode": borders.mode, **borders.options}, chosen_axes(borders.axis, ndim)
+    dicts = {name: value for name, value in given.items() if isinstance(value, Mapping)}
+    named = [axis for name, value in dicts.items() for axis in key_axes(name, value, ndim)]
+    if all(axis in own for axis in named):
+        return borders
+    for name, value in given.items():
+        if name not in dicts and length(value) is not None and not is_bare_pair(value):
+            given[name] = per_axis(name, value, own, ndim)  # Its rows are the kernel's axes.
+    mode = given.pop("mode")
+    return Borders(borders.widths, mode, None, given)
 
 
 def _checked(
@@ -149,7 +180,10 @@ def _checked(
         # The C kernel finds a request again by the way in which its axes were spelled.
         spelled = None if compiling() else _as_spelled(kernel, axis)[0]
         misread = spelled is None or (axis is None and len(spelled) != len(axes))
+        misread = misread or any(isinstance(key, str) for key in spelled or ())
         borders = Borders(widths, mode, axes if misread else spelled, options)
+        if axis is None and not is_function(mode):
+            borders = _over_all_named_axes(borders, len(x.shape))
         target = None if out is None else checked_out(lib, out, x, lib.shape(x))
         if target is not None:
             check_out_dtype(target, x)
@@ -195,7 +229,8 @@ def correlate(
         An array or nested lists, or `{axis: 1-D kernel}` for the outer product of those, which is
         faster. It is cast to the array's dtype, and may be larger than the array.
     mode, **options
-        As in `pad`, with a row for each of the kernel's axes.
+        As in `pad`, with a row for each of the kernel's axes. Without `axis`, a dict may name
+        other axes too.
     axis
         The array's axis for each of the kernel's; the trailing ones by default.
     odd

@@ -7,8 +7,9 @@ from ._adapters import compiling
 from ._calls import by_shortcut, prepare, run
 from ._core.adapter import Adapter, Array
 from ._core.arrays import cast, computable, total
-from ._core.filters import Filter, halos_of
+from ._core.filters import Filter, halos_of, lined_up
 from ._core.grammar import Pair
+from ._core.memory import Place
 from ._executors import cuda, host, settings, shifted
 from ._executors.job import Job
 from ._modes import is_function, is_plain_zeros
@@ -92,6 +93,22 @@ def _can_record(borders: Borders, one: Filter) -> bool:
     return all(a == b <= halos[axis] for axis, (a, b) in borders.widths.items())
 
 
+def _has_kernel(place: Place | None) -> bool:
+    if settings.PURE:
+        return False
+    return settings.UNPROVEN if place == "cuda" else place == "host" and host.kernel is not None
+
+
+def _unrecorded(lib: Adapter, x: Array, borders: Borders, one: Filter, bias: Array) -> Array:
+    """The filtered array: by a kernel, or by ordinary operations if anything watches them."""
+    if (result := by_kernel(lib, x, borders, (one,), bias)) is not None:
+        return result
+    result = shifted.filtered(lib, run("pad", x, *borders), one)
+    if bias is not None:
+        result = result + lined_up(lib, Filter(bias, one.axes[:1], (0,)), x.ndim)
+    return lib.finish(result, x, result.shape)
+
+
 def by_kernel(
     lib: Adapter,
     x: Array,
@@ -105,14 +122,18 @@ def by_kernel(
     A bias has a value for each cell along the first axis of the one filter's weights.
     """
     memory, weights = lib.memory, [one.weights for one in filters]
-    if memory is None or compiling() or is_function(borders.mode) or not memory.place(x):
+    if memory is None or compiling() or is_function(borders.mode):
         return None
     if not memory.tracked(x, bias, out, *weights):
-        return _launched(lib, x, borders, filters, bias, out)
-    plain = all(array is None or memory.place(array) for array in (bias, *weights))
-    if not plain or out is not None or len(filters) > 1 or not _can_record(borders, filters[0]):
+        return _launched(lib, x, borders, filters, bias, out) if memory.place(x) else None
+    if out is not None or len(filters) > 1 or not _can_record(borders, filters[0]):
         return None
-    forward = partial(_launched, lib, x, borders, filters, bias, None)
+    if lib.dtype(x).name not in ("float32", "float64"):
+        return None
+    operands = [x, *weights] if bias is None else [x, *weights, bias]
+    if not all(_has_kernel(memory.place_when_recorded(array)) for array in operands):
+        return None
+    forward = partial(_unrecorded, lib, x, borders, filters[0], bias)
     backward = partial(_gradients, lib, borders.widths, filters[0]._replace(weights=None))
     # For `conv` it keeps what the library's own does, which a checkpoint may run in its place.
     both = memory.tracked(weights[0]) or not all(filters[0].dilation)
@@ -124,9 +145,7 @@ def suits_depthwise(
     lib: Adapter, x: Array, weight: Array, bias: Array, channel_axis: int, row: int, zeros: bool
 ) -> bool:
     """Whether to try a kernel for a convolution of a plain x that keeps its channels apart."""
-    if lib.memory is None or settings.PURE:
-        return False
-    if not (settings.UNPROVEN if lib.memory.place(x) == "cuda" else host.kernel):
+    if lib.memory is None or not _has_kernel(lib.memory.place(x)):
         return False
     tracked = lib.memory.tracked(x, weight, bias)
     return lib.filters_faster(x, weight, channel_axis, row, zeros, tracked)

@@ -7,7 +7,16 @@ from typing import Any
 
 from ._core.adapter import Adapter, Array
 from ._core.dtypes import INTEGER, SUMMABLE, Dtype
-from ._core.grammar import chosen_axes, entries, integer, is_bare_pair, length, per_axis, show
+from ._core.grammar import (
+    chosen_axes,
+    entries,
+    integer,
+    is_bare_pair,
+    length,
+    per_axis,
+    show,
+    spelled_axis,
+)
 from ._core.mode import Mode
 from ._core.plan import Plan, Task, Values, planned_as
 from ._core.planner import Request, Slot, padding_order
@@ -24,7 +33,7 @@ def _outline(name: str, value: Any, leaf: Callable[[Any], Any], kept: Any, depth
     if depth == 0 and kind is not tuple and (kind is dict or isinstance(value, Mapping)):
         rows: Any = [dict]
         for key, row in value.items():
-            key = key if type(key) is int else integer(f"a key of {name}", key)
+            key = key if type(key) is int else integer(f"a key of {name}", spelled_axis(key))
             rows.append((key, row if type(row) is kept else _outline(name, row, leaf, kept, 1)))
         return tuple(rows)
     count = len(value) if kind is tuple else None if kind is int or kind is float else length(value)

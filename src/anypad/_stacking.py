@@ -14,7 +14,7 @@ from ._core.planner import Request, check_size
 from ._core.sizes import INTEGERS, Shape
 from ._core.values import arrays_among, as_arrays, rank
 from ._items import Items, blame, common_target
-from ._modes import is_function
+from ._modes import is_function, name_of
 from ._modes.boundary import UsersRule
 from ._modes.copying import Fill, copies
 from ._pad_to import fitted
@@ -80,11 +80,13 @@ def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape, batch: Array) -> 
     return mask
 
 
-def _recorded(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch:
+def _recorded(lib: Adapter, items: Items, how: Stacking, target: Shape, request: Request) -> Batch:
     """Stack out of autograd's sight, with each item's adjoint as the gradient."""
     assert lib.memory is not None
     fit, masks = how.fit, []
     shapes = [lib.shape(x) for x in items]
+    # The caller's own arguments may have changed by the time of the backward pass.
+    names = {axis: [name_of(mode) for mode, _ in pair] for axis, pair in request.sides.items()}
 
     def forward() -> Array:
         apart = how._replace(out=None)
@@ -95,7 +97,7 @@ def _recorded(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch
     def share(grad: Array, shape: Shape) -> Array:
         widths = fit.widths(INTEGERS, shape, target)
         grown = {axis: (max(a, 0), max(b, 0)) for axis, (a, b) in widths.items()}
-        kept = run("adjoint", grad, grown, how.mode, fit.axes, how.options)
+        kept = run("adjoint", grad, grown, names, None, {})
         return kept if kept.shape == shape else fitted(lib, kept, fit, shape, "constant", {})
 
     def backward(grad: Array, needed: Sequence[bool]) -> list[Array]:
@@ -188,12 +190,15 @@ def _by_best_way(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Ba
         if any_width and all(map(lib.compiler.is_eager, items)):
             return _in_few_programs(lib, items, how, target), None
     arrays = [*items, *arrays_among(lib, values)]
-    if memory is None or not memory.place(x) or not all(map(memory.place, arrays)):
+    if memory is None:
         return _joined(lib, items, how, target), None
     # A user's rule may hold parameters, which only its borders will show.
     if memory.tracked(*arrays) or any(isinstance(mode, UsersRule) for mode in modes):
-        if len(arrays) == len(items) and all(map(copies, modes)):
-            return _recorded(lib, items, how, target)
+        only_copies = len(arrays) == len(items) and all(map(copies, modes))
+        if only_copies and all(map(memory.place_when_recorded, items)):
+            return _recorded(lib, items, how, target, request)
+        return _joined(lib, items, how, target), None
+    if not all(map(memory.place, arrays)):
         return _joined(lib, items, how, target), None
     fill = _common_fill(lib, request, values, fit, target)
     if fill is None or out is None or not memory.place(out) or memory.tracked(out):

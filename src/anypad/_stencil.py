@@ -1,6 +1,6 @@
 """`stencil`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -9,14 +9,16 @@ from ._calls import prepare
 from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
 from ._core.convolution import within
-from ._core.grammar import Axes, Widths, show
+from ._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, show
 from ._core.plan import widths_of
+from ._core.shards import Shards, shard_ranges
 from ._executors import sharded
-from ._executors.boxes import Box
-from ._executors.tiles import assemble, reader, stencil_strips
+from ._executors.boxes import Box, slices
+from ._executors.locality import Trial, refusing_others
+from ._executors.tiles import stencil_strips, with_halos
 from ._modes import is_function
 from ._pad import pad
-from ._targets import apart_from, check_out_dtype, checked_out, kind_name, store
+from ._targets import apart_from, checked_out, kind_name, store
 from ._tracers import is_diverted, public_as_it_is
 from ._types import ArrayT, HostValues, ModeOrFunction
 
@@ -39,25 +41,64 @@ def _checked(lib: Adapter, fn: Callable[[Any], Any], halos: dict[int, Any]) -> C
             raise ValueError(
                 f"fn returned shape {tuple(result.shape)} for an argument of shape "
                 f"{tuple(piece.shape)}; it must shrink each padded axis by its two widths and keep "
-                f"the others, giving {expected}"
+                f"the others, giving {expected}. If it pools by n cells, give multiple=n"
             )
         return result
 
     return apply
 
 
-def _results(
-    apply: Any, read: Any, halos: dict[int, int], strips: list[Box], out: Array
-) -> Iterator[tuple[Box, Array]]:
-    dtype = None
-    for box in strips:
-        result = apply(read({i: (start, stop + halos[i]) for i, (start, stop) in box.items()}))
-        if dtype is not None and result.dtype != dtype:
-            raise TypeError(f"fn returned {dtype} and then {result.dtype}; it must keep to one")
-        if out is not None:
-            check_out_dtype(out, result)
-        dtype = result.dtype
-        yield box, result
+def _read_multiple(multiple: Any, axis: Any, ndim: int) -> dict[int, int]:
+    """The number for each axis that `multiple` covers."""
+    if isinstance(multiple, Mapping):
+        axes, multiple = key_axes("multiple", multiple, ndim), list(multiple.values())
+    else:
+        axes = chosen_axes(axis, ndim)
+    return dict(zip(axes, positives("multiple", multiple, len(axes)), strict=True))
+
+
+def _joined_strips(
+    lib: Adapter,
+    apply: Callable[[Array], Array],
+    pieces: Iterator[tuple[Box, Array]],
+    trial: Trial | None,
+    x: Array,
+    out: Array,
+) -> Array | None:
+    """The result from those of its strips, or None if the function must get the whole array.
+
+    With a `trial`, the function is not known to be local.
+    """
+    assert lib.memory is not None
+    for box, piece in pieces:
+        try:
+            result = apply(piece)
+            # Autograd would copy the whole gradient once for each write into a shared buffer.
+            if lib.memory.tracked(result, out):
+                return None
+            if trial is not None and not trial.passes(piece, result, box):
+                return None
+        except Exception:
+            if trial is None:
+                raise
+            return None  # It may take only some sizes. If it is at fault, it raises again.
+        if out is None:
+            out = lib.memory.empty(result, x.shape, lib.memory.order(x))
+        if result.dtype != out.dtype:
+            return None
+        out[slices(box, x.ndim)] = result
+    return out
+
+
+def _check_shards(shards: Shards, steps: dict[int, int]) -> None:
+    for axis, count in shards.counts.items():
+        step, size = steps.get(axis, 1), shards.shape[axis]
+        starts = [min(start, size - 1) for start, _ in shard_ranges(size, count)]
+        if any(start % step for start in starts):
+            raise ValueError(
+                f"multiple is {step} on axis {axis}, but its shards start at {starts}; give the "
+                f"axis a multiple of {step * count} cells, or do not shard it"
+            )
 
 
 def _unmasked(x: Array) -> Array:
@@ -68,12 +109,14 @@ def _unmasked(x: Array) -> Array:
     return masked.split(x)[0]
 
 
-def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, options: Any) -> Any:
+def _run(
+    fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, multiple: Any, out: Any, options: Any
+) -> Any:
     if is_diverted(array, pad_width, mode, axis, out, options):  # The tracer follows fn alone.
         result = fn(pad(array, pad_width, mode, axis=axis, **options))
         return result if out is None else out.copy_(result)
     if is_wrapper(array):
-        keywords = {"mode": mode, "axis": axis, **options}
+        keywords = {"mode": mode, "axis": axis, "multiple": multiple, **options}
         return door.stenciled(stencil, fn, array, pad_width, out, keywords)
     lib, x = adapter_for(array)
     whole = is_function(mode) or is_masked(x)  # Only `pad` itself can make such an array.
@@ -81,22 +124,32 @@ def _run(fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, out: Any, op
         how = ("constant", axis, {}) if whole else (mode, axis, options)
         plan, values, program = prepare("pad", lib, _unmasked(x), pad_width, *how)
         halos = {one.axis: sum(widths_of(plan, one.axis)) for one in plan}
+        steps = {} if multiple is None else _read_multiple(multiple, axis, len(x.shape))
         target = None if out is None else checked_out(lib, out, x, lib.shape(x))
+        values = values if out is None else apart_from(lib, values, target)
         apply = _checked(lib if lib.chunks is None else lib.chunks.adapter, fn, halos)
-        if strips := [] if whole else stencil_strips(lib, x, plan, halos):
-            read = reader(lib, x, plan, values if out is None else apart_from(lib, values, target))
-            result = assemble(lib, _results(apply, read, halos, strips, target), x, target)
-            if result is not None:
-                return result if out is None else out
+        if not whole and (strips := stencil_strips(lib, x, plan, halos, steps)):
+            assert lib.memory is not None
+            pieces = with_halos(lib, x, plan, values, halos, strips)
+            with lib.memory.attempt() as undo:
+                trial = Trial(lib, apply, halos) if multiple is None else None
+                result = _joined_strips(lib, apply, pieces, trial, x, target)
+                if result is not None:
+                    return result if out is None else out
+                undo()
         x = pad(x, pad_width, mode, axis=axis, **options) if whole else x
         rest = () if whole else plan
         if found := lib.is_sharded(x) and sharded.for_filter(lib, x, rest, within(halos)):
             shards, work = found
+            _check_shards(shards, {i: step for i, step in steps.items() if i in halos})
             result = shards.map_then(work, x, values, _checked(shards.lib, fn, halos), halos)
         else:
             padded = x if whole else program(x, values)
             if lib.chunks is not None:
-                return lib.chunks.map_local(apply, padded, within(halos), plan, ())
+                if multiple is None:
+                    cut = {i: halo for i, halo in halos.items() if lib.chunks.count(x, i) > 1}
+                    apply = refusing_others(lib.chunks.adapter, apply, cut)
+                return lib.chunks.map_local(apply, padded, within(halos), plan, (), steps=steps)
             result = apply(padded)
         return result if out is None else store(out, result)
 
@@ -109,6 +162,7 @@ def stencil(
     mode: ModeOrFunction = "constant",
     *,
     axis: Axes = None,
+    multiple: int | Sequence[int] | Mapping[Any, int] | None = None,
     out: Any = None,
     **options: Any,
 ) -> ArrayT:
@@ -124,10 +178,14 @@ def stencil(
     ----------
     fn
         A local function that shrinks each padded axis by its two widths, and may change the
-        dtype. It may be called many times, on pieces cut along padded axes, so it must not depend
-        on position, change its argument or keep it.
+        dtype. It may be called many times, on pieces cut along padded axes, so it must not change
+        its argument or keep it. If a part of an array gives other cells than the whole, it gets
+        the whole, or in chunks and shards is refused.
     array, pad_width, mode, axis, **options
         As in `pad`.
+    multiple
+        For a function that pools: pieces start at multiples of this, and `fn` is taken to be local
+        without a check. One number, one for each of `axis`, or `{axis: number}`.
     out
         An array to write into, with the input's shape and the dtype that `fn` returns.
 
@@ -137,5 +195,5 @@ def stencil(
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")
-    result: ArrayT = _run(fn, array, pad_width, mode, axis, out, options)
+    result: ArrayT = _run(fn, array, pad_width, mode, axis, multiple, out, options)
     return result

@@ -15,9 +15,8 @@ from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths, are_plain, is_listed
 from ._core.sizes import INTEGERS
 from ._filtering import suits_depthwise
-from ._modes import NAMED, find_mode, is_function
+from ._modes import FILL_NAMES, find_mode, is_function
 from ._modes.boundary import Boundary, attributes, rule_with
-from ._modes.copying import Fill
 from ._modes.foreign import TORCH_NAMES
 from ._pad import pad
 from ._request import read_modes
@@ -26,7 +25,6 @@ __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
 
 require_recent("torch")
 
-_FILLS = [name for name, mode in NAMED.items() if isinstance(mode, Fill)]
 _NO_PADDING = ("valid", (0,), (0, 0), (0, 0, 0))
 _STATE = (torch.Tensor, torch.nn.Module)
 
@@ -259,7 +257,7 @@ class _Conv(_Padding):
         if plain and suits_depthwise(ADAPTER, x, weight, bias, 1, x.shape[-1], zeros):
             return None
         if not zeros:
-            if mode in _FILLS or len(padding) != len(self.kernel_size) or not any(padding):
+            if mode in FILL_NAMES or len(padding) != len(self.kernel_size) or not any(padding):
                 return None
             x = run("pad", x, dict(enumerate(padding, 2)), TORCH_NAMES.get(mode, mode), None, {})
         geometry = self.stride, padding if zeros else 0, self.dilation, self.groups

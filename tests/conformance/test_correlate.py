@@ -7,6 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 import anypad
+from anypad._executors import settings
 
 from .. import oracle
 from ..calls import RULES, Call, floats, for_each, rule_named
@@ -58,6 +59,44 @@ def test_correlate_equals_pad_then_sum(backend, modes):
         backend.check(result, oracle.correlate(padded, dense, axes), False, scale)
 
 
+PROFILE = sample((5, 1, 1), seed=3)
+
+
+@pytest.mark.own_size
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"mode": "reflect"},
+        {"constant_values": {0: (1, 2), 2: (3, -1)}},
+        {"mode": {0: ("wrap", "mean"), 1: anypad.Constant(PROFILE), 2: "linear_ramp"}},
+        {"mode": {0: "extrapolate", 1: "antisymmetric", 2: anypad.Dirichlet(PROFILE)}},
+        {"mode": {0: ("median", "constant"), 1: "wrap", 2: "maximum"}, "constant_values": 2},
+        {"mode": {0: "maximum", 1: "linear_ramp", 2: "edge"}},
+    ],
+    ids=["copies", "fills", "affine", "a profile", "statistics", "neither"],
+)
+def test_a_separable_filter_may_take_its_axes_in_turn(backend, monkeypatch, keywords):
+    monkeypatch.setattr(settings, "FEW_CELLS", 0)
+    monkeypatch.setattr(settings, "MOST_GROWTH", 1)
+    x, taps = sample((5, 3, 4)), {0: sample(4), 1: sample(5, seed=1), 2: sample(2, seed=2)}
+    result = anypad.correlate(backend.array(x), taps, **keywords)
+    expected = expected_of(x, reduce(np.multiply.outer, taps.values()), **keywords)
+    backend.check(result, expected, False, 300)
+
+
+def test_one_dict_of_walls_serves_a_kernel_along_any_axis(backend):
+    x, walls = sample((4, 5)), {0: anypad.Dirichlet(0), 1: "wrap"}
+    for axis in (0, 1):
+        result = anypad.correlate(backend.array(x), {axis: [1, 2, 4]}, walls)
+        backend.check(result, expected_of(x, [1, 2, 4], walls, [axis]), False, 100)
+    result = anypad.correlate(backend.array(x), [1, 2], ["constant"], constant_values={0: 5, 1: 3})
+    backend.check(result, expected_of(x, [1, 2], constant_values=3), False, 100)
+    with pytest.raises(ValueError, match="Unknown mode 'warp'"):
+        anypad.correlate(backend.array(x), {1: [1, 2]}, {0: "warp", 1: "wrap"})
+    with pytest.raises(ValueError, match="not among axis"):
+        anypad.correlate(backend.array(x), [1, 2], walls, axis=1)
+
+
 def test_spellings_of_a_kernel_and_its_axes(backend):
     x, down, across = sample((2, 4, 5)), [1, 2, 4], [1, -3]
     kernel, array = np.outer(down, across), backend.array(x)
@@ -69,6 +108,7 @@ def test_spellings_of_a_kernel_and_its_axes(backend):
             ([range(n, -4 * n, -4 * n) for n in down], None),
             (backend.array(kernel.T.astype("int32")), [2, 1]),
             ({-1: across, 1: np.array(down)}, None),
+            ({"-1": across, "1": down}, None),
             ({np.int64(1): tuple(down), 2: across}, (1, 2)),
         ]:
             result = anypad.correlate(array, given, "symmetric", axis=axis)

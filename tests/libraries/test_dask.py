@@ -9,6 +9,7 @@ import anypad
 
 from .. import oracle
 from ..matrix import assert_same, sample
+from .test_numpy_stencils import NOT_LOCAL
 
 HOST = sample((40, 60))
 
@@ -141,3 +142,26 @@ def test_a_batch_is_lazy_and_its_chunks_do_not_multiply():
     assert_same(batch.compute(), anypad.pad_stack(hosts, "reflect", side="both"))
     assert mask.sum().compute() == sum(x.size for x in hosts)
     assert_same(back[2].compute(), hosts[2])
+
+
+@pytest.mark.parametrize("name", sorted(set(NOT_LOCAL) - {"reshaped"}))
+def test_a_stencil_that_is_not_local_is_refused_in_chunks(name):
+    x, fn = sample((24, 5), "float64"), NOT_LOCAL[name]
+    with pytest.raises(ValueError, match=r"part of axis 0 .* multiple=n"):
+        anypad.stencil(fn, da.from_array(x, (7, -1)), 1).compute()
+    result = anypad.stencil(fn, da.from_array(x, -1), 1).compute()
+    np.testing.assert_array_equal(result, fn(np.pad(x, 1)))
+
+
+@pytest.mark.parametrize("name", ["pooled", "reshaped"])
+def test_a_multiple_aligns_the_chunks(name):
+    x, fn = sample((24, 5), "float64"), NOT_LOCAL[name]
+    result = anypad.stencil(fn, da.from_array(x, (7, 2)), 1, multiple=(4, 1))
+    assert result.chunks[0] == (4, 8, 8, 4)
+    np.testing.assert_array_equal(result.compute(), fn(np.pad(x, 1)))
+
+
+def test_a_stencil_may_add_noise_to_chunks():
+    rng = np.random.default_rng(0)
+    noise = anypad.stencil(lambda p: rng.normal(p[2:]), da.zeros(4000, chunks=1000), 1)
+    assert 0.9 < noise.std().compute() < 1.1

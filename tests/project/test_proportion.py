@@ -174,3 +174,26 @@ def test_a_trainable_stencil_writes_into_out_once():
     out = anypad.stencil(lambda p: p[2:] * scale, x, {0: 1}, "wrap", out=torch.empty_like(x))
     assert nodes(out) < 6
     torch.testing.assert_close(torch.autograd.grad(out.sum(), scale)[0], x.sum())
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "linear_ramp", "median"])
+def test_a_separable_filter_costs_the_sum_of_its_halos(mode):
+    x, taps = sample((24, 24, 24)), np.full(201, 1 / 201)
+    kernel = dict.fromkeys(range(3), taps)
+    anypad.correlate(x, {0: taps}, mode)  # It loads the code.
+    result, most = peak(lambda: anypad.correlate(x, kernel, mode))
+    assert x.nbytes * 5 < most < x.nbytes * 40, "all axes at once take 800 times the array"
+    expected = anypad.pad(x, 100, mode)
+    for axis in range(3):
+        expected = anypad.unpad(anypad.correlate(expected, {axis: taps}), {axis: 100})
+    assert_same(result, expected, False, 20)
+
+
+def test_a_stencil_whose_result_cannot_be_allocated_fails_at_once():
+    x = np.broadcast_to(np.ones(()), (10**8, 10**8))
+
+    def call():
+        with pytest.raises(MemoryError):
+            anypad.stencil(lambda p: p[2:, 2:], x, 1, "edge")
+
+    assert calls_made(call) < 20_000

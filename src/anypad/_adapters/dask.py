@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dask.array as da
@@ -62,8 +62,18 @@ class DaskChunks:
         small = _SMALL_CHUNK // max(face, 1) if len(x.chunks[axis]) == 1 and face == face else 1
         return int(max(*x.chunks[axis], small, 1))
 
+    def count(self, x: Array, axis: int) -> int:
+        return len(x.chunks[axis])
+
     def map_local(
-        self, function: Any, padded: Array, spec: Any, plan: Any, operands: Any, channels: int = 0
+        self,
+        function: Any,
+        padded: Array,
+        spec: Any,
+        plan: Any,
+        operands: Any,
+        channels: int = 0,
+        steps: Mapping[int, int] = {},
     ) -> Any:
         others = [i for i in range(padded.ndim) if i not in spec.axes]
         tiles = _whole_along(
@@ -74,7 +84,8 @@ class DaskChunks:
             ends = {
                 (end - widths_of(plan, i)[0]) // step for end in itertools.accumulate(chunks[i])
             }
-            cuts = [0, *sorted(end for end in ends if 0 < end < shape[i]), shape[i]]
+            ends = {end - end % steps.get(i, 1) for end in ends if end < shape[i]}
+            cuts = [0, *sorted(end for end in ends if end > 0), shape[i]]
             ranges = list(itertools.pairwise(cuts))
             chunks[i] = tuple(stop - start for start, stop in ranges)
             parts = [ADAPTER.cut(tiles, i, *spec.reads(i, *r)).rechunk({i: -1}) for r in ranges]
@@ -82,10 +93,10 @@ class DaskChunks:
         if channels:
             chunks[spec.channel_axis] = (channels,)
         meta = padded._meta
-        if (
-            not operands
-        ):  # The result's dtype is found on the smallest piece that the function accepts.
-            smallest = dict(zip(spec.axes, spec.reaches, strict=True))
+        # The result's dtype is found on the smallest piece that the function accepts.
+        if not operands:
+            pairs = zip(spec.axes, spec.reaches, strict=True)
+            smallest = {i: reach + steps.get(i, 1) - 1 for i, reach in pairs}
             with np.errstate(all="ignore"):
                 ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)
                 meta = function(np.ma.array(ones) if np.ma.isMaskedArray(meta) else ones)

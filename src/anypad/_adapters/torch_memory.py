@@ -2,12 +2,14 @@
 
 import ctypes
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
-from .._core.memory import Array, Layout, Memory, Order, dense_strides, kept_order
+from .._core.memory import Array, Layout, Memory, Order, Place, dense_strides, kept_order
 from .._core.values import is_number
 from . import cuda_driver
 from .cuda_graphs import words_of
@@ -19,7 +21,12 @@ _TORCH = Internals(torch)
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _LENDER = Lender(_TORCH.library_file)
 # A build for ROCm also calls its devices "cuda", and the driver is only looked for on Linux.
-_GPU_PLACE = "cuda" if torch.version.cuda and sys.platform == "linux" else "other"
+_GPU_PLACE: Place = "cuda" if torch.version.cuda and sys.platform == "linux" else "other"
+
+
+def _unviewed(result: Array) -> Array:
+    """Autograd lets nobody write to a view that an autograd function returned."""
+    return result if base_of(result) is result else result.clone()
 
 
 class _Recorded(torch.autograd.Function):  # type: ignore[misc]
@@ -28,7 +35,7 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, x: Array, forward: Any, backward: Any) -> Array:
         ctx.adjoint = backward
-        return forward(x)
+        return _unviewed(forward(x))
 
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, None, None]:
@@ -42,14 +49,13 @@ class _RecordedWithOperands(torch.autograd.Function):  # type: ignore[misc]
     def forward(ctx: Any, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
         ctx.gradients = backward
         ctx.save_for_backward(*kept)
-        return forward()
+        return _unviewed(forward())
 
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, ...]:
         return None, None, None, *ctx.gradients(grad, ctx.needs_input_grad[3:], *ctx.saved_tensors)
 
 
-# `is_plain` has ruled out function transforms.
 _record, _record_all = direct_apply(_Recorded), direct_apply(_RecordedWithOperands)
 _has_storage, is_transformed = _TORCH.has_storage, _TORCH.is_transformed
 _dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
@@ -79,11 +85,19 @@ def _is_bare(x: Array) -> bool:
     ) and _is_ordinary(x)
 
 
+def _has_cells_in_memory(x: Array) -> bool:
+    # Autograd's zeros have no memory, but a slice of them has an address.
+    return bool((x.is_cpu or x.is_cuda) and x.data_ptr() and not _TORCH.is_zero_tensor(x))
+
+
 def is_plain(x: Array) -> bool:
     """Whether a kernel may work on x's memory behind PyTorch's back."""
-    bare = not torch.compiler.is_dynamo_compiling() and _is_bare(x)
-    # Autograd's zeros have no memory, but a slice of them has an address.
-    return bool(bare and (x.is_cpu or x.is_cuda) and x.data_ptr() and not _TORCH.is_zero_tensor(x))
+    return not torch.compiler.is_dynamo_compiling() and _is_bare(x) and _has_cells_in_memory(x)
+
+
+def is_mapped(x: Array) -> bool:
+    """Whether x may belong to a function transform, such as vmap."""
+    return bool(is_transformed() and (torch.compiler.is_dynamo_compiling() or not _is_ordinary(x)))
 
 
 def single(number: Any, dtype: Any, device: Any) -> Array:
@@ -178,11 +192,33 @@ class TorchMemory(Memory):
                 return bool(torch.is_grad_enabled())
         return False
 
-    def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
-        return _record(x, forward, backward)
+    def place_when_recorded(self, x: Array) -> Place | None:
+        if torch.compiler.is_dynamo_compiling() or _is_jit_tracing():
+            return None
+        if is_transformed() and not _TORCH.only_vmap():
+            return None
+        if not _is_ordinary(x) or not _has_cells_in_memory(x):
+            return None
+        if _dual_level() >= 0 and unpack_dual(x).tangent is not None:
+            return None
+        return "host" if x.is_cpu else _GPU_PLACE
 
-    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array | None:
-        return _record_all(forward, backward, kept, *arrays)
+    def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
+        if not is_transformed():
+            return _record(x, forward, backward)
+        with _TORCH.outside_transforms():  # vmap has nothing to do for an ordinary tensor.
+            return _record(x, forward, backward)
+
+    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
+        with _TORCH.outside_transforms() if is_transformed() else nullcontext():
+            return _record_all(forward, backward, kept, *arrays)
+
+    @contextmanager
+    def attempt(self) -> Iterator[Callable[[], None]]:
+        random_state = torch.get_rng_state()
+        # Hooks of our own keep what autograd saves from those of a checkpoint.
+        with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved):
+            yield lambda: torch.set_rng_state(random_state)
 
     def is_watched(self, x: Array) -> bool:
         kind = type(x)

@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from .._core.adapter import Array
 from .._core.grammar import Pair
-from .torch_memory import is_transformed
+from .torch_memory import is_mapped
 from .torch_sizes import SIZES, is_compiling_for_itself
 from .versions import TRACED_TORCH, is_older
 
@@ -56,7 +56,7 @@ def own_pad(x: Array, name: str, widths: list[Pair], fill: Any) -> Callable[...,
         return None
     if not RECENT or (x.dtype not in _DTYPES and (x.dtype != torch.bool or fill is None)):
         return None
-    if SIZES.any_zero(x.shape) or is_transformed():  # vmap may hide an empty axis.
+    if SIZES.any_zero(x.shape) or is_mapped(x):  # vmap may hide an empty axis.
         return None
     first = padded.index(True)
     if fill is not None:

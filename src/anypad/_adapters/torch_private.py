@@ -27,7 +27,8 @@ def fx_may_be_tracing() -> bool:
     module = sys.modules.get("torch.fx._symbolic_trace")
     if module is None:
         return "torch.fx.proxy" in sys.modules
-    return getattr(module, "_is_fx_tracing_flag", True) is True
+    ask = getattr(module, "_get_is_fx_tracing", None)  # PyTorch 2.14 has it in place of the flag.
+    return (getattr(module, "_is_fx_tracing_flag", True) if ask is None else ask()) is True
 
 
 def is_exporting() -> bool:
@@ -42,6 +43,10 @@ class Internals:
         core = partial(_find, "torch._C")
         self.has_storage = core("_has_storage", _no)
         self.is_transformed = core("_are_functorch_transforms_active", _yes)
+        self.transforms = _find("torch._C._functorch", "get_interpreter_stack", None)
+        self.outside_transforms = _find(
+            "torch._functorch.pyfunctorch", "temporarily_clear_interpreter_stack", None
+        )
         self.is_jit_tracing = core("_is_tracing", torch.jit.is_tracing)
         self.has_dispatch_mode = core("_len_torch_dispatch_stack", _yes)
         self.has_function_mode = core("_is_torch_function_mode_enabled", _yes)
@@ -61,6 +66,12 @@ class Internals:
             ),
         )
         self.library_file = core("__file__", None)
+
+    def only_vmap(self) -> bool:
+        """Whether each active function transform is vmap, and `outside_transforms` can be used."""
+        if self.transforms is None or self.outside_transforms is None:
+            return False
+        return all(level.key().name == "Vmap" for level in self.transforms() or ())
 
     def only_default_device(self) -> bool:
         """Whether the active function modes just set a default device, and so watch nothing."""

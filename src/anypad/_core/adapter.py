@@ -1,6 +1,6 @@
 """What anypad needs of an array library. The defaults are those of the array API standard."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -86,13 +86,23 @@ class Chunks(Protocol):
     def piece_length(self, x: Array, axis: int) -> int:
         """The most cells along an axis that one chunk of a border should have."""
 
+    def count(self, x: Array, axis: int) -> int:
+        """How many chunks lie along an axis."""
+
     def map_local(
-        self, function: Any, padded: Array, spec: Any, plan: Any, operands: Any, channels: int = 0
+        self,
+        function: Any,
+        padded: Array,
+        spec: Any,
+        plan: Any,
+        operands: Any,
+        channels: int = 0,
+        steps: Mapping[int, int] = {},
     ) -> Any:
         """Apply a function to each chunk with its halo, and to any operands, which come whole.
 
         With no operands, it gets the other axes whole and may change the dtype. With `channels`,
-        it turns the whole channel axis into that many.
+        it turns the whole channel axis into that many. Chunks start at multiples of `steps`.
         """
 
 

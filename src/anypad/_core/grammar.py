@@ -45,6 +45,14 @@ def is_listed(value: Any) -> bool:
     return length(value) is not None and not hasattr(value, "shape")
 
 
+def without_table(value: Any) -> Any:
+    """A data frame, a series or a `numpy.matrix` as a plain array, whose entries are its rows."""
+    kind = type(value)
+    if hasattr(kind, "to_numpy") and (hasattr(kind, "iloc") or hasattr(kind, "columns")):
+        return value.to_numpy()
+    return value.A if hasattr(kind, "getA") else value
+
+
 def entries(name: str, value: Any) -> list[Any]:
     """The entries of a sequence or an array, or else the single value."""
     count = None if type(value) is int else length(value)
@@ -52,8 +60,9 @@ def entries(name: str, value: Any) -> list[Any]:
         return [value]
     if count > _MOST_ENTRIES:
         raise ValueError(f"{name} has {count} entries, far more than any array has axes")
-    if isinstance(value, (tuple, list)) or hasattr(value, "iloc"):
+    if isinstance(value, (tuple, list)):
         return list(value)
+    value = without_table(value)
     standard = hasattr(value, "__array_namespace__")
     return [value[i, ...] if standard else value[i] for i in range(count)]
 
@@ -148,6 +157,18 @@ def chosen_axes(axis: Any, ndim: int, name: str = "axis") -> list[int]:
     return axes
 
 
+def spelled_axis(key: Any) -> Any:
+    """A dict's key, as a number if it is one in text. JSON writes every key so."""
+    if isinstance(key, str) and key.isascii() and key.removeprefix("-").isdecimal():
+        return int(key)
+    return key
+
+
+def key_axes(name: str, value: Mapping[Any, Any], ndim: int) -> list[int]:
+    """The non-negative axes that a dict names."""
+    return chosen_axes([spelled_axis(key) for key in value], ndim, f"a key of {name}")
+
+
 def _is_flat(values: list[Any]) -> bool:
     return all(length(value) is None for value in values)
 
@@ -174,7 +195,7 @@ def _pair(name: str, value: Any) -> Pair:
 def per_axis(name: str, value: Any, axes: list[int], ndim: int) -> dict[int, Pair]:
     """A (before, after) pair for each of `axes` that the value covers."""
     if isinstance(value, Mapping):
-        keys = chosen_axes(list(value.keys()), ndim, f"a key of {name}")
+        keys = key_axes(name, value, ndim)
         for key in keys:
             if key not in axes:
                 raise ValueError(

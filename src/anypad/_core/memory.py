@@ -4,11 +4,13 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .sizes import INTEGERS, Shape, Sizes
 
 Array: TypeAlias = Any
+Place: TypeAlias = Literal["host", "cuda", "other"]
 Order: TypeAlias = tuple[int, ...]  # the axes from outermost to innermost
 
 _MOST_CANDIDATES = 100_000  # that the search for a shared byte follows before it assumes one
@@ -87,7 +89,7 @@ class Memory:
     new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
     new_mask: Callable[[Array, Shape], Array]  # the same, of booleans, for the C kernel
 
-    def place(self, x: Array) -> Literal["host", "cuda", "other"] | None:
+    def place(self, x: Array) -> Place | None:
         """Which kernel can move x's items. None unless its memory holds its values, and nothing
         but autograd watches it."""
         raise NotImplementedError
@@ -135,14 +137,27 @@ class Memory:
         """Whether autograd is recording what is done to any of these."""
         return False
 
+    def place_when_recorded(self, x: Array) -> Place | None:
+        """x's `place` if nothing watched it, or None if `record` and `record_all` cannot take x.
+
+        A checkpoint runs a call twice, and takes the second run's saved arrays for the first's.
+        Only one of the two may be watched, so what is saved must depend on this and not on `place`.
+        """
+        return None
+
     def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
         """`forward(x)`, with `backward` as its gradient."""
         raise NotImplementedError
 
-    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array | None:
-        """`forward()`, which may give None. `backward(grad, needed, *kept)` gives a gradient for
-        each of the arrays, or None where `needed` says so."""
+    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
+        """`forward()`, with the `kept` arrays saved. `backward(grad, needed, *kept)` gives a
+        gradient for each of the arrays, or None where `needed` says so."""
         raise NotImplementedError
+
+    def attempt(self) -> AbstractContextManager[Callable[[], None]]:
+        """A context for work that may be given up. It gives a function that undoes the work's
+        traces in the library, such as the random numbers that were drawn."""
+        return nullcontext(lambda: None)
 
     def is_watched(self, x: Array) -> bool:
         """Whether x is an ordinary array but for its class, which sees each function call."""

@@ -16,7 +16,8 @@ def choose(job: Job) -> Program:
     if job.out is not None and (job.tracked or not job.place):
         return _then_stored(job)
     simple = job.task == "pad" and job.plan and not job.array_values and job.is_one_pass()
-    if job.tracked and job.place and simple:
+    memory = job.lib.memory
+    if job.tracked and simple and memory is not None and memory.place_when_recorded(job.x):
         return _with_adjoint(job)
     for executor in EXECUTORS:
         program: Program | None = executor.prepare(job)

@@ -137,7 +137,7 @@ def prepare(job: Job) -> Program | None:
         whole = axes_read(plan)
         outer = dict.fromkeys(takewhile(lambda index: index not in whole, order), 1)
         cells = (1 if only_copies(plan) else 4) * budget // 2 // job.x.itemsize + 1
-        slabs = [slices(box, len(shape)) for box in boxes(padded, outer, cells) if box]
+        slabs = [slices(box, len(shape)) for box in boxes(padded, outer, cells)]
 
     def program(x: Array, values: Values, out: Array = None) -> Array:
         if out is None:

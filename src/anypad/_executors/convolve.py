@@ -84,12 +84,17 @@ def on_block(lib: Adapter, spec: Convolution, padded: Array, *operands: Array) -
     return _by_products(lib, spec, padded, *operands) if own is None else own(padded, *operands)
 
 
+def adds_only_zeros(pad: Prepared) -> bool:
+    plan, values, _ = pad
+    fills = [values[s.slot or 0] if isinstance(s.mode, Fill) else None for s in spans(plan)]
+    return all(is_number(fill) and fill == 0 for fill in fills)
+
+
 def convolver(lib: Adapter, spec: Convolution, pad: Prepared, x: Array) -> Callable[..., Array]:
     """A function that convolves within the borders of a prepared pad. Its arguments are x, a
     function that pads it, a weight and a bias. Unless x has chunks, it serves any other shape."""
-    plan, values, _ = pad
-    fills = [values[s.slot or 0] if isinstance(s.mode, Fill) else None for s in spans(plan)]
-    if all(is_number(fill) and fill == 0 for fill in fills):
+    plan = pad.plan
+    if adds_only_zeros(pad):
         zeroed = lib.own_convolution(x, spec, [widths_of(plan, axis) for axis in spec.axes])
         if zeroed is not None:
             return lambda x, _, weight, bias: zeroed(x, weight, bias)

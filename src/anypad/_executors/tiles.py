@@ -1,32 +1,41 @@
 """Running a local function tile by tile, so that the whole padded array never has to exist."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from .._core.adapter import Adapter, Array
 from .._core.plan import Plan, Task, Values, needed_whole, spans
 from .._core.values import rank
 from . import choose, settings
-from .boxes import Box, boxes, slices
+from .boxes import Box, boxes
 from .job import Job, Program
 
 
-def stencil_strips(lib: Adapter, x: Array, plan: Plan, halos: dict[int, int]) -> list[Box]:
-    """Cache-sized boxes of a stencil's result, or none if it is better made whole."""
+def stencil_strips(
+    lib: Adapter, x: Array, plan: Plan, halos: dict[int, int], steps: Mapping[int, int] = {}
+) -> Iterator[Box] | None:
+    """Cache-sized boxes of a stencil's result, or None if it is better made whole.
+
+    They start at multiples of `steps`.
+    """
     memory = lib.memory
     if memory is None or memory.place(x) != "host" or memory.tracked(x):
-        return []
+        return None
     if any(span.mode.outweighs_a_copy(span.size) for span in spans(plan)):
-        return []  # Strips overlap, and each corner needs whole borders of the earlier axes.
+        return None  # Strips overlap, and each corner needs whole borders of the earlier axes.
     order, cut = memory.order(x), halos.keys() - needed_whole(plan)
-    least = {axis: settings.STRIP_HALOS * halos[axis] for axis in order if axis in cut}
+    # A strip of one layer has no smaller part on which a function could be checked.
+    least = {axis: max(settings.STRIP_HALOS * halos[axis], 2) for axis in order if axis in cut}
     if order and order[-1] in least:
         least[order[-1]] = max(least[order[-1]], settings.STRIP_ROW)
     cells = max(settings.STRIP_BYTES * memory.operator_threads() // x.itemsize, 1)
-    return [box for box in boxes(x.shape, least, cells) if box]
+    strips = boxes(x.shape, least, cells, steps)
+    first = next(strips, None)
+    return None if first is None else chain([first], strips)
 
 
-def reader(lib: Adapter, x: Array, plan: Plan, values: Values) -> Callable[[Box], Array]:
+def _reader(lib: Adapter, x: Array, plan: Plan, values: Values) -> Callable[[Box], Array]:
     """A function that gives a box of the padded array; a view of x, if the box lies inside."""
     programs: dict[Any, Program] = {}
 
@@ -56,15 +65,10 @@ def reader(lib: Adapter, x: Array, plan: Plan, values: Values) -> Callable[[Box]
     return read
 
 
-def assemble(lib: Adapter, parts: Iterable[tuple[Box, Array]], like: Array, out: Array) -> Array:
-    """One array from its tiles, or None if autograd is recording one of them.
-
-    Autograd would copy the whole gradient once for each write into a shared buffer.
-    """
-    assert lib.memory is not None
-    for box, piece in parts:
-        if lib.memory.tracked(piece, out):
-            return None
-        out = lib.memory.empty(piece, like.shape, lib.memory.order(like)) if out is None else out
-        out[slices(box, like.ndim)] = piece
-    return out
+def with_halos(
+    lib: Adapter, x: Array, plan: Plan, values: Values, halos: dict[int, int], strips: Iterator[Box]
+) -> Iterator[tuple[Box, Array]]:
+    """Each strip of the result, with the piece of the padded array that it is made from."""
+    read = _reader(lib, x, plan, values)
+    for box in strips:
+        yield box, read({axis: (start, stop + halos[axis]) for axis, (start, stop) in box.items()})

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 from .._core.grammar import show
 from .._core.mode import Mode
 from .boundary import Boundary
-from .copying import EDGE, WRAP, Empty, FillOption
+from .copying import EDGE, WRAP, Empty, Fill, FillOption
 from .foreign import hint
 from .mirrored import REFLECT, SYMMETRIC, Antisymmetric
 from .ramp import Extrapolate, LinearRamp
@@ -32,6 +32,7 @@ NAMED: dict[ModeName, Mode] = {
     "extrapolate": Extrapolate("mode 'extrapolate'"),
 }
 VALUE_OPTIONS = tuple([mode.option for mode in NAMED.values() if mode.takes_value and mode.option])
+FILL_NAMES = [name for name, mode in NAMED.items() if isinstance(mode, Fill)]
 SINGLE_OPTIONS = ("reflect_type",)  # These take one setting for all sides, and not the grammar.
 
 
@@ -43,6 +44,13 @@ def is_function(mode: Any) -> bool:
 def is_plain_zeros(mode: Any, options: dict[str, Any]) -> bool:
     """Whether a call's borders are the default ones, as a library's own convolution has them."""
     return type(mode) is str and mode == "constant" and not options
+
+
+def name_of(mode: Mode) -> ModeName:
+    """The name of a mode that only copies. Every fill is "constant"."""
+    if isinstance(mode, Fill):
+        return "constant"
+    return next(name for name, named in NAMED.items() if named == mode)
 
 
 def find_mode(mode: Any) -> tuple[Mode, Any]:

@@ -1,0 +1,124 @@
+"""Whether a stencil's function gives the same cells for a part of an array as for the whole.
+
+One that pools, or that takes a statistic of its argument, does not. It is shown two layers of a
+piece on their own. Those are chosen where its result changes, because a blank region would pass.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+
+from .._core.adapter import Adapter, Array
+from .._core.dtypes import INEXACT
+
+Function = Callable[[Array], Array]
+
+_ENOUGH = 4  # strips; checking every one would take a tenth to a third longer
+
+
+def _differing(a: Array, b: Array) -> Array:
+    """Where two arrays differ. A NaN is like another."""
+    return (a != b) & ((a == a) | (b == b))
+
+
+def _changes_in_the_middle(lib: Adapter, result: Array, axis: int) -> bool:
+    middle = (result.shape[axis] - 1) // 2
+    one, following = [lib.cut(result, axis, i, i + 1) for i in (middle, middle + 1)]
+    return bool(((one != following) & (one == one)).any())
+
+
+def _telling_layers(lib: Adapter, result: Array, axis: int) -> list[int]:
+    """The first of each pair of layers to check. It is the middle pair alone, if that changes."""
+    count = int(result.shape[axis])
+    if _changes_in_the_middle(lib, result, axis):
+        return [(count - 1) // 2]
+    earlier, later = lib.cut(result, axis, 0, count - 1), lib.cut(result, axis, 1, count)
+    if not (earlier != later).any():
+        return [count - 2]
+    changes = _differing(earlier, later)
+    for other in reversed(range(result.ndim)):
+        changes = changes if other == axis else changes.any(other)
+    starts = [i for i, changed in enumerate(changes.tolist()) if changed]
+    return sorted({*starts[:1], *starts[-1:], count - 2})
+
+
+def _largest(lib: Adapter, x: Array) -> float:
+    """The largest finite magnitude among floats."""
+    if lib.dtype(x).kind not in INEXACT:
+        return 0.0
+    finite = abs(x)[abs(x) < math.inf]
+    return float(finite.max()) if len(finite) else 0.0
+
+
+def _agree(lib: Adapter, a: Array, b: Array, scales: Iterable[Array]) -> bool:
+    """Whether they are equal, but for rounding errors of the size of the largest of `scales`."""
+    if a.dtype != b.dtype:
+        return False
+    if not (a != b).any() or not (differing := _differing(a, b)).any():
+        return True
+    if (dtype := lib.dtype(a)).kind not in INEXACT:
+        return False
+    tolerance = 2 ** (-0.75 * (dtype.digits or 53)) * max(_largest(lib, one) for one in scales)
+    return bool((abs(a[differing] - b[differing]) <= tolerance).all())
+
+
+def _samples(
+    lib: Adapter, piece: Array, result: Array, halos: dict[int, int]
+) -> Iterator[tuple[int, Array, Array]]:
+    """An axis, a smaller part of the piece along it, and the result's cells for that part."""
+    for axis, halo in halos.items():
+        count = result.shape[axis]
+        if count < 2 or 0 in result.shape:
+            continue
+        for start in [1] if count == 2 else _telling_layers(lib, result, axis):
+            stop = min(start + 2, count)
+            yield axis, lib.cut(piece, axis, start, stop + halo), lib.cut(result, axis, start, stop)
+
+
+class Trial:
+    """Checks a function on one piece after another, until there is enough evidence."""
+
+    def __init__(self, lib: Adapter, function: Function, halos: dict[int, int]) -> None:
+        self.lib, self.function, self.halos = lib, function, halos
+        self.passed = 0  # pieces whose results change in the middle of every axis that is cut
+
+    def passes(self, piece: Array, result: Array, axes: Iterable[int]) -> bool:
+        """Whether parts of the piece, along those axes, give the same cells as the whole did."""
+        if self.passed >= _ENOUGH:
+            return True
+        lib, halos = self.lib, {axis: self.halos[axis] for axis in axes}
+        for _, part, expected in _samples(lib, piece, result, halos):
+            if not _agree(lib, self.function(part), expected, [expected]):
+                return False
+        self.passed += all(_changes_in_the_middle(lib, result, axis) for axis in halos)
+        return True
+
+
+def refusing_others(lib: Adapter, function: Function, halos: dict[int, int]) -> Function:
+    """The function, for pieces that cannot be put together again. It raises if it is not local.
+
+    It is given more benefit of the doubt than in a `Trial`, and may add noise of its own.
+    """
+
+    def checked(piece: Array) -> Array:
+        result = function(piece)
+        for axis, part, expected in _samples(lib, piece, result, halos):
+            try:
+                found = function(part)
+            except Exception as error:
+                raise _not_local(axis) from error
+            scales = [result, piece]
+            if _agree(lib, found, expected, scales):
+                continue
+            if _agree(lib, found, function(part), scales):  # It is not just random.
+                raise _not_local(axis)
+        return result
+
+    return checked
+
+
+def _not_local(axis: int) -> ValueError:
+    return ValueError(
+        f"fn gives other cells for a part of axis {axis} than for the whole, and that axis is in "
+        "several pieces. If fn pools by n cells, give multiple=n. If it needs the whole axis, call "
+        "fn(anypad.pad(...)). If it only rounds differently, give multiple=1"
+    )
