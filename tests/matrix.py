@@ -26,6 +26,7 @@ class Backend:
     effort = 1.0  # the share of the random cases that it runs with --full
     full = False  # whether pytest got --full
     compile = None  # compile(function) -> function
+    tools = ()  # the names of its tracers and exporters
     capture = None  # capture(function) -> its result in a CUDA graph, and a function that replays
     vjp = None  # vjp(function, arguments, cotangent) -> one gradient for each argument
 
@@ -38,6 +39,11 @@ class Backend:
     def context(self):
         """Settings that hold for one test."""
         return nullcontext()
+
+    def traced(self, tool, function, example):
+        """What a tool makes of a function of one array: a function of NumPy arrays that gives a
+        list of them. The array's last two sizes are left open."""
+        raise NotImplementedError
 
     def has(self, dtype):
         return dtype in FACTS[self.name]["dtypes"]

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 from unittest import mock
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 
@@ -14,7 +15,18 @@ if not jax.config.values["jax_num_cpu_devices"] > 1:
 
 class Library(Backend):
     xp, kind, mutable = jnp, jax.Array, False
+    declared = "h, w"
     effort = 0.2  # every call compiles
+
+    tools = ("jit", "export")
+
+    def traced(self, tool, function, example):
+        function = jax.jit(function)
+        if tool == "export":
+            # It checks each call against these sizes, and refuses a trace that needs others.
+            shape = (*example.shape[:-2], *jax.export.symbolic_shape(self.declared))
+            function = jax.export.export(function)(jax.ShapeDtypeStruct(shape, example.dtype)).call
+        return lambda host: [self.host(result) for result in function(self.array(host))]
 
     def has(self, dtype):
         return super().has(dtype) and jax.dtypes.canonicalize_dtype(dtype) == dtype

@@ -8,6 +8,13 @@ class Library(Backend):
     xp, kind, mutable = tf, tf.Tensor, False
     effort = 0.5
 
+    tools = ("function", "xla")
+
+    def traced(self, tool, function, example):
+        spec = tf.TensorSpec([*example.shape[:-2], None, None], example.dtype)
+        graph = tf.function(function, [spec], jit_compile=tool == "xla")
+        return lambda host: [self.host(result) for result in graph(self.array(host))]
+
     def array(self, host):
         return tf.constant(np.array(host))
 

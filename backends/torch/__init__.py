@@ -1,3 +1,6 @@
+import io
+from importlib.util import find_spec
+
 import ml_dtypes
 import numpy as np
 import torch
@@ -7,9 +10,60 @@ from tests.matrix import Backend
 ONE_GRAPH = torch.__version__ >= "2.8"  # Before that, anypad runs between torch.compile's graphs.
 
 
+class Calling(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return tuple(self.function(x))
+
+
+def _in_onnx_runtime(model):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return lambda host: session.run(None, {session.get_inputs()[0].name: host})
+
+
+def _as_onnx(tool, model, x):
+    axes = [x.ndim - 2, x.ndim - 1]
+    if tool == "onnx":
+        sizes = [dict.fromkeys(axes, torch.export.Dim.DYNAMIC)]
+        program = torch.onnx.export(model, (x,), dynamic_shapes=sizes, verbose=False)
+        return program.model_proto.SerializeToString()
+    file, names = io.BytesIO(), {"x": dict(zip(axes, "hw", strict=True))}
+    torch.onnx.export(model, (x,), file, dynamo=False, input_names=["x"], dynamic_axes=names)
+    return file.getvalue()
+
+
+def _as_module(tool, model, x):
+    if tool == "jit.trace":
+        return torch.jit.trace(model, x, check_trace=False)
+    if tool == "fx":
+        return torch.fx.symbolic_trace(model)
+    if tool in ("aot_eager", "inductor"):
+        torch.compiler.reset()
+        return torch.compile(model, dynamic=True, backend=tool)
+    sizes = [dict.fromkeys([x.ndim - 2, x.ndim - 1], torch.export.Dim.DYNAMIC)]
+    return torch.export.export(model, (x,), dynamic_shapes=sizes, strict="strict" in tool).module()
+
+
 class Library(Backend):
     xp, kind, has_views = torch, torch.Tensor, True
     gpu = "cuda"
+    tools = ("jit.trace", "fx", "aot_eager", "inductor")
+    tools += ("export", "strict export") * ONE_GRAPH
+    tools += ("onnx", "jit onnx") * (ONE_GRAPH and find_spec("onnxruntime") is not None)
+
+    def traced(self, tool, function, example):
+        model, x = Calling(function).eval(), self.array(example)
+        if "onnx" in tool:
+            return _in_onnx_runtime(_as_onnx(tool, model, x))
+        module = _as_module(tool, model, x)
+        return lambda host: [self.host(result) for result in module(self.array(host))]
 
     def array(self, host):
         host = np.array(host)

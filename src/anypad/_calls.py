@@ -26,10 +26,11 @@ from ._adapters import (
 from ._containers import is_wrapper
 from ._core.adapter import Adapter, Array
 from ._core.plan import Task, result_shape
-from ._core.planner import Request, make_plan, read_extent
+from ._core.planner import Request, inner_shape, make_plan, read_extent
+from ._core.sizes import Sizes
 from ._core.values import arrays_among, is_number
 from ._executors import choose, host, shortcuts
-from ._executors.job import Job, Prepared
+from ._executors.job import Job, Prepared, Program
 from ._modes.boundary import Boundary
 from ._request import cast_values, fit_values, read_request, separate
 from ._tracers import divert, is_diverted
@@ -87,10 +88,14 @@ def _new_request(task: Task, lib: Adapter, x: Array, key: Any, *arguments: Any) 
     return REQUESTS.keep(key, entry) if key else entry
 
 
-def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, key: Any) -> Any:
+def _new_plan(
+    lib: Adapter, notes: Sizes, x: Array, request: Request, extent: Any, mode: Any, key: Any
+) -> Any:
     """A plan, and a dict for the last numbers that it was prepared with, by `out`'s signature."""
     shape = lib.shape(lib.accept(x))
-    widths = read_extent(lib.sizes, request, shape, extent)
+    widths = read_extent(notes, request, shape, extent)
+    if notes is not lib.sizes and request.task in ("halo", "adjoint"):
+        inner_shape(notes, shape, widths)
     if key and not is_literal(extent):
         key = (*key[:2], tuple(widths.items()))
         if (kept := PLANS.get(key)) is not None:
@@ -101,13 +106,19 @@ def _new_plan(lib: Adapter, x: Array, request: Request, extent: Any, mode: Any, 
     return PLANS.keep(key, (plan, {})) if key else (plan, {})
 
 
+def _enforcing(notes: Sizes, program: Program) -> Program:
+    """The program, in a graph that first makes the checks which its trace could not."""
+    return lambda x, values, out=None: program(notes.enforced(x), values, out)
+
+
 def check_and_choose(
     lib: Adapter, x: Array, request: Request, given: Any, extent: Any, mode: Any, out: Any, key: Any
 ) -> Prepared:
     """Make every check that is left, and choose the executor. Without a `key`, nothing is kept."""
     task, signature = request.task, key and lib.signature(x)
     key = signature and (request, signature, spelling(extent))
-    plan, ready = (key and PLANS.get(key)) or _new_plan(lib, x, request, extent, mode, key)
+    notes = lib.sizes if key else lib.sizes.noting()
+    plan, ready = (key and PLANS.get(key)) or _new_plan(lib, notes, x, request, extent, mode, key)
     if out is not None:
         out = targets.checked_out(lib, out, x, result_shape(lib.shape(x), plan))
         targets.check_out_dtype(out, x)
@@ -120,6 +131,7 @@ def check_and_choose(
     values = cast_values(lib, x, request, given)
     if all(value is None or is_number(value) for value in values):
         program = prepared.program if prepared else choose(Job(task, lib, x, plan, values, out))
+        program = program if notes is lib.sizes else _enforcing(notes, program)
         numbers = given if all(isinstance(value, Number) for value in given) else None
         checked = Prepared(plan, values, program)
         ready[variant] = numbers, checked
@@ -127,7 +139,8 @@ def check_and_choose(
     values = fit_values(lib, x, task, plan, values)
     if task == "halo" or out is not None:
         values = targets.apart_from(lib, values, x if out is None else out)
-    return Prepared(plan, values, choose(Job(task, lib, x, plan, values, out)))
+    program = choose(Job(task, lib, x, plan, values, out))
+    return Prepared(plan, values, program if notes is lib.sizes else _enforcing(notes, program))
 
 
 def request_for(task: Task, lib: Adapter, x: Array, *arguments: Any) -> tuple[Request, Any, Any]:

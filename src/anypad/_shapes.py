@@ -115,9 +115,11 @@ def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -
     if is_wrapper(array):
         return door.through(unpad, door.shrunk, array, pad_width, None, {"axis": axis})  # type: ignore[no-any-return]
     lib, x = adapter_for(array)
-    widths = read_widths(lib.sizes, pad_width, axis, len(x.shape))
-    shape = inner_shape(lib.sizes, lib.shape(x), widths)
+    notes = lib.sizes.noting()
+    widths = read_widths(notes, pad_width, axis, len(x.shape))
+    shape = inner_shape(notes, lib.shape(x), widths)
     with lib.scope(x) or nullcontext():
+        x = notes.enforced(x)
         for index, (before, _) in widths.items():
             x = lib.cut(x, index, before, before + shape[index])
     return x  # type: ignore[no-any-return]

@@ -43,8 +43,8 @@ def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) 
 
 def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
     for axis, size in own.items():
-        sizes.check_axis(axis, whole[axis], whole[axis] - size)
-        if sizes.less(whole[axis], size):
+        sizes.check_axis(axis, whole[axis])
+        if sizes.falls_short(whole[axis], size, "a batch must be as large as its items"):
             raise ValueError(
                 f"its shape has {size} cells on axis {axis}, but the batch has only {whole[axis]}; "
                 "for an item that was cropped, give the size that it was cropped to"
@@ -145,7 +145,10 @@ def unpad_stack(
             f"shapes has {len(rows)} entries, but the batch has shape {whole}; give one for each "
             "item along its axis 0"
         )
-    owns = _own_sizes(lib.sizes, whole[1:], rows, axis)
+    notes = lib.sizes.noting()
+    notes.require_among(whole[0], [len(rows)], "a batch must have an item for each shape")
+    owns = _own_sizes(notes, whole[1:], rows, axis)
     with lib.scope(x) or nullcontext():
+        x = notes.enforced(x)
         eager = lib.compiler is not None and lib.compiler.is_eager(x)
         return (_in_few_programs if eager else _cut_out)(lib, x, owns, side, odd)

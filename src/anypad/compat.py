@@ -49,15 +49,14 @@ def _pad_or_crop(
     for axis, (before, after) in pairs.items():
         size = shape[axis]
         start, stop = lib.sizes.larger(-before, 0), size - lib.sizes.larger(-after, 0)
-        if lib.sizes.less(before + size + after, 0) or (
-            crops_first and lib.sizes.less(stop, start)
-        ):
+        kept, notes = stop - start if crops_first else before + size + after, lib.sizes.noting()
+        if notes.falls_short(kept, 0, "widths must not crop more than an axis has"):
             raise ValueError(
                 f"widths ({before}, {after}) crop more than the {size} cells of axis {axis}"
             )
         if crops_first:
             with lib.scope(x) or nullcontext():
-                x = lib.cut(x, axis, start, stop)
+                x = lib.cut(notes.enforced(x), axis, start, stop)
             pairs[axis] = (before + start, after + size - stop)
         bounds[axis] = (-before, size + after)
     return _pad(x, pairs, **options) if crops_first else window(x, bounds, **options)

@@ -86,7 +86,7 @@ def to_size(
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("size", size, axis, len(shape))
     for index, goal in zip(axes, grammar.positives("size", size, len(axes), sizes, 0), strict=True):
-        if sizes.less(goal, _known(shape, index)):
+        if sizes.falls_short(goal, _known(shape, index), "an axis must not be beyond its size"):
             raise ValueError(
                 f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
                 "use anypad.pad_to or anypad.window"

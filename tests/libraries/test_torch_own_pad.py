@@ -20,11 +20,6 @@ from .test_torch import SIZES, check_compiled, close
 LIBRARY = "torch"
 PAD = torch.ops.aten.pad.default
 OWN = ["constant", "edge", "reflect", "wrap"]
-MISCOMPILED = pytest.mark.xfail(
-    reason="Inductor 2.13 with AVX-512 gives a wrong gradient, and aot_eager the right one",
-    raises=AssertionError,
-    strict=False,
-)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
 
@@ -249,23 +244,18 @@ def test_torch_pad_with_symbolic_widths_compiles():
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # Inductor's own import
 @pytest.mark.parametrize("last", briefly([False, True], [True]))
-@pytest.mark.parametrize(
-    "mode",
-    [
-        *briefly([*oracle.COPYING, "extrapolate"], ["reflect"]),
-        pytest.param("mean", marks=[pytest.mark.full, MISCOMPILED]),
-    ],
-)
+@pytest.mark.parametrize("mode", briefly([*oracle.MODES, anypad.Robin(2, 1, 5)], ["mean"]), ids=str)
 def test_the_layers_on_inductor(mode, last):
     torch.compiler.reset()
     model = torch.nn.Sequential(
-        anypad.nn.Conv2d(8, 4, 3, padding=1, padding_mode=mode), anypad.nn.Pad({3: (2, 9)}, mode)
+        anypad.nn.Conv2d(3, 4, 3, padding=1, padding_mode=mode),
+        anypad.nn.Pad({2: 2, 3: (1, 9 if mode in oracle.COPYING else 2)}, mode),
     )
     compiled, weight = torch.compile(model, dynamic=True), model[0].weight
     order = torch.channels_last if last else torch.contiguous_format
-    for shape in [(2, 8, 5, 7), (3, 8, 12, 6)]:
+    for shape in [(2, 3, 5, 7), (3, 3, 12, 6)]:
         x = torch.from_numpy(sample(shape)).contiguous(memory_format=order).requires_grad_()
         result, expected = compiled(x), model(x)
         close(result, expected)
         assert result.is_contiguous(memory_format=order)
-        close(*[torch.autograd.grad(y.square().mean(), [x, weight]) for y in (result, expected)])
+        close(*[torch.autograd.grad(y.square().sum(), [x, weight]) for y in (result, expected)])

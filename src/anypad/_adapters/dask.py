@@ -47,7 +47,7 @@ def _by_lanes(function: Callable[..., Array], axis: int, x: Array, *others: Arra
 
 
 class DaskSizes(Sizes):
-    def check_axis(self, axis: int, size: Size, *widths: Size) -> None:
+    def check_axis(self, axis: int, size: Size) -> None:
         if math.isnan(size):
             raise ValueError(
                 f"axis {axis} has unknown chunk sizes; call array.compute_chunk_sizes() first"

@@ -52,6 +52,20 @@ class JaxSizes(Sizes):
         except Inconclusive:  # JAX has no other way to ask.
             return False
 
+    def falls_short(self, size: Size, least: Size, rule: str) -> bool:
+        if self.less(size, least):
+            return True
+        self.require(size - least, rule)
+        return False
+
+    def require(self, margin: Size, rule: str) -> None:
+        if not self.static(margin) and not self.at_least(margin, 0):
+            raise ValueError(
+                f"{rule}, and JAX cannot tell that {margin} >= 0; declare it in "
+                f'jax.export.symbolic_shape, as with constraints=["{margin} >= 0"], or with a size '
+                'such as "2*n" or "n + 4"'
+            )
+
     def at_least(self, size: Size, least: Size) -> bool:
         return self.less(least - 1, size)
 

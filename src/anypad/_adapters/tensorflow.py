@@ -23,13 +23,6 @@ def _long(size: Size) -> Array:
     return tf.convert_to_tensor(size, tf.int64)
 
 
-def _checked(widths: Array) -> Array:
-    """The widths, once they are checked. An operator that failed first would name no argument."""
-    check = tf.debugging.assert_non_negative(widths, "pad_width has a negative width")
-    with tf.control_dependencies([check]):
-        return tf.identity(widths)
-
-
 def _shape(x: Array) -> Shape:
     return tuple(tf.shape(x, tf.int64)[i] if n is None else n for i, n in enumerate(x.shape))
 
@@ -69,9 +62,33 @@ class GraphSizes(Sizes):
     def larger(self, a: Size, b: Size) -> Size:
         return max(a, b) if self.static(a, b) else tf.maximum(_long(a), _long(b))
 
-    def check_axis(self, axis: int, size: Size, *widths: Size) -> None:
-        for width in [width for width in widths if not self.static(width)]:
-            _checked(width)
+    def noting(self) -> Sizes:
+        return self if tf.executing_eagerly() else _NotingSizes()
+
+
+class _NotingSizes(GraphSizes):
+    def __init__(self) -> None:
+        self.margins: list[tuple[Size, str]] = []
+
+    def falls_short(self, size: Size, least: Size, rule: str) -> bool:
+        self.require(size - least, rule)
+        return self.less(size, least)
+
+    def require(self, margin: Size, rule: str) -> None:
+        if not self.static(margin):
+            self.margins.append((margin, rule))
+
+    def enforced(self, x: Array, may_copy: bool = False) -> Array:
+        if not self.margins:
+            return x
+        checks = [tf.debugging.assert_non_negative(*noted) for noted in self.margins]
+        holds = tf.reduce_min([margin for margin, _ in self.margins]) >= 0
+        with tf.control_dependencies(checks):
+            # XLA drops assertions, but refuses such a shape.
+            flat = tf.reshape(x, [tf.where(holds, tf.size(x, tf.int64), -2)])
+        checked = tf.reshape(flat, tf.shape(x, tf.int64))
+        checked.set_shape(x.shape)
+        return checked
 
 
 class TensorFlowAdapter(Adapter):
@@ -165,7 +182,7 @@ class TensorFlowAdapter(Adapter):
         if name not in _PADS or len(widths) > 5 or x.dtype not in _PADDED or 0 in x.shape:
             return None
         static = self.sizes.static(*[width for pair in widths for width in pair])
-        pairs = tf.constant(np.array(widths, np.int64)) if static else _checked(_long(widths))
+        pairs = tf.constant(np.array(widths, np.int64)) if static else _long(widths)
         if _PADS[name] is None:
             if repr(fill) in ("0", "0.0"):  # More tools know this operator. -0.0 is another fill.
                 return lambda x: tf.raw_ops.Pad(input=x, paddings=pairs)

@@ -1,5 +1,6 @@
 """PyTorch tensors, with operations spelled so that every tracer can follow them."""
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -9,12 +10,18 @@ from .._core.adapter import RAGGED, Adapter, Array, namespace
 from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import INEXACT, Dtype, named
 from .._core.memory import inverse
-from .._core.sizes import Shape, Size
+from .._core.sizes import Shape, Size, resized
 from .._core.values import is_number
 from .torch_memory import TorchMemory, is_plain, single, to_gpu
 from .torch_pad import RECENT, is_autocast, own_pad, without_autocast
 from .torch_private import take_unchecked
-from .torch_sizes import SIZES, is_compiling_for_itself, is_traced_numpy
+from .torch_sizes import (
+    SIZES,
+    is_compiling_for_itself,
+    is_jit_tracing,
+    is_making_a_portable_graph,
+    is_traced_numpy,
+)
 
 _DTYPES = {
     dtype: named(str(dtype).removeprefix("torch."), 8 * dtype.itemsize)
@@ -65,7 +72,20 @@ def _concat(pieces: list[Array], axis: int) -> Array:
 
 def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
     x = x.to(dtype) if dtype is not None and x.dtype in _RARE else x
-    return x.sum(axis, keepdims, dtype=x.dtype if dtype is None else dtype)
+    dtype = x.dtype if dtype is None else dtype
+    if dtype in (torch.int32, torch.int64) and is_making_a_portable_graph():
+        # ONNX Runtime sums integers as doubles, but its running sums are exact.
+        zero = x.new_zeros(resized(tuple(x.shape), axis, 1), dtype=dtype)
+        last = torch.cat([zero, x.to(dtype)], axis).cumsum(axis, dtype=dtype).select(axis, -1)
+        return last.unsqueeze(axis) if keepdims else last
+    return x.sum(axis, keepdims, dtype=dtype)
+
+
+def _with_nan(extreme: Array, x: Array, axis: int, keepdims: bool) -> Array:
+    """The extreme of each lane, or NaN if it has one. ONNX Runtime's own passes over a NaN."""
+    if not x.is_floating_point() or not is_making_a_portable_graph():
+        return extreme
+    return extreme.masked_fill(x.isnan().any(axis, keepdims), math.nan)
 
 
 def _is_host_data(value: Any) -> bool:
@@ -85,8 +105,8 @@ class TorchAdapter(Adapter):
         astype=lambda x, dtype: x.to(dtype),
         concat=_concat,
         flip=_flip,
-        max=lambda x, axis, keepdims: x.amax(axis, keepdims),
-        min=lambda x, axis, keepdims: x.amin(axis, keepdims),
+        max=lambda x, axis, keepdims: _with_nan(x.amax(axis, keepdims), x, axis, keepdims),
+        min=lambda x, axis, keepdims: _with_nan(x.amin(axis, keepdims), x, axis, keepdims),
         permute_dims=torch.permute,
         stack=torch.stack,
         sum=_sum,
@@ -145,6 +165,12 @@ class TorchAdapter(Adapter):
         # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
         return x % (size if SIZES.static(size) else x.new_zeros(()) + size)
 
+    def quotient(self, x: Array, divisor: Array | Size) -> Array:
+        # The ONNX exporter for torch.jit rounds `//` toward zero. The other takes `div` in floats.
+        if is_jit_tracing():
+            return torch.div(x, divisor, rounding_mode="floor")
+        return x // (divisor if SIZES.static(divisor) else x.new_zeros(()) + divisor)
+
     def copy(self, x: Array) -> Array:
         return x.clone()
 
@@ -157,9 +183,21 @@ class TorchAdapter(Adapter):
     def unstack(self, x: Array, count: int) -> list[Array]:
         return list(x.unbind())  # The gradient of each index would be as large as x.
 
+    def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
+        is_one_layer = is_compiling_for_itself() and cells.requires_grad and SIZES.equal(length, 1)
+        if not is_one_layer or SIZES.static(x.shape[axis]):
+            return super().stretch(cells, x, axis, length)
+        # Its gradient is a slice at a symbolic place. Inductor, up to 2.14 at least, may not see
+        # that this has one layer, and broadcasts it wrongly. As half of two layers, it is summed.
+        return super().stretch(cells, x, axis, 2).narrow(axis, 0, 1)
+
     def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
-        self.cut(x, axis, start, stop).add_(value)
-        return x
+        if not is_making_a_portable_graph():
+            self.cut(x, axis, start, stop).add_(value)
+            return x
+        # One ONNX exporter loses a write into a view, and the other fails on it.
+        before, after = self.cut(x, axis, 0, start), self.cut(x, axis, stop, x.shape[axis])
+        return _concat([before, self.cut(x, axis, start, stop) + value, after], axis)
 
     def sort(self, x: Array, axis: int, key: Array = None) -> Array:
         if key is None:

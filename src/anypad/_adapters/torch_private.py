@@ -4,6 +4,7 @@ The safe answer is always the slower way: ordinary operators, or more graphs.
 Importing this module does not import PyTorch.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -122,14 +123,28 @@ def has_static_value(size: Any) -> bool:
     return bool(_about_symbols("has_static_value", _yes)(size))
 
 
+def _lowest(size: Any, accepted: Callable[[Any], Any]) -> Any:
+    """A bound below a symbolic size, with each symbol in the range that `accepted` gives for it."""
+    ranges = getattr(getattr(size.node, "shape_env", None), "var_to_range", None)
+    bounds = _find("torch.utils._sympy.value_ranges", "bound_sympy", None)
+    if ranges is None or bounds is None:
+        return -math.inf
+    return bounds(size.node.expr, {symbol: accepted(own) for symbol, own in ranges.items()}).lower
+
+
+def holds_at_any_size(margin: Any) -> bool:
+    """Whether it is at least 0 by arithmetic alone. ONNX forgets a size's declared range."""
+
+    def any_size(own: Any) -> Any:
+        unbounded = type(own).unknown_int() if own.is_int else own
+        return type(own)(0, unbounded.upper) if own.is_int and own.lower >= 0 else unbounded
+
+    return bool(_lowest(margin, any_size) >= 0)
+
+
 def is_never_negative(size: Any) -> bool:
     """Whether a symbolic size is at least 0 for every input that an exported graph accepts.
 
     Export assumes that a size with no larger minimum is at least 2, yet accepts 0 and 1.
     """
-    ranges = getattr(getattr(size.node, "shape_env", None), "var_to_range", None)
-    bounds = _find("torch.utils._sympy.value_ranges", "bound_sympy", None)
-    if ranges is None or bounds is None:
-        return False
-    accepted = {s: type(r)(0, r.upper) if r.lower == 2 else r for s, r in ranges.items()}
-    return bool(bounds(size.node.expr, accepted).lower >= 0)
+    return bool(_lowest(size, lambda own: type(own)(0, own.upper) if own.lower == 2 else own) >= 0)

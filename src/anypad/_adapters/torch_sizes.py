@@ -7,6 +7,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from .._core.sizes import Size, Sizes
+from .torch_checks import copy_unless_negative, is_certain, view_unless_negative
 from .torch_private import guard, has_static_value, is_exporting, is_known, is_never_negative
 
 
@@ -18,6 +19,15 @@ def is_traced_numpy(value: object) -> bool:
 def is_compiling_for_itself() -> bool:
     """Whether torch.compile is tracing. Unlike an export, its graph checks all that it assumes."""
     return bool(is_dynamo_compiling() and not is_exporting())
+
+
+def is_jit_tracing() -> bool:
+    return not is_dynamo_compiling() and bool(torch.jit.is_tracing())
+
+
+def is_making_a_portable_graph() -> bool:
+    """Whether torch.export or torch.jit.trace is at work, whose graph may go on to ONNX."""
+    return bool(torch.compiler.is_compiling() and is_exporting()) or is_jit_tracing()
 
 
 def _is_symbolic(a: Size, b: Size) -> bool:
@@ -58,6 +68,27 @@ class TorchSizes(Sizes):
         if isinstance(a, torch.Tensor) or isinstance(b, torch.Tensor):
             return b + (a - b).clamp(min=0)
         return max(a, b) if self.static(a, b) else torch.sym_max(a, b)
+
+    def noting(self) -> Sizes:
+        return _NotingSizes() if is_making_a_portable_graph() else self
+
+
+class _NotingSizes(TorchSizes):
+    def __init__(self) -> None:
+        self.margins: list[Size] = []
+
+    def falls_short(self, size: Size, least: Size, rule: str) -> bool:
+        self.require(size - least, rule)
+        return self.less(size, least)
+
+    def require(self, margin: Size, rule: str) -> None:
+        if not self.static(margin) and not is_certain(margin):
+            self.margins.append(margin)
+
+    def enforced(self, x: Any, may_copy: bool = False) -> Any:
+        if not self.margins:
+            return x
+        return (copy_unless_negative if may_copy else view_unless_negative)(x, self.margins)
 
 
 SIZES = TorchSizes()

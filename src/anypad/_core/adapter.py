@@ -160,6 +160,10 @@ class Adapter:
     def remainder(self, x: Array, size: Size) -> Array:
         return x % size
 
+    def quotient(self, x: Array, divisor: Array | Size) -> Array:
+        """Integers over a positive one, rounded down."""
+        return x // divisor
+
     def copy(self, x: Array) -> Array:
         return x.copy()
 

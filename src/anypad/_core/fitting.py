@@ -85,7 +85,7 @@ class Fit:
     def too_long(self, sizes: Sizes, shape: Shape, target: Shape) -> int | None:
         """The first axis that is beyond its target and may not be."""
         for axis in self.axes if self.larger == "raise" and self.goals is not None else ():
-            if sizes.less(target[axis], shape[axis]):
+            if sizes.falls_short(target[axis], shape[axis], "an axis must not be beyond its size"):
                 return axis
         return None
 

@@ -238,7 +238,8 @@ def read_widths(
     widths = {}
     for index, pair in per_axis(name, pad_width, axes or spare, ndim).items():
         before, after = integer(name, pair[0], sizes), integer(name, pair[1], sizes)
-        if sizes.less(before, 0) or sizes.less(after, 0):
+        rule = "a width must not be negative, as it is for an axis that is beyond its size"
+        if sizes.falls_short(before, 0, rule) or sizes.falls_short(after, 0, rule):
             raise ValueError(
                 f"{name} has a negative width, {show(pad_width)}; to crop, use anypad.window, "
                 "or anypad.compat for another library's meaning of negative widths"
@@ -270,7 +271,7 @@ def read_bounds(sizes: Sizes, bounds: Any, axis: Any, ndim: int) -> dict[int, Pa
     result = {}
     for index, pair in per_axis("bounds", given, chosen_axes(axis, ndim), ndim).items():
         start, stop = integer("bounds", pair[0], sizes), integer("bounds", pair[1], sizes)
-        if sizes.less(stop, start):
+        if sizes.falls_short(stop, start, "bounds must not stop before they start"):
             raise ValueError(
                 f"bounds stop at {stop} before they start at {start}; a negative bound lies before "
                 "cell 0, and never counts from the end"

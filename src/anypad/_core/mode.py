@@ -112,7 +112,7 @@ class Mode(ABC):
             raise TypeError(f"{self.label} is not defined for {dtype.name}; use a copying mode")
 
     def check_span(self, sizes: Sizes, span: "Span", shape: Shape) -> None:
-        if self.needs_cells and sizes.less(span.size, 1):
+        if self.needs_cells and sizes.falls_short(span.size, 1, "an empty axis has no border"):
             raise ValueError(
                 f"cannot extend empty axis {span.axis} with {self.label}, which needs a cell to "
                 "start from; use 'constant' or 'empty'"
@@ -151,4 +151,11 @@ def lined_up(lib: Adapter, name: str, value: Any, x: Array, span: "Span", earlie
             f"padded axis {span.axis} at length 1; add axes of length 1 to line it up"
             + "".join(padded)
         )
-    return value if len(own) == len(face) else lib.xp.reshape(value, full)
+    value = value if len(own) == len(face) else lib.xp.reshape(value, full)
+    if sizes.static(*full, *face):
+        return value
+    notes, padded_sizes = sizes.noting(), {axis.axis: axis.padded_size for axis in earlier}
+    for index, size in enumerate(full):
+        allowed = [1, face[index], *([padded_sizes[index]] if index in padded_sizes else [])]
+        notes.require_among(size, allowed, f"{name} must broadcast against the array")
+    return notes.enforced(value)

@@ -46,7 +46,7 @@ def inner_shape(sizes: Sizes, padded: Shape, widths: dict[int, Pair]) -> Shape:
     shape = list(padded)
     for axis, (before, after) in widths.items():
         sizes.check_axis(axis, shape[axis])
-        if sizes.less(shape[axis], before + after):
+        if sizes.falls_short(shape[axis], before + after, "a padded axis must hold its borders"):
             raise ValueError(
                 f"pad_width is ({before}, {after}) on axis {axis}, which has only {shape[axis]} "
                 "cells; give the padded array, with the widths that it was padded by"
@@ -93,7 +93,7 @@ def _axis(
     sizes: Sizes, request: Request, index: int, shape: Shape, widths: Pair, mode: Any
 ) -> Axis:
     size, crops, spans, lengths = shape[index], request.task == "window", [], [0, 0]
-    sizes.check_axis(index, size, *(() if crops else widths))
+    sizes.check_axis(index, size)
     for side, width in enumerate(widths):
         if sizes.static(width) and width <= 0:
             continue

@@ -18,8 +18,40 @@ class Sizes:
         return set(map(type, sizes)) <= {int}
 
     def less(self, a: Size, b: Size) -> bool:
-        """Whether a < b, for checks. False where that cannot be decided."""
+        """Whether a < b. False where that cannot be decided."""
         return isinstance(a, int) and isinstance(b, int) and a < b
+
+    def falls_short(self, size: Size, least: Size, rule: str) -> bool:
+        """`less`, for a check whose caller then raises. See `require` for when it is undecided."""
+        return self.less(size, least)
+
+    def require(self, margin: Size, rule: str) -> None:
+        """A margin must not be negative, and a trace may not know it. `rule` says why, as a clause.
+
+        Sizes from `noting` keep it for `enforced`. If no graph can check it, the trace is refused.
+        """
+
+    def require_among(self, size: Size, allowed: list[Size], rule: str) -> None:
+        """`require` a size to be one of some others."""
+        product = 1
+        for other in allowed:
+            if self.equal(size, other):
+                return
+            product = product * (size - other)
+        self.require(product, rule)
+        self.require(-product, rule)
+
+    def noting(self) -> "Sizes":
+        """Sizes for one call, which note what its graph must check. It is this very object unless
+        such a graph is being made."""
+        return self
+
+    def enforced(self, x: Any, may_copy: bool = False) -> Any:
+        """x, or a view of it, through steps that raise when the graph runs if a noted check fails.
+
+        With `may_copy`, x is small, and the checks may be for an empty axis.
+        """
+        return x
 
     def equal(self, a: Size, b: Size) -> bool:
         """Whether a == b for certain. Never constrains a symbol."""
@@ -32,8 +64,8 @@ class Sizes:
     def larger(self, a: Size, b: Size) -> Size:
         return a if a > b else b
 
-    def check_axis(self, axis: int, size: Size, *widths: Size) -> None:
-        """Refuse, now or when the graph runs, a size or a width that cannot be padded with."""
+    def check_axis(self, axis: int, size: Size) -> None:
+        """Refuse an axis whose size is not known and has no symbol."""
 
     def any_zero(self, shape: Shape) -> bool:
         return 0 in shape if self.static(*shape) else any(self.equal(size, 0) for size in shape)

@@ -3,6 +3,7 @@
 from .._core.adapter import Adapter, Array
 from .._core.arrays import cast, computable
 from .._core.plan import Plan, Values, spans
+from .._modes.borders import checked_in_graph
 from .._modes.corners import into_corners
 
 
@@ -13,7 +14,7 @@ def _fold(lib: Adapter, grad: Array, plan: Plan) -> Array:
     last, earlier = plan[-1], plan[:-1]
     result = _fold(lib, last.cut(lib, grad), earlier)
     for span in [span for span in last.spans if span.mode.needs_cells]:
-        strip = last.cut(lib, grad, span)
+        strip = checked_in_graph(lib, last.cut(lib, grad, span), span)
         for other in earlier:  # One at a time, the steps grow only with the square of the rank.
             strip = _fold(lib, strip, (other,))
         for share in span.mode.adjoint(lib, strip, span, None):
@@ -27,7 +28,8 @@ def _fold_backwards(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Ar
         result = lib.copy(axis.cut(lib, grad))
         for span in [span for span in axis.spans if span.mode.needs_cells]:
             value = None if span.slot is None else into_corners(lib, values[span.slot], plan[:i])
-            for share in span.mode.adjoint(lib, axis.cut(lib, grad, span), span, value):
+            strip = checked_in_graph(lib, axis.cut(lib, grad, span), span)
+            for share in span.mode.adjoint(lib, strip, span, value):
                 result = lib.accumulate(result, axis.axis, *share)
         grad = result
     return grad

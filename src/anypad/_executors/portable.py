@@ -9,6 +9,7 @@ from .._core.cycle import Run
 from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
 from .._core.sizes import Shape, Size, resized
 from .._core.values import as_arrays
+from .._modes.borders import checked_in_graph
 from .._modes.copying import Copying, only_copies, sources
 from .._modes.corners import into_corners
 from . import settings
@@ -24,7 +25,7 @@ def border_cells(lib: Adapter, x: Array, values: Values, span: Span, earlier: Pl
     if span.mode.needs_cells and lib.sizes.any_zero(lib.shape(x)):
         return lib.cut(x, span.axis, 0, 1)  # There is no cell to compute.
     value = None if span.slot is None else into_corners(lib, values[span.slot], earlier)
-    return cast(lib, span.mode.border(lib, x, span, value), x)
+    return checked_in_graph(lib, cast(lib, span.mode.border(lib, x, span, value), x), span)
 
 
 def pieces(span: Span, step: int) -> list[Span]:
@@ -97,9 +98,12 @@ def extend_axis(
         # both, so make no array of that length where one gather can do without.
         if only_copies((axis,)) and not old and not sizes.equal(axis.size, 0):
             return gather_axis(lib, x, axis, earlier, values)
-        if axis.crops:  # Its spans are those of a pad that covers it.
-            cover = extend_axis(lib, x, axis.whole(), earlier, values)
-            index = lib.arange(axis.length, x) + (axis.start + axis.widths[0])
+        if axis.crops:  # Cut it from a pad that covers it, with two cells to spare.
+            longer = tuple([span.moved(0, axis.widths[span.side] + 2) for span in axis.spans])
+            whole = Axis(axis.axis, axis.size, axis.start, axis.stop, longer, False)
+            cover = extend_axis(lib, x, whole, earlier, values)
+            before = sum([span.length for span in longer if span.side == 0])
+            index = lib.arange(axis.length, x) + (axis.start + before)
             return lib.xp.take(cover, index, axis=axis.axis)
     parts = [lib.cut(x, axis.axis, *axis.inside()) if axis.crops else x]
     for span in [span for span in axis.spans if not sizes.equal(span.length, 0)]:

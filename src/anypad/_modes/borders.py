@@ -10,6 +10,14 @@ from .._core.sizes import resized
 LONGEST_SUM = 1024  # terms; rounding errors grow with the number that are added in one row
 
 
+def checked_in_graph(lib: Adapter, cells: Array, span: Span) -> Array:
+    """A border's cells, which a graph has only at the sizes that their mode takes."""
+    if (notes := lib.sizes.noting()) is lib.sizes or not span.mode.needs_cells:
+        return cells
+    span.mode.check_span(notes, span, lib.shape(cells))
+    return notes.enforced(cells, may_copy=True)
+
+
 def edge(lib: Adapter, x: Array, span: Span, side: int) -> Array:
     """The first (side 0) or last (side 1) cell along the span's axis."""
     start = span.size - 1 if side else 0

@@ -113,7 +113,10 @@ class UsersRule(Mode):
                 f"{span.axis}; it must return {expected}"
             )
         refuse_masked(f"what {name} returned", border)
-        return lib.convert(border, x)
+        notes = lib.sizes.noting()
+        for size, wanted in zip(lib.shape(border), expected, strict=True):
+            notes.require_among(size, [wanted], f"{name} must return a border's shape")
+        return notes.enforced(lib.convert(border, x))
 
     def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
         start = span.skip if span.side else span.width - span.skip - span.length

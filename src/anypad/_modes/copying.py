@@ -69,7 +69,7 @@ class Copying(Mode):
 def _shares_by_phase(lib: Adapter, grad: Array, span: Span, cycle: Cycle) -> list[Share]:
     """For sizes that are unknown: sum the border's cells that have the same phase."""
     xp, axis, period, shape = lib.xp, span.axis, cycle.period, lib.shape(grad)
-    first = (lib.arange(period, grad) - span.start) % period
+    first = lib.remainder(lib.arange(period, grad) - span.start, period)
     rounds = lib.arange((span.length + period - 1) // period + 1, grad) * period
     index = xp.reshape(rounds[:, None] + first[None, :], (-1,))
     with_zero = xp.concat([grad, lib.stretch(lib.convert(0, grad), grad, axis, 1)], axis=axis)
@@ -78,11 +78,16 @@ def _shares_by_phase(lib: Adapter, grad: Array, span: Span, cycle: Cycle) -> lis
     cells = xp.take(with_zero, index, axis=axis)
     stacked = xp.reshape(cells, (*before, lib.shape(rounds)[0], period, *after))
     summed = xp.reshape(long_total(lib, stacked, axis), (*before, period, *after))
-    shares = [Share(0, span.size, lib.cut(summed, axis, 0, span.size))]
+    cell = lib.arange(span.size, grad)
+    share = xp.take(summed, cell, axis=axis)
     if not lib.sizes.equal(cycle.backward, 0):
-        back = xp.flip(lib.cut(summed, axis, span.size, period), axis=axis)
-        shares.append(Share(cycle.top + 1 - cycle.backward, cycle.top + 1, back))
-    return shares
+        # A slice for the way back could have one cell or none, on which a tracer specialises.
+        phase = cycle.forward + cycle.top - cell
+        is_passed = (phase >= cycle.forward) & (phase < period)
+        back = xp.take(summed, xp.where(is_passed, phase, cell), axis=axis)
+        lined_up = xp.reshape(is_passed, (*[1] * axis, span.size, *[1] * len(after)))
+        share = xp.where(lined_up, share + back, share)
+    return [Share(0, span.size, share)]
 
 
 # a a | a b c d | d d

@@ -12,6 +12,7 @@ from .._core.plan import Span
 from .._core.sizes import Shape, Sizes
 from .borders import distances, edge, onto_edge
 from .copying import LAST, SIZE, ZERO, Copying, Term
+from .ranges import in_range
 
 
 class Mirror(Copying):
@@ -59,7 +60,8 @@ class Ghosts(Mode):
 
     def check_span(self, sizes: Sizes, span: Span, shape: Shape) -> None:
         super().check_span(sizes, span, shape)
-        if sizes.less(samples := span.size - int(self.on_node), span.width):
+        samples = span.size - int(self.on_node)
+        if sizes.falls_short(samples, span.width, f"{self.label} must have cells to mirror"):
             raise ValueError(
                 f"{self.label} mirrors one inner sample for each ghost cell, and axis {span.axis} "
                 f"has {samples} to mirror for a width of {span.width}; use a smaller width"
@@ -93,15 +95,18 @@ class Odd(Mode):
         count, where = self.mirror.crossed(lib, span, x), lib.xp.where
         cells = computable(lib, self.mirror.border(lib, x, span))
         near = computable(lib, edge(lib, x, span, span.side))
-        truth = lib.dtype(x).kind == "bool"  # NumPy stores 2*near - cell as True unless both are 0.
-        turned = near | cells if truth else _turned(near, cells)
-        if count is None:
-            return turned
-        far = computable(lib, edge(lib, x, span, 1 - span.side))
-        if truth:
-            return turned | (far & (count > 1))
-        drift = multiplier(lib, count // 2 * 2, near) * (near - far)
-        return where(count > 1, where(count % 2 == 1, turned, cells) + drift, turned)
+        far = near if count is None else computable(lib, edge(lib, x, span, 1 - span.side))
+        if lib.dtype(x).kind == "bool":  # NumPy stores 2*near - cell as True unless both are 0.
+            return near | cells if count is None else near | cells | (far & (count > 1))
+
+        def continued(near: Array, far: Array, cells: Array) -> Array:
+            turned = _turned(near, cells)
+            if count is None:
+                return turned
+            drift = multiplier(lib, count // 2 * 2, near) * (near - far)
+            return where(count > 1, where(count % 2 == 1, turned, cells) + drift, turned)
+
+        return in_range(lib, continued, (near, far), cells)
 
     def formula(self, dtype: Dtype) -> Formula:
         return Formula(lambda of: _turned(of.edge, of.mirrored), self.mirror, self.mirror.apart)

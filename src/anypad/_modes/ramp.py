@@ -1,10 +1,11 @@
 """The modes that draw a straight line from the edge."""
 
 import math
+from functools import partial
 from typing import Any
 
 from .._core.adapter import Adapter, Array
-from .._core.arrays import computable, multiplier
+from .._core.arrays import astype, computable, multiplier
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, SIGNED, SUMMABLE, Dtype
 from .._core.mode import Formula, Mode, Operands, Share
 from .._core.plan import Span
@@ -13,6 +14,7 @@ from . import integers
 from .borders import distances, edge, long_total, onto_edge
 from .copying import EDGE, ONE, ZERO, Copying
 from .mirrored import REFLECT
+from .ranges import in_range
 
 _ANY_WIDTH = (0, 1 << 30)
 # b b | a b c d | c c
@@ -25,6 +27,13 @@ def _ramp(near: Any, end: Any, steps: Any, width: Any) -> Any:
 
 def _line(near: Any, second: Any, distance: Any) -> Any:
     return near + distance * (near - second)
+
+
+def _times_or_none(lib: Adapter, near: Array, second: Array, distance: Array) -> Array:
+    """A line of dates or durations. Those that their unit cannot hold are NaT."""
+    ticks = [astype(lib, astype(lib, cells, "int64"), "float64") for cells in (near, second)]
+    is_held = abs(_line(ticks[0], ticks[1], distance)) < 2.0**63
+    return lib.xp.where(is_held, _line(near, second, distance), lib.convert("NaT", near))
 
 
 class LinearRamp(Mode):
@@ -42,7 +51,8 @@ class LinearRamp(Mode):
         stored = super().cast(lib, value, x, dtype)
         if dtype.kind not in INTEGER or not is_number(stored):
             return stored
-        end = python_number(self.value_name, value).real
+        end = python_number(self.value_name, value)
+        end = end.real if isinstance(end, complex) else end
         if end == stored:
             return stored
         # NumPy ramps from the end as given, and floors afterwards, so the fraction is kept.
@@ -61,7 +71,8 @@ class LinearRamp(Mode):
         steps = multiplier(lib, width - distance, near)
         if kind in ("object", "duration"):
             return end + (near - end) * steps / width
-        return _ramp(near, end, steps, multiplier(lib, width, near))
+        ramp = partial(_ramp, steps=steps, width=multiplier(lib, width, near))
+        return in_range(lib, ramp, (near, end))
 
     def formula(self, dtype: Dtype) -> Formula | None:
         if dtype.kind not in INTEGER:
@@ -81,7 +92,7 @@ class LinearRamp(Mode):
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         steps = multiplier(lib, span.width - distances(lib, span, grad), grad)
-        return [onto_edge(lib, grad * steps / multiplier(lib, span.width, grad), span, span.side)]
+        return [onto_edge(lib, grad * (steps / multiplier(lib, span.width, grad)), span, span.side)]
 
 
 class Extrapolate(Mode):
@@ -99,7 +110,10 @@ class Extrapolate(Mode):
         near = computable(lib, edge(lib, x, span, span.side))
         # The nearest reflected cell is the second sample, or the edge if there is no other.
         second = computable(lib, REFLECT.border(lib, x, span.moved(0, 1)))
-        return _line(near, second, multiplier(lib, distances(lib, span, x), near))
+        distance = multiplier(lib, distances(lib, span, x), near)
+        if lib.dtype(x).kind in ("date", "duration"):
+            return _times_or_none(lib, near, second, distance)
+        return in_range(lib, partial(_line, distance=distance), (near, second))
 
     def formula(self, dtype: Dtype) -> Formula:
         return Formula(lambda of: _line(of.edge, of.mirrored, of.distance), _SECOND, _ANY_WIDTH)

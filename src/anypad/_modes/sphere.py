@@ -44,7 +44,7 @@ class Across(Ghosts):
             )
         super().check_span(sizes, span, shape)
         sizes.check_axis(self.along, count := shape[self.along])
-        if self.shift is None and sizes.less(0, count % 2):
+        if self.shift is None and sizes.falls_short(0, count % 2, "Pole needs an even size"):
             raise ValueError(
                 f"Pole takes its cells from half a turn away, so axis {self.along} needs an even "
                 f"size, but has {count} cells"

@@ -144,7 +144,8 @@ class Median(_ByOrder):
         if lib.dtype(x).kind in INTEGER:
             return integers.mean(lib, middle, axis, 2)
         low, high = lib.cut(middle, axis, 0, 1), lib.cut(middle, axis, 1, 2)
-        return _keeping_nan(lib, lib.xp.where(low == high, low, (low + high) / 2), x, axis)
+        between = low / 2 + high / 2  # Their sum could overflow.
+        return _keeping_nan(lib, lib.xp.where(low == high, low, between), x, axis)
 
 
 class Minimum(_ByOrder):
