@@ -105,6 +105,14 @@ def oldest_compiler(session):
     pytest(session, "--backends", "torch", *(session.posargs or MATRIX))
 
 
+@nox.session(reuse_venv=False)
+def newest(session):
+    """PyTorch's newest release has every private name that anypad uses, and passes its tests."""
+    session.install(*ANY_PYTEST, "torch>=2.14", "numpy", ".")
+    tests = [f"tests/libraries/test_torch_{name}.py" for name in ("private", "checkpoints")]
+    pytest(session, "--backends", "torch", *(session.posargs or tests))
+
+
 @nox.session
 def system(session):
     """The kernel's tests, and the matrix on NumPy, PyTorch and JAX, on any operating system."""

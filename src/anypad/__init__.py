@@ -5,6 +5,8 @@
 array([3, 2, 1, 2, 3, 2])
 """
 
+from ._core.loading import loading as _loading
+
 TYPE_CHECKING = False  # `typing` takes longer to import than the rest of anypad
 if TYPE_CHECKING:
     from . import compat, widths
@@ -53,7 +55,8 @@ if not TYPE_CHECKING:  # a type checker should still report a misspelt name
 
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = import_module(f".{_HOMES[name]}", __name__)
+        with _loading:
+            module = import_module(f".{_HOMES[name]}", __name__)
         value = globals()[name] = module if _HOMES[name] == name else getattr(module, name)
         return value
 

@@ -24,7 +24,9 @@ from ._adapters import (
     watcher_of,
 )
 from ._containers import is_wrapper
+from ._containers.door import boxed, grown, shrunk, through
 from ._core.adapter import Adapter, Array
+from ._core.loading import loading
 from ._core.plan import Task, result_shape
 from ._core.planner import Request, inner_shape, make_plan, read_extent
 from ._core.sizes import Sizes
@@ -192,9 +194,14 @@ def run(
     if lib is None:
         if is_wrapper(x):
             return _run_wrapped(task, x, extent, mode, axis, options, out)
-        if task == "window" and not traced and is_store(x):
-            from ._containers.stores import window_of
-
+        if task in ("window", "halo") and not traced and is_store(x):
+            if task == "halo":
+                raise TypeError(
+                    f"fill_halo cannot write to a {type(x).__name__}, which lies in a store; use "
+                    "store[...] = anypad.fill_halo(store[...], ...)"
+                )
+            with loading:
+                from ._containers.stores import window_of
             return window_of(x, extent, mode, axis, options)
         watched = None if traced or out is not None else watcher_of(x)
         made = watched and _run_watched(task, watched, x, extent, mode, axis, options)
@@ -202,8 +209,8 @@ def run(
             return made
         lib, x = adapter_for(x)
         if is_masked(x):
-            from ._containers.masks import run_masked
-
+            with loading:
+                from ._containers.masks import run_masked
             return run_masked(task, lib, x, out, extent, mode, axis, options)
         cached = lib if is_cached(x) else None
     outline, given = separate(mode, axis, options)
@@ -232,11 +239,9 @@ def _function_for(task: Task) -> Any:
 def _run_wrapped(
     task: Task, x: Any, extent: Any, mode: Any, axis: Any, options: dict[str, Any], out: Any
 ) -> Any:
-    from ._containers.door import boxed, grown, shrunk, through, unmoved
-
-    locate: Any = {"pad": grown, "window": boxed, "halo": unmoved, "adjoint": shrunk}[task]
+    locate: Any = {"pad": grown, "window": boxed, "halo": shrunk, "adjoint": shrunk}[task]
     keywords = {"mode": mode, "axis": axis, **options}
-    return through(_function_for(task), locate, x, extent, out, keywords)
+    return through(_function_for(task), locate, x, extent, out, keywords, task == "halo")
 
 
 def _run_diverted(

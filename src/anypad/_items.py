@@ -1,14 +1,16 @@
 """The items of a batch: read from any iterable, and checked to be alike."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import islice
 from typing import Any, NoReturn, TypeAlias
 
 from ._adapters import adapter_for, is_instance, is_masked
 from ._core.adapter import RAGGED, Adapter, Array
+from ._core.arrays import cast
 from ._core.fitting import Fit
-from ._core.grammar import is_listed, length, show
+from ._core.grammar import length, show, without_table
+from ._core.loading import loading
 from ._core.sizes import Shape
-from ._core.values import is_number
 from ._pad_to import known_shape
 from ._targets import kind_name
 
@@ -30,10 +32,11 @@ def _must_be_indexed(value: Any) -> bool:
     return any(is_instance(value, "tensorflow", name) for name in ("Tensor", "RaggedTensor"))
 
 
-def listed(name: str, items: Any) -> tuple[Any, ...]:
-    """The entries of any iterable that can stand for a list."""
+def listed(name: str, items: Any, most: int | None = None) -> tuple[Any, ...]:
+    """The entries of any iterable that can stand for a list. A lazy one is read up to `most`."""
     if isinstance(items, (list, tuple)):
         return tuple(items)
+    items = without_table(items)
     if _must_be_indexed(items) and len(items.shape):
         if type(count := items.shape[0]) is not int:
             raise ValueError(
@@ -43,7 +46,7 @@ def listed(name: str, items: Any) -> tuple[Any, ...]:
     iterable = hasattr(items, "__iter__") or hasattr(items, "__getitem__")
     if not iterable or isinstance(items, (str, bytes, Mapping)):
         raise TypeError(f"{name} is {show(items)}; give an iterable with one for each item")
-    return tuple(iter(items))  # `tuple` would ask for a length, which a nested tensor may lack.
+    return tuple(islice(items, most))  # It asks for no length, which a nested tensor may lack.
 
 
 def _has_fields(item: Any) -> bool:
@@ -69,28 +72,20 @@ def _converted(index: int, item: Any) -> tuple[Adapter, Array]:
         blame(index, error)
 
 
-def _with_common_dtype(items: Items, arrays: list[Array], out: Any) -> list[Array]:
-    """NumPy arrays, with one dtype for those that were made of lists.
-
-    An item such as `[]`, or an empty Awkward row, states no dtype or rank. It takes the others',
-    or if all are empty, the dtype of `out`.
-    """
-    loose = [is_listed(item) or is_number(item) for item in items]
-    blank = [not hasattr(i, "dtype") and not x.size for i, x in zip(items, arrays, strict=True)]
-    if not any(loose) and not any(blank):
+def _with_empty_vectors_alike(lib: Adapter, arrays: list[Array]) -> list[Array]:
+    """An array that was made of `[]` has one axis and a default dtype. It takes the others'."""
+    is_blank = [len(x.shape) == 1 and lib.sizes.equal(lib.shape(x)[0], 0) for x in arrays]
+    others = [x for x, blank in zip(arrays, is_blank, strict=True) if not blank]
+    if not others or len(others) == len(arrays) or not len(others[0].shape):
         return arrays
-    import numpy as np
-
-    stated = [x for x, empty in zip(arrays, blank, strict=True) if not empty] or arrays
-    made = {x.dtype for x, free in zip(arrays, loose, strict=True) if free and x.size}
-    dtype, least = np.result_type(*made) if made else stated[0].dtype, None
-    dtype = out.dtype if all(blank) and isinstance(out, np.ndarray) else dtype
-    for i, x in enumerate(arrays):
-        if blank[i] and not any(x.shape):
-            least = least or tuple(map(min, zip(*[x.shape for x in stated], strict=False)))
-            x = x.reshape((0, *least[1:]))
-        arrays[i] = x.astype(dtype, copy=False) if loose[i] or blank[i] else x
-    return arrays
+    shapes = [lib.shape(x)[1:] for x in others]
+    rest = shapes[0]
+    if lib.sizes.static(*[size for shape in shapes for size in shape]):
+        rest = tuple(map(min, zip(*shapes, strict=False)))
+    pairs = zip(arrays, is_blank, strict=True)
+    return [
+        lib.xp.reshape(cast(lib, x, others[0]), (0, *rest)) if blank else x for x, blank in pairs
+    ]
 
 
 def _refuse(kind: type[Exception], index: int, what: str, own: Any, other: int, its: Any) -> None:
@@ -99,8 +94,8 @@ def _refuse(kind: type[Exception], index: int, what: str, own: Any, other: int, 
     )
 
 
-def read_items(items: Items, out: Any = None) -> tuple[Adapter, list[Array]]:
-    """The items as arrays of one library, dtype, device and rank."""
+def read_items(items: Items, out: Any = None, fills: Any = ()) -> tuple[Adapter, list[Array]]:
+    """The items as arrays of one library, dtype, device and rank. Lists must hold the `fills`."""
     found = [_converted(index, item) for index, item in enumerate(items)]
     lib, first = found[0]
     for index, (own, x) in enumerate(found):
@@ -109,7 +104,10 @@ def read_items(items: Items, out: Any = None) -> tuple[Adapter, list[Array]]:
             _refuse(TypeError, index, "library", kind_name(own, x), 0, kind_name(lib, first))
     arrays, home, placed = [x for _, x in found], None, 0
     if not all(map(lib.owns, items)):
-        arrays = _with_common_dtype(items, arrays, out)
+        with loading:
+            from ._lists import with_common_dtype
+        arrays = with_common_dtype(items, arrays, out, fills)
+    arrays = _with_empty_vectors_alike(lib, arrays)
     dtype, ndim = arrays[0].dtype, len(arrays[0].shape)
     for index, x in enumerate(arrays):
         if len(x.shape) != ndim:

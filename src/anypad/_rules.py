@@ -12,7 +12,7 @@ from ._adapters import adapter_for, compiling
 from ._calls import run
 from ._core.adapter import Array
 from ._core.dtypes import DTYPES
-from ._core.grammar import axis_index, choice, is_listed, positive
+from ._core.grammar import axis_index, choice, is_listed, positive, without_table
 from ._core.mode import Mode
 from ._core.values import checked_lists, is_number, python_number
 from ._modes.boundary import FIELDS, SIDES, Boundary, Side, attributes, rule_with
@@ -31,6 +31,7 @@ def frozen(value: Any) -> Any:
 def number_or_array(name: str, value: Any) -> Any:
     """A Python number from any host spelling of one. Anything with axes, or that is another
     library's, is kept as a value is."""
+    value = value if is_number(value) else without_table(value)
     numpy = type(value).__module__ == "numpy"
     if is_number(value) or (numpy and not value.ndim and not compiling()):
         return python_number(name, value)
@@ -83,11 +84,11 @@ def _register_with_jax(kind: type) -> None:
         _PYTREES.add(kind)
 
 
-class _Given(Boundary):
+class ModeAsRule(Boundary):
     """A mode and its value, as a rule."""
 
-    def __init__(self, parts: tuple[Mode, Any]) -> None:
-        self.parts = parts
+    def __init__(self, mode: Mode, value: Any = 0) -> None:
+        self.parts = mode, value
 
     def _anypad_mode(self) -> tuple[Mode, Any]:
         return self.parts
@@ -123,7 +124,8 @@ class BuiltIn(Boundary):
         lib, x = adapter_for(array)
         axis, width = axis_index("axis", axis, len(x.shape)), positive("width", width, lib.sizes, 0)
         start = -width if choice("side", side, *SIDES) == "before" else lib.shape(x)[axis]
-        return run("window", x, {axis: (start, start + width)}, _Given(self._own_mode()), axis, {})
+        rule = ModeAsRule(*self._own_mode())
+        return run("window", x, {axis: (start, start + width)}, rule, axis, {})
 
     def __setattr__(self, name: str, value: object) -> None:
         if type(self).__module__ == Boundary.__module__ and name not in type(self).__annotations__:

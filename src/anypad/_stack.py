@@ -1,13 +1,14 @@
 """`pad_stack`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any, Literal, overload
 
 from ._adapters import BY_TYPE, adapter_for, compiling
+from ._boundaries import Constant
 from ._core.adapter import Adapter
 from ._core.fitting import Larger, Odd, Side
-from ._core.grammar import Axes, show
+from ._core.grammar import Axes, entries, show
 from ._items import Items, listed, read_items
 from ._modes import is_function
 from ._modes.boundary import Boundary
@@ -42,6 +43,20 @@ def _starts_with_an_int(items: Items) -> bool:
     return False
 
 
+def _fills(mode: Any, options: dict[str, Any]) -> list[Any]:
+    """The values that the caller has given for constant borders."""
+    if is_function(mode) or (type(mode) is str and not options):
+        return []
+    given = {name: value for name, value in options.items() if name == "constant_values"}
+    rows = mode.values() if isinstance(mode, Mapping) else entries("mode", mode)
+    rules = [one for row in rows for one in entries("mode", row) if isinstance(one, Constant)]
+    return [*separate("constant", None, given)[1][1:], *[rule.value for rule in rules]]
+
+
+def _are_ints(values: list[Any]) -> bool:
+    return all(type(value) is int for value in values)
+
+
 def _batch(
     items: Items, sizing: tuple[Any, ...], mode: Any, options: Any, with_mask: bool, out: Any
 ) -> Batch:
@@ -49,12 +64,12 @@ def _batch(
     made, traced, rest = None, compiling(), (mode, options, with_mask, out)
     if not traced and (lib := BY_TYPE.get(type(items[0]))) is not None:
         made = _quickly(lib, items, Stacking(fit_for(lib, items[0], sizing), *rest))
-    elif not traced and _starts_with_an_int(items):
+    elif not traced and _starts_with_an_int(items) and _are_ints(_fills(mode, options)):
         lib, like = adapter_for([0])
         made = by_kernel(lib, like, items, Stacking(fit_for(lib, like, sizing), *rest))
     if made is not None:
         return made
-    lib, items = read_items(items, out)
+    lib, items = read_items(items, out, () if traced else _fills(mode, options))
     how = Stacking(fit_for(lib, items[0], sizing), *rest)
     with lib.scope(items[0]) or nullcontext():
         return _quickly(lib, items, how) or stacked(lib, items, how)
@@ -110,7 +125,7 @@ def pad_stack(
     ----------
     arrays
         Any iterable of items that share a library, a dtype, a device and a rank. Lists become
-        NumPy arrays of one dtype.
+        NumPy arrays of one dtype, which holds the fill too.
     size
         The size of each axis that may change. By default, it is the largest item's.
     axis

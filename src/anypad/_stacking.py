@@ -10,6 +10,7 @@ from ._adapters import is_cached, is_masked
 from ._calls import by_shortcut, request_for, run
 from ._core.adapter import Adapter, Array
 from ._core.fitting import Fit, roomier
+from ._core.loading import loading
 from ._core.planner import Request, check_size
 from ._core.sizes import INTEGERS, Shape
 from ._core.values import arrays_among, as_arrays, rank
@@ -163,8 +164,8 @@ def _in_few_programs(lib: Adapter, items: Items, how: Stacking, target: Shape) -
 def _joined(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Array:
     padded = _each(lib, items, how, target)
     if is_masked(items[0]):
-        from ._adapters import masked
-
+        with loading:
+            from ._adapters import masked
         return masked.stacked(lib, padded)
     return lib.stack(padded)
 

@@ -10,11 +10,12 @@ from ._containers import door, is_wrapper
 from ._core.adapter import Adapter, Array
 from ._core.convolution import within
 from ._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, show
+from ._core.loading import loading
 from ._core.plan import widths_of
 from ._core.shards import Shards, shard_ranges
 from ._executors import sharded
 from ._executors.boxes import Box, slices
-from ._executors.locality import Trial, refusing_others
+from ._executors.locality import Trial, checked_on_chunks, checked_on_shards
 from ._executors.tiles import stencil_strips, with_halos
 from ._modes import is_function
 from ._pad import pad
@@ -104,8 +105,8 @@ def _check_shards(shards: Shards, steps: dict[int, int]) -> None:
 def _unmasked(x: Array) -> Array:
     if not is_masked(x):
         return x
-    from ._adapters import masked
-
+    with loading:
+        from ._adapters import masked
     return masked.split(x)[0]
 
 
@@ -142,13 +143,16 @@ def _run(
         if found := lib.is_sharded(x) and sharded.for_filter(lib, x, rest, within(halos)):
             shards, work = found
             _check_shards(shards, {i: step for i, step in steps.items() if i in halos})
-            result = shards.map_then(work, x, values, _checked(shards.lib, fn, halos), halos)
+            apply = _checked(shards.lib, fn, halos)
+            if multiple is None:
+                apply = checked_on_shards(shards, apply, halos)
+            result = shards.map_then(work, x, values, apply, halos)
         else:
             padded = x if whole else program(x, values)
             if lib.chunks is not None:
                 if multiple is None:
                     cut = {i: halo for i, halo in halos.items() if lib.chunks.count(x, i) > 1}
-                    apply = refusing_others(lib.chunks.adapter, apply, cut)
+                    apply = checked_on_chunks(lib.chunks.adapter, apply, cut)
                 return lib.chunks.map_local(apply, padded, within(halos), plan, (), steps=steps)
             result = apply(padded)
         return result if out is None else store(out, result)

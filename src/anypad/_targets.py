@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 from ._adapters import adapter_for, is_masked
 from ._core.adapter import Adapter, Array
+from ._core.loading import loading
 from ._core.plan import Values
 from ._core.sizes import Shape
 
@@ -76,8 +77,8 @@ def store(out: Array, result: Array) -> Array:
     """Write a whole result into a checked `out`, and return that."""
     check_out_dtype(out, result)
     if is_masked(out):
-        from ._adapters import masked
-
+        with loading:
+            from ._adapters import masked
         masked.store(out, result)
     else:
         out[...] = result

@@ -83,6 +83,9 @@ def pad_sides(x: Tensor, sides: Sides) -> Tensor:
             if side[0] > 0:
                 used.append(side)
                 first = min(first, axis)
+    for _, name, value in used:  # PyTorch would let it wrap around.
+        if name == "constant" and value <= -1 and x.dtype == torch.uint8:
+            raise OverflowError(f"the fill is {value}, outside uint8's range, 0 to 255")
     if len(used) == 0:
         return x.clone()
     _, mode, fill = used[0]

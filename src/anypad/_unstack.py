@@ -16,6 +16,7 @@ from ._tracers import public
 from ._types import ArrayT, HostValues
 
 Own: TypeAlias = dict[int, Size]  # an item's size on each axis that was padded
+_IS_A_MASK = "shapes is a mask; give the items' shapes, or lengths such as mask.sum(1)"
 
 
 def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) -> Own:
@@ -51,12 +52,41 @@ def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
             )
 
 
-def _rows(lib: Adapter, shapes: Any) -> tuple[Any, ...]:
+def _rows(lib: Adapter, shapes: Any, batch: Shape) -> tuple[Any, ...]:
     """The entries of `shapes`. An array is read at once, unless its values are not known yet."""
+    shapes = grammar.without_table(shapes)
     if "bool" in str(getattr(shapes, "dtype", "")):
-        raise TypeError("shapes is a mask; give the items' shapes, or lengths such as mask.sum(1)")
+        raise TypeError(_IS_A_MASK)
+    if (count := grammar.length(shapes)) is not None:
+        _check_count(lib.sizes, count, batch)
     traced = lib.compiler is not None and lib.owns(shapes) and not lib.compiler.is_eager(shapes)
-    return listed("shapes", shapes.tolist() if hasattr(shapes, "tolist") and not traced else shapes)
+    shapes = shapes.tolist() if hasattr(shapes, "tolist") and not traced else shapes
+    most = batch[0] + 1 if batch and lib.sizes.static(batch[0]) else None
+    rows = listed("shapes", shapes, most)
+    _check_count(lib.sizes, len(rows), batch, "or more " * (count is None and len(rows) == most))
+    if rows and all(_is_a_masks_row(row, batch) for row in rows):
+        raise TypeError(
+            f"{_IS_A_MASK}. If its ones and zeros are sizes, give each shape as a tuple"
+        )
+    return rows
+
+
+def _check_count(sizes: Sizes, count: Size, batch: Shape, or_more: str = "") -> None:
+    if not batch or sizes.differ(batch[:1], (count,)):
+        raise ValueError(
+            f"shapes has {count} {or_more}entries, but the batch has shape {batch}; give one for "
+            "each item along its axis 0"
+        )
+
+
+def _is_a_masks_row(row: Any, batch: Shape) -> bool:
+    """Whether it is ones and zeros, one for each cell along an axis of the batch."""
+    count = None if isinstance(row, tuple) else grammar.length(row)
+    if count is None or count < 2 or count not in [n for n in batch[1:] if type(n) is int]:
+        return False
+    if not isinstance(row, list):
+        row = [grammar.integer("shapes", row[i]) for i in range(count)]
+    return all(type(entry) is int and entry in (0, 1) for entry in row)
 
 
 def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[Any, ...], axis: Axes) -> list[Own]:
@@ -139,12 +169,8 @@ def unpad_stack(
     A list of the items. They are views, where the library has views.
     """
     (lib, x), (side, odd) = adapter_for(batch), read_sides(side, odd)
-    rows, whole = _rows(lib, shapes), lib.shape(x)
-    if not whole or lib.sizes.differ(whole[:1], (len(rows),)):
-        raise ValueError(
-            f"shapes has {len(rows)} entries, but the batch has shape {whole}; give one for each "
-            "item along its axis 0"
-        )
+    whole = lib.shape(x)
+    rows = _rows(lib, shapes, whole)
     notes = lib.sizes.noting()
     notes.require_among(whole[0], [len(rows)], "a batch must have an item for each shape")
     owns = _own_sizes(notes, whole[1:], rows, axis)

@@ -11,6 +11,7 @@ from ._calls import recall
 from ._core import grammar
 from ._core.adapter import Adapter, Array
 from ._core.dtypes import INTEGER, Dtype
+from ._core.loading import loading
 from ._core.values import python_number
 from ._modes import NAMED
 from ._modes.foreign import TORCH_NAMES, translate
@@ -111,8 +112,8 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
 
 
 def _scriptable_torch_pad() -> Any:
-    from ._torchscript import torch_pad
-
+    with loading:
+        from ._torchscript import torch_pad
     return torch_pad
 
 

@@ -182,6 +182,10 @@ class Pad(_Padding):
         self, pad_width: Widths, mode: Any = "constant", *, axis: Axes = None, **options: Any
     ) -> None:
         super().__init__()
+        if "out" in options:
+            raise TypeError(
+                "a layer makes a new tensor, and takes no out=; call anypad.pad for that"
+            )
         self.pad_width, self.mode, self.axis = pad_width, mode, axis
         self._start(options)
 

@@ -1,5 +1,8 @@
 """Under each tracer and exporter, a call gives the values that it gives eagerly, or is refused."""
 
+import sys
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -7,8 +10,7 @@ import anypad
 from anypad import Constant, Dirichlet, Fold, Neumann, Pole, Robin, compat, widths
 
 from .. import oracle
-from ..calls import Weighted
-from ..matrix import assert_same, sample
+from ..matrix import assert_same, briefly, sample
 
 # The tools warn of their own deprecations, and of what they cannot optimise.
 pytestmark = pytest.mark.filterwarnings(
@@ -16,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning",
     "ignore::UserWarning",
     "ignore:torch.tensor results are registered as constants",
+    "ignore:Converting a tensor to a Python integer",  # A trace fixes a kernel's size.
 )
 
 TOOLS = [
@@ -26,6 +29,17 @@ WIDE, THIN, BOTH = {1: (1, 2), 2: (3, 11)}, {1: (1, 0), 2: (2, 1)}, {1: 1, 2: 1}
 WALLS = {1: (Dirichlet(2.0), Neumann(1, spacing=0.5)), 2: ("wrap", Robin(2, 1, 5))}
 GLOBE = {1: (Pole(2, sign=-1), Fold(2, shift=1)), 2: "wrap"}
 TAPS, WEIGHT = [[0.5, 0, -1], [0, 0.25, 2]], sample((3, 2, 3, 3)).tolist()
+
+
+class Doubled(anypad.Boundary):
+    def border(self, array, axis, side, width):
+        return 2 * array[(slice(None),) * axis + (slice(width),)]
+
+
+def shape_of(x):
+    """TensorFlow's own `shape` has None for a size that is unknown."""
+    tf = sys.modules.get("tensorflow")
+    return tf.unstack(tf.shape(x)) if tf is not None and tf.is_tensor(x) else x.shape
 
 
 def padding(mode, pairs=WIDE, **options):
@@ -61,7 +75,7 @@ FAMILIES = {
             padding(WALLS, THIN),
             padding(GLOBE, THIN),
             padding(Constant([[[1]], [[2]]])),
-            padding(Weighted(2), THIN),
+            padding(Doubled(), THIN),
             lambda x: anypad.pad(x, THIN, {1: "wrap", 2: Dirichlet(x[:, :, :1])}),
         ],
     ),
@@ -87,7 +101,7 @@ FAMILIES = {
             lambda x: anypad.pad_to(x, (7, 7), "reflect", side="both", larger="crop"),
             lambda x: anypad.pad_to(x, (7, 9), larger="keep"),
             lambda x: anypad.pad_to(x, multiple=(4, 3), side="before"),
-            lambda x: anypad.pad(x, widths.same(x.shape, (3, 4), stride=2), "edge"),
+            lambda x: anypad.pad(x, widths.same(shape_of(x), (3, 4), stride=2), "edge"),
             lambda x: anypad.pad_stack([x[0], x[1, :, 1:]], "edge", side="both", axis=1),
             lambda x: anypad.unpad_stack(x, [3, 2], axis=1, side="both")[1],
         ],
@@ -116,9 +130,12 @@ def data(family, shape):
     return x
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_values_are_those_of_an_eager_call(backend, monkeypatch, family, tool):
+QUICK = list(product(["NaN", "int64 statistics", "int32 lines", "adjoints", "parts"], ["jit onnx"]))
+
+
+@pytest.mark.parametrize("case", briefly(product(FAMILIES, TOOLS), QUICK), ids="-".join)
+def test_the_values_are_those_of_an_eager_call(backend, monkeypatch, case):
+    family, tool = case
     tracing(backend, tool)
     dtype, calls = FAMILIES[family]
     backend.need(dtype)
@@ -135,13 +152,13 @@ def test_the_values_are_those_of_an_eager_call(backend, monkeypatch, family, too
 REFUSALS = {
     "pad_to": (lambda x: anypad.pad_to(x, 11, axis=2), [(2, 6, 12)]),
     "pad_to both": (lambda x: anypad.pad_to(x, 11, "edge", axis=2, side="both"), [(2, 6, 12)]),
-    "to_size": (lambda x: anypad.pad(x, widths.to_size(x.shape, (11,))), [(2, 6, 14)]),
-    "negative": (lambda x: anypad.pad(x, {2: (x.shape[2] - 5, 0)}, "mean"), [(2, 6, 4)]),
+    "to_size": (lambda x: anypad.pad(x, widths.to_size(shape_of(x), (11,))), [(2, 6, 14)]),
+    "negative": (lambda x: anypad.pad(x, {2: (shape_of(x)[2] - 5, 0)}, "mean"), [(2, 6, 4)]),
     "pad_stack": (lambda x: anypad.pad_stack([x[0], x[1]], size=(11,)), [(2, 6, 12)]),
     "unpad_stack": (lambda x: anypad.unpad_stack(x, [5, 2], axis=1)[0], [(2, 6, 4)]),
     "unpad": (lambda x: anypad.unpad(x, {2: (0, 5)}), [(2, 6, 4), (2, 6, 3)]),
     "crop": (lambda x: compat.torch_pad(x, (1, -5), "circular"), [(2, 6, 4)]),
-    "bounds": (lambda x: anypad.window(x, {2: (5, x.shape[2])}, "wrap"), [(2, 6, 4)]),
+    "bounds": (lambda x: anypad.window(x, {2: (5, shape_of(x)[2])}, "wrap"), [(2, 6, 4)]),
     "Pole": (padding(Pole(2), {1: 1}), [(2, 6, 7)]),
     "mirror": (padding(Dirichlet(1), {2: 4}), [(2, 6, 3)]),
     "node": (padding(Neumann(1, centering="node"), {2: 1}), [(2, 6, 1)]),
@@ -152,7 +169,7 @@ REFUSALS = {
         lambda x: anypad.pad(x, BOTH, {1: "edge", 2: Constant(x[:, :, :1][:, :7])}),
         [(2, 12, 8)],
     ),
-    "user's": (padding(Weighted(2), {2: (0, 4)}), [(2, 6, 1)]),
+    "user's": (padding(Doubled(), {2: (0, 4)}), [(2, 6, 1)]),
     **{
         f"empty {mode}": (padding(mode, {2: (1, 0)}), [(2, 6, 0)])
         for mode in ("edge", "symmetric", "wrap", "mean", "maximum", "linear_ramp")
@@ -160,9 +177,12 @@ REFUSALS = {
 }
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-@pytest.mark.parametrize("name", REFUSALS)
-def test_a_size_that_an_eager_call_refuses_gives_no_result(backend, name, tool):
+QUICK = [*product(REFUSALS, ["jit onnx", "function"]), ("pad_to", "onnx"), ("Pole", "export")]
+
+
+@pytest.mark.parametrize("case", briefly(product(REFUSALS, TOOLS), QUICK), ids="-".join)
+def test_a_size_that_an_eager_call_refuses_gives_no_result(backend, case):
+    name, tool = case
     tracing(backend, tool)
     (call, shapes), x = REFUSALS[name], sample((2, 6, 8))
     try:

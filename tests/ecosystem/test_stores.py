@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import zarr
+from astropy.io import fits
 
 import anypad
 
@@ -80,3 +81,39 @@ def test_a_store_far_larger_than_memory(library, tmp_path):
     assert_same(wrapped[4:, 4:], first)
     assert_same(wrapped[:4, :4], last)
     assert_same(framed, anypad.pad(first, {0: (1, 0), 1: (1, 0)}, anypad.Constant([1, 2, 3])))
+
+
+def test_a_section_of_a_fits_file_is_a_store(tmp_path):
+    cells = sample((5, 6), "uint16")  # FITS stores these as signed, with an offset.
+    fits.writeto(tmp_path / "image.fits", cells)
+    with fits.open(tmp_path / "image.fits") as file:
+        section = file[0].section
+        assert_same(anypad.window(section, (-2, 3), "wrap"), anypad.window(cells, (-2, 3), "wrap"))
+        assert_same(anypad.pad(section, 1), np.pad(cells, 1))
+
+
+def test_the_cells_of_an_array_dtype_have_axes_of_their_own(tmp_path):
+    cells = sample((5, 3))
+    with h5py.File(tmp_path / "points.h5", "w") as file:
+        store = file.create_dataset("points", (5,), np.dtype(("float32", (3,))))
+        store[...] = cells
+        for bounds in ({0: (-2, 3)}, (-1, 2)):
+            assert_same(anypad.window(store, bounds, "wrap"), anypad.window(cells, bounds, "wrap"))
+
+
+def test_a_store_is_not_asked_for_its_chunks():
+    class Rectilinear(Store):  # as in zarr 3.5
+        @property
+        def chunks(self):
+            raise NotImplementedError
+
+        @chunks.setter
+        def chunks(self, value):
+            pass
+
+    assert anypad.window(Rectilinear(np.arange(3)), (-1, 1), "wrap").tolist() == [2, 0]
+
+
+def test_fill_halo_refuses_a_store_that_it_would_leave_unwritten():
+    with pytest.raises(TypeError, match=r"cannot write to a Array.*store\[...\] = "):
+        anypad.fill_halo(zarr.ones(5), 1)

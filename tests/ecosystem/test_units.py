@@ -158,3 +158,54 @@ def test_pint_around_a_mask_or_a_tracer():
         return padded.magnitude.sum()
 
     assert jax.grad(total, 1)(jax.numpy.ones(2), 1.0) == 2000
+
+
+def test_a_temperature_with_an_offset_is_no_gradient(q):
+    x, degree = q(HOST, "K"), q(1, "degC" if q is PINT.Quantity else "deg_C")
+    with astropy.units.set_enabled_equivalencies(astropy.units.temperature()):
+        for rule in (Neumann(degree), Robin(0, 1, [degree])):
+            with pytest.raises(ValueError, match=r"is a difference, but .* offset"):
+                anypad.pad(x, 1, rule)
+        check(anypad.pad(x, 1, Dirichlet(degree)), q(anypad.pad(HOST, 1, Dirichlet(274.15)), "K"))
+
+
+@pytest.mark.parametrize("make", [np.asarray, jax.numpy.float32], ids=["NumPy", "JAX"])
+def test_an_array_with_no_unit_converts_a_ratio_and_refuses_any_other_unit(q, make):
+    x = make(HOST)
+    for call in [
+        lambda half: anypad.correlate(x, half * np.ones(2)),
+        lambda half: anypad.correlate(x, {0: [half, half]}),
+        lambda half: anypad.conv(x[None], np.ones((1, 3, 2)) * half),
+        lambda half: anypad.pad(x, 1, constant_values=half),
+        lambda half: anypad.pad(x, {0: 1}, Dirichlet([[half] * 4])),
+        lambda half: anypad.pad(x, 1, Neumann(1, spacing=half)),
+    ]:
+        assert_same(np.asarray(call(q(50, "percent"))), np.asarray(call(0.5)), False)
+        with pytest.raises(TypeError, match="has a unit, but the array has none"):
+            call(q(50, "cm"))
+
+
+def test_a_unit_inside_lists_or_a_mask_is_not_dropped(q):
+    row = q(np.ones(2), "m")
+    for call in [
+        lambda: anypad.pad([row, row], 1),
+        lambda: anypad.pad([[row[0], 1]], 1),
+        lambda: anypad.pad_stack([[row[0]], [row[1], row[0]]]),
+        lambda: anypad.pad(np.ma.array(np.ones(2) * astropy.units.m, mask=[0, 1]), 1),
+    ]:
+        with pytest.raises(TypeError, match=r"units? would be lost"):
+            call()
+
+
+def test_an_angle_stays_within_the_limits_of_its_class():
+    x = astropy.coordinates.Latitude([60, 80, 0], "deg")
+    for call in [
+        lambda: anypad.pad(x[:2], (0, 1), "extrapolate"),
+        lambda: anypad.pad(x[:2].copy(), (0, 1), "extrapolate", out=x),
+        lambda: anypad.fill_halo(x, (0, 1), "extrapolate"),
+    ]:
+        with pytest.raises(ValueError, match="Latitude angle"):
+            call()
+        assert x.degree.tolist() == [60, 80, 0]
+    around = anypad.pad(astropy.coordinates.Longitude([330, 350], "deg"), (0, 1), "extrapolate")
+    assert around.degree.tolist() == [330, 350, 10]

@@ -126,17 +126,101 @@ NOLEAP = [cftime.DatetimeNoLeap(2020, month, day) for month, day in [(2, 27), (2
     ids=lambda labels: str(labels.dtype),
 )
 def test_numbers_and_dates_go_on_by_their_outermost_step(expected):
-    whole = xr.DataArray(np.zeros(5), {"t": expected, "other": ("t", expected)}, "t")
+    whole = xr.DataArray(np.zeros(5), {"t": expected})
     result = anypad.pad(whole[1:-1], 1)
     xr.testing.assert_identical(result, whole)
     assert result.t.dtype == whole.t.dtype
+    with_data = whole.assign_coords(other=("t", expected))
+    for mode, cells in [("wrap", [4, 0, 1, 2, 3, 4]), ("mean", [None, 0, 1, 2, 3, 4])]:
+        other = anypad.pad(with_data, (1, 0), mode).other
+        assert other.isnull().values.tolist() == [cell is None for cell in cells]
+        assert list(other.data[1:]) == list(with_data.other.data)
+        assert cells[0] is None or other.data[0] == other.data[-1]
+
+
+def test_even_floats_go_on_by_their_mean_step():
+    lon = np.linspace(-180, 180, 21600, endpoint=False)
+    for labels in (lon.astype("float32"), lon.round(4)):
+        result = anypad.window(xr.DataArray(lon, {"lon": labels}), (10800, 32400), "wrap")
+        assert result.lon.dtype == labels.dtype
+        assert_same(result.lon.values[:10800], labels[10800:])
+        assert abs(result.lon.values - (lon + 180)).max() < 0.01 / 60
+
+
+MONTHS = xr.date_range("2021-01", periods=9, freq="MS")
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        *[pd.date_range("2020-10-01", periods=8, freq=f) for f in ("MS", "ME", "QE", "YS", "B")],
+        pd.date_range("2021-03-23", periods=8, tz="Europe/Paris"),
+        pd.date_range("2020-11-01", periods=8, freq="MS", tz="Europe/Paris"),
+        MONTHS[:0:-1] + pd.Timedelta(days=14, hours=6),
+        MONTHS[:-1] + (MONTHS[1:] - MONTHS[:-1]) / 2,
+        xr.date_range("2020-10", periods=8, freq="ME", calendar="noleap", use_cftime=True),
+    ],
+    ids=range(10),
+)
+def test_dates_go_on_by_their_frequency(expected):
+    for labels in (expected[1:5], expected[[1, 2, 3, 4]].copy(), list(expected[1:5])):
+        result = anypad.pad(xr.DataArray(np.zeros(4), {"t": labels}), (1, 3))
+        assert list(result.indexes["t"]) == list(expected)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array(["2262-04-01", "2262-04-08"], "M8[ns]"),
+        np.array(["2260-01-01", "2261-01-01"], "M8[ns]"),
+        np.array([0, 2**62], "m8[ns]"),
+        np.array([0, 2**62]),
+    ],
+    ids=["weeks", "years", "durations", "integers"],
+)
+def test_labels_that_their_dtype_cannot_hold_are_refused(labels):
+    with pytest.raises(OverflowError, match="cannot continue the coordinate 't'"):
+        anypad.pad(xr.DataArray([1, 2], {"t": labels}), (0, 2))
+
+
+def test_any_other_coordinate_is_copied_where_the_data_is_and_missing_elsewhere():
+    x = globe().assign_coords(
+        area=("lon", [1, 5, 2, 9]), zone=("lat", list("abc")), cell=(("lon", "lat"), HOST.T)
+    )
+    wrapped = anypad.pad(x, {"lon": 2}, "wrap")
+    assert_same(wrapped.area.values, np.array([2, 9, 1, 5, 2, 9, 1, 5]))
+    crossed = anypad.pad(x, 1, {"lat": Pole("lon"), "lon": "wrap"})
+    assert_same(crossed.cell.values.T, crossed.values)
+    assert crossed.zone.values.tolist() == list("aabcc")
+    mixed = anypad.pad_to(x, (6,), [("edge", Dirichlet(0))], side="both")
+    np.testing.assert_array_equal(mixed.area, [1, 1, 5, 2, 9, np.nan])
+    for keywords in ({"mode": "reflect", "reflect_type": "odd"}, {"mode": lambda *_: None}, {}):
+        assert anypad.pad(x, 1, **keywords).zone.isnull().values.tolist() == [1, 0, 0, 0, 1]
+
+
+def test_a_profile_of_the_padded_length_must_lie_where_the_borders_do():
+    x = globe(sample((3, 4), "float64")).assign_coords(lat=[0, 1, 2])
+    padded = anypad.pad(x, {"lat": (2, 1), "lon": 1})
+
+    def walls(first, count):
+        profile = xr.DataArray(np.ones(count), {"lat": np.arange(first, first + count)})
+        return {"lat": "edge", "lon": Dirichlet(profile)}
+
+    for call, first, count in [
+        (lambda mode: anypad.pad(x, {"lat": (2, 1), "lon": 1}, mode), -2, 6),
+        (lambda mode: anypad.stencil(lambda p: p[3:, 2:], x, [(2, 1), (1, 1)], mode), -2, 6),
+        (lambda mode: anypad.correlate(x, np.ones((4, 3)), mode), -1, 6),
+        (lambda mode: anypad.fill_halo(padded, {"lat": (2, 1), "lon": 1}, mode), 0, 3),
+    ]:
+        assert np.isfinite(call(walls(first, count))).all()
+        for shift in (-1, 1):
+            with pytest.raises(ValueError, match="other labels along 'lat'"):
+                call(walls(first + shift, count))
 
 
 def test_integer_labels_do_not_wrap_around():
     x = xr.DataArray([1, 2], {"i": np.array([0, 200], "uint8")})
     assert anypad.pad(x, 1).indexes["i"].tolist() == [-200, 0, 200, 400]
-    lazy = x.assign_coords(j=x.i.variable.to_base_variable()).chunk()
-    assert anypad.pad(lazy, 1).j.values.tolist() == [-200, 0, 200, 400]
 
 
 @pytest.mark.parametrize(
@@ -154,14 +238,15 @@ def test_a_coordinate_of_two_dimensions_stays_lazy():
     plane = dask.array.from_array(np.add.outer(10 * np.arange(4.0), np.arange(3)), 2)
     with dask.config.set(scheduler=refuse):
         result = anypad.pad(globe().assign_coords(h=(("lon", "lat"), plane)), {"lat": 1, 1: (0, 2)})
-    assert_same(result.h.values, np.add.outer(10 * np.arange(6.0), np.arange(-1, 4)))
+    expected = np.pad(plane.compute(), [(0, 2), (1, 1)], constant_values=np.nan)
+    np.testing.assert_array_equal(result.h.values, expected)
 
 
 def test_a_multi_index_survives_a_cut_and_the_padding_of_another_dimension():
     x = globe().expand_dims(t=[1, 2]).stack(cell=("lat", "lon"))
     assert anypad.pad(x, {"t": 1}).indexes["cell"].equals(x.indexes["cell"])
     xr.testing.assert_identical(anypad.unpad(x, {"cell": 2}), x[:, 2:-2])
-    assert anypad.pad(x, {"cell": (0, 1)}).lon.values[-2:].tolist() == [270, 360]
+    assert anypad.pad(x, {"cell": (0, 1)}, "wrap").lon.values[-2:].tolist() == [270, 0]
 
 
 def test_values_and_kernels_line_up_by_name():
@@ -220,6 +305,8 @@ def test_writing_in_place(tmp_path):
     ("call", "error", "message"),
     [
         (lambda x: anypad.pad(x, {"time": 1}), ValueError, "no dimension 'time'"),
+        (lambda x: anypad.pad(x, {"-1": 5}, Dirichlet()), ValueError, "and dimension 'lon' has 4"),
+        (lambda x: anypad.pad_to(x, (2, 4)), ValueError, "3 cells on dimension 'lat'"),
         (lambda x: anypad.pad(x, {"lat": 1, 0: 2}), ValueError, "twice"),
         (lambda x: anypad.pad(x, 1, constant_values=x[0, :2]), TypeError, "anypad.Constant"),
         (lambda x: anypad.pad(x, {0: 1}, Constant(x[0, ::-1])), ValueError, "other labels"),

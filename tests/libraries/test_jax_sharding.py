@@ -205,6 +205,22 @@ def test_a_weights_gradient_on_a_part_of_an_automatic_mesh(name):
     )
 
 
+@pytest.mark.parametrize("name", briefly(["correlate", "conv"], ["correlate"]))
+def test_the_gradient_of_a_very_large_kernel_on_a_part_of_an_automatic_mesh(name):
+    host, kernel = sample((1, 1, 48, 48)), sample((23, 23)) / 500
+
+    def loss(x, kernel):
+        if name == "correlate":
+            return jnp.sin(anypad.correlate(x, kernel, "wrap")).sum()
+        return jnp.sin(anypad.conv(x, kernel[None, None], stride=(1, 2), dilation=(2, 1))).sum()
+
+    actual = jax.jit(jax.grad(loss, (0, 1)))(sharded(host, (None, None, "b"), "auto"), kernel)
+    for found, expected in zip(
+        actual, jax.grad(loss, (0, 1))(jnp.asarray(host), kernel), strict=True
+    ):
+        assert_same(np.asarray(found), np.asarray(expected), False, 10 * np.abs(expected).max())
+
+
 @pytest.mark.parametrize("how", ["in_shardings", "mixed mesh"])
 def test_a_weights_gradient_where_the_mesh_is_not_seen_or_not_all_automatic(how):
     host, weight = sample((2, 4, 8, 12)), sample((3, 4, 3, 3))
@@ -225,6 +241,34 @@ def test_a_weights_gradient_where_no_explicit_axis_exchanges_cells(spec):
     like_one_device(
         function, sample((2, 4, 8, 12)), spec, "explicit", sample((2, 4, 3, 3)), keeps=len(spec) < 3
     )
+
+
+@needs_recent
+@pytest.mark.parametrize("jitted", briefly([False, True], [True]))
+def test_a_stencil_that_is_not_local_is_refused_unless_its_multiple_suits_the_shards(jitted):
+    def pooled(p, scale):
+        blocks = jnp.pad(p[1:-1], (0, -(len(p) - 2) % 4)).reshape(-1, 4)
+        return jnp.repeat(blocks.sum(1), 4)[: len(p) - 2] * scale
+
+    def reshaped(p, scale):
+        return jnp.repeat(p[1:-1].reshape(-1, 4).sum(1), 4) * scale
+
+    def call(fn, host, is_traced=False, **keywords):
+        def run(x, scale):
+            return anypad.stencil(lambda p: fn(p, scale if is_traced else 2), x, 1, **keywords)
+
+        return (jax.jit(run) if jitted else run)(sharded(host, ("a",), "explicit"), 2.0)
+
+    host = sample(32)
+    assert_same(
+        np.asarray(call(pooled, host, multiple=4)), np.asarray(pooled(np.pad(host, 1), 2)), False
+    )
+    with pytest.raises(ValueError, match="shards start at"):
+        call(pooled, host[:28], multiple=4)
+    with pytest.raises(ValueError, match="other cells for a part of axis 0"):
+        call(pooled, host[:28])
+    with pytest.raises(ValueError, match="other cells for a part of axis 0"):
+        call(reshaped, host, is_traced=True)
 
 
 def test_an_array_that_is_replicated_on_explicit_axes():

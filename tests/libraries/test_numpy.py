@@ -230,3 +230,34 @@ def test_a_fill_that_changes_is_read_anew(dtype):
 def test_a_convolution_keeps_c_order(channel_axis):
     x, weight = sample((2, 3, 3, 3)), sample((4, 3, 3, 3))
     assert anypad.conv(x, weight, mode="wrap", channel_axis=channel_axis).flags.c_contiguous
+
+
+@pytest.mark.parametrize("value", [None, {"a": 1}, {1, 2}, iter([1]), print], ids=type)
+def test_an_object_that_is_no_array_is_refused(value):
+    with pytest.raises(TypeError, match="which is no array"):
+        anypad.pad(value, 1)
+
+
+def test_a_mask_inside_lists_is_not_dropped():
+    row = np.ma.array([1.0, 2.0], mask=[0, 1])
+    for rows in ([row, row], [[1.0, np.ma.masked]]):
+        with pytest.raises(TypeError, match="mask would be lost"):
+            anypad.pad(rows, 1)
+        with pytest.raises(ValueError, match="mask would be lost"):
+            anypad.correlate(np.ones((2, 2)), rows)
+        with pytest.raises(ValueError, match="mask would be lost"):
+            anypad.pad(np.ones((2, 2, 2)), {0: 1}, anypad.Constant(rows))
+    assert anypad.pad([row[:1]], 0).tolist() == [[1]]
+
+
+def test_a_fill_that_text_or_dates_cannot_hold_is_refused():
+    with pytest.raises(ValueError, match="'<pad>', which <U2 cannot hold; convert"):
+        anypad.pad(np.array(["ab"]), 1, constant_values="<pad>")
+    for late in ("3000-01-01", np.datetime64("3000-01-01")):
+        with pytest.raises(OverflowError, match="cannot hold"):
+            anypad.pad(np.array(["2000-01-01"], "M8[ns]"), 1, constant_values=late)
+
+
+def test_a_date_beyond_its_units_range_is_not_a_time():
+    dates = np.array(["2260-01-01", "2261-01-01"], "M8[ns]")
+    assert np.isnat(anypad.pad(dates, (0, 2), "extrapolate")).tolist() == [0, 0, 0, 1]

@@ -1,5 +1,6 @@
 """Batches of lists, of masked arrays and of NumPy's other dtypes."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_lists_are_padded_as_their_arrays_are(keywords):
         (["ab", "c"], {}, TypeError, "item 0 is 'ab'"),
         ([[1], iter([2])], {}, TypeError, "item 1 is <list_iterator"),
         ([[1], np.ones(2, "i1")], {}, TypeError, "item 1 has dtype int8"),
-        ([[1, 2], [3]], {"constant_values": np.nan}, ValueError, "constant_values"),
+        ([[1, 2], [3]], {"constant_values": "x"}, TypeError, "constant_values"),
         ([[1, 2], [3]], {"out": np.zeros((2, 2), "i1")}, TypeError, "out has dtype"),
         ([], {}, ValueError, "has no item"),
         ("text", {}, TypeError, "give an iterable"),
@@ -130,3 +131,32 @@ def test_a_batch_needs_little_more_memory_than_itself():
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert used < 1.4 * batch.nbytes
+
+
+@pytest.mark.parametrize(
+    ("items", "fill", "expected"),
+    [
+        ([["a", "bc"], ["d"]], "<pad>", [["a", "bc"], ["d", "<pad>"]]),
+        ([[1, 2], [3]], 0.5, [[1, 2], [3, 0.5]]),
+        ([[1, 2], []], -np.inf, [[1, 2], [-np.inf] * 2]),
+        ([[1, 2], [3]], -1.0, [[1, 2], [3, -1]]),
+        ([[True, False], [True]], -100, [[1, 0], [1, -100]]),
+        ([[0.5, 2], [3]], 1j, [[0.5, 2], [3, 1j]]),
+    ],
+    ids=str,
+)
+def test_the_dtype_of_lists_holds_their_fill(items, fill, expected):
+    for keywords in ({"constant_values": fill}, {"mode": {0: ("edge", anypad.Constant(fill))}}):
+        batch = anypad.pad_stack(items, **keywords)
+        assert (batch.tolist(), batch.dtype) == (expected, np.array(expected).dtype)
+
+
+def test_integers_are_not_rounded_for_the_sake_of_a_fill():
+    with pytest.raises(ValueError, match="a float cannot hold"):
+        anypad.pad_stack([[2**53 + 1], []], constant_values=0.5)
+
+
+@pytest.mark.parametrize("shapes", [range(10**12), itertools.count()], ids=["range", "endless"])
+def test_shapes_are_counted_before_they_are_read(shapes):
+    with pytest.raises(ValueError, match=r"shapes has (10+|3 or more) entries"):
+        anypad.unpad_stack(np.ones((2, 3)), shapes)

@@ -462,3 +462,13 @@ def test_a_trainable_stencil_takes_an_input_from_inference_mode(backend):
     scale = torch.tensor(2.0, device=x.device, requires_grad=True)
     anypad.stencil(lambda p: p[2:] * scale, x, {0: (0, 2)}, "wrap").sum().backward()
     close(scale.grad, x.sum())
+
+
+@pytest.mark.filterwarnings("ignore:.*MaskedTensors is in prototype")
+def test_a_masked_or_an_mkldnn_tensor_is_refused_by_name():
+    x = torch.ones(2, 3)
+    with pytest.raises(TypeError, match="MaskedTensor: its mask would be lost"):
+        anypad.pad(torch.masked.masked_tensor(x, x > 0), 1)
+    if torch.backends.mkldnn.is_available():
+        with pytest.raises(TypeError, match=r"mkldnn torch.Tensor; pad its .to_dense"):
+            anypad.pad(x.to_mkldnn(), 1)

@@ -13,6 +13,7 @@ import torch
 from hypothesis import Phase
 from hypothesis import strategies as st
 from torch.distributed.tensor import (
+    DeviceMesh,
     DTensor,
     Partial,
     Replicate,
@@ -20,6 +21,7 @@ from torch.distributed.tensor import (
     distribute_tensor,
     init_device_mesh,
 )
+from torch.utils.checkpoint import checkpoint
 
 import anypad
 import anypad.nn
@@ -365,6 +367,106 @@ def odd_tensors():
 
 def test_other_dtypes_layouts_and_placements(groups):
     groups[2](odd_tensors)
+
+
+def square(p: torch.Tensor) -> torch.Tensor:
+    return p[1:-1] * p[1:-1]
+
+
+def scaled(p: torch.Tensor, c: torch.Tensor) -> torch.Tensor:
+    return p[1:-1] * c
+
+
+def added_in_place(p, c):
+    t = c * torch.ones(len(p) - 2, dtype=p.dtype)
+    t += p[2:]
+    return t * t
+
+
+def outside_tensors(size):
+    """The gradient of each function's coefficient is right, or the function is refused."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*torch.jit.* deprecated")
+        scripted_square, scripted_scaled = torch.jit.script(square), torch.jit.script(scaled)
+    kept, mask = [], torch.tensor([1.0, 0.0]).double()
+
+    def keeping(p, c):
+        kept[:] = [c * mask]  # as pruning does, with a penalty outside
+        return kept[0].sum() * p[2:]
+
+    def gradient(fn, x, start):
+        c = torch.tensor(start, dtype=torch.float64, requires_grad=True)
+        y = anypad.stencil(lambda p: fn(p, c), x, 1, "wrap")
+        y = y.full_tensor() if isinstance(y, DTensor) else y
+        (y.sin().sum() + (kept.pop().sum() if kept else 0)).backward()
+        return c.grad.numpy()
+
+    host = sample(size, "float64")
+    for tracked in (False, True):
+        plain, x = torch.tensor(host), spread(host, [0]).requires_grad_(tracked)
+        for fn, start in itertools.product(
+            [
+                lambda p, c: p[2:] + c * scripted_square(p),
+                lambda p, c: p[2:] + c.exp() * torch.from_numpy(p.detach().numpy()[2:] ** 2),
+                lambda p, c: checkpoint(scaled, p, c, use_reentrant=False),
+                lambda p, c: c * torch.ones(len(p) - 2, dtype=p.dtype),
+                added_in_place,
+                keeping,
+            ],
+            [0.0, 0.5],
+        ):
+            assert_same(gradient(fn, x, start), gradient(fn, plain, start), False, 20)
+        with pytest.raises(ValueError, match="inside a script"):
+            gradient(lambda p, c: p[2:] + scripted_scaled(p, c), x, 0.0)
+    with pytest.raises(ValueError, match="reentrant checkpoint"):
+        gradient(lambda p, c: checkpoint(lambda p: c * p[2:], p, use_reentrant=True), x, 0.5)
+    if size % 2:
+        with pytest.raises(ValueError, match="differs between the processes"):
+            gradient(lambda p, c: c.expand(len(p) - 2) * p[2:], x, 0.5)
+
+
+@pytest.mark.parametrize("size", [8, 9])
+def test_a_tensor_from_outside_gets_its_gradient_or_is_refused(groups, size):
+    groups[2](outside_tensors, size)
+
+
+def pooling():
+    def fn(p):
+        return p[1:-1].reshape(-1, 2).sum(1).repeat_interleave(2)
+
+    like_one_tensor(lambda x: anypad.stencil(fn, x, 1, multiple=2), sample(8, "float64"), [0])
+    with pytest.raises(ValueError, match=r"shards start at \[0, 3\]"):
+        anypad.stencil(fn, spread(sample(6), [0]), 1, multiple=2)
+    for other in (lambda p: p[2:] / p.norm(), lambda p: p[2:].cumsum(0)):
+        with pytest.raises(ValueError, match="other cells for a part of axis 0"):
+            anypad.stencil(other, spread(sample(16), [0]), 1)
+    noisy = anypad.stencil(lambda p: torch.rand_like(p[2:]), spread(sample(16), [0]), 1)
+    assert noisy.shape == (16,)
+
+
+def test_a_function_that_is_not_local_needs_a_multiple_at_which_the_shards_start(groups):
+    groups[2](pooling)
+
+
+def on_a_smaller_mesh():
+    x = distribute_tensor(torch.ones(2, 2, 6), DeviceMesh("cpu", [0]), [Shard(2)])
+    results = [
+        anypad.pad(x, {2: 1}, "wrap"),
+        anypad.pad(x, {2: 1}, anypad.Constant([[1], [2]])),
+        anypad.unpad(x, {2: 1}),
+        anypad.window(x, {2: (-1, 2)}),
+        anypad.stencil(lambda p: p[..., 2:], x, {2: 1}),
+        anypad.correlate(x, [1, 2]),
+        anypad.conv(x, torch.ones(3, 2, 3), mode="edge"),
+        anypad.pad_adjoint(x, {2: 1}, "edge"),
+        anypad.fill_halo(x, {2: 1}, "edge"),
+    ]
+    return [tuple(y.shape) for y in results], {y.to_local().numel() > 0 for y in results}
+
+
+def test_a_process_outside_the_mesh_gets_the_shape_and_no_cells(groups):
+    inside, outside = groups[2](on_a_smaller_mesh)
+    assert (inside[0], inside[1], outside[1]) == (outside[0], {True}, {False})
 
 
 def compiled(name, axes):

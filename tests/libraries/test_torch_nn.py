@@ -298,3 +298,8 @@ def test_the_input_of_a_layer_that_pads_nothing_may_be_changed_as_with_torchs(pa
         h += module.Conv2d(2, 2, 1, padding=padding, padding_mode="circular")(h)
         h.sum().backward()
         assert x.grad is not None
+
+
+def test_a_layer_takes_no_out():
+    with pytest.raises(TypeError, match="takes no out="):
+        anypad.nn.Pad(1, out=torch.empty(5))

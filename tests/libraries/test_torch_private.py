@@ -8,8 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from torch.fx.experimental import symbolic_shapes
 
 import anypad
+from anypad._adapters import torch_private
+from backends.torch import ONE_GRAPH
 
 PACKAGE = Path(anypad.__file__).parent
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only there are threads borrowed")
@@ -139,3 +143,37 @@ def test_a_preloaded_runtime_is_the_one_that_lends(tmp_path):
         "assert loops.value == before + 1 and result.numpy().min() == 1",
         LD_PRELOAD=library,
     )
+
+
+def test_no_private_name_is_missing_from_this_release(monkeypatch):
+    """`nox -s newest` runs this on the newest one. A name that is gone makes calls slower."""
+    missing, find = [], torch_private._find
+
+    def noting(module, name, otherwise):
+        missing.extend([] if hasattr(sys.modules.get(module), name) else [name])
+        return find(module, name, otherwise)
+
+    monkeypatch.setattr(torch_private, "_find", noting)
+    internals, x = torch_private.Internals(torch), torch.ones(3, requires_grad=True)
+    first = torch_private.next_node_number()
+    earlier, later = x * 2, x * 3
+    assert not torch_private.is_recorded_since(earlier.grad_fn, first + 1)
+    assert torch_private.is_recorded_since(later.grad_fn, first + 1)
+    assert not torch_private.fx_may_be_tracing()
+    assert (internals.dual_level(), internals.is_zero_tensor(x)) == (-1, False)
+    assert torch_private.base_of(x[1:]) is x
+    assert torch_private.direct_apply(Identity) != Identity.apply
+    assert hasattr(torch.ops.aten, "_unsafe_index")
+    if ONE_GRAPH:
+        assert not torch_private.is_exporting()
+        size = symbolic_shapes.ShapeEnv().create_unbacked_symint()
+        assert torch_private.holds_at_any_size(size % 3) and torch_private.is_never_negative(
+            size % 3
+        )
+        for name in ("guard_or_false", "statically_known_true", "has_static_value"):
+            assert hasattr(symbolic_shapes, name)
+    assert set(missing) <= (set() if torch.version.cuda else {"_cuda_getCurrentRawStream"})
+
+
+class Identity(torch.autograd.Function):
+    pass

@@ -250,3 +250,9 @@ def test_fx_follows_the_layers_and_their_parameters():
         close(*[torch.autograd.grad(f(x).sum(), fill) for f in (traced, model)])
     for layer in model:
         close(torch.fx.symbolic_trace(layer)(x), layer(x))
+
+
+def test_a_negative_fill_does_not_wrap_around_in_a_script():
+    layer = torch.jit.script(anypad.nn.Pad(1, constant_values=-1))
+    with pytest.raises(torch.jit.Error, match="outside uint8's range"):
+        layer(torch.ones(2, dtype=torch.uint8))

@@ -147,3 +147,32 @@ def test_the_extras_and_the_oldest_tests_name_the_same_versions():
     for package, (_, (major, minor)) in OLDEST.items():
         assert f'"{package}>={major}.{minor}"' in project
         assert f"=={major}.{minor}." in FACTS[package]["oldest"][0]
+
+
+FORK_DURING_AN_IMPORT = """
+import os, signal, sys, threading, time, warnings, numpy.ma, anypad
+warnings.simplefilter("ignore")  # Python 3.12 warns of any fork beside a thread.
+started = threading.Event()
+
+def pause(frame, event, argument):
+    if frame.f_globals["__name__"] == {module!r} and not started.is_set():
+        started.set()
+        time.sleep(0.3)
+
+def first_call():
+    return anypad.pad(numpy.ma.array([1, 2]), 1, "wrap").tolist() == [2, 1, 2, 1]
+
+threading.settrace(pause)
+threading.Thread(target=first_call).start()
+assert started.wait(30)
+if os.fork() == 0:
+    signal.alarm(20)
+    os._exit(not first_call())
+assert os.wait()[1] == 0
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no fork")
+@pytest.mark.parametrize("module", ["_calls", "_adapters.numpy", "_containers.masks"])
+def test_a_fork_while_another_thread_makes_its_first_call(module):
+    python(FORK_DURING_AN_IMPORT.format(module=f"anypad.{module}"))

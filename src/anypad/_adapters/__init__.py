@@ -11,6 +11,7 @@ from typing import Any
 
 from .._core.adapter import RAGGED, Adapter, Array
 from .._core.grammar import is_listed
+from .._core.loading import loading
 from .._core.sizes import INTEGERS, Sizes
 from .refusals import FOREIGN, attribute_names, check_plain, refusal
 from .registry import Entry, entry_for
@@ -52,11 +53,14 @@ def is_masked(array: Any) -> bool:
 
 
 def is_store(array: object) -> bool:
-    """Whether it is an array in a file, which NumPy would read whole."""
-    if not hasattr(array, "chunks") or is_instance(array, "numpy", "ndarray"):
+    """Whether it is an array in a file, which NumPy would read whole or not at all."""
+    kind = type(array)
+    if not hasattr(kind, "__getitem__") or isinstance(array, (list, tuple)):
         return False
-    sliced = {"chunks", "shape", "dtype", "__getitem__"} <= attribute_names(array)
-    return sliced and _find(array).name == "NumPy"
+    is_chunked = hasattr(kind, "chunks") or "chunks" in getattr(array, "__dict__", ())
+    if is_instance(array, "numpy", "ndarray") or (hasattr(kind, "__array__") and not is_chunked):
+        return False
+    return {"shape", "dtype"} <= attribute_names(array) and _find(array).name == "NumPy"
 
 
 def as_lists(value: Any) -> Any:
@@ -66,8 +70,14 @@ def as_lists(value: Any) -> Any:
 
 
 def _load(name: str) -> Adapter:
-    if not compiling():
-        require_recent(name)
+    if compiling():
+        return _imported(name)
+    require_recent(name)
+    with loading:
+        return _imported(name)
+
+
+def _imported(name: str) -> Adapter:
     # torch.compile can follow an import statement, but not import_module.
     if name == "torch":
         from .torch import ADAPTER
@@ -90,8 +100,8 @@ def _registered(array: Any, entry: Entry) -> Adapter:
     if entry.namespace is None:
         check_plain(array, attribute_names(array))
         raise refusal(array, "this call takes no container; give the array inside it")
-    from .standard import registered
-
+    with loading:
+        from .standard import registered
     return registered(entry.kind, entry.namespace)
 
 
@@ -116,8 +126,8 @@ def _find(array: Any) -> Adapter:
     check_plain(array, names := attribute_names(array))
     if not is_instance(array, "numpy", "ndarray") and not is_instance(array, "numpy", "generic"):
         if "__array_namespace__" in names:
-            from .standard import standard
-
+            with loading:
+                from .standard import standard
             return standard(array)
         if names & FOREIGN:
             raise refusal(

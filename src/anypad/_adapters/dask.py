@@ -137,7 +137,7 @@ class DaskAdapter(Adapter):
     def convert(self, value: Any, like: Array) -> Array:
         if self.owns(value):
             return value.astype(like.dtype)
-        return da.from_array(np.array(value, like.dtype), chunks=-1)
+        return da.from_array(NUMPY.convert(value, like).copy(), chunks=-1)
 
     def copy(self, x: Array) -> Array:
         return x.map_blocks(np.copy, meta=x._meta)

@@ -149,12 +149,23 @@ class _Shards:
         result = from_part(block, self.mesh, self.placements, shape, PLAIN.memory.order(x))
         return result if self.kept == self.placements else result.redistribute(self.mesh, self.kept)
 
+    def absent(self, x: Array) -> Array | None:
+        """The result in a process that is not on the mesh, and so has no cells. Else None."""
+        if self.mesh.get_coordinate() is not None:
+            return None
+        order = PLAIN.memory.order(x)
+        return from_part(x.to_local(), self.mesh, self.kept, self.result_shape, order)
+
     def map(self, work: Work, x: Array, values: list[Any], operands: Sequence[Array]) -> Array:
+        if (absent := self.absent(x)) is not None:
+            return absent
         return self.joined(self._block(work, x, values, operands), x)
 
     def map_then(
         self, work: Work, x: Array, values: list[Any], function: Any, cut: Collection[int]
     ) -> Array:
+        if (absent := self.absent(x)) is not None:
+            return absent
         block, axes = self._block(work, x, values, ()), [*map(axis_of, self.placements)]
         apart = [dim for dim, axis in enumerate(axes) if axis in cut]
         shared = {
@@ -176,6 +187,8 @@ class DTensorAdapter(TorchAdapter):
         if axis not in map(axis_of, x.placements):
             return super().cut(x, axis, start, stop)
         shards = _Shards(x, [axis], (), resized(tuple(x.shape), axis, stop - start))
+        if (absent := shards.absent(x)) is not None:
+            return absent
         ranges = shard_ranges(stop - start, shards.counts.get(axis, 1))
         wanted = Wanted([(start + a, start + b) for a, b in ranges])
         return shards.joined(shards.fetch(shards.block_of(x), axis, [wanted])[0], x)

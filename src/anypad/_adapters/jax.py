@@ -78,6 +78,7 @@ class Xla:
     overwrite = staticmethod(lax.dynamic_update_slice)
     may_miscount = staticmethod(may_miscount)
     may_partition = staticmethod(may_partition)
+    at_once = staticmethod(jax.ensure_compile_time_eval)
     device_count = staticmethod(jax.device_count)
 
     def surround(self, x: Array, fill: Array, widths: Any) -> Array:
@@ -186,6 +187,12 @@ class JaxAdapter(Adapter):
             single = len(like.devices()) == 1
             value = jax.device_put(value, like.sharding) if single else np.asarray(value)
         return jnp.asarray(value, like.dtype)
+
+    def host_extremes(self, x: Array) -> Any:
+        if isinstance(x, jax.core.Tracer) or not x.is_fully_addressable:
+            return None
+        on_host = all(device.platform == "cpu" for device in x.devices())
+        return np.atleast_1d(np.asarray(x)) if on_host else None
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
         x = gathered(x, [axis])

@@ -25,12 +25,30 @@ def _own(spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
 def _by_taps(spec: Convolution, x: Array, weight: Array) -> Array:
     """The convolution of a padded array, as a matrix product for each tap."""
     x = x.reshape(x.shape[0], spec.groups, weight.shape[1], *x.shape[2:])
-    weight, result = weight.reshape(spec.groups, -1, *weight.shape[1:]), 0
+    weight = weight.reshape(spec.groups, -1, weight.shape[1], math.prod(spec.kernel))
     lengths = [size - span + 1 for size, span in zip(x.shape[3:], spec.reaches, strict=True)]
-    for tap in np.ndindex(spec.kernel):
-        rows = zip(tap, spec.dilation, lengths, spec.stride, strict=True)
-        cells = [slice(i * apart, i * apart + length, step) for i, apart, length, step in rows]
-        result += jnp.einsum("ngc...,goc->ngo...", x[(..., *cells)], weight[(..., *tap)])
+    starts = np.array(list(np.ndindex(spec.kernel)), "int32") * np.array(spec.dilation, "int32")
+    strided = (..., *[slice(None, None, step) for step in spec.stride])
+
+    def product(cells: Array, tap: Array) -> Array:
+        return jnp.einsum("ngc...,goc->ngo...", cells[strided], tap)
+
+    def product_from(start: Array, tap: Array) -> Array:
+        cells = x
+        for i, length in enumerate(lengths):
+            cells = lax.dynamic_slice_in_dim(cells, start[i], length, 3 + i)
+        return product(cells, tap)
+
+    if len(starts) > MOST_TAPS:  # A loop compiles at once, but moves whole shards.
+        taps = jnp.moveaxis(weight, -1, 0)
+        term = jax.checkpoint(product_from)  # Else the cells of every tap would be kept.
+        first, rest = term(starts[0], taps[0]), (starts[1:], taps[1:])
+        result = lax.scan(lambda so_far, one: (so_far + term(*one), None), first, rest)[0]
+    else:
+        result = 0
+        for k, start in enumerate(starts.tolist()):
+            cells = [slice(i, i + length) for i, length in zip(start, lengths, strict=True)]
+            result += product(x[(..., *cells)], weight[..., k])
     return lax.collapse(result, 1, 3)
 
 
@@ -48,7 +66,7 @@ def may_miscount(x: Array) -> bool:
 
 def convolved(xla: Compiler, spec: Convolution, zeros: Any, x: Array, weight: Array) -> Array:
     """Convolve an array of (batch, channel, *spatial) within some zeros."""
-    if not xla.may_miscount(x) or math.prod(spec.kernel) > MOST_TAPS:
+    if not xla.may_miscount(x):
         return _own(spec, zeros, x, weight)
     product = xla.bilinear(lambda x, w: _own(spec, "VALID", x, w), partial(_by_taps, spec))
     return product(jnp.pad(x, [(0, 0), (0, 0), *zeros]), weight)

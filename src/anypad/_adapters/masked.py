@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.adapter import Adapter, Array
+from .._core.values import is_quantity
 
 
 def split(x: Array) -> tuple[Array, Array | None]:
@@ -14,6 +15,10 @@ def split(x: Array) -> tuple[Array, Array | None]:
     if not isinstance(x, np.ndarray):
         data, mask = [x.map_blocks(f, meta=f(x._meta)) for f in (np.asarray, np.ma.getmaskarray)]
         return data, mask
+    if is_quantity(type(x.data)):
+        raise TypeError(
+            "cannot pad a mask around a quantity: its unit would be lost; pad its .data"
+        )
     mask = np.ma.getmask(x)
     return np.asarray(x), None if mask is np.ma.nomask else mask
 

@@ -2,20 +2,24 @@
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from itertools import chain
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from .._core.adapter import RAGGED, Adapter, Array, namespace
 from .._core.dtypes import DTYPES, Dtype, Kind
-from .._core.grammar import is_listed
+from .._core.grammar import is_listed, show
 from .._core.memory import Layout, Memory, is_dense
 from .._core.sizes import Shape
+from .._core.values import is_quantity
 
 _KINDS: dict[str, Kind] = {
     "f": "float", "c": "complex", "O": "object", "m": "duration", "M": "date",
 }  # fmt: skip
 _RAGGED = ("inhomogeneous", "not regular")  # what NumPy and Awkward say of rows that differ
+_MOST_AXES = 64
 
 
 @lru_cache(maxsize=128)
@@ -23,6 +27,56 @@ def describe(dtype: Any) -> Dtype:
     """Cached because NumPy works out a dtype's name anew each time."""
     kind = _KINDS.get(dtype.kind, "opaque")
     return DTYPES.get(dtype.name) or Dtype(str(dtype), kind, 8 * dtype.itemsize)
+
+
+def _check_entries(rows: Sequence[Any]) -> None:
+    """Refuse nested lists that hold a unit or a mask, which NumPy would drop."""
+    for _ in range(_MOST_AXES):
+        kinds = set(map(type, rows))
+        if any(is_quantity(kind) for kind in kinds):
+            raise TypeError(
+                "cannot pad a list of quantities: their units would be lost; make it one quantity"
+            )
+        masked = tuple([kind for kind in kinds if hasattr(kind, "recordmask")])
+        if masked and any(np.ma.is_masked(row) for row in rows if isinstance(row, masked)):
+            raise TypeError(
+                "cannot pad a list with masked cells: its mask would be lost; make it one masked "
+                "array, as numpy.ma.stack does"
+            )
+        if not any(issubclass(kind, (list, tuple)) for kind in kinds):
+            return
+        rows = list(chain.from_iterable(row for row in rows if isinstance(row, (list, tuple))))
+
+
+def _as_array(value: Any) -> Array:
+    """Lists, a number or an array-like, as an array."""
+    if isinstance(value, (list, tuple)):
+        _check_entries(value)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        if not any(word in str(error) for word in _RAGGED):
+            raise
+        kind = ValueError if is_listed(value) else TypeError
+        raise kind(f"cannot pad a ragged {type(value).__name__}: {RAGGED}") from error
+    if array.ndim or array.dtype != object or isinstance(value, Number):
+        return array
+    if hasattr(value, "shape") and hasattr(value, "__getitem__"):  # as a section of a FITS file
+        return np.asarray(value[...])
+    raise TypeError(f"cannot pad {show(value)}, which is no array; give an array or a list")
+
+
+def _check_nothing_is_lost(value: Any, stored: Array) -> None:
+    """NumPy cuts text to the dtype's length, and lets a date wrap around its unit's range."""
+    if stored.dtype.kind in "SU":
+        if (np.asarray(value, stored.dtype.kind) != stored).any():
+            raise ValueError("the text is too long")
+    elif np.asarray(value).dtype.kind not in "iub":
+        # A value in a finer unit than the array's is cut, as a float is for an integer.
+        own = np.asarray(value, stored.dtype.kind + "8")
+        is_coarser = np.promote_types(own.dtype, stored.dtype) != own.dtype
+        if is_coarser and (stored.astype(own.dtype).view("i8") != own.view("i8")).any():
+            raise OverflowError("it is outside the unit's range")
 
 
 class NumpyMemory(Memory):
@@ -66,13 +120,7 @@ class NumpyAdapter(Adapter):
         return isinstance(value, np.ndarray)
 
     def accept(self, array: Any) -> Array:
-        try:
-            return np.asarray(array)
-        except ValueError as error:
-            if not any(word in str(error) for word in _RAGGED):
-                raise
-            kind = ValueError if is_listed(array) else TypeError
-            raise kind(f"cannot pad a ragged {type(array).__name__}: {RAGGED}") from error
+        return np.asarray(array) if isinstance(array, np.ndarray) else _as_array(array)
 
     def signature(self, x: Array) -> Hashable:
         return x.shape, x.strides
@@ -81,7 +129,10 @@ class NumpyAdapter(Adapter):
         return describe(x.dtype)
 
     def convert(self, value: Any, like: Array) -> Array:
-        return np.asarray(value, like.dtype)
+        result = np.asarray(value, like.dtype)
+        if result.dtype.kind in "SUmM":
+            _check_nothing_is_lost(value, result)
+        return result
 
     def arange(self, count: int, like: Array) -> Array:
         return np.arange(count, dtype=np.int64)

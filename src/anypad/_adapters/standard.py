@@ -1,6 +1,7 @@
 """Any other array that follows the array API standard."""
 
 import math
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,8 @@ import array_api_compat
 
 from .._core.adapter import Adapter, Array
 from .._core.arrays import cast
+
+_DLPACK_CPU = 1
 
 
 class StandardAdapter(Adapter):
@@ -37,6 +40,11 @@ class StandardAdapter(Adapter):
     def convert(self, value: Any, like: Array) -> Array:
         value = cast(self, value, like) if self.owns(value) else value
         return self.xp.asarray(value, dtype=like.dtype, device=self.device(like))
+
+    def host_extremes(self, x: Array) -> Any:
+        numpy, place = sys.modules.get("numpy"), getattr(x, "__dlpack_device__", None)
+        on_host = place is not None and place()[0] == _DLPACK_CPU
+        return numpy.atleast_1d(numpy.from_dlpack(x)) if numpy and on_host else None
 
     def arange(self, count: int, like: Array) -> Array:
         dtype = getattr(self.xp, self.widest("int", like))

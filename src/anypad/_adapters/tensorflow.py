@@ -10,6 +10,7 @@ import tensorflow as tf
 from .._core.adapter import Adapter, Array, namespace
 from .._core.convolution import Convolution, channels_first, channels_restored
 from .._core.dtypes import Dtype, named
+from .._core.grammar import NO_NEGATIVE_WIDTH
 from .._core.sizes import Shape, Size, Sizes, resized
 
 _PADS = {"constant": None, "reflect": "REFLECT", "symmetric": "SYMMETRIC"}
@@ -21,6 +22,21 @@ _PADDED = {
 
 def _long(size: Size) -> Array:
     return tf.convert_to_tensor(size, tf.int64)
+
+
+def _checked(numbers: Array, rule: str) -> Array:
+    """Numbers that are not negative. An operator that failed first would name no argument."""
+    with tf.control_dependencies([tf.debugging.assert_non_negative(numbers, rule)]):
+        return tf.identity(numbers)
+
+
+def _with_nan(reduce: Callable[..., Array], x: Array, axis: int, keepdims: bool) -> Array:
+    """The extreme of each lane, or NaN if it has one. Under XLA, `reduce` passes over a NaN."""
+    extreme = reduce(x, axis, keepdims)
+    if tf.executing_eagerly() or not x.dtype.is_floating:
+        return extreme
+    has_nan = tf.reduce_any(tf.math.is_nan(x), axis, keepdims)
+    return tf.where(has_nan, tf.constant(np.nan, x.dtype), extreme)
 
 
 def _shape(x: Array) -> Shape:
@@ -62,33 +78,15 @@ class GraphSizes(Sizes):
     def larger(self, a: Size, b: Size) -> Size:
         return max(a, b) if self.static(a, b) else tf.maximum(_long(a), _long(b))
 
-    def noting(self) -> Sizes:
-        return self if tf.executing_eagerly() else _NotingSizes()
-
-
-class _NotingSizes(GraphSizes):
-    def __init__(self) -> None:
-        self.margins: list[tuple[Size, str]] = []
-
     def falls_short(self, size: Size, least: Size, rule: str) -> bool:
         self.require(size - least, rule)
         return self.less(size, least)
 
     def require(self, margin: Size, rule: str) -> None:
         if not self.static(margin):
-            self.margins.append((margin, rule))
-
-    def enforced(self, x: Array, may_copy: bool = False) -> Array:
-        if not self.margins:
-            return x
-        checks = [tf.debugging.assert_non_negative(*noted) for noted in self.margins]
-        holds = tf.reduce_min([margin for margin, _ in self.margins]) >= 0
-        with tf.control_dependencies(checks):
-            # XLA drops assertions, but refuses such a shape.
-            flat = tf.reshape(x, [tf.where(holds, tf.size(x, tf.int64), -2)])
-        checked = tf.reshape(flat, tf.shape(x, tf.int64))
-        checked.set_shape(x.shape)
-        return checked
+            # XLA drops assertions, but refuses this shape. The second assertion keeps it in use.
+            shape = tf.where(_checked(margin, rule) >= 0, [1], [-2])
+            _checked(tf.reshape(0, shape), rule)
 
 
 class TensorFlowAdapter(Adapter):
@@ -102,8 +100,8 @@ class TensorFlowAdapter(Adapter):
         flip=lambda x, axis: _at_rank_3(x, axis, _shape(x)[axis], lambda x: x[:, ::-1]),
         imag=tf.math.imag,
         isnan=lambda x: x != x,
-        max=tf.reduce_max,
-        min=tf.reduce_min,
+        max=partial(_with_nan, tf.reduce_max),
+        min=partial(_with_nan, tf.reduce_min),
         permute_dims=tf.transpose,
         real=tf.math.real,
         sum=_sum,
@@ -137,6 +135,10 @@ class TensorFlowAdapter(Adapter):
         if like.dtype == tf.string:
             return tf.constant(str(value) if isinstance(value, int) else value, tf.string)
         return tf.constant(np.asarray(value, like.dtype.as_numpy_dtype))
+
+    def host_extremes(self, x: Array) -> Any:
+        on_host = not tf.is_symbolic_tensor(x) and ":CPU:" in x.device
+        return np.atleast_1d(x.numpy()) if on_host else None
 
     def arange(self, count: Size, like: Array) -> Array:
         return tf.range(_long(count))
@@ -183,6 +185,7 @@ class TensorFlowAdapter(Adapter):
             return None
         static = self.sizes.static(*[width for pair in widths for width in pair])
         pairs = tf.constant(np.array(widths, np.int64)) if static else _long(widths)
+        pairs = pairs if static else _checked(pairs, NO_NEGATIVE_WIDTH)
         if _PADS[name] is None:
             if repr(fill) in ("0", "0.0"):  # More tools know this operator. -0.0 is another fill.
                 return lambda x: tf.raw_ops.Pad(input=x, paddings=pairs)

@@ -120,11 +120,16 @@ class TorchAdapter(Adapter):
         array = torch.as_tensor(array) if is_traced_numpy(array) else array
         if array.is_nested:
             raise TypeError(f"cannot pad a nested torch.Tensor: {RAGGED}")
-        if array.layout != torch.strided or array.is_quantized:
-            kind, way = (
-                ("quantized", "dequantize") if array.is_quantized else ("sparse", "to_dense")
+        if isinstance(array, torch.masked.MaskedTensor):
+            raise TypeError(
+                "cannot pad a torch MaskedTensor: its mask would be lost; pad its .get_data() and "
+                "its .get_mask()"
             )
-            raise TypeError(f"cannot pad a {kind} torch.Tensor; pad its .{way}()")
+        if array.is_quantized:
+            raise TypeError("cannot pad a quantized torch.Tensor; pad its .dequantize()")
+        if array.layout != torch.strided:
+            kind = "an mkldnn" if array.is_mkldnn else "a sparse"
+            raise TypeError(f"cannot pad {kind} torch.Tensor; pad its .to_dense()")
         return array
 
     def signature(self, x: Array) -> Hashable | None:
@@ -157,6 +162,19 @@ class TorchAdapter(Adapter):
         if like.dtype == torch.uint64 and value >= 2**63:  # Tracers hold no such constant.
             return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
         return single(value, like.dtype, like.device)
+
+    def host_extremes(self, x: Array) -> Any:
+        if not is_plain(x) or not x.is_cpu:
+            return None
+        cells = x.detach()
+        cells = torch.view_as_real(cells) if x.is_complex() else cells
+        if cells.numel() == 1 or cells.dtype in _RARE:
+            return cells.flatten().tolist()
+        ends = [end.item() for end in cells.aminmax()]
+        if all(map(math.isfinite, ends)):
+            return ends
+        finite_ends = [end.item() for end in cells.nan_to_num(0, 0, 0).aminmax()]
+        return [*ends, *finite_ends, *cells[cells.isinf()][:1].tolist()]
 
     def arange(self, count: Size, like: Array) -> Array:
         return torch.arange(count, dtype=torch.int64, device=like.device)

@@ -210,8 +210,14 @@ class TorchMemory(Memory):
             return _record(x, forward, backward)
 
     def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
-        with _TORCH.outside_transforms() if is_transformed() else nullcontext():
-            return _record_all(forward, backward, kept, *arrays)
+        def anypad(kept: Any, *arrays: Array) -> Array:
+            with _TORCH.outside_transforms() if is_transformed() else nullcontext():
+                return _record_all(forward, backward, kept, *arrays)
+
+        if not torch.overrides.has_torch_function(arrays):
+            return anypad(kept, *arrays)
+        # A mode does not see an autograd function. It must see which tensors meet in this one.
+        return torch.overrides.handle_torch_function(anypad, (), kept, *arrays)
 
     @contextmanager
     def attempt(self) -> Iterator[Callable[[], None]]:

@@ -92,6 +92,17 @@ def base_of(x: Any) -> Any:
     return x if base is None else base
 
 
+def next_node_number() -> int:
+    """The number that autograd will give the next node that it records in this thread."""
+    return int(_find("torch.autograd", "_get_sequence_nr", _no)())
+
+
+def is_recorded_since(node: Any, first: int) -> bool:
+    """Whether an autograd node may be one of those from that number on."""
+    number, following = getattr(node, "_sequence_nr", None), next_node_number()
+    return number is None or following == 0 or bool(first <= number() < following)
+
+
 def take_unchecked(x: Any, index: Any, axis: int) -> Any:
     """A gather whose indices a compiler need not check, as in PyTorch's own reflection."""
     gather = getattr(sys.modules["torch"].ops.aten, "_unsafe_index", None)

@@ -9,6 +9,7 @@ from .._adapters import BY_TYPE, LIBRARY_TYPES, compiling, is_instance
 from .._adapters.registry import KINDS, Entry, entry_for
 from .._core.adapter import Array
 from .._core.grammar import show
+from .._core.loading import loading
 from .._tracers import public_as_it_is
 from .wrapper import Wrapper
 
@@ -47,8 +48,8 @@ def register(
     namespace
         For arrays that have no `__array_namespace__`: their array API namespace.
     """
-    from .._calls import SHORTCUTS
-
+    with loading:
+        from .._calls import SHORTCUTS
     if not isinstance(kind, type):
         raise TypeError(f"kind is {show(kind)}; give the class of the arrays")
     if (unwrap is None) == (namespace is None):
@@ -74,7 +75,8 @@ def is_wrapper(array: Any) -> bool:
         return entry.unwrap is not None
     for module, name, file, function in () if traced else _INCLUDED:
         if is_instance(array, module, name):
-            unwrap = getattr(import_module(f".{file}", __name__), function)
+            with loading:
+                unwrap = getattr(import_module(f".{file}", __name__), function)
             register(getattr(sys.modules[module], name), unwrap=unwrap)
             return True
     return False

@@ -1,16 +1,20 @@
 """A call on a container, as the same call on the array inside it."""
 
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 from .._core.adapter import Array
-from .._core.grammar import Pair, is_listed, read_bounds, read_widths
+from .._core.grammar import Pair, chosen_axes, is_listed, read_bounds, read_widths
+from .._core.mode import Mode
 from .._core.sizes import INTEGERS, Shape
-from .._modes import VALUE_OPTIONS, is_function
+from .._modes import SINGLE_OPTIONS, VALUE_OPTIONS, is_function
 from .._modes.boundary import FIELDS
+from .._request import read_modes
 from . import is_wrapper, opened
-from .wrapper import Wrapper
+from .wrapper import Locate, Wrapper
 
 
 def grown(pad_width: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
@@ -25,10 +29,6 @@ def shrunk(pad_width: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
 
 def boxed(bounds: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
     return read_bounds(INTEGERS, bounds, axis, len(shape))
-
-
-def unmoved(*_: Any) -> dict[int, Pair]:
-    return {}
 
 
 def _each(value: Any, change: Callable[[Any], Any], depth: int = 2) -> Any:
@@ -72,7 +72,7 @@ def _keywords(wrapper: Wrapper, keywords: dict[str, Any]) -> dict[str, Any]:
             result[name] = _keyed(wrapper, value, partial(_rule, wrapper))
         elif name in VALUE_OPTIONS and not own:
             result[name] = _keyed(wrapper, value, partial(wrapper.fill, name))
-        elif name == "stat_length" and not own:
+        elif name == "multiple" or (name == "stat_length" and not own):
             result[name] = _keyed(wrapper, value)
     return result
 
@@ -91,32 +91,73 @@ def _check_out(result: Wrapper | None, out: Wrapper | None, given: Any) -> None:
         result.check_out(out)
 
 
+@contextmanager
+def _reworded(wrapper: Wrapper) -> Iterator[None]:
+    """Let anypad's own errors speak in the container's terms."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        is_ours = frame.f_globals["__name__"].startswith(
+            __name__.partition("._containers")[0] + "."
+        )
+        if is_ours and len(error.args) == 1:
+            error.args = (wrapper.reworded(str(error)),)
+        raise
+
+
 def _call(function: Any, array: Array, wrapper: Wrapper, out: Any, extent: Any, more: Any) -> Any:
-    if out is None:
-        return function(array, extent, **more)
-    target, around = _opened_if(wrapper, out)
-    _check_out(wrapper, around, out)
-    return function(array, extent, out=target, **more)
+    with _reworded(wrapper):
+        if out is None:
+            return function(array, extent, **more)
+        target, around = _opened_if(wrapper, out)
+        _check_out(wrapper, around, out)
+        with (around or wrapper).writing(target):
+            return function(array, extent, out=target, **more)
+
+
+def _cells_before(locate: Locate, shape: Shape, axis: int, extra: int) -> int:
+    """For a call that adds borders, or else that takes an array which has them."""
+    start, stop = locate(shape).get(axis, (0, shape[axis]))
+    return int(-start if start < 0 else start if shape[axis] - (stop - start) == extra else 0)
+
+
+def _read_modes(locate: Locate, keywords: dict[str, Any], shape: Shape) -> dict[int, list[Mode]]:
+    if is_function(keywords["mode"]):
+        return {}
+    options = {name: keywords[name] for name in SINGLE_OPTIONS if name in keywords}
+    # The rows of `pad_to` refer to the axes that may change, which its other arguments choose.
+    axes = (
+        list(locate(shape)) if "larger" in keywords else chosen_axes(keywords["axis"], len(shape))
+    )
+    return read_modes(keywords["mode"], options, axes, len(shape))
 
 
 def through(
     function: Callable[..., Array],
-    locate: Callable[[Any, Any, Shape], dict[int, Pair]],
+    place: Callable[[Any, Any, Shape], dict[int, Pair]],
     container: Any,
     extent: Any,
     out: Any,
     keywords: dict[str, Any],
+    in_place: bool = False,
 ) -> Any:
-    """`function(container, extent, out=out, **keywords)`. `locate` says where its result lies."""
+    """`function(container, extent, out=out, **keywords)`. `place` says where its result lies, or
+    for a function that works `in_place`, the interior."""
     array, wrapper = opened(container)
-    extent, keywords = _keyed(wrapper, extent), _keywords(wrapper, keywords)
-    result = _call(function, array, wrapper, out, extent, keywords)
+    extent = _keyed(wrapper, extent)
+    locate = partial(place, extent, _keywords(wrapper, {"axis": keywords["axis"]})["axis"])
+    keywords = _keywords(wrapper.with_borders(partial(_cells_before, locate)), keywords)
+    with wrapper.writing(array) if in_place else nullcontext():
+        result = _call(function, array, wrapper, out, extent, keywords)
     if out is not None:
         return out
     # A container that gave a copy of its array, as one in a file may, was not written to.
     if result is array and (isinstance(container, type(array)) or opened(container)[0] is array):
         return container
-    return wrapper.moved(result, partial(locate, extent, keywords["axis"]))
+    if in_place:
+        return wrapper(result)
+    return wrapper.moved(result, locate, partial(_read_modes, locate, keywords))
 
 
 def filtered(function: Any, container: Any, kernel: Any, out: Any, keywords: Any) -> Any:
@@ -128,7 +169,9 @@ def filtered(function: Any, container: Any, kernel: Any, out: Any, keywords: Any
         kernel, axis = dict(zip(keys, kernels, strict=True)), keywords["axis"]
     else:
         (kernel,), axis, made = wrapper.kernel([kernel], keywords["axis"])
-    keywords = _keywords(wrapper, {**keywords, "axis": axis})
+    odd_before = keywords["odd"] == "before"
+    bordered = wrapper.with_borders(lambda shape, axis, extra: (extra + odd_before) // 2)
+    keywords = _keywords(bordered, {**keywords, "axis": axis})
     result = _call(function, array, made, out, kernel, keywords)
     return made(result) if out is None else out
 
@@ -151,8 +194,11 @@ def stenciled(function: Any, fn: Any, container: Any, widths: Any, out: Any, key
             check(own)
         return result
 
-    widths, keywords = _keyed(wrapper, widths), _keywords(wrapper, keywords)
-    result = function(apply, array, widths, out=target, **keywords)
+    widths = _keyed(wrapper, widths)
+    locate = partial(grown, widths, _keywords(wrapper, {"axis": keywords["axis"]})["axis"])
+    keywords = _keywords(wrapper.with_borders(partial(_cells_before, locate)), keywords)
+    with _reworded(wrapper), nullcontext() if around is None else around.writing(target):
+        result = function(apply, array, widths, out=target, **keywords)
     if out is not None:
         return out
     made = wrapper.of_result(returned[0])

@@ -1,49 +1,18 @@
 """xarray's `DataArray`: names for axes, and coordinates that go on beyond the ends."""
 
-import math
+import re
 import sys
-from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-
 from .._core.adapter import Array
-from .._core.grammar import Pair, entries
-from .._window import window
-from .wrapper import Locate, Wrapper
+from .._core.grammar import entries, spelled_axis
+from .._core.sizes import Shape
+from .coordinates import continued
+from .wrapper import Before, Locate, ReadModes, Wrapper
 
 
-def _extrapolated(data: Array, bounds: dict[int, Pair]) -> Array:
-    """Integers become int64, unless the new labels can be seen to fit their own dtype."""
-    readable = type(data) is np.ndarray
-    if data.dtype.kind not in "iu" or (readable and data.max() >= 2**63):
-        return window(data, bounds, "extrapolate")
-    wide = window(data.astype(np.int64), bounds, "extrapolate")
-    return narrow if readable and ((narrow := wide.astype(data.dtype)) == wide).all() else wide
-
-
-def _holds(index: Any, labels: Any) -> bool:
-    """Whether those labels stand side by side in the index, which may have the padded length."""
-    starts = index.get_indexer_for(labels[:1])
-    return any(i >= 0 and index[i : i + len(labels)].equals(labels) for i in starts)
-
-
-def _continued(coordinate: Any, bounds: dict[Hashable, Pair]) -> tuple[Any, ...]:
-    """A coordinate over those bounds, as its dimensions, its data and its attributes."""
-    dtype, own = coordinate.dtype, isinstance(coordinate.dtype, np.dtype)  # or else pandas's
-    data = (
-        coordinate.data
-        if own
-        else np.asarray(coordinate.data, object if dtype.kind in "MO" else None)
-    )
-    box = {axis: bounds[name] for axis, name in enumerate(coordinate.dims) if name in bounds}
-    dated = data.size and type(data) is np.ndarray and hasattr(data.flat[0], "year")
-    if data.size and (dtype.kind in "iufcmM" or (dated and dtype.name != "category")):
-        data = _extrapolated(data, box)
-        data = sys.modules["pandas"].Index(data, dtype) if dated and not own else data
-    else:
-        data = window(data.astype(object), box, constant_values=math.nan)
-    return coordinate.dims, data, coordinate.attrs
+def _no_borders(shape: Shape, axis: int, extra: int) -> int:
+    return 0
 
 
 class Labels(Wrapper):
@@ -53,6 +22,7 @@ class Labels(Wrapper):
         self.kind, self.made_as = sys.modules["xarray"].DataArray, type(like)
         self.dims, self.shape, self.name, self.attrs = like.dims, like.shape, like.name, like.attrs
         self.coordinates = coordinates
+        self.before: Before = _no_borders
 
     def _with(self, **changes: Any) -> "Labels":
         changed = object.__new__(Labels)
@@ -63,7 +33,7 @@ class Labels(Wrapper):
         coords = None if self.coordinates is None else self.coordinates.coords
         return self.made_as(array, coords, self.dims, self.name, self.attrs)
 
-    def moved(self, array: Array, locate: Locate) -> Any:
+    def moved(self, array: Array, locate: Locate, read_modes: ReadModes) -> Any:
         if self.coordinates is None:
             return self(array)
         bounds = {self.dims[axis]: ends for axis, ends in locate(self.shape).items()}
@@ -73,13 +43,19 @@ class Labels(Wrapper):
         kept = kept.isel({name: slice(*ends) for name, ends in inside.items()})
         # A coordinate that is only cut keeps its index, which may be of any kind.
         stale = {n: one for n, one in kept.variables.items() if beyond.keys() & set(one.dims)}
-        fresh = {name: _continued(one, beyond) for name, one in stale.items()}
+        modes = read_modes(self.shape) if stale.keys() - set(self.dims) else {}
+        fresh = {
+            name: (one.dims, continued(name, one, beyond, self.dims, modes), one.attrs)
+            for name, one in stale.items()
+        }
         return self._with(coordinates=kept.drop_vars(list(stale)).assign_coords(fresh))(array)
 
     def axis(self, name: Any) -> Any:
         if not isinstance(name, str):
             return name
         if name not in self.dims:
+            if isinstance(number := spelled_axis(name), int):
+                return number
             raise ValueError(f"the array has no dimension {name!r}; it has {self.dims}")
         return self.dims.index(name)
 
@@ -89,6 +65,23 @@ class Labels(Wrapper):
                 f"{name} holds a DataArray with dimensions; give it as mode=anypad.Constant(value)"
             )
         return self._profile(name, value)
+
+    def with_borders(self, before: Before) -> "Labels":
+        return self._with(before=before)
+
+    def reworded(self, message: str) -> str:
+        def named(match: re.Match[str]) -> str:
+            index = int(match[1])
+            return f"dimension {self.dims[index]!r}" if index < len(self.dims) else match[0]
+
+        return re.sub(r"\baxis (\d+)\b", named, message)
+
+    def _lines_up(self, dim: Any, one: Any, other: Any) -> bool:
+        """Whether two indexes are equal, or the longer is the shorter with this call's borders."""
+        inner, outer = sorted([one, other], key=len)
+        extra = len(outer) - len(inner)
+        start = self.before(self.shape, self.dims.index(dim), extra) if extra else 0
+        return bool(outer[start : start + len(inner)].equals(inner))
 
     def _profile(self, name: str, value: Any) -> Any:
         """A DataArray's data, with its dimensions where the array has them."""
@@ -100,10 +93,11 @@ class Labels(Wrapper):
         for dim, size in value.sizes.items():
             if dim not in self.dims:
                 raise ValueError(f"{name} has dimension {dim!r}, but the array has {self.dims}")
-            comparable = dim in own and dim in value.indexes and 1 < len(own[dim]) <= size
-            if comparable and not _holds(value.indexes[dim], own[dim]):
+            comparable = dim in own and dim in value.indexes and size > 1
+            if comparable and not self._lines_up(dim, value.indexes[dim], own[dim]):
                 raise ValueError(
-                    f"{name} has other labels along {dim!r} than the array; reindex it first"
+                    f"{name} has other labels along {dim!r} than the array has in those places; "
+                    "reindex it first"
                 )
         data = value.transpose(*[dim for dim in self.dims if dim in value.dims]).data
         spread = tuple([slice(None) if dim in value.dims else None for dim in self.dims])
@@ -133,7 +127,7 @@ class Labels(Wrapper):
 
     def of_pieces(self) -> Wrapper:
         """Pieces have no coordinates, as xarray would align shifted slices by them."""
-        return self._with(coordinates=None)
+        return self._with(coordinates=None, before=_no_borders)
 
     def lined_up(self, result: Any) -> Any:
         if set(result.dims) != set(self.dims):

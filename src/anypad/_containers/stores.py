@@ -5,12 +5,13 @@ from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
+import numpy.ma  # `np.unique` would load it later, out of a fork's sight.
 
 from .._adapters.numpy import ADAPTER as NUMPY
 from .._calls import prepare
 from .._core.adapter import Array
 from .._core.plan import Axis, needed_whole
-from .._core.values import rank
+from .._core.values import rank, refuse_masked
 from .._executors import choose
 from .._executors.job import Job
 from .._modes.copying import Copying, sources
@@ -38,21 +39,27 @@ def _shortened(axis: Axis) -> tuple[Ranges, Axis]:
     return [(low, high)], moved
 
 
-def _read(store: Any, wanted: list[Ranges]) -> Array:
+def _cells(store: Any, box: tuple[slice, ...]) -> Array:
+    cells = store[box]
+    refuse_masked("what the store holds", cells)
+    return NUMPY.accept(cells)
+
+
+def _read(store: Any, wanted: list[Ranges], like: Array) -> Array:
     """Those ranges of each axis, side by side."""
     ends = [list(accumulate([b - a for a, b in ranges], initial=0)) for ranges in wanted]
-    block = np.empty([own[-1] for own in ends], store.dtype)
+    block, ndim = np.empty([own[-1] for own in ends], like.dtype), len(store.shape)
     for picks in product(*[range(len(ranges)) for ranges in wanted]) if block.size else ():
         source = tuple([slice(*wanted[axis][i]) for axis, i in enumerate(picks)])
-        block[tuple([slice(*ends[axis][i : i + 2]) for axis, i in enumerate(picks)])] = store[
-            source
-        ]
+        target = tuple([slice(*ends[axis][i : i + 2]) for axis, i in enumerate(picks)])
+        block[target] = _cells(store, source[:ndim])[(..., *source[ndim:])]
     return block
 
 
 def window_of(store: Any, bounds: Any, *arguments: Any) -> Array:
     # The call is checked against an array of the same shape that takes no memory.
-    like = np.broadcast_to(np.empty((), store.dtype), store.shape)
+    cell = np.empty((), store.dtype)  # One of h5py's array dtypes gives it axes.
+    like = np.broadcast_to(cell, (*store.shape, *cell.shape))
     plan, values, _ = prepare("window", NUMPY, like, bounds, *arguments)
     varying = [i for value in values if rank(value) for i, n in enumerate(value.shape) if n != 1]
     whole, wanted = [*needed_whole(plan), *varying], [[(0, size)] for size in like.shape]
@@ -65,7 +72,7 @@ def window_of(store: Any, bounds: Any, *arguments: Any) -> Array:
         else:
             wanted[axis.axis], shorter = _shortened(axis)
             rest += [shorter] if axis.spans else []
-    block = _read(store, wanted)
+    block = _read(store, wanted, like)
     for index, cells in indices.items():
         block = block.take(cells, index)
     return (

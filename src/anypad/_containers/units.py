@@ -3,6 +3,8 @@
 import math
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from operator import mul
 from typing import Any
@@ -58,10 +60,13 @@ class Units(Wrapper, ABC):
     def _unit_of(self, value: Any) -> Any:
         return self._split(value)[1] if isinstance(value, self.kind) else self._dimensionless
 
-    def _in(self, unit: Any, name: str, value: Any) -> Any:
+    def _zero_of(self, unit: Any) -> Any:
+        return type(self._one_of(unit))(0, unit)
+
+    def _in(self, unit: Any, name: str, value: Any, is_difference: bool = False) -> Any:
         """A value's numbers in that unit."""
         if type(value) is tuple:
-            return tuple([self._in(unit, name, entry) for entry in value])
+            return tuple([self._in(unit, name, entry, is_difference) for entry in value])
         given: Any = value
         if not isinstance(value, self.kind):
             if _needs_no_unit(value) or (unit == self._dimensionless and not is_wrapper(value)):
@@ -79,6 +84,11 @@ class Units(Wrapper, ABC):
             raise ValueError(
                 f"{name} is {show(value)}, which does not convert to '{unit}'"
             ) from error
+        if is_difference and self._split(self._zero_of(self._unit_of(value)).to(unit))[0] != 0:
+            raise ValueError(
+                f"{name} is a difference, but {show(value)} is in a unit with an offset; give it "
+                f"in '{unit}'"
+            )
         return _snapped(numbers) if self.whole else numbers
 
     def _check_scalable(self, factor: str) -> None:
@@ -95,11 +105,14 @@ class Units(Wrapper, ABC):
     def numbers(self, label: str, parts: dict[str, Any]) -> dict[str, Any]:
         """`a*u`, `b*du/dn` and the value must have one unit, which a sets, or else b."""
         own, length = self._unit_of(self.one), self._unit_of(parts.get("spacing"))
+        differences: tuple[str, ...]
         a = parts.get("a", int("gradient" not in parts))
         if _needs_no_unit(a):  # With a at 0, only differences count: kelvins, for degrees Celsius.
+            differences = ("gradient", "value")
             scale = self._unit_of(parts.get("b")) / length
             value = scale * self._unit_of(self.one - self.one)
         else:
+            differences = ()
             if not is_number(a) or a != 1:
                 self._check_scalable(f"{label}'s a")
             scale = self._unit_of(a)
@@ -110,7 +123,9 @@ class Units(Wrapper, ABC):
         if length == self._dimensionless:
             names["gradient"] += ", with a spacing that has no unit,"
         return {
-            name: self._in(units[name], names[name], part) if name in units else part
+            name: self._in(units[name], names[name], part, name in differences)
+            if name in units
+            else part
             for name, part in parts.items()
         }
 
@@ -144,7 +159,23 @@ class Astropy(Units):
         """A view keeps the dtype, and what a subclass adds, such as a longitude's wrap angle."""
         quantity = array.view(type(self.one))
         quantity.__array_finalize__(self.one)
+        if self._has_limits and quantity.flags.writeable:
+            quantity[...] = quantity  # A latitude refuses 100 degrees, and a longitude wraps.
         return quantity
+
+    @property
+    def _has_limits(self) -> bool:
+        return type(self.one).__setitem__ is not vars(self.kind)["__setitem__"]
+
+    @contextmanager
+    def writing(self, array: Array) -> Iterator[None]:
+        before = array.copy() if self._has_limits else None
+        yield
+        try:
+            self(array)
+        except ValueError:
+            array[...] = before
+            raise
 
     def _split(self, quantity: Any) -> tuple[Any, Any]:
         return quantity.value, quantity.unit

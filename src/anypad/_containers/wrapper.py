@@ -1,13 +1,19 @@
 """What a container may say about a call."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 from .._core.adapter import Array
+from .._core.mode import Mode
 from .._core.sizes import Shape
 
 # For the input's shape, the start and the stop of the result on each axis that changes.
 Locate: TypeAlias = Callable[[Shape], dict[int, tuple[int, int]]]
+# For the input's shape, the modes before and after each axis. There are none for a function.
+ReadModes: TypeAlias = Callable[[Shape], dict[int, list[Mode]]]
+# For the input's shape, an axis and the cells of its two borders together, those before it.
+Before: TypeAlias = Callable[[Shape, int, int], int]
 
 
 class Wrapper:
@@ -20,9 +26,21 @@ class Wrapper:
     def __call__(self, array: Array) -> Any:
         return self.rewrap(array)
 
-    def moved(self, array: Array, locate: Locate) -> Any:
+    def moved(self, array: Array, locate: Locate, read_modes: ReadModes) -> Any:
         """Wrap a result that has more or fewer cells."""
         return self(array)
+
+    def with_borders(self, before: Before) -> "Wrapper":
+        """The wrapper for a call whose borders lie so."""
+        return self
+
+    def reworded(self, message: str) -> str:
+        """An error's message about the array inside, in the container's own terms."""
+        return message
+
+    def writing(self, array: Array) -> AbstractContextManager[None]:
+        """The context for writing into the array inside. It may refuse what was written."""
+        return nullcontext()
 
     def axis(self, name: Any) -> Any:
         return name

@@ -1,6 +1,7 @@
 """What anypad needs of an array library. The defaults are those of the array API standard."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -63,6 +64,9 @@ class Compiler(Protocol):
 
     def is_eager(self, x: Array) -> bool:
         """Whether each operation on x is compiled on its own, and not as part of a function."""
+
+    def at_once(self) -> AbstractContextManager[None]:
+        """A context in which operations on arrays that have values run, even during a trace."""
 
     def without_compiling(self, function: Any, arrays: Sequence[Array]) -> Any:
         """A function's arrays for NumPy views of these, as this library's. None unless all of
@@ -153,6 +157,13 @@ class Adapter:
     def convert(self, value: Any, like: Array) -> Array:
         """A checked number, nested lists, a NumPy array or one of this library's, as an array."""
         raise NotImplementedError
+
+    def host_extremes(self, x: Array) -> Any:
+        """Numbers that a dtype holds only if it holds all of x's, in a list or a NumPy array.
+
+        None unless x is in host memory, and nothing traces it.
+        """
+        return None
 
     def arange(self, count: Size, like: Array) -> Array:
         return self.xp.arange(count, dtype=getattr(self.xp, self.widest("int", like)))

@@ -13,6 +13,7 @@ Pair: TypeAlias = tuple[Any, Any]
 Widths: TypeAlias = Any
 Axes: TypeAlias = int | str | Sequence[int | str] | None  # Only a container has names.
 
+NO_NEGATIVE_WIDTH = "a pad takes no negative width, and no axis that is beyond its size"
 _SINGLE = (int, float, str, bytes, bytearray, UserString, type, Number)
 _MOST_ENTRIES = 512  # two for each axis, in the library that allows the most
 _FARTHEST = 2**61  # that a window's bound may lie
@@ -238,8 +239,8 @@ def read_widths(
     widths = {}
     for index, pair in per_axis(name, pad_width, axes or spare, ndim).items():
         before, after = integer(name, pair[0], sizes), integer(name, pair[1], sizes)
-        rule = "a width must not be negative, as it is for an axis that is beyond its size"
-        if sizes.falls_short(before, 0, rule) or sizes.falls_short(after, 0, rule):
+        is_negative = sizes.falls_short(before, 0, NO_NEGATIVE_WIDTH)
+        if is_negative or sizes.falls_short(after, 0, NO_NEGATIVE_WIDTH):
             raise ValueError(
                 f"{name} has a negative width, {show(pad_width)}; to crop, use anypad.window, "
                 "or anypad.compat for another library's meaning of negative widths"

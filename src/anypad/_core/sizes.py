@@ -28,7 +28,8 @@ class Sizes:
     def require(self, margin: Size, rule: str) -> None:
         """A margin must not be negative, and a trace may not know it. `rule` says why, as a clause.
 
-        Sizes from `noting` keep it for `enforced`. If no graph can check it, the trace is refused.
+        It is put into the graph at once, or where a check needs an array, is kept by the sizes from
+        `noting` for `enforced`. If no graph can hold the check, the trace is refused.
         """
 
     def require_among(self, size: Size, allowed: list[Size], rule: str) -> None:

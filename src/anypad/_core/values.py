@@ -6,7 +6,7 @@ from typing import Any
 
 from .adapter import Adapter, Array
 from .dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, Dtype
-from .grammar import is_listed, show
+from .grammar import is_listed, show, without_table
 
 
 def is_number(value: object) -> bool:
@@ -19,8 +19,26 @@ def rank(value: Any) -> int | None:
     return None if no_array else len(value.shape)
 
 
+def is_quantity(kind: type) -> bool:
+    """Whether it is the class of pint's or of astropy's quantities."""
+    return hasattr(kind, "m_as") or (hasattr(kind, "to_value") and hasattr(kind, "unit"))
+
+
+def bare(name: str, value: Any) -> Any:
+    """A value without its table or its unit, which must be one such as percent."""
+    if is_number(value):  # torch.compile cannot ask a symbolic one for its attributes.
+        return value
+    if not is_quantity(type(value)):
+        return without_table(value)
+    try:
+        return value.m_as("") if hasattr(type(value), "m_as") else value.to_value("")
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} has a unit, but the array has none; give plain numbers") from error
+
+
 def python_number(name: str, value: Any) -> Any:
     """A bool, int, float or complex from any host spelling of one."""
+    value = bare(name, value)
     if not is_number(value) and hasattr(value, "__array_interface__"):
         value = value.item() if getattr(value, "shape", None) == () else value
     if type(value) in (bool, int, float, complex):
@@ -98,6 +116,8 @@ def checked_lists(name: str, value: Any, dtype: Dtype) -> tuple[Any, tuple[int, 
     """Nested lists of checked numbers, and their shape."""
     if is_number(value):  # torch.compile cannot ask a symbolic one for its attributes.
         return checked_number(name, value, dtype), ()
+    refuse_masked(name, value)
+    value = bare(name, value)
     if hasattr(value, "__array_interface__") and not isinstance(value, type):
         value = value.tolist()
     elif hasattr(value, "__dlpack__") and not isinstance(value, type):
@@ -162,6 +182,19 @@ def refuse_masked(name: str, value: Any) -> None:
         )
 
 
+def _check_if_on_host(lib: Adapter, name: str, value: Array, dtype: Dtype) -> None:
+    """Check an array of the library's own, unless the dtype holds every value of its kind."""
+    own = lib.dtype(value)
+    if own.name == dtype.name or own.kind == "bool":
+        return
+    largest = 2.0**own.bits if own.kind in INTEGER else own.largest
+    if dtype.kind in INEXACT and dtype.has_infinity and largest <= dtype.largest:
+        return
+    if (cells := lib.host_extremes(value)) is None:
+        return
+    (checked_lists if is_listed(cells) else _checked_host_array)(name, cells, dtype)
+
+
 def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -> Any:
     """A checked Python number, or an array with the dtype and device of `like`."""
     known = dtype.kind in NUMERIC and (dtype.digits or dtype.kind not in INEXACT)
@@ -170,6 +203,7 @@ def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -
     if known and (is_number(value) or isinstance(value, Number)):
         return checked_number(name, value, dtype)
     refuse_masked(name, value)
+    value = bare(name, value)
     value = lib.accept(value) if lib.owns(value) else value
     host = not isinstance(value, type) and hasattr(value, "__array_interface__")
     if not known:
@@ -177,12 +211,16 @@ def cast_value(lib: Adapter, name: str, value: Any, like: Array, dtype: Dtype) -
             return lib.convert(value, like)
         except (TypeError, ValueError, OverflowError) as error:
             kind = next(k for k in (OverflowError, TypeError, ValueError) if isinstance(error, k))
-            raise kind(f"{name} is {show(value)}, which {dtype.name} cannot hold") from error
+            raise kind(
+                f"{name} is {show(value)}, which {dtype.name} cannot hold; convert the array to a "
+                "dtype that can"
+            ) from error
     if host and hasattr(value, "ndim") and value.ndim:
         return lib.convert(_checked_host_array(name, value.__array__(), dtype), like)
     if not host and lib.owns(value):
         if lib.dtype(value).kind == "complex" and dtype.kind != "complex":
             raise ValueError(f"{name} is complex, but {dtype.name} has no imaginary part")
+        _check_if_on_host(lib, name, value, dtype)
         return lib.convert(value, like)
     if not host and hasattr(value, "shape") and not isinstance(value, type):
         raise TypeError(
@@ -199,6 +237,7 @@ def as_operand(lib: Adapter, name: str, value: Any, x: Array) -> Array:
     if alike and lib.device(value) == lib.device(x):
         return lib.accept(value)
     refuse_masked(name, value)
+    value = bare(name, value)
     if lib.owns(value) and (array := lib.accept(value)).dtype == x.dtype:
         return lib.convert(array, x)
     return as_arrays(lib, [cast_value(lib, name, value, x, lib.dtype(x))], x)[0]

@@ -9,9 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from .._core.adapter import Adapter, Array
 from .._core.dtypes import INEXACT
+from .._core.shards import Shards, shard_ranges
+from .._core.sizes import Shape, resized
 
 Function = Callable[[Array], Array]
 
+_MADE_UP_LAYERS = 96  # The usual sizes of a pool divide it.
 _ENOUGH = 4  # strips; checking every one would take a tenth to a third longer
 
 
@@ -46,7 +49,7 @@ def _largest(lib: Adapter, x: Array) -> float:
     if lib.dtype(x).kind not in INEXACT:
         return 0.0
     finite = abs(x)[abs(x) < math.inf]
-    return float(finite.max()) if len(finite) else 0.0
+    return float(finite.max().item()) if len(finite) else 0.0
 
 
 def _agree(lib: Adapter, a: Array, b: Array, scales: Iterable[Array]) -> bool:
@@ -93,27 +96,81 @@ class Trial:
         return True
 
 
-def refusing_others(lib: Adapter, function: Function, halos: dict[int, int]) -> Function:
-    """The function, for pieces that cannot be put together again. It raises if it is not local.
+def _refuse_unless_alike(
+    lib: Adapter, function: Function, axis: int, part: Array, expected: Array, scales: list[Array]
+) -> None:
+    """It is given more benefit of the doubt than in a `Trial`, and may add noise of its own."""
+    try:
+        found, again = function(part), function(part)
+    except Exception as error:
+        raise _not_local(axis) from error
+    if not _agree(lib, found, expected, scales) and _agree(lib, found, again, scales):
+        raise _not_local(axis)
 
-    It is given more benefit of the doubt than in a `Trial`, and may add noise of its own.
-    """
+
+def checked_on_chunks(lib: Adapter, function: Function, halos: dict[int, int]) -> Function:
+    """The function, for pieces that cannot be put together again. It raises if it is not local."""
 
     def checked(piece: Array) -> Array:
         result = function(piece)
         for axis, part, expected in _samples(lib, piece, result, halos):
-            try:
-                found = function(part)
-            except Exception as error:
-                raise _not_local(axis) from error
-            scales = [result, piece]
-            if _agree(lib, found, expected, scales):
-                continue
-            if _agree(lib, found, function(part), scales):  # It is not just random.
-                raise _not_local(axis)
+            _refuse_unless_alike(lib, function, axis, part, expected, [result, piece])
         return result
 
     return checked
+
+
+def checked_on_shards(shards: Shards, function: Function, halos: dict[int, int]) -> Function:
+    """The same for shards. The function may hold collectives, so all must call it equally often."""
+    lib, cut = shards.lib, {}
+    for axis, count in shards.counts.items():
+        lengths = [stop - start for start, stop in shard_ranges(shards.shape[axis], count)]
+        if axis in halos and count > 1 and min(lengths) > 2:
+            cut[axis] = halos[axis]
+
+    def checked(piece: Array) -> Array:
+        result = function(piece)
+        for axis, halo in cut.items():
+            start = (result.shape[axis] - 1) // 2
+            part = lib.cut(piece, axis, start, start + 2 + halo)
+            if lib.memory is not None and lib.memory.place_when_recorded(piece):
+                expected = lib.cut(result, axis, start, start + 2)
+                _refuse_unless_alike(lib, function, axis, part, expected, [result, piece])
+            elif lib.compiler is not None:
+                _try_on_made_up_cells(lib, function, piece, axis, halo)
+        return result
+
+    return checked
+
+
+def _try_on_made_up_cells(
+    lib: Adapter, function: Function, piece: Array, axis: int, halo: int
+) -> None:
+    """A compiler's piece has no values yet. If the function holds other such arrays, only the
+    shape of its result can be checked."""
+    assert lib.compiler is not None
+    shape = resized(piece.shape, axis, min(piece.shape[axis], _MADE_UP_LAYERS + halo))
+    with lib.compiler.at_once():
+        cells = lib.xp.astype(_scattered(lib, shape, piece), piece.dtype)
+        try:
+            result = function(cells)
+        except Exception:  # It may need a shard's own size, or its place on the mesh.
+            return
+        part = lib.cut(cells, axis, 1, 3 + halo)
+        if lib.compiler.is_on_one_device(result):
+            expected = lib.cut(result, axis, 1, 3)
+            _refuse_unless_alike(lib, function, axis, part, expected, [result, cells])
+            return
+    try:
+        function(part)
+    except Exception as error:
+        raise _not_local(axis) from error
+
+
+def _scattered(lib: Adapter, shape: Shape, like: Array) -> Array:
+    """Small positive whole numbers with no pattern."""
+    index = lib.arange(math.prod(shape), like) % 10007
+    return lib.xp.reshape(index * index % 10007 % 13 + 1, shape)
 
 
 def _not_local(axis: int) -> ValueError:

@@ -198,9 +198,6 @@ class VaryingCondition(Condition):
         return None
 
     def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
-        for name, part in zip(self._names[1:], value[1:], strict=True):
-            if hasattr(part, "unit") or hasattr(part, "units"):
-                raise TypeError(f"{name} has a unit, but the array has none; give plain numbers")
         parts = [cast_value(lib, name, value[i], x, dtype) for i, name in enumerate(self._names)]
         return tuple(as_arrays(lib, parts, x))
 

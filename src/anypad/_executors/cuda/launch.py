@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..._core.cycle import Cycle, Run
 from ..._core.dtypes import Dtype
 from ..._core.filters import Filter
+from ..._core.loading import loading
 from ..._core.memory import Layout, Order, dense_strides
 from ..._core.plan import Axis, Plan, Span, spans
 from ..._core.sizes import INTEGERS, Shape
@@ -217,8 +218,8 @@ def plan_fold(plan: Plan, shape: Shape, order: Order, dtype: Dtype) -> Launch | 
 @lru_cache(maxsize=256)
 def source_text(variant: Variant) -> str:
     """A kernel's source. Only integers are added to the files."""
-    import pkgutil  # It is slow to import, and most programs launch nothing.
-
+    with loading:
+        import pkgutil  # It is slow to import, and most programs launch nothing.
     kernel = "filter.cu" if "TAPS" in dict(variant) else "pad.cu"
     files = ["indices.cu", *(["fold.cu"] if "FLOAT" in dict(variant) else ["sources.cu", kernel])]
     text = b"".join(pkgutil.get_data(__name__, name) or b"" for name in files).decode()
