@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ._unstack import unpad_stack
     from ._window import window
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Boundary", "Constant", "Dirichlet", "Fold", "Neumann", "Pole", "Robin", "compat", "conv",
     "correlate", "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to",

@@ -43,6 +43,8 @@ NAMES = {
     "k": sample((4, 3), "f8"),
     "u": sample(4, "f8"),
     "v": sample(3, "f8", 1),
+    "waves": sample(7, "c16"),
+    "z": sample(4, "c16", 1),
 }
 # These run in libraries/test_tensorflow.py and downstream/swaps.py.
 ROWS = [row for row in migrations() if row[0] not in ("TensorFlow", "Keras", "librosa", "MONAI")]

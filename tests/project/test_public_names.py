@@ -31,7 +31,7 @@ SIGNATURES = {
         "pad_adjoint": f"grad, pad_width, {MODE}, **options",
         "fill_halo": f"padded, pad_width, {MODE}, **options",
         "window": f"array, bounds, {MODE}, **options",
-        "stencil": f"fn, array, pad_width, {MODE}, out=None, **options",
+        "stencil": f"fn, array, pad_width, {MODE}, multiple=None, out=None, **options",
         "conv": "array, weight, bias=None, *, padding='same', mode='constant', stride=1, "
         "dilation=1, groups=1, channel_axis=1, **options",
         "correlate": f"array, kernel, {MODE}, odd='after', out=None, **options",

@@ -46,12 +46,17 @@ def is_listed(value: Any) -> bool:
     return length(value) is not None and not hasattr(value, "shape")
 
 
+def defines(kind: type, name: str) -> bool:
+    """`hasattr`, for a name that NumPy's array lacks. torch.compile cannot ask that class."""
+    return kind.__name__ != "ndarray" and hasattr(kind, name)
+
+
 def without_table(value: Any) -> Any:
     """A data frame, a series or a `numpy.matrix` as a plain array, whose entries are its rows."""
     kind = type(value)
-    if hasattr(kind, "to_numpy") and (hasattr(kind, "iloc") or hasattr(kind, "columns")):
+    if defines(kind, "to_numpy") and (defines(kind, "iloc") or defines(kind, "columns")):
         return value.to_numpy()
-    return value.A if hasattr(kind, "getA") else value
+    return value.A if defines(kind, "getA") else value
 
 
 def entries(name: str, value: Any) -> list[Any]:

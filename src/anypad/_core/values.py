@@ -6,7 +6,7 @@ from typing import Any
 
 from .adapter import Adapter, Array
 from .dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, Dtype
-from .grammar import is_listed, show, without_table
+from .grammar import defines, is_listed, show, without_table
 
 
 def is_number(value: object) -> bool:
@@ -21,7 +21,7 @@ def rank(value: Any) -> int | None:
 
 def is_quantity(kind: type) -> bool:
     """Whether it is the class of pint's or of astropy's quantities."""
-    return hasattr(kind, "m_as") or (hasattr(kind, "to_value") and hasattr(kind, "unit"))
+    return defines(kind, "m_as") or (defines(kind, "to_value") and defines(kind, "unit"))
 
 
 def bare(name: str, value: Any) -> Any:

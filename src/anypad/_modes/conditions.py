@@ -112,7 +112,7 @@ class Condition(Ghosts):
     def _singular_layer(self) -> int:
         """The ghost cell for which `a/2 + b/d` is zero, or 0 if there is none."""
         a, b = self.a, self.b
-        if a == 0 or b == 0 or not (self.is_complex or (a < 0) != (b < 0)):
+        if a == 0 or b == 0 or not (self.is_complex or a < 0 < b or b < 0 < a):
             return 0
         layer = singular_distance(a, b, self.spacing, self.on_node)
         if abs(layer) > 2**62:
