@@ -6,6 +6,7 @@ It may be half imported by another thread, or too old, so nothing in it is taken
 
 import sys
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -70,8 +71,11 @@ def as_lists(value: Any) -> Any:
 
 
 def _load(name: str) -> Adapter:
-    if compiling():
-        return _imported(name)
+    return _imported(name) if compiling() else _checked_and_imported(name)
+
+
+@cache
+def _checked_and_imported(name: str) -> Adapter:
     require_recent(name)
     with loading:
         return _imported(name)

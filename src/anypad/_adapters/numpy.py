@@ -20,6 +20,7 @@ _KINDS: dict[str, Kind] = {
 }  # fmt: skip
 _RAGGED = ("inhomogeneous", "not regular")  # what NumPy and Awkward say of rows that differ
 _MOST_AXES = 64
+_PLAIN_CELLS = {bool, int, float, complex, str}
 
 
 @lru_cache(maxsize=128)
@@ -33,6 +34,8 @@ def _check_entries(rows: Sequence[Any]) -> None:
     """Refuse nested lists that hold a unit or a mask, which NumPy would drop."""
     for _ in range(_MOST_AXES):
         kinds = set(map(type, rows))
+        if kinds <= _PLAIN_CELLS:
+            return
         if any(is_quantity(kind) for kind in kinds):
             raise TypeError(
                 "cannot pad a list of quantities: their units would be lost; make it one quantity"

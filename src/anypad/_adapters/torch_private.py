@@ -28,8 +28,9 @@ def fx_may_be_tracing() -> bool:
     module = sys.modules.get("torch.fx._symbolic_trace")
     if module is None:
         return "torch.fx.proxy" in sys.modules
-    ask = getattr(module, "_get_is_fx_tracing", None)  # PyTorch 2.14 has it in place of the flag.
-    return (getattr(module, "_is_fx_tracing_flag", True) if ask is None else ask()) is True
+    names = vars(module)  # `getattr` takes a microsecond to miss a name.
+    ask = names.get("_get_is_fx_tracing")  # PyTorch 2.14 has it in place of the flag.
+    return (names.get("_is_fx_tracing_flag", True) if ask is None else ask()) is True
 
 
 def is_exporting() -> bool:

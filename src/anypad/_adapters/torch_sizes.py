@@ -52,6 +52,9 @@ class TorchSizes(Sizes):
     def less(self, a: Size, b: Size) -> bool:
         return guard(a < b) if _is_symbolic(a, b) else super().less(a, b)
 
+    def falls_short(self, size: Size, least: Size, rule: str) -> bool:
+        return self.less(size, least)
+
     def equal(self, a: Size, b: Size) -> bool:
         return is_known(a == b) if _is_symbolic(a, b) else super().equal(a, b)
 

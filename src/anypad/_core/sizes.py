@@ -23,7 +23,7 @@ class Sizes:
 
     def falls_short(self, size: Size, least: Size, rule: str) -> bool:
         """`less`, for a check whose caller then raises. See `require` for when it is undecided."""
-        return self.less(size, least)
+        return isinstance(size, int) and isinstance(least, int) and size < least
 
     def require(self, margin: Size, rule: str) -> None:
         """A margin must not be negative, and a trace may not know it. `rule` says why, as a clause.
