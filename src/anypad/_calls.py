@@ -27,7 +27,7 @@ from ._containers import is_wrapper
 from ._containers.door import boxed, grown, shrunk, through
 from ._core.adapter import Adapter, Array
 from ._core.loading import loading
-from ._core.plan import Task, result_shape
+from ._core.plan import Task, Values, result_shape
 from ._core.planner import Request, inner_shape, make_plan, read_extent
 from ._core.sizes import Sizes
 from ._core.values import arrays_among, is_number
@@ -108,9 +108,16 @@ def _new_plan(
     return PLANS.keep(key, (plan, {})) if key else (plan, {})
 
 
-def _enforcing(notes: Sizes, program: Program) -> Program:
+def _enforcing(lib: Adapter, notes: Sizes, task: Task, program: Program) -> Program:
     """The program, in a graph that first makes the checks which its trace could not."""
-    return lambda x, values, out=None: program(notes.enforced(x), values, out)
+
+    def checked(x: Array, values: Values, out: Array = None) -> Array:
+        view = notes.enforced(x)
+        if task == "halo" and view is not x:  # An ONNX exporter loses a write into that view.
+            return targets.store(x, program(lib.copy(view), values, out))
+        return program(view, values, out)
+
+    return program if notes is lib.sizes else checked
 
 
 def check_and_choose(
@@ -133,7 +140,7 @@ def check_and_choose(
     values = cast_values(lib, x, request, given)
     if all(value is None or is_number(value) for value in values):
         program = prepared.program if prepared else choose(Job(task, lib, x, plan, values, out))
-        program = program if notes is lib.sizes else _enforcing(notes, program)
+        program = _enforcing(lib, notes, task, program)
         numbers = given if all(isinstance(value, Number) for value in given) else None
         checked = Prepared(plan, values, program)
         ready[variant] = numbers, checked
@@ -142,7 +149,7 @@ def check_and_choose(
     if task == "halo" or out is not None:
         values = targets.apart_from(lib, values, x if out is None else out)
     program = choose(Job(task, lib, x, plan, values, out))
-    return Prepared(plan, values, program if notes is lib.sizes else _enforcing(notes, program))
+    return Prepared(plan, values, _enforcing(lib, notes, task, program))
 
 
 def request_for(task: Task, lib: Adapter, x: Array, *arguments: Any) -> tuple[Request, Any, Any]:

@@ -14,6 +14,8 @@ def _is_cut(fill: Array, dtype: Any) -> bool:
     """Whether an array of that dtype would lose a part of a fill."""
     if dtype.kind in "SU":
         return bool(fill.itemsize > dtype.itemsize)
+    if dtype.kind in "mM" and fill.dtype.kind == dtype.kind:
+        return bool(((fill.astype(dtype) != fill) & ~np.isnat(fill)).any())
     if dtype.kind not in "biuf" or fill.dtype.kind not in "iufc":
         return False
     if fill.imag.any():

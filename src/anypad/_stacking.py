@@ -78,7 +78,10 @@ def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape, batch: Array) -> 
         mask = lined_up if mask is None else mask & lined_up
     if mask is None:
         return lib.xp.reshape(lib.stack([lib.arange(1, batch) == 0] * count), (count,))
-    return mask
+    notes = lib.sizes.noting()  # A graph may keep the mask, and drop the batch with its checks.
+    for x in items:
+        fit.too_long(notes, lib.shape(x), target)
+    return notes.enforced(mask)
 
 
 def _recorded(lib: Adapter, items: Items, how: Stacking, target: Shape, request: Request) -> Batch:

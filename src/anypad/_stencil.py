@@ -15,7 +15,7 @@ from ._core.plan import widths_of
 from ._core.shards import Shards, shard_ranges
 from ._executors import sharded
 from ._executors.boxes import Box, slices
-from ._executors.locality import Trial, checked_on_chunks, checked_on_shards
+from ._executors.locality import Trial, checked_on_chunks, checked_on_shards, overlapping
 from ._executors.tiles import stencil_strips, with_halos
 from ._modes import is_function
 from ._pad import pad
@@ -77,7 +77,7 @@ def _joined_strips(
             # Autograd would copy the whole gradient once for each write into a shared buffer.
             if lib.memory.tracked(result, out):
                 return None
-            if trial is not None and not trial.passes(piece, result, box):
+            if trial is not None and not trial.passes(piece, result, box, out):
                 return None
         except Exception:
             if trial is None:
@@ -131,6 +131,7 @@ def _run(
         apply = _checked(lib if lib.chunks is None else lib.chunks.adapter, fn, halos)
         if not whole and (strips := stencil_strips(lib, x, plan, halos, steps)):
             assert lib.memory is not None
+            strips = overlapping(strips) if multiple is None else strips
             pieces = with_halos(lib, x, plan, values, halos, strips)
             with lib.memory.attempt() as undo:
                 trial = Trial(lib, apply, halos) if multiple is None else None

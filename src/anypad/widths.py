@@ -82,7 +82,7 @@ def to_size(
     {-2: (1, 2), -1: (1, 1)}
     """
     read_sides(side, odd)
-    sizes, result = sizes_for([shape, size]), {}
+    sizes, result = sizes_for([shape, size]).noting(), {}
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("size", size, axis, len(shape))
     for index, goal in zip(axes, grammar.positives("size", size, len(axes), sizes, 0), strict=True):
@@ -91,7 +91,7 @@ def to_size(
                 f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
                 "use anypad.pad_to or anypad.window"
             )
-        result[index] = split(goal - shape[index], side, odd)
+        result[index] = split(sizes.enforced_by(goal - shape[index]), side, odd)
     return result
 
 

@@ -82,6 +82,11 @@ def test_lines_between_the_largest_floats(backend):
             backend.check(result, np.array(cells + expected, dtype) * unit)
 
 
+def test_the_median_of_tiny_floats_is_rounded_once():
+    x = np.array([5e-324, 2.5e-323])
+    assert anypad.pad(x, 1, "median")[0] == 1.5e-323
+
+
 def test_a_long_ramp_from_a_tiny_edge(backend):
     for dtype in floats(backend):
         edge = np.finfo(dtype).tiny * np.array(37.1, dtype)

@@ -50,6 +50,13 @@ def folding(mode, **options):
     return lambda x: anypad.pad_adjoint(x, THIN, mode, **options)
 
 
+def filled_in_place(x):
+    """The buffer is used afterwards, and not what `fill_halo` returns."""
+    buffer = x + 0
+    result = anypad.fill_halo(buffer, THIN, "wrap")
+    return buffer if type(x).__module__.startswith("torch") else result
+
+
 STATISTICS = [*map(padding, oracle.STATISTICS), padding("median", stat_length=(2, 6))]
 LINES = [
     padding("linear_ramp", end_values=(3, -7)),
@@ -67,6 +74,7 @@ FAMILIES = {
     "int32 statistics": ("int32", STATISTICS),
     "int64 statistics": ("int64", STATISTICS),
     "uint8 statistics": ("uint8", STATISTICS),
+    "int8 extremes": ("int8", [padding("maximum"), padding("minimum")]),
     "int32 lines": ("int32", [*LINES, padding("linear_ramp", end_values=-2.5)]),
     "int64 lines": ("int64", LINES[:1]),
     "rules": (
@@ -87,6 +95,7 @@ FAMILIES = {
         "float32",
         [
             lambda x: anypad.fill_halo(x + 0, THIN, WALLS),
+            filled_in_place,
             lambda x: anypad.fill_halo(x + 0, THIN, {1: "empty", 2: "reflect"}),
             lambda x: anypad.window(x, {1: (-2, 3), 2: (4, 12)}, "symmetric"),
             lambda x: anypad.window(x, {2: (-2, 7)}, "extrapolate"),
@@ -155,6 +164,7 @@ REFUSALS = {
     "to_size": (lambda x: anypad.pad(x, widths.to_size(shape_of(x), (11,))), [(2, 6, 14)]),
     "negative": (lambda x: anypad.pad(x, {2: (shape_of(x)[2] - 5, 0)}, "mean"), [(2, 6, 4)]),
     "pad_stack": (lambda x: anypad.pad_stack([x[0], x[1]], size=(11,)), [(2, 6, 12)]),
+    "mask": (lambda x: anypad.pad_stack([x[0]], size=(11,), return_mask=True)[1], [(2, 6, 12)]),
     "unpad_stack": (lambda x: anypad.unpad_stack(x, [5, 2], axis=1)[0], [(2, 6, 4)]),
     "unpad": (lambda x: anypad.unpad(x, {2: (0, 5)}), [(2, 6, 4), (2, 6, 3)]),
     "crop": (lambda x: compat.torch_pad(x, (1, -5), "circular"), [(2, 6, 4)]),

@@ -40,3 +40,14 @@ def test_a_series_is_its_values(make):
     ]:
         result = call(make(HOST), pd.Series([0.5, 3], [1, 0]))
         assert_same(np.asarray(result), np.asarray(call(make(HOST), [0.5, 3])), False)
+
+
+@pytest.mark.parametrize("fill", [pd.NaT, pd.Timestamp("2020-01-01 00:00:00.000000001")])
+def test_a_date_of_pandas_as_a_fill(fill):
+    result = anypad.pad(np.zeros(1, "M8[ns]"), 1, constant_values=fill)
+    assert result.view("i8")[0] == fill.value
+
+
+def test_lists_of_dates_hold_a_finer_fill():
+    noon = np.datetime64("2020-01-05T12")
+    assert anypad.pad_stack([[np.datetime64("2020-01-01")], []], constant_values=noon)[1, 0] == noon

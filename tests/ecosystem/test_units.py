@@ -1,11 +1,16 @@
 """The quantities of pint and astropy."""
 
+from collections import deque
+
 import astropy.coordinates
 import astropy.units
 import jax
 import numpy as np
 import pint
 import pytest
+import xarray as xr
+from astropy.table import Column
+from astropy.utils.masked import Masked
 
 import anypad
 from anypad import Constant, Dirichlet, Neumann, Robin
@@ -209,3 +214,29 @@ def test_an_angle_stays_within_the_limits_of_its_class():
         assert x.degree.tolist() == [60, 80, 0]
     around = anypad.pad(astropy.coordinates.Longitude([330, 350], "deg"), (0, 1), "extrapolate")
     assert around.degree.tolist() == [330, 350, 10]
+
+
+def test_a_filter_of_longitudes_or_latitudes_is_a_plain_angle():
+    for kind in (astropy.coordinates.Longitude, astropy.coordinates.Latitude):
+        result = anypad.correlate(kind([60.0, 70, 80], "deg"), [1, 0, -3], "edge")
+        assert type(result) is astropy.coordinates.Angle
+        assert result.degree.tolist() == [-150, -180, -170]
+
+
+def test_a_columns_unit_counts():
+    half = Column([50.0], unit="percent")
+    assert anypad.correlate(np.ones(2), half).tolist() == [0.5, 0.5]
+    assert anypad.pad(np.ones(1), 1, Constant(half)).tolist() == [0.5, 1, 0.5]
+
+
+def test_no_kind_of_row_loses_its_unit_or_mask():
+    rows = [
+        Column([1.0, 2], unit="m"),
+        Masked(np.ones(2), mask=[1, 0]),
+        np.ma.array([1, 2], mask=[1, 0]),
+        xr.DataArray(PINT.Quantity(np.ones(2), "m")),
+    ]
+    for row in rows:
+        for sequence in (list, deque):
+            with pytest.raises(TypeError, match="would be lost"):
+                anypad.pad(sequence([row]), 1)

@@ -159,8 +159,10 @@ MONTHS = xr.date_range("2021-01", periods=9, freq="MS")
         MONTHS[:0:-1] + pd.Timedelta(days=14, hours=6),
         MONTHS[:-1] + (MONTHS[1:] - MONTHS[:-1]) / 2,
         xr.date_range("2020-10", periods=8, freq="ME", calendar="noleap", use_cftime=True),
+        pd.DatetimeIndex([pd.Timestamp("2020-09-30") + pd.DateOffset(months=n) for n in range(8)]),
+        pd.date_range("2020-10-01", periods=9, freq="MS").delete(3),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_dates_go_on_by_their_frequency(expected):
     for labels in (expected[1:5], expected[[1, 2, 3, 4]].copy(), list(expected[1:5])):
@@ -326,3 +328,14 @@ def test_writing_in_place(tmp_path):
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call(globe())
+
+
+def test_short_decimal_labels_go_on_to_an_exact_zero():
+    assert anypad.pad(xr.DataArray([1, 2, 3], {"t": [0.1, 0.2, 0.3]}), 1).t[0] == 0
+
+
+def test_a_table_whose_labels_would_be_ignored_is_refused():
+    x, profile = globe(), pd.Series([1.0, 2, 3, 4], index=[3, 2, 1, 0])
+    for arguments in [(pd.Series({"lon": 1, "lat": 0}),), ({"lat": 1}, Constant(profile))]:
+        with pytest.raises(TypeError, match="labels would be ignored"):
+            anypad.pad(x, *arguments)

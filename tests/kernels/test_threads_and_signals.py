@@ -3,7 +3,11 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+import anypad
+from anypad._executors import separable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs signals and small stacks")
 
@@ -66,3 +70,12 @@ assert 0 < np.count_nonzero(out) < out.size / 2, np.count_nonzero(out)
 
 def test_a_signal_stops_a_long_filter_part_of_the_way():
     python(INTERRUPTED)
+
+
+@pytest.mark.parametrize(("taps", "is_in_turn"), [(31, False), (501, True)])
+def test_a_long_separable_filter_makes_no_huge_tile(monkeypatch, taps, is_in_turn):
+    steps, prepared = [], separable._prepared
+    monkeypatch.setattr(separable, "_prepared", lambda *given: steps.append(1) or prepared(*given))
+    result = anypad.correlate(np.ones((600, 700)), dict.fromkeys((0, 1), np.ones(taps)), "edge")
+    assert (result == taps**2).all()
+    assert bool(steps) == is_in_turn

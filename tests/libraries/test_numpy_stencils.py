@@ -69,3 +69,11 @@ def test_a_local_function_gets_strips_whatever_their_values():
 def test_a_bad_multiple_is_refused(multiple, error):
     with pytest.raises(error, match="multiple"):
         anypad.stencil(pooled, sample((4, 4)), 1, multiple=multiple)
+
+
+@pytest.mark.parametrize("name", ["normalised", "summed"])
+@pytest.mark.parametrize("rows", [slice(900, 901), slice(700, None)], ids=str)
+def test_a_late_strip_may_be_the_first_to_differ(name, rows):
+    x, fn = np.random.default_rng(0).integers(0, 9, (1000, 500)) * 1.0, NOT_LOCAL[name]
+    x[rows, 7] = 1000
+    assert_same(anypad.stencil(fn, x, 1, "edge"), fn(np.pad(x, 1, "edge")))

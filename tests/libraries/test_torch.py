@@ -472,3 +472,19 @@ def test_a_masked_or_an_mkldnn_tensor_is_refused_by_name():
     if torch.backends.mkldnn.is_available():
         with pytest.raises(TypeError, match=r"mkldnn torch.Tensor; pad its .to_dense"):
             anypad.pad(x.to_mkldnn(), 1)
+
+
+def test_vmap_over_channels_last():
+    x = torch.rand(2, 4, 5, 6).contiguous(memory_format=torch.channels_last)
+    close(torch.vmap(Padding("reflect"))(x[None])[0], Padding("reflect")(x))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
+def test_traced_widths_to_a_size_do_not_crop_in_another_pad():
+    def to_six(x):
+        return torch.nn.functional.pad(x, anypad.widths.to_size(x.shape, (6,))[-1])
+
+    traced = torch.jit.trace(to_six, torch.ones(5))
+    assert traced(torch.ones(3)).tolist() == [1, 1, 1, 0, 0, 0]
+    with pytest.raises(RuntimeError, match="index out of range"):
+        traced(torch.ones(8))

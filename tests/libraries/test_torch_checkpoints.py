@@ -119,3 +119,9 @@ def test_a_backward_pass_does_not_read_the_arguments_again(backend):
         y = call(mode, size, axis, taps)
         mode[0], size[0], axis[0], taps[0] = "wrap", 4, 1, 9
         assert gradients(y, [x])[0].tolist() == expected
+
+
+def test_a_stencil_on_strips_needs_no_hooks_outside_a_checkpoint():
+    x = torch.ones(1000, 1000)
+    with torch.autograd.graph.disable_saved_tensors_hooks("they are off"):
+        assert anypad.stencil(lambda p: p[2:] + p[:-2], x, {0: 1}, "edge").eq(2).all()

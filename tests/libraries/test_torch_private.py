@@ -1,6 +1,7 @@
 """What anypad takes from behind PyTorch's public interface, and the threads that it borrows."""
 
 import ast
+import inspect
 import os
 import shutil
 import subprocess
@@ -162,7 +163,7 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
     assert not torch_private.fx_may_be_tracing()
     assert (internals.dual_level(), internals.is_zero_tensor(x)) == (-1, False)
     assert torch_private.base_of(x[1:]) is x
-    assert torch_private.direct_apply(Identity) != Identity.apply
+    assert inspect.isbuiltin(torch_private.direct_apply(Identity))
     assert hasattr(torch.ops.aten, "_unsafe_index")
     if ONE_GRAPH:
         assert not torch_private.is_exporting()

@@ -1,5 +1,6 @@
 """NumPy arrays, and whatever becomes one."""
 
+from collections import UserList, deque
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -20,6 +21,7 @@ _KINDS: dict[str, Kind] = {
 }  # fmt: skip
 _RAGGED = ("inhomogeneous", "not regular")  # what NumPy and Awkward say of rows that differ
 _MOST_AXES = 64
+_NESTING = (list, tuple, deque, UserList)
 _PLAIN_CELLS = {bool, int, float, complex, str}
 
 
@@ -36,24 +38,29 @@ def _check_entries(rows: Sequence[Any]) -> None:
         kinds = set(map(type, rows))
         if kinds <= _PLAIN_CELLS:
             return
-        if any(is_quantity(kind) for kind in kinds):
+        columns: Any = tuple([kind for kind in kinds if hasattr(kind, "quantity")])  # of astropy's
+        has_unit = columns and any(row.unit for row in rows if isinstance(row, columns))
+        if has_unit or any(is_quantity(kind) for kind in kinds):
             raise TypeError(
                 "cannot pad a list of quantities: their units would be lost; make it one quantity"
             )
-        masked = tuple([kind for kind in kinds if hasattr(kind, "recordmask")])
+        masked = tuple([k for k in kinds if hasattr(k, "recordmask") or hasattr(k, "unmasked")])
         if masked and any(np.ma.is_masked(row) for row in rows if isinstance(row, masked)):
             raise TypeError(
                 "cannot pad a list with masked cells: its mask would be lost; make it one masked "
                 "array, as numpy.ma.stack does"
             )
-        if not any(issubclass(kind, (list, tuple)) for kind in kinds):
+        nested = tuple([kind for kind in kinds if issubclass(kind, _NESTING)])
+        labelled: Any = tuple([kind for kind in kinds if hasattr(kind, "coords")])
+        if not nested and not labelled:
             return
-        rows = list(chain.from_iterable(row for row in rows if isinstance(row, (list, tuple))))
+        inner = [row.data for row in rows if isinstance(row, labelled)]
+        rows = [*chain.from_iterable(row for row in rows if isinstance(row, nested)), *inner]
 
 
 def _as_array(value: Any) -> Array:
     """Lists, a number or an array-like, as an array."""
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, _NESTING):
         _check_entries(value)
     try:
         array = np.asarray(value)
@@ -132,6 +139,8 @@ class NumpyAdapter(Adapter):
         return describe(x.dtype)
 
     def convert(self, value: Any, like: Array) -> Array:
+        if hasattr(type(value), "to_numpy") and like.dtype.kind in "mM":
+            value = value.to_numpy()  # NumPy refuses pandas's NaT, and drops its nanoseconds.
         result = np.asarray(value, like.dtype)
         if result.dtype.kind in "SUmM":
             _check_nothing_is_lost(value, result)

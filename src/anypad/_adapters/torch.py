@@ -1,7 +1,7 @@
 """PyTorch tensors, with operations spelled so that every tracer can follow them."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ from .._core.dtypes import INEXACT, Dtype, named
 from .._core.memory import inverse
 from .._core.sizes import Shape, Size, resized
 from .._core.values import is_number
-from .torch_memory import TorchMemory, is_plain, single, to_gpu
+from .torch_memory import TorchMemory, is_mapped, is_plain, single, to_gpu
 from .torch_pad import RECENT, is_autocast, own_pad, without_autocast
 from .torch_private import take_unchecked
 from .torch_sizes import (
@@ -81,11 +81,15 @@ def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
     return x.sum(axis, keepdims, dtype=dtype)
 
 
-def _with_nan(extreme: Array, x: Array, axis: int, keepdims: bool) -> Array:
-    """The extreme of each lane, or NaN if it has one. ONNX Runtime's own passes over a NaN."""
-    if not x.is_floating_point() or not is_making_a_portable_graph():
-        return extreme
-    return extreme.masked_fill(x.isnan().any(axis, keepdims), math.nan)
+def _extreme(reduction: Callable[..., Array], x: Array, axis: int, keepdims: bool) -> Array:
+    """The largest or the smallest cell of each lane, or NaN if it has one."""
+    if x.dtype in (torch.uint8, torch.int8, torch.bool) and torch.compiler.is_compiling():
+        # Inductor 2.13, with AVX-512, gives 1 as the minimum of bytes that are all larger.
+        return reduction(x.to(torch.int32), axis, keepdims).to(x.dtype)
+    extreme = reduction(x, axis, keepdims)
+    if x.is_floating_point() and is_making_a_portable_graph():  # ONNX Runtime passes over a NaN.
+        return extreme.masked_fill(x.isnan().any(axis, keepdims), math.nan)
+    return extreme
 
 
 def _is_host_data(value: Any) -> bool:
@@ -105,8 +109,8 @@ class TorchAdapter(Adapter):
         astype=lambda x, dtype: x.to(dtype),
         concat=_concat,
         flip=_flip,
-        max=lambda x, axis, keepdims: _with_nan(x.amax(axis, keepdims), x, axis, keepdims),
-        min=lambda x, axis, keepdims: _with_nan(x.amin(axis, keepdims), x, axis, keepdims),
+        max=lambda x, axis, keepdims: _extreme(torch.amax, x, axis, keepdims),
+        min=lambda x, axis, keepdims: _extreme(torch.amin, x, axis, keepdims),
         permute_dims=torch.permute,
         stack=torch.stack,
         sum=_sum,
@@ -226,7 +230,7 @@ class TorchAdapter(Adapter):
         order = self.memory.order(like)
         if order == tuple(range(like.ndim)):
             return result.contiguous()
-        if order[0] == 0:
+        if order[0] == 0 and not is_mapped(result):  # vmap knows no memory format.
             return result.contiguous(memory_format=_CHANNELS_LAST[like.ndim])
         return result.permute(order).contiguous().permute(inverse(order))
 

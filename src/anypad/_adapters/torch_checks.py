@@ -28,11 +28,16 @@ def view_unless_negative(x: Array, margins: list[Size]) -> Array:
     return x.unsqueeze(0).select(0, shortfall)
 
 
-def copy_unless_negative(x: Array, margins: list[Size]) -> Array:
-    """The same, as a copy. This also finds an empty axis, which export takes to be impossible."""
+def zero_unless_negative(margins: list[Size]) -> Array:
+    """The same check as `tensor([0])`. It also finds an empty axis, which export rules out."""
     zero = torch.zeros(1, dtype=torch.int64, device="cpu")  # On a GPU, a bad index is fatal.
     failures = zero
     for margin in margins:
         failures = failures + (zero + margin < 0).long()
-    index = zero.index_select(0, failures).to(x.device)
+    return zero.index_select(0, failures)
+
+
+def copy_unless_negative(x: Array, margins: list[Size]) -> Array:
+    """A copy of x, with that check."""
+    index = zero_unless_negative(margins).to(x.device)
     return x.unsqueeze(0).index_select(0, index).squeeze(0)

@@ -223,7 +223,8 @@ class TorchMemory(Memory):
     def attempt(self) -> Iterator[Callable[[], None]]:
         random_state = torch.get_rng_state()
         # Hooks of our own keep what autograd saves from those of a checkpoint.
-        with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved):
+        hooks = torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved)
+        with hooks if _TORCH.saving_hooks(False) else nullcontext():
             yield lambda: torch.set_rng_state(random_state)
 
     def is_watched(self, x: Array) -> bool:

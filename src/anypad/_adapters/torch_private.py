@@ -49,6 +49,7 @@ class Internals:
         self.outside_transforms = _find(
             "torch._functorch.pyfunctorch", "temporarily_clear_interpreter_stack", None
         )
+        self.saving_hooks = _find("torch._C._autograd", "_top_saved_tensors_default_hooks", _yes)
         self.is_jit_tracing = core("_is_tracing", torch.jit.is_tracing)
         self.has_dispatch_mode = core("_len_torch_dispatch_stack", _yes)
         self.has_function_mode = core("_is_torch_function_mode_enabled", _yes)

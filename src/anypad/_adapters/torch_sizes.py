@@ -7,7 +7,12 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from .._core.sizes import Size, Sizes
-from .torch_checks import copy_unless_negative, is_certain, view_unless_negative
+from .torch_checks import (
+    copy_unless_negative,
+    is_certain,
+    view_unless_negative,
+    zero_unless_negative,
+)
 from .torch_private import guard, has_static_value, is_exporting, is_known, is_never_negative
 
 
@@ -87,6 +92,12 @@ class _NotingSizes(TorchSizes):
     def require(self, margin: Size, rule: str) -> None:
         if not self.static(margin) and not is_certain(margin):
             self.margins.append(margin)
+
+    def enforced_by(self, size: Size) -> Size:
+        if not self.margins or not is_jit_tracing():  # Only that tracer's sizes are tensors.
+            return size
+        margins, self.margins = self.margins, []
+        return size + zero_unless_negative(margins)[0]
 
     def enforced(self, x: Any, may_copy: bool = False) -> Any:
         if not self.margins:

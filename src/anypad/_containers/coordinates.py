@@ -43,8 +43,10 @@ def _continued_floats(labels: Array, start: int, stop: int) -> Array:
         error = abs(wide[0] + step * np.arange(count) - wide).max()
         if error <= max(rounding, abs(step) / 100):  # Labels may also have been rounded as text.
             position = np.arange(start, stop)
-            result = np.where(position < 0, wide[0] + step * position, result)
-            result = np.where(position >= count, wide[-1] + step * (position - count + 1), result)
+            nearest = position.clip(0, count - 1)
+            even = wide[nearest] + step * (position - nearest)
+            # Where both ways agree, the outermost step is kept: 0.2 and 0.1 go on to exactly 0.
+            result = np.where(abs(even - result) <= rounding / 2, result, even)
     return result.astype(labels.dtype)
 
 

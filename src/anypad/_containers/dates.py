@@ -23,22 +23,30 @@ def _month_of(date: Any) -> int:
 
 def _monthly(labels: Any) -> Dates | None:
     """For labels that lie whole months apart: at the end, the same day or the middle of each."""
-    if len(labels) < 2 or not (apart := _month_of(labels[1]) - _month_of(labels[0])):
+    if len(labels) < 2 or _month_of(labels[0]) == _month_of(labels[1]):
         return None
-    first = labels[0]
+    first, months = labels[0], [_month_of(one) for one in labels]
     time = dict.fromkeys(["hour", "minute", "second", "microsecond"], 0)
     midnight = first.replace(day=1, **(time if hasattr(first, "hour") else {}))
+    one_day, latest_day = timedelta(days=1), max(one.day for one in labels)
 
     def start(position: int, later: int = 0) -> Any:
-        year, month = divmod(_month_of(first) + position * apart + later, 12)
+        inside = min(max(position, 0), len(months) - 1)
+        step = months[1] - months[0] if position < 0 else months[-1] - months[-2]
+        year, month = divmod(months[inside] + (position - inside) * step + later, 12)
         return midnight.replace(year=year, month=month + 1)
 
+    def same_day(position: int) -> Any:
+        """A month that is too short has its last day instead."""
+        day = min(start(position) + (latest_day - 1) * one_day, start(position, 1) - one_day)
+        return day + (first - midnight) % one_day
+
+    def middle(position: int) -> Any:
+        return start(position) + (start(position, 1) - start(position)) / 2
+
     left = start(0, 1) - first
-    ways: list[Dates] = [
-        lambda position: start(position) + (first - midnight),
-        lambda position: start(position) + (start(position, 1) - start(position)) / 2,
-    ]
-    if left <= timedelta(days=1):
+    ways: list[Dates] = [same_day, middle]
+    if left <= one_day:
         ways.insert(0, lambda position: start(position, 1) - left)
     return next((way for way in ways if all(way(i) == one for i, one in enumerate(labels))), None)
 

@@ -40,6 +40,7 @@ def _each(value: Any, change: Callable[[Any], Any], depth: int = 2) -> Any:
 
 def _keyed(wrapper: Wrapper, value: Any, change: Any = None) -> Any:
     """An argument in the one grammar, with numbers as its keys and each single value changed."""
+    wrapper.check_argument(value)
     if not isinstance(value, Mapping):
         return value if change is None else _each(value, change)
     rows = {

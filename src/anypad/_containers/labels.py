@@ -59,6 +59,15 @@ class Labels(Wrapper):
             raise ValueError(f"the array has no dimension {name!r}; it has {self.dims}")
         return self.dims.index(name)
 
+    def check_argument(self, value: Any) -> None:
+        pandas = sys.modules["pandas"]
+        is_table = isinstance(value, (pandas.Series, pandas.DataFrame))
+        if is_table and not value.index.equals(pandas.RangeIndex(len(value))):
+            raise TypeError(
+                f"a {type(value).__name__}'s labels would be ignored; give a dict or a DataArray "
+                "to go by labels, or its .to_numpy() to go by position"
+            )
+
     def fill(self, name: str, value: Any) -> Any:
         if isinstance(value, self.kind) and value.ndim:  # type: ignore[attr-defined]
             raise TypeError(
@@ -87,6 +96,7 @@ class Labels(Wrapper):
         """A DataArray's data, with its dimensions where the array has them."""
         if type(value) is tuple:
             return tuple([self._profile(name, entry) for entry in value])
+        self.check_argument(value)
         if not isinstance(value, sys.modules["xarray"].DataArray):
             return value
         own = {} if self.coordinates is None else self.coordinates.indexes

@@ -163,6 +163,13 @@ class Astropy(Units):
             quantity[...] = quantity  # A latitude refuses 100 degrees, and a longitude wraps.
         return quantity
 
+    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, Wrapper]:
+        """Sums and differences of latitudes or longitudes are plain angles, as in astropy."""
+        bare, axis, made = super().kernel(kernels, axis)
+        if made is self and self._has_limits:
+            made = Astropy(self.kind, self.one * 1.0, None)
+        return bare, axis, made
+
     @property
     def _has_limits(self) -> bool:
         return type(self.one).__setitem__ is not vars(self.kind)["__setitem__"]

@@ -45,6 +45,9 @@ class Wrapper:
     def axis(self, name: Any) -> Any:
         return name
 
+    def check_argument(self, value: Any) -> None:
+        """Refuse an argument that means something else beside this container than for its array."""
+
     def fill(self, name: str, value: Any) -> Any:
         """One of `constant_values` or `end_values`."""
         return value

@@ -54,6 +54,13 @@ class Sizes:
         """
         return x
 
+    def enforced_by(self, size: Size) -> Size:
+        """The size, made so that it carries the noted checks, in a graph whose sizes can do that.
+
+        `enforced` then has none of them left to make.
+        """
+        return size
+
     def equal(self, a: Size, b: Size) -> bool:
         """Whether a == b for certain. Never constrains a symbol."""
         return isinstance(a, int) and isinstance(b, int) and a == b

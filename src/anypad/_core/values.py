@@ -28,6 +28,8 @@ def bare(name: str, value: Any) -> Any:
     """A value without its table or its unit, which must be one such as percent."""
     if is_number(value):  # torch.compile cannot ask a symbolic one for its attributes.
         return value
+    if defines(type(value), "quantity") and value.unit is not None:  # a column of astropy's
+        value = value.quantity
     if not is_quantity(type(value)):
         return without_table(value)
     try:

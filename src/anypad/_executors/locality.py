@@ -11,11 +11,12 @@ from .._core.adapter import Adapter, Array
 from .._core.dtypes import INEXACT
 from .._core.shards import Shards, shard_ranges
 from .._core.sizes import Shape, resized
+from .boxes import Box, slices
 
 Function = Callable[[Array], Array]
 
 _MADE_UP_LAYERS = 96  # The usual sizes of a pool divide it.
-_ENOUGH = 4  # strips; checking every one would take a tenth to a third longer
+_ENOUGH = 4  # strips to check in parts; to check every one so would take a tenth to a third longer
 
 
 def _differing(a: Array, b: Array) -> Array:
@@ -77,18 +78,34 @@ def _samples(
             yield axis, lib.cut(piece, axis, start, stop + halo), lib.cut(result, axis, start, stop)
 
 
+def overlapping(strips: Iterable[Box]) -> Iterator[Box]:
+    """The strips, each with one layer of those before it.
+
+    A statistic that the function takes must then be the same in all of them, or it shows.
+    """
+    for box in strips:
+        yield {axis: (max(start - 1, 0), stop) for axis, (start, stop) in box.items()}
+
+
 class Trial:
-    """Checks a function on one piece after another, until there is enough evidence."""
+    """Checks a function on one strip after another."""
 
     def __init__(self, lib: Adapter, function: Function, halos: dict[int, int]) -> None:
         self.lib, self.function, self.halos = lib, function, halos
         self.passed = 0  # pieces whose results change in the middle of every axis that is cut
 
-    def passes(self, piece: Array, result: Array, axes: Iterable[int]) -> bool:
-        """Whether parts of the piece, along those axes, give the same cells as the whole did."""
+    def passes(self, piece: Array, result: Array, box: Box, so_far: Array) -> bool:
+        """Whether the result for one of the `overlapping` strips fits the earlier ones, which are
+        in `so_far`, and parts of its piece give the same cells as the whole did."""
+        lib = self.lib
+        for axis, (start, _) in box.items():
+            if start:
+                earlier = so_far[slices({**box, axis: (start, start + 1)}, result.ndim)]
+                if not _agree(lib, lib.cut(result, axis, 0, 1), earlier, [earlier]):
+                    return False
         if self.passed >= _ENOUGH:
             return True
-        lib, halos = self.lib, {axis: self.halos[axis] for axis in axes}
+        halos = {axis: self.halos[axis] for axis in box}
         for _, part, expected in _samples(lib, piece, result, halos):
             if not _agree(lib, self.function(part), expected, [expected]):
                 return False

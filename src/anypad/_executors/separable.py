@@ -24,6 +24,10 @@ def _pays(lib: Adapter, x: Array, plan: Plan) -> bool:
     shape = lib.shape(x)
     if len(plan) < 2 or not is_static(lib.sizes, shape, plan) or 0 in shape:
         return False
+    halos = [axis.length - axis.size for axis in plan]
+    tile = math.prod(min(axis.size, halo) or 1 for axis, halo in zip(plan, halos, strict=True))
+    if tile * sum(halos) > settings.MOST_HALO_WORK:
+        return True
     growths = [axis.length / axis.size for axis in plan]
     is_large = math.prod(result_shape(shape, plan)) > settings.FEW_CELLS
     return bool(is_large and math.prod(growths) > settings.MOST_GROWTH * max(growths))

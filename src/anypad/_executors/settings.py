@@ -21,9 +21,11 @@ TILE_BYTES = 1 << 17  # The C kernel pads about this much at a time, and then fi
 TILE_RUN = 1 << 14  # bytes; a tile with shorter runs of memory would defeat the prefetcher
 VECTOR_BYTES = 64  # the widest vectors that the C kernel filters with, if the machine has them
 # A separable filter takes its axes in turn if padding all at once would make more than FEW_CELLS,
-# and over MOST_GROWTH times as many as padding any one. c/filter_call.h has both numbers too.
+# and over MOST_GROWTH times as many as padding any one. c/filter_call.h has these numbers too.
 MOST_GROWTH = 4
 FEW_CELLS = 1 << 18
+# It also does if the product of its halos, times their sum, is over this. Ctrl-C waits for a tile.
+MOST_HALO_WORK = 1 << 26
 STRIP_BYTES = 1 << 19  # A strip or slab of this size stays in one core's cache.
 STRIP_HALOS = 4  # A strip is this many halos long, so that few cells are read twice.
 STRIP_ROW = 1024  # cells; a library's inner loop is slow on fewer

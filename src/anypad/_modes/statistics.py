@@ -14,6 +14,7 @@ from .._core.plan import Span
 from .._core.sizes import Size
 from . import integers
 from .borders import long_total
+from .ranges import in_range
 
 
 @dataclass(unsafe_hash=True)
@@ -144,7 +145,7 @@ class Median(_ByOrder):
         if lib.dtype(x).kind in INTEGER:
             return integers.mean(lib, middle, axis, 2)
         low, high = lib.cut(middle, axis, 0, 1), lib.cut(middle, axis, 1, 2)
-        between = low / 2 + high / 2  # Their sum could overflow.
+        between = in_range(lib, lambda a, b: (a + b) / 2, (low, high))
         return _keeping_nan(lib, lib.xp.where(low == high, low, between), x, axis)
 
 

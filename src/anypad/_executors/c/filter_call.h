@@ -11,9 +11,10 @@
 #include "weights.h"
 
 #define TAPS_PER_COPY 3 /* take about as long as a copy does, which is how threads are counted */
-/* Beyond both of these, Python takes the axes in turn. settings.py has them too. */
+/* These say when Python takes the axes in turn. settings.py has them too, and explains them. */
 #define MOST_GROWTH 4
 #define FEW_CELLS (1 << 18)
+#define MOST_HALO_WORK (1 << 26)
 
 typedef struct {
     Filtering job;
@@ -117,17 +118,22 @@ static int make_tables(FilterCall *own, const Held *bias)
     return DONE;
 }
 
-/* Whether padding every axis at once makes far more cells than padding any one of them. */
+/* Whether padding every axis at once makes far more cells than padding any one of them, or needs
+ * tiles so large that a signal would have to wait. */
 static int is_better_in_turn(const Call *call)
 {
-    double all = 1, most = 1, cells = 1;
+    double all = 1, most = 1, cells = 1, tile = 1, taps = 0;
     for (int axis = 0; axis < call->request->rank; axis++) {
         const double padded = (double)(call->extent.stop[axis] - call->extent.start[axis]);
         const double growth = padded / (double)call->extent.size[axis];
         all *= growth, cells *= padded;
         most = growth > most ? growth : most;
+        const i64 size = call->extent.size[axis];
+        const i64 halo = call->extent.stop[axis] - call->extent.start[axis] - size;
+        tile *= halo > 0 ? (double)smaller(size, halo) : 1, taps += (double)halo;
     }
-    return all > MOST_GROWTH * most && cells > FEW_CELLS;
+    const int is_long = all > most && tile * taps > MOST_HALO_WORK;
+    return is_long || (all > MOST_GROWTH * most && cells > FEW_CELLS);
 }
 
 /* Make all tiles, in rounds between which Python handles signals. Returns 0 if a handler raised. */
