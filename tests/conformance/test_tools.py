@@ -139,7 +139,7 @@ def data(family, shape):
     return x
 
 
-QUICK = list(product(["NaN", "int64 statistics", "int32 lines", "adjoints", "parts"], ["jit onnx"]))
+QUICK = list(product(["NaN", "int64 statistics", "adjoints", "parts"], ["jit onnx"]))
 
 
 @pytest.mark.parametrize("case", briefly(product(FAMILIES, TOOLS), QUICK), ids="-".join)

@@ -186,7 +186,7 @@ LAYOUTS = {
 
 
 @KINDS
-@pytest.mark.parametrize("name", briefly(FUNCTIONS, ["scan", "conv", "correlate", "vmap"]))
+@pytest.mark.parametrize("name", briefly(FUNCTIONS, ["conv", "correlate"]))
 @pytest.mark.parametrize("layout", briefly(LAYOUTS, ["grid"]))
 def test_filters_and_their_gradients(name, layout, kind):
     function, *shapes = FUNCTIONS[name]
@@ -205,7 +205,7 @@ def test_a_weights_gradient_on_a_part_of_an_automatic_mesh(name):
     )
 
 
-@pytest.mark.parametrize("name", briefly(["correlate", "conv"], ["correlate"]))
+@pytest.mark.parametrize("name", briefly(["correlate", "conv"], []))
 def test_the_gradient_of_a_very_large_kernel_on_a_part_of_an_automatic_mesh(name):
     host, kernel = sample((1, 1, 48, 48)), sample((23, 23)) / 500
 

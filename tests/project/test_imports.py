@@ -11,7 +11,7 @@ from typing import get_args
 import pytest
 
 import anypad
-from anypad._adapters import BY_TYPE
+from anypad._adapters import BY_TYPE, _checked_and_imported
 from anypad._adapters.versions import OLDEST
 from anypad._core.mode import Mode
 from anypad._modes import NAMED, ModeName
@@ -137,6 +137,7 @@ def test_an_older_library_gets_one_sentence(monkeypatch, no_caches, package, ver
     monkeypatch.setattr(module, "__version__", version)
     for kind in list(BY_TYPE):
         monkeypatch.delitem(BY_TYPE, kind)
+    _checked_and_imported.cache_clear()
     with pytest.raises(RuntimeError, match=f"^anypad needs {message} or later, and this is"):
         anypad.pad(x, 1)
     assert not next(import_module("anypad.__main__").report(package))[0]
