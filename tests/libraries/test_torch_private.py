@@ -167,10 +167,9 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
     assert hasattr(torch.ops.aten, "_unsafe_index")
     if ONE_GRAPH:
         assert not torch_private.is_exporting()
-        size = symbolic_shapes.ShapeEnv().create_unbacked_symint()
-        assert torch_private.holds_at_any_size(size % 3) and torch_private.is_never_negative(
-            size % 3
-        )
+        size = torch.sym_max(symbolic_shapes.ShapeEnv().create_unbacked_symint(), 0)
+        assert torch_private.holds_at_any_size(size)
+        assert torch_private.is_never_negative(size)
         for name in ("guard_or_false", "statically_known_true", "has_static_value"):
             assert hasattr(symbolic_shapes, name)
     assert set(missing) <= (set() if torch.version.cuda else {"_cuda_getCurrentRawStream"})
