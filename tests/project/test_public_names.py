@@ -106,6 +106,18 @@ def test_what_release_0_1_stored_still_opens():
     torch.testing.assert_close(model(x), stored["result"])
 
 
+def test_what_release_0_2_stored_still_opens():
+    """The file has rules, layers, a state dict and an fx graph, each with what it gave then."""
+    stored = pickle.loads((DATA / "stored_by_0.2.pickle").read_bytes())
+    x, layers = stored["x"], stored["layers"]
+    for rule, expected in stored["rules"]:
+        np.testing.assert_allclose(anypad.pad(x.numpy(), {2: 2}, rule), expected, atol=1e-5)
+    torch.testing.assert_close(stored["graph"](x), stored["graph_result"])
+    torch.testing.assert_close(layers(x), stored["layers_result"])
+    layers.load_state_dict(stored["state"])
+    torch.testing.assert_close(layers(x), stored["state_result"])
+
+
 def test_layers_of_release_0_1_take_in_the_tensors_that_it_overlooked():
     """It registered no tensor in a slot or a named tuple, and so saved none in a state dict."""
     for layer, state, expected, names in pickle.loads((DATA / "layers_of_0.1.pickle").read_bytes()):
