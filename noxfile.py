@@ -16,7 +16,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # pytest already runs a process on each c
 CONDA = {"venv_backend": "micromamba|mamba|conda", "venv_params": ["-c", "conda-forge"]}
 ANY_PYTEST = ["pytest", "pytest-xdist", "hypothesis", "ml_dtypes"]  # for any Python
 ZIG = "ziglang==0.17.1"
-KERNEL = ROOT / "src/anypad/_executors/c/module.c"
+KERNEL = ROOT / "src/anypad/_kernels/c/module.c"
 NO_KERNEL = {"ANYPAD_PURE": "1"}  # An install that needs no C kernel is quicker.
 
 nox.options.sessions = ["lint", "tests", "tensorflow", "sanitize", "docs"]
@@ -154,7 +154,7 @@ def emulated(session, machine):
     shutil.copytree(ROOT / "src/anypad", site / "anypad", dirs_exist_ok=True)
     headers = ["-I", root / "usr/include/python3.13", "-idirafter", root / "usr/include"]
     target = f"{machine.replace('i386', 'x86')}-linux-gnu"
-    cross_compile(session, target, site / "anypad/_executors/_host.abi3.so", *headers)
+    cross_compile(session, target, site / "anypad/_kernels/_host.abi3.so", *headers)
     search = f"LD_LIBRARY_PATH={libraries}:{libraries}/blas:{libraries}/lapack"
     # The default Arm core signs pointers, which qemu is very slow at.
     qemu = [f"qemu-{machine}-static", *(["-cpu", "neoverse-n1"] if machine == "aarch64" else [])]

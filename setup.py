@@ -14,9 +14,9 @@ else:
     # The limited API has the buffer protocol from 3.11, and no form for free-threaded builds.
     limited = sys.version_info >= (3, 11) and not sysconfig.get_config_var("Py_GIL_DISABLED")
     kernel = Extension(
-        "anypad._executors._host",
-        sources=["src/anypad/_executors/c/module.c"],
-        depends=sorted(glob("src/anypad/_executors/c/*.h")),
+        "anypad._kernels._host",
+        sources=["src/anypad/_kernels/c/module.c"],
+        depends=sorted(glob("src/anypad/_kernels/c/*.h")),
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if limited else [],
         extra_compile_args=[*flags, "-O3", "-g0"] if flags else [],
         extra_link_args=flags,

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 import anypad
-from anypad import _calls
-from anypad._executors import settings
+from anypad._core import settings
+from anypad._padding import door as _calls
 
 from . import calls, pads, timing
 from .workloads import COPYING, LARGE, beyond_launch, keywords, on_gpu

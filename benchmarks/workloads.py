@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import anypad
-from anypad._executors.host import last_cache
+from anypad._kernels.host import last_cache
 
 COPYING = ["constant", "edge", "reflect", "symmetric", "wrap"]
 COMPUTED = ["linear_ramp", "maximum", "mean", "median", "minimum", "reflect odd"]

@@ -8,10 +8,11 @@ import numpy
 import pytest
 from hypothesis import HealthCheck, settings
 
-from anypad import _calls, _conv
 from anypad._adapters import adapter_for
-from anypad._executors import host
-from anypad._executors import settings as thresholds
+from anypad._core import settings as thresholds
+from anypad._filters import conv as _conv
+from anypad._kernels import host
+from anypad._padding import door as _calls
 from backends import FACTS
 
 from .gpu import gpus

@@ -6,7 +6,7 @@ import jax.export
 import jax.numpy as jnp
 import numpy as np
 
-from anypad._adapters.jax import Xla
+from anypad._adapters.jax.adapter import Xla
 from tests.matrix import Backend
 
 if not jax.config.values["jax_num_cpu_devices"] > 1:

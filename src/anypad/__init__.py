@@ -10,21 +10,21 @@ from ._core.loading import loading as _loading
 TYPE_CHECKING = False  # `typing` takes longer to import than the rest of anypad
 if TYPE_CHECKING:
     from . import compat, widths
-    from ._adjoint import pad_adjoint
-    from ._boundaries import Constant, Dirichlet, Neumann, Robin
+    from ._batches.pad_stack import pad_stack
+    from ._batches.unpad_stack import unpad_stack
     from ._containers import register
-    from ._conv import conv
-    from ._correlate import correlate
-    from ._halo import fill_halo
+    from ._filters.conv import conv
+    from ._filters.correlate import correlate
+    from ._filters.stencil import stencil
     from ._modes.boundary import Boundary
-    from ._pad import pad
-    from ._pad_to import pad_to
-    from ._poles import Fold, Pole
-    from ._shapes import index_map, padded_shape, unpad
-    from ._stack import pad_stack
-    from ._stencil import stencil
-    from ._unstack import unpad_stack
-    from ._window import window
+    from ._padding.adjoint import pad_adjoint
+    from ._padding.conditions import Constant, Dirichlet, Neumann, Robin
+    from ._padding.halo import fill_halo
+    from ._padding.pad import pad
+    from ._padding.pad_to import pad_to
+    from ._padding.poles import Fold, Pole
+    from ._padding.shapes import index_map, padded_shape, unpad
+    from ._padding.window import window
 
 __version__ = "0.3.0"
 __all__ = [
@@ -36,16 +36,28 @@ __all__ = [
 # The module that each name is loaded from, on its first use.
 _HOMES = {
     "Boundary": "_modes.boundary",
-    **dict.fromkeys(["Constant", "Dirichlet", "Neumann", "Robin"], "_boundaries"),
-    **dict.fromkeys(["Fold", "Pole"], "_poles"),
-    **dict.fromkeys(["index_map", "padded_shape", "unpad"], "_shapes"),
-    **{name: f"_{name}" for name in ("conv", "correlate", "pad", "pad_to", "stencil", "window")},
-    **{name: name for name in ("compat", "widths")},
-    "fill_halo": "_halo",
-    "pad_adjoint": "_adjoint",
-    "pad_stack": "_stack",
+    "Constant": "_padding.conditions",
+    "Dirichlet": "_padding.conditions",
+    "Fold": "_padding.poles",
+    "Neumann": "_padding.conditions",
+    "Pole": "_padding.poles",
+    "Robin": "_padding.conditions",
+    "compat": "compat",
+    "conv": "_filters.conv",
+    "correlate": "_filters.correlate",
+    "fill_halo": "_padding.halo",
+    "index_map": "_padding.shapes",
+    "pad": "_padding.pad",
+    "pad_adjoint": "_padding.adjoint",
+    "pad_stack": "_batches.pad_stack",
+    "pad_to": "_padding.pad_to",
+    "padded_shape": "_padding.shapes",
     "register": "_containers",
-    "unpad_stack": "_unstack",
+    "stencil": "_filters.stencil",
+    "unpad": "_padding.shapes",
+    "unpad_stack": "_batches.unpad_stack",
+    "widths": "widths",
+    "window": "_padding.window",
 }
 
 if not TYPE_CHECKING:  # a type checker should still report a misspelt name

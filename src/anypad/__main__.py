@@ -11,7 +11,9 @@ from typing import Any
 
 from . import __version__, pad
 from ._adapters import adapter_for
-from ._executors import cuda, host, settings
+from ._core import settings
+from ._engine.executors import cuda
+from ._kernels import host
 
 # The module of each library, and the function in it that makes an array.
 _LIBRARIES = {

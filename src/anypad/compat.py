@@ -5,20 +5,21 @@ from contextlib import nullcontext
 from typing import Any
 
 from . import widths as _widths
-from ._adapters import adapter_for, compiling
-from ._boundaries import Constant
-from ._calls import recall
+from ._adapters import adapter_for
+from ._adapters.tracing import compiling
 from ._core import grammar
-from ._core.adapter import Adapter, Array
+from ._core.adapter import Adapter
+from ._core.array import Array, ArrayT
 from ._core.dtypes import INTEGER, Dtype
 from ._core.loading import loading
 from ._core.values import python_number
 from ._modes import NAMED
 from ._modes.foreign import TORCH_NAMES, translate
-from ._pad import pad as _pad
-from ._tracers import divert, is_diverted, public, public_as_it_is
-from ._types import ArrayT
-from ._window import window
+from ._padding.conditions import Constant
+from ._padding.door import recall
+from ._padding.pad import pad as _pad
+from ._padding.tracers import divert, is_diverted, public, public_as_it_is
+from ._padding.window import window
 
 __all__ = ["copy_make_border", "mode_from", "onnx_pad", "tf_pad", "torch_pad"]
 
@@ -113,7 +114,7 @@ def torch_pad(input: ArrayT, pad: Any, mode: str = "constant", value: Any = None
 
 def _scriptable_torch_pad() -> Any:
     with loading:
-        from ._torchscript import torch_pad
+        from ._padding.torchscript import torch_pad
     return torch_pad
 
 

@@ -5,21 +5,21 @@ from typing import Any, Optional
 
 import torch
 
-from . import _torchscript
-from ._adapters.torch import ADAPTER
-from ._adapters.torch_memory import is_plain
+from ._adapters.torch.adapter import ADAPTER
+from ._adapters.torch.memory import is_plain
 from ._adapters.versions import require_recent
-from ._calls import run
-from ._conv import conv, read_padding
-from ._core.convolution import Convolution
 from ._core.grammar import Axes, Widths, are_plain, is_listed
 from ._core.sizes import INTEGERS
-from ._filtering import suits_depthwise
+from ._engine.request import read_modes
+from ._filters.by_kernel import suits_depthwise
+from ._filters.conv import conv, read_padding
+from ._filters.convolution import Convolution
 from ._modes import FILL_NAMES, find_mode, is_function
 from ._modes.boundary import Boundary, attributes, rule_with
 from ._modes.foreign import TORCH_NAMES
-from ._pad import pad
-from ._request import read_modes
+from ._padding import torchscript as _torchscript
+from ._padding.door import run
+from ._padding.pad import pad
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
 

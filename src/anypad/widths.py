@@ -9,11 +9,13 @@ from typing import Any, TypeAlias
 
 from ._adapters import sizes_for
 from ._core import grammar
-from ._core.convolution import halves, reach, same_total
 from ._core.fitting import (
     Odd,
     Side,
+    halves,
+    reach,
     read_sides,
+    same_total,
     signed_axes,
     split,
     to_next_multiple,
@@ -21,7 +23,7 @@ from ._core.fitting import (
 )
 from ._core.grammar import Axes
 from ._core.sizes import Shape, Size, Sizes
-from ._tracers import public
+from ._padding.tracers import public
 
 __all__ = [
     "causal", "from_edges", "from_onnx", "from_torch", "leading", "same", "to_multiple", "to_size",

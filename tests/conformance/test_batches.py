@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _calls, _stack
 from anypad._adapters import adapter_for
+from anypad._batches import pad_stack as _stack
+from anypad._padding import door as _calls
 
 from .. import oracle
 from ..batches import random_batch

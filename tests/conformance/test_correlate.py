@@ -7,7 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 import anypad
-from anypad._executors import settings
+from anypad._core import settings
 
 from .. import oracle
 from ..calls import RULES, Call, floats, for_each, rule_named

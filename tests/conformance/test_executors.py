@@ -7,8 +7,13 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _conv
-from anypad._executors import EXECUTORS, host, portable, settings, shifted, shortcuts
+from anypad._core import settings
+from anypad._engine import shortcuts
+from anypad._engine.choice import EXECUTORS
+from anypad._engine.executors import portable
+from anypad._filters import conv as _conv
+from anypad._filters import shifted
+from anypad._kernels import host
 
 from ..matrix import sample
 

@@ -10,7 +10,8 @@ import pytest
 import torch
 
 import anypad
-from anypad import _calls, compat
+from anypad import compat
+from anypad._padding import door as _calls
 
 from ..documents import migrations
 

@@ -49,7 +49,7 @@ def steps(out, rehearse):
     return [
         Step("build", 6, [sys.executable, "setup.py", "-q", "build_ext", "--inplace"]),
         # The extension is optional, so its build passes even if the compiler fails.
-        Step("build-check", 1, [sys.executable, "-c", "import anypad._executors._host"]),
+        Step("build-check", 1, [sys.executable, "-c", "import anypad._kernels._host"]),
         *[
             Step(f"matrix-{name}", 9, [*pytest, f"--backends={name}", *matrix])
             for name in LIBRARIES

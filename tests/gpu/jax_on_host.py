@@ -2,7 +2,7 @@
 
 import jax
 
-from anypad._adapters.jax import Xla
+from anypad._adapters.jax.adapter import Xla
 
 
 def install():

@@ -10,7 +10,8 @@ from functools import cache
 import pytest
 import torch
 
-from anypad._adapters import cuda_driver, torch_memory
+from anypad._adapters.torch import cuda_driver
+from anypad._adapters.torch import memory as torch_memory
 
 from ..kernels.cuda_on_host import kernel_for
 

@@ -6,8 +6,9 @@ from unittest import mock
 import numpy as np
 
 import anypad
-from anypad import _calls
-from anypad._executors import host, settings
+from anypad._core import settings
+from anypad._kernels import host
+from anypad._padding import door as _calls
 
 from .. import oracle
 from . import filters

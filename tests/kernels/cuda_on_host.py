@@ -11,10 +11,10 @@ import ml_dtypes
 import numpy as np
 
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._calls import prepare
 from anypad._core.memory import dense_strides
-from anypad._executors.adjoint import fold
-from anypad._executors.cuda import launch as cuda
+from anypad._engine.executors.adjoint import fold
+from anypad._kernels.cuda import launch as cuda
+from anypad._padding.door import prepare
 
 from . import filters
 from .plans import random_case

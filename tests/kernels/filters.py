@@ -7,9 +7,9 @@ import numpy as np
 
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._calls import by_shortcut
-from anypad._core.filters import Filter, halos_of
-from anypad._filtering import Borders, by_kernel
+from anypad._filters.by_kernel import Borders, by_kernel
+from anypad._kernels.filters import Filter, halos_of
+from anypad._padding.door import by_shortcut
 
 from .. import oracle
 from .plans import strided

@@ -17,11 +17,15 @@ from unittest import mock
 import numpy as np
 
 import anypad
-from anypad import _calls, _correlate, _window
 from anypad._adapters.numpy import ADAPTER as NUMPY
+from anypad._core import settings
 from anypad._core.memory import dense_strides
-from anypad._executors import host, packing, settings, shortcuts
-from anypad._request import read_request, separate
+from anypad._engine import shortcuts
+from anypad._engine.request import read_request, separate
+from anypad._filters import correlate as _correlate
+from anypad._kernels import host, packing
+from anypad._padding import door as _calls
+from anypad._padding import window as _window
 
 from . import cuda_on_host, filters, stacks
 from .plans import random_case
@@ -29,7 +33,7 @@ from .spellings import check_call
 
 # These levels build in half the time of -O1 with -g, and reports still name their lines.
 FLAGS = ["-Og", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-SOURCE = Path(__file__).parents[2] / "src/anypad/_executors/c/module.c"
+SOURCE = Path(__file__).parents[2] / "src/anypad/_kernels/c/module.c"
 EXTREMES = [-1, 0, 1, 2, 3, 64, 65, 2**31, 2**60, -(2**60), 2**62, 2**63 - 1, -(2**63)]
 
 

@@ -12,8 +12,8 @@ import ml_dtypes
 import numpy as np
 
 import anypad
-from anypad import _calls
-from anypad._executors import settings
+from anypad._core import settings
+from anypad._padding import door as _calls
 
 from .. import oracle
 from ..matrix import sample

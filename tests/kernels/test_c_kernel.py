@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _calls, _stack
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._executors import host, packing, settings, shortcuts
-from anypad._request import read_request
+from anypad._batches import pad_stack as _stack
+from anypad._core import settings
+from anypad._engine import shortcuts
+from anypad._engine.request import read_request
+from anypad._kernels import host, packing
+from anypad._padding import door as _calls
 
 from ..matrix import assert_same, sample
 from . import filters, stacks

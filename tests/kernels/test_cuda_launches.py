@@ -10,8 +10,10 @@ import torch
 
 import anypad
 from anypad import __main__ as command_line
-from anypad._adapters import cuda_driver, torch_memory
-from anypad._executors import cuda, settings
+from anypad._adapters.torch import cuda_driver
+from anypad._adapters.torch import memory as torch_memory
+from anypad._core import settings
+from anypad._engine.executors import cuda
 from backends.torch import Library
 
 from .. import oracle

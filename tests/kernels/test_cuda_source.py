@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cuda.bindings import nvrtc
 
-from anypad._executors.cuda import launch as cuda
+from anypad._kernels.cuda import launch as cuda
 
 from .. import oracle
 from ..matrix import assert_same, sample

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad._executors import separable
+from anypad._filters import separable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs signals and small stacks")
 

@@ -9,8 +9,8 @@ import pytest
 
 import anypad
 from anypad._adapters import cupy as adapter
-from anypad._executors import cuda
-from anypad._filtering import by_kernel
+from anypad._engine.executors import cuda
+from anypad._filters.by_kernel import by_kernel
 
 from .. import oracle
 from ..kernels import filters

@@ -10,8 +10,8 @@ import pytest
 from jax.sharding import NamedSharding, PartitionSpec
 
 import anypad
-from anypad._adapters.jax_names import enable_x64
-from anypad._executors.compiled import _compiled
+from anypad._adapters.jax.names import enable_x64
+from anypad._engine.executors.compiled import _compiled
 
 from .. import oracle
 from ..matrix import FAMILIES, assert_same, briefly, sample

@@ -8,7 +8,7 @@ import pytest
 from jax.sharding import NamedSharding, PartitionSpec
 
 import anypad
-from anypad._adapters.jax import ADAPTER
+from anypad._adapters.jax.adapter import ADAPTER
 
 from ..matrix import assert_same, sample
 

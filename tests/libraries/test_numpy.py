@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad._executors import settings
+from anypad._core import settings
 
 from .. import oracle
 from ..matrix import assert_same, sample

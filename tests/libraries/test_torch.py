@@ -14,7 +14,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import anypad
 from anypad import widths
-from anypad._adapters.torch import ADAPTER
+from anypad._adapters.torch.adapter import ADAPTER
 from backends.torch import ONE_GRAPH
 
 from .. import oracle

@@ -13,7 +13,7 @@ import torch
 from torch.fx.experimental import symbolic_shapes
 
 import anypad
-from anypad._adapters import torch_private
+from anypad._adapters.torch import private as torch_private
 from backends.torch import ONE_GRAPH
 
 PACKAGE = Path(anypad.__file__).parent

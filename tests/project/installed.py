@@ -5,8 +5,8 @@ import importlib.util
 import sys
 
 import anypad
-from anypad._executors import host
-from anypad._executors.cuda import launch as cuda
+from anypad._kernels import host
+from anypad._kernels.cuda import launch as cuda
 
 library, kernel = sys.argv[1:]
 xp = importlib.import_module(library)

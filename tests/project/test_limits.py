@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad import _calls
-from anypad._executors import settings
+from anypad._core import settings
+from anypad._padding import door as _calls
 
 from ..matrix import sample
 

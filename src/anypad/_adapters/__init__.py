@@ -10,12 +10,14 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from .._core.adapter import RAGGED, Adapter, Array
+from .._core.adapter import RAGGED, Adapter
+from .._core.array import Array
 from .._core.grammar import is_listed
 from .._core.loading import loading
 from .._core.sizes import INTEGERS, Sizes
 from .refusals import FOREIGN, attribute_names, check_plain, refusal
 from .registry import Entry, entry_for
+from .tracing import compiling
 from .versions import require_recent
 
 # The array types whose calls may be cached. `adapter_for` fills it, outside any compiler.
@@ -23,19 +25,13 @@ BY_TYPE: dict[type, Adapter] = {}
 
 # The module and name of each array type, and the file here whose ADAPTER takes it.
 _ARRAYS = [
-    ("jax", "Array", "jax"),
+    ("jax", "Array", "jax.adapter"),
     ("cupy", "ndarray", "cupy"),
     ("tensorflow", "Variable", "tensorflow"),
     ("mlx.core", "array", "mlx"),
     ("dask.array", "Array", "dask"),
 ]
 LIBRARY_TYPES = [("numpy", "ndarray"), ("torch", "Tensor"), *[entry[:2] for entry in _ARRAYS]]
-
-
-def compiling() -> bool:
-    """Whether torch.compile is reading this code. It must not see a cache."""
-    ask = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
-    return ask is not None and ask() is True
 
 
 def is_cached(x: Array) -> bool:
@@ -76,7 +72,7 @@ def _load(name: str) -> Adapter:
 
 @cache
 def _checked_and_imported(name: str) -> Adapter:
-    require_recent(name)
+    require_recent(name.partition(".")[0])
     with loading:
         return _imported(name)
 
@@ -84,9 +80,9 @@ def _checked_and_imported(name: str) -> Adapter:
 def _imported(name: str) -> Adapter:
     # torch.compile can follow an import statement, but not import_module.
     if name == "torch":
-        from .torch import ADAPTER
+        from .torch.adapter import ADAPTER
     elif name == "dtensor":
-        from .dtensor import ADAPTER
+        from .torch.dtensor import ADAPTER
     elif name == "numpy":
         from .numpy import ADAPTER  # type: ignore[assignment]
     else:
@@ -185,4 +181,6 @@ def _library_of(values: Any) -> str | None:
 def sizes_for(values: Any) -> Sizes:
     """The arithmetic for some sizes, nested in any way, that come with no array."""
     library = "torch" if compiling() else _library_of(values)
-    return INTEGERS if library is None else _load(library).sizes
+    return (
+        INTEGERS if library is None else _load("jax.adapter" if library == "jax" else library).sizes
+    )

@@ -7,7 +7,8 @@ from typing import Any
 import cupy
 import numpy as np
 
-from .._core.adapter import Array, namespace
+from .._core.adapter import namespace
+from .._core.array import Array
 from .._core.memory import Layout
 from .._core.values import is_number
 from .cuda_graphs import words_of

@@ -8,7 +8,8 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from .._core.adapter import Adapter, Array, namespace
+from .._core.adapter import Adapter, namespace
+from .._core.array import Array
 from .._core.dtypes import Dtype
 from .._core.plan import widths_of
 from .._core.sizes import Shape, Size, Sizes, resized

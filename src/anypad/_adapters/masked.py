@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.adapter import Adapter, Array
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.values import is_quantity
 
 

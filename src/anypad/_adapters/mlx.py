@@ -6,7 +6,8 @@ from typing import Any
 
 import mlx.core as mx
 
-from .._core.adapter import Adapter, Array, namespace
+from .._core.adapter import Adapter, namespace
+from .._core.array import Array
 from .._core.dtypes import Dtype, named
 from .._core.sizes import Shape
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.adapter import RAGGED, Adapter, Array, namespace
+from .._core.adapter import RAGGED, Adapter, namespace
+from .._core.array import Array
 from .._core.dtypes import DTYPES, Dtype, Kind
 from .._core.grammar import is_listed, show
 from .._core.memory import Layout, Memory, is_dense

@@ -7,8 +7,9 @@ from typing import Any
 
 import array_api_compat
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import cast
+from .._core.adapter import Adapter
+from .._core.array import Array
+from .._core.operations import cast
 
 _DLPACK_CPU = 1
 

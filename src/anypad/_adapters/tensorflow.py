@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .._core.adapter import Adapter, Array, namespace
-from .._core.convolution import Convolution, channels_first, channels_restored
+from .._core.adapter import Adapter, namespace
+from .._core.array import Array
 from .._core.dtypes import Dtype, named
 from .._core.grammar import NO_NEGATIVE_WIDTH
 from .._core.sizes import Shape, Size, Sizes, resized
+from .._filters.convolution import Convolution, channels_first, channels_restored
 
 _PADS = {"constant": None, "reflect": "REFLECT", "symmetric": "SYMMETRIC"}
 _PADDED = {

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from .._adapters import BY_TYPE, LIBRARY_TYPES, compiling, is_instance
+from .._adapters import BY_TYPE, LIBRARY_TYPES, is_instance
 from .._adapters.registry import KINDS, Entry, entry_for
-from .._core.adapter import Array
+from .._adapters.tracing import compiling
+from .._core.array import Array
 from .._core.grammar import show
 from .._core.loading import loading
-from .._tracers import public_as_it_is
+from .._padding.tracers import public_as_it_is
 from .wrapper import Wrapper
 
 # The module and name of each type that comes with anypad, and where its `unwrap` is. It is
@@ -49,7 +50,7 @@ def register(
         For arrays that have no `__array_namespace__`: their array API namespace.
     """
     with loading:
-        from .._calls import SHORTCUTS
+        from .._padding.door import SHORTCUTS
     if not isinstance(kind, type):
         raise TypeError(f"kind is {show(kind)}; give the class of the arrays")
     if (unwrap is None) == (namespace is None):

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.adapter import Array
+from .._core.array import Array
 from .._core.grammar import Pair
 from .._core.mode import Mode
+from .._modes.boundary import ModeAsRule
 from .._modes.copying import Copying
 from .._modes.sphere import Across
-from .._rules import ModeAsRule
-from .._window import window
+from .._padding.window import window
 from .dates import continued_dates
 
 Bounds: TypeAlias = dict[Hashable, Pair]  # the start and the stop, by dimension

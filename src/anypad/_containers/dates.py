@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.adapter import Array
-from .._window import window
+from .._core.array import Array
+from .._padding.window import window
 
 _OUT_OF_RANGE = (
     "its unit cannot hold the new labels; convert them to a coarser one, such as seconds"

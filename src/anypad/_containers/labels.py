@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Any
 
-from .._core.adapter import Array
+from .._core.array import Array
 from .._core.grammar import entries, spelled_axis
 from .._core.sizes import Shape
 from .coordinates import continued

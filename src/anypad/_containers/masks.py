@@ -3,17 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from .. import _targets as targets
 from .._adapters import is_masked, masked
-from .._calls import check_and_choose, request_for
-from .._core.adapter import Adapter, Array
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.plan import Plan, Span, Task, planned_as, result_shape
 from .._core.planner import Request
 from .._core.values import cast_value
-from .._executors import choose
-from .._executors.job import Job
+from .._engine import targets
+from .._engine.choice import choose
+from .._engine.job import Job
+from .._engine.request import fit_values
 from .._modes.copying import Fill
-from .._request import fit_values
+from .._padding.door import check_and_choose, request_for
 
 
 def _split_fills(request: Request, given: list[Any]) -> list[Any]:

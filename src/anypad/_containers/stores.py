@@ -8,13 +8,13 @@ import numpy as np
 import numpy.ma  # `np.unique` would load it later, out of a fork's sight.
 
 from .._adapters.numpy import ADAPTER as NUMPY
-from .._calls import prepare
-from .._core.adapter import Array
+from .._core.array import Array
 from .._core.plan import Axis, needed_whole
 from .._core.values import rank, refuse_masked
-from .._executors import choose
-from .._executors.job import Job
+from .._engine.choice import choose
+from .._engine.job import Job
 from .._modes.copying import Copying, sources
+from .._padding.door import prepare
 
 Ranges = list[tuple[int, int]]  # half-open, in ascending order
 

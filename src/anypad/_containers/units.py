@@ -10,7 +10,7 @@ from operator import mul
 from typing import Any
 
 from .._adapters.refusals import check_plain
-from .._core.adapter import Array
+from .._core.array import Array
 from .._core.grammar import show
 from .._core.values import is_number
 from . import is_wrapper

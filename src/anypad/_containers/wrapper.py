@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
-from .._core.adapter import Array
+from .._core.array import Array
 from .._core.mode import Mode
 from .._core.sizes import Shape
 

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
+from .array import Array, Index, Namespace
 from .dtypes import DTYPES, Dtype, named
-from .memory import Array as Array
 from .memory import Memory
 from .sizes import INTEGERS, Shape, Size, resized
 
 if TYPE_CHECKING:
-    from .convolution import Convolution
     from .shards import Shards
 
-Index: TypeAlias = tuple[slice, ...]
 RAGGED = "its rows differ in length; make them one array with anypad.pad_stack"  # for refusals
 
 # All of the standard that anypad uses. Functions that move data must keep every bit.
@@ -25,7 +23,7 @@ _STANDARD = (
 )  # fmt: skip
 
 
-def namespace(module: Any, **spellings: Any) -> Any:
+def namespace(module: Any, **spellings: object) -> Namespace:
     """A library's module as a standard namespace, given what it spells otherwise."""
     own = {name: getattr(module, name) for name in _STANDARD if name not in spellings}
     return SimpleNamespace(**own, **spellings)
@@ -114,7 +112,7 @@ class Adapter:
     """One library. `like` is an array whose dtype and device a new array takes."""
 
     name: str
-    xp: Any  # see `namespace`
+    xp: Namespace
     sizes = INTEGERS
     mutable = True
     lazy = False  # Intermediate results are fused or culled, and so cost nothing.

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .adapter import Adapter, Array
+from .adapter import Adapter
+from .array import Array
 from .sizes import Size
 
 

@@ -125,3 +125,19 @@ def read_fit(sizes: Sizes, ndim: int, size: Any, multiple: Any, axis: Any, *word
     steps = None if multiple is None else grammar.positives("multiple", multiple, len(axes), sizes)
     larger = grammar.choice("larger", words[2], "raise", "keep", "crop")
     return Fit(axes, goals, steps, *read_sides(words[0], words[1]), larger)
+
+
+def reach(kernel: Size, dilation: Size) -> Size:
+    return (kernel - 1) * dilation + 1
+
+
+def same_total(sizes: Sizes, size: Size, span: Size, stride: Size) -> Size:
+    """The padding that makes the output's length the input's over the stride, rounded up."""
+    if sizes.equal(stride, 1):
+        return span - 1
+    return sizes.larger(span - 1 - (size + stride - 1) % stride, 0)
+
+
+def halves(total: Size) -> tuple[Size, Size]:
+    """The smaller and the larger half, in terms that a tracer can prove are not negative."""
+    return total // 2, (total + 1) // 2

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from .array import Array
 from .sizes import INTEGERS, Shape, Sizes
 
-Array: TypeAlias = Any
 Place: TypeAlias = Literal["host", "cuda", "other"]
 Order: TypeAlias = tuple[int, ...]  # the axes from outermost to innermost
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from .adapter import Adapter, Array
+from .adapter import Adapter
+from .array import Array
 from .dtypes import Dtype
 from .sizes import Shape, Size, Sizes, resized
 from .values import cast_value, rank

@@ -7,14 +7,14 @@ The classes never change. They are no named tuples, whose properties PyTorch 2.8
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from .adapter import Adapter, Array
+from .adapter import Adapter
+from .array import Array
 from .mode import Mode
 from .sizes import Shape, Size, Sizes, resized
 
-# Make the padded array or a box of it, rewrite its borders, or fold its gradient. The C kernel can
-# also filter the padded array without making it, sum the gradient of each of a filter's taps, and
-# stack many arrays. A "fit" is a window that ends where its borders do, and so takes every mode.
-Task: TypeAlias = Literal["pad", "window", "fit", "halo", "adjoint", "filter", "tap sums", "stack"]
+# Make the padded array or a box of it, rewrite its borders, or fold its gradient. A "fit" is a
+# window that ends where its borders do, and so takes every mode.
+Task: TypeAlias = Literal["pad", "window", "fit", "halo", "adjoint"]
 # A call's checked values, by slot: numbers, or arrays that broadcast against the unpadded input.
 Values: TypeAlias = list[Any]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from .memory import Array
+from .array import Array
 from .sizes import Shape
 
 if TYPE_CHECKING:

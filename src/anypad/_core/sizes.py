@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-Size: TypeAlias = Any  # an int, or a library's symbol for one: add it, but do not hash or compare
+Size: TypeAlias = int  # an int, or a library's symbol for one: add it, but do not hash or compare
 Shape: TypeAlias = tuple[Size, ...]
 
 

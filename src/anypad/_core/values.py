@@ -4,7 +4,8 @@ import math
 from numbers import Number
 from typing import Any
 
-from .adapter import Adapter, Array
+from .adapter import Adapter
+from .array import Array
 from .dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, Dtype
 from .grammar import defines, is_listed, show, without_table
 

@@ -1,5 +1,6 @@
 """Every way of padding, one family to a file, and the table of those that have a name."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from .._core.grammar import show
@@ -15,6 +16,11 @@ ModeName: TypeAlias = Literal[
     "constant", "edge", "reflect", "symmetric", "wrap", "linear_ramp", "maximum", "mean",
     "median", "minimum", "empty", "antisymmetric", "extrapolate",
 ]  # fmt: skip
+
+_OneMode: TypeAlias = ModeName | Boundary
+_AxisModes: TypeAlias = _OneMode | Sequence[_OneMode]
+Modes: TypeAlias = _OneMode | Sequence[_AxisModes] | Mapping[Any, _AxisModes]  # by number or name
+ModeOrFunction: TypeAlias = Modes | Callable[..., object]
 
 NAMED: dict[ModeName, Mode] = {
     "constant": FillOption("mode 'constant'"),

@@ -1,9 +1,10 @@
 """What several modes need to know about a border: its edge cell, its distances and its sum."""
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import total
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import DTYPES
 from .._core.mode import Share
+from .._core.operations import total
 from .._core.plan import Span
 from .._core.sizes import resized
 

@@ -3,7 +3,8 @@
 from types import MemberDescriptorType
 from typing import Any, Literal, NoReturn, TypeAlias
 
-from .._core.adapter import Adapter, Array
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import EVERY_KIND, Dtype
 from .._core.mode import Mode, Share
 from .._core.plan import Plan, Span
@@ -124,3 +125,13 @@ class UsersRule(Mode):
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
         raise NotImplementedError(f"{self.label} is not known to be linear")
+
+
+class ModeAsRule(Boundary):
+    """A mode and its value, as a rule."""
+
+    def __init__(self, mode: Mode, value: Any = 0) -> None:
+        self.parts = mode, value
+
+    def _anypad_mode(self) -> tuple[Mode, Any]:
+        return self.parts

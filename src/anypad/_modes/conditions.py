@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import cast, computable
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import DTYPES, INEXACT, Dtype, working
 from .._core.mode import Formula, Share, lined_up
+from .._core.operations import cast, computable
 from .._core.plan import Plan, Span
 from .._core.sizes import Shape, Sizes
 from .._core.values import as_arrays, cast_value, is_number

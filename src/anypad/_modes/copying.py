@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import join
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.cycle import Cycle
 from .._core.dtypes import EVERY_KIND, SUMMABLE
 from .._core.mode import Mode, Share
+from .._core.operations import join
 from .._core.plan import Axis, Plan, Span, spans
 from .._core.sizes import Size, Sizes
 from .borders import edge, long_total, onto_edge, whole_periods

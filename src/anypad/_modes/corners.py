@@ -1,6 +1,7 @@
 """How a value that varies along a face is continued into the corners."""
 
-from .._core.adapter import Adapter, Array
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.mode import Mode
 from .._core.plan import Axis, Plan
 from .._core.sizes import Shape

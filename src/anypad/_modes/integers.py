@@ -4,9 +4,10 @@ from collections.abc import Callable
 from operator import floordiv
 from typing import Any, TypeAlias
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import astype, cast, total
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import DTYPES
+from .._core.operations import astype, cast, total
 from .._core.sizes import Size
 
 Divide: TypeAlias = Callable[[Any, Any], Any]

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import computable, multiplier
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import ARITHMETIC, SIGNED, SUMMABLE, Dtype
 from .._core.grammar import choice
 from .._core.mode import Formula, Mode, Share
+from .._core.operations import computable, multiplier
 from .._core.plan import Span
 from .._core.sizes import Shape, Sizes
 from .borders import distances, edge, onto_edge

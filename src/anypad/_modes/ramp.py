@@ -4,10 +4,11 @@ import math
 from functools import partial
 from typing import Any
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import astype, computable, multiplier
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, SIGNED, SUMMABLE, Dtype
 from .._core.mode import Formula, Mode, Operands, Share
+from .._core.operations import astype, computable, multiplier
 from .._core.plan import Span
 from .._core.values import is_number, python_number
 from . import integers

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from .._core.adapter import Adapter, Array
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import INEXACT
 
 

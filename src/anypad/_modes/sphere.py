@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import computable
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import EVERY_KIND, SUMMABLE, Dtype
 from .._core.grammar import axis_index
 from .._core.mode import Mode, Share
+from .._core.operations import computable
 from .._core.plan import Span
 from .._core.sizes import Shape, Sizes
 from .copying import WRAP

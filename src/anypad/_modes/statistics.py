@@ -5,11 +5,12 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from .._core.adapter import Adapter, Array
-from .._core.arrays import astype, computable, multiplier, total
+from .._core.adapter import Adapter
+from .._core.array import Array
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, Dtype, working
 from .._core.grammar import integer
 from .._core.mode import Mode, Share
+from .._core.operations import astype, computable, multiplier, total
 from .._core.plan import Span
 from .._core.sizes import Size
 from . import integers

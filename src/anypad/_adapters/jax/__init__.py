@@ -1,0 +1,1 @@
+"""JAX's arrays, on one device or on a mesh."""

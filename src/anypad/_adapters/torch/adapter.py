@@ -1,0 +1,278 @@
+"""PyTorch tensors, with operations spelled so that every tracer can follow them."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import torch
+
+from ..._core.adapter import RAGGED, Adapter, namespace
+from ..._core.array import Array
+from ..._core.dtypes import INEXACT, Dtype, named
+from ..._core.memory import inverse
+from ..._core.sizes import Shape, Size, resized
+from ..._core.values import is_number
+from ..._filters.convolution import Convolution, channels_first, channels_restored
+from .memory import TorchMemory, is_mapped, is_plain, single, to_gpu
+from .own_pad import RECENT, is_autocast, own_pad, without_autocast
+from .private import take_unchecked
+from .sizes import (
+    SIZES,
+    is_compiling_for_itself,
+    is_jit_tracing,
+    is_making_a_portable_graph,
+    is_traced_numpy,
+)
+
+_DTYPES = {
+    dtype: named(str(dtype).removeprefix("torch."), 8 * dtype.itemsize)
+    for dtype in vars(torch).values()
+    if isinstance(dtype, torch.dtype)
+}
+# Types that most operators lack. Their bits are moved as those of a signed integer.
+_SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+_RARE = {
+    dtype: _SIGNED[dtype.itemsize]
+    for dtype, info in _DTYPES.items()
+    if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
+}
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+_FILTERED = (torch.float32, torch.float64)
+_AUTOCAST = ("cpu", "cuda", "mps", "xpu")
+_FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
+_SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
+_SHORT_ROW = 28  # cells
+_CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
+
+
+def _take(x: Array, index: Array, axis: int) -> Array:
+    if x.dtype in _RARE and not x.requires_grad:
+        return x.view(_RARE[x.dtype]).index_select(axis, index).view(x.dtype)
+    if x.dtype in _RARE or not is_compiling_for_itself():
+        return x.index_select(axis, index)
+    # Inductor stores what is concatenated. Else it would work out the index anew for each row.
+    stored = torch.cat([index, index.new_zeros(1)]).narrow(0, 0, index.shape[0])
+    return take_unchecked(x, stored, axis)
+
+
+def _flip(x: Array, axis: int) -> Array:
+    if x.dtype in _RARE:
+        return _take(x, x.shape[axis] - 1 - torch.arange(x.shape[axis], device=x.device), axis)
+    return x.flip(axis)
+
+
+def _concat(pieces: list[Array], axis: int) -> Array:
+    x = pieces[0]
+    lacking = not RECENT and x.itemsize == 1 and x.is_floating_point()  # It cannot join float8.
+    if lacking and not any(piece.requires_grad for piece in pieces):
+        return torch.cat([piece.view(torch.int8) for piece in pieces], axis).view(x.dtype)
+    if is_autocast(x) and torch.jit.is_tracing():  # Its graph cannot switch autocast off.
+        return torch.cat([piece.float() for piece in pieces], axis).to(x.dtype)
+    return without_autocast(x, torch.cat, pieces, axis)  # It refuses the other half type.
+
+
+def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
+    x = x.to(dtype) if dtype is not None and x.dtype in _RARE else x
+    dtype = x.dtype if dtype is None else dtype
+    if dtype in (torch.int32, torch.int64) and is_making_a_portable_graph():
+        # ONNX Runtime sums integers as doubles, but its running sums are exact.
+        zero = x.new_zeros(resized(tuple(x.shape), axis, 1), dtype=dtype)
+        last = torch.cat([zero, x.to(dtype)], axis).cumsum(axis, dtype=dtype).select(axis, -1)
+        return last.unsqueeze(axis) if keepdims else last
+    return x.sum(axis, keepdims, dtype=dtype)
+
+
+def _extreme(reduction: Callable[..., Array], x: Array, axis: int, keepdims: bool) -> Array:
+    """The largest or the smallest cell of each lane, or NaN if it has one."""
+    if x.dtype in (torch.uint8, torch.int8, torch.bool) and torch.compiler.is_compiling():
+        # Inductor 2.13, with AVX-512, gives 1 as the minimum of bytes that are all larger.
+        return reduction(x.to(torch.int32), axis, keepdims).to(x.dtype)
+    extreme = reduction(x, axis, keepdims)
+    if x.is_floating_point() and is_making_a_portable_graph():  # ONNX Runtime passes over a NaN.
+        return extreme.masked_fill(x.isnan().any(axis, keepdims), math.nan)
+    return extreme
+
+
+def _is_host_data(value: Any) -> bool:
+    """Whether the value is cells in host memory, which need no gradient."""
+    if isinstance(value, torch.Tensor):
+        return value.is_cpu and is_plain(value) and not value.requires_grad
+    return not is_number(value)
+
+
+class TorchAdapter(Adapter):
+    name = "PyTorch"
+    sizes = SIZES
+    memory = TorchMemory()
+    steps_back = False
+    xp = namespace(
+        torch,
+        astype=lambda x, dtype: x.to(dtype),
+        concat=_concat,
+        flip=_flip,
+        max=lambda x, axis, keepdims: _extreme(torch.amax, x, axis, keepdims),
+        min=lambda x, axis, keepdims: _extreme(torch.amin, x, axis, keepdims),
+        permute_dims=torch.permute,
+        stack=torch.stack,
+        sum=_sum,
+        take=_take,
+    )
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, torch.Tensor) or is_traced_numpy(value)
+
+    def accept(self, array: Any) -> Array:
+        array = torch.as_tensor(array) if is_traced_numpy(array) else array
+        if array.is_nested:
+            raise TypeError(f"cannot pad a nested torch.Tensor: {RAGGED}")
+        if isinstance(array, torch.masked.MaskedTensor):
+            raise TypeError(
+                "cannot pad a torch MaskedTensor: its mask would be lost; pad its .get_data() and "
+                "its .get_mask()"
+            )
+        if array.is_quantized:
+            raise TypeError("cannot pad a quantized torch.Tensor; pad its .dequantize()")
+        if array.layout != torch.strided:
+            kind = "an mkldnn" if array.is_mkldnn else "a sparse"
+            raise TypeError(f"cannot pad {kind} torch.Tensor; pad its .to_dense()")
+        return array
+
+    def signature(self, x: Array) -> Hashable | None:
+        if not is_plain(x):
+            return None
+        place = x.is_cpu or (x.get_device(), x.data_ptr() % 16)
+        return x.shape, x.stride(), place, x.requires_grad and torch.is_grad_enabled()
+
+    def dtype(self, x: Array) -> Dtype:
+        return _DTYPES[x.dtype]
+
+    def device(self, x: Array) -> Any:
+        return x.device
+
+    def widest(self, kind: str, like: Array) -> str:
+        return "float32" if kind == "float" and like.device.type == "mps" else kind + "64"
+
+    def convert(self, value: Any, like: Array) -> Array:
+        if like.is_cuda and is_plain(like) and _is_host_data(value):
+            return to_gpu(value, like)
+        if self.owns(value):
+            value = self.accept(value)  # A trace would keep even a conversion that does nothing.
+            return (
+                value
+                if value.dtype == like.dtype and value.device == like.device
+                else value.to(like)
+            )
+        if not is_number(value):
+            return torch.tensor(value, dtype=like.dtype, device=like.device)
+        if like.dtype == torch.uint64 and value >= 2**63:  # Tracers hold no such constant.
+            return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
+        return single(value, like.dtype, like.device)
+
+    def host_extremes(self, x: Array) -> Any:
+        if not is_plain(x) or not x.is_cpu:
+            return None
+        cells = x.detach()
+        cells = torch.view_as_real(cells) if x.is_complex() else cells
+        if cells.numel() == 1 or cells.dtype in _RARE:
+            return cells.flatten().tolist()
+        ends = [end.item() for end in cells.aminmax()]
+        if all(map(math.isfinite, ends)):
+            return ends
+        finite_ends = [end.item() for end in cells.nan_to_num(0, 0, 0).aminmax()]
+        return [*ends, *finite_ends, *cells[cells.isinf()][:1].tolist()]
+
+    def arange(self, count: Size, like: Array) -> Array:
+        return torch.arange(count, dtype=torch.int64, device=like.device)
+
+    def remainder(self, x: Array, size: Size) -> Array:
+        # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
+        return x % (size if SIZES.static(size) else x.new_zeros(()) + size)
+
+    def quotient(self, x: Array, divisor: Array | Size) -> Array:
+        # The ONNX exporter for torch.jit rounds `//` toward zero. The other takes `div` in floats.
+        if is_jit_tracing():
+            return torch.div(x, divisor, rounding_mode="floor")
+        return x // (divisor if SIZES.static(divisor) else x.new_zeros(()) + divisor)
+
+    def copy(self, x: Array) -> Array:
+        return x.clone()
+
+    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+        return x.narrow(axis, start, stop - start)
+
+    def stack(self, items: Sequence[Array]) -> Array:
+        return super().stack(items).contiguous()
+
+    def unstack(self, x: Array, count: int) -> list[Array]:
+        return list(x.unbind())  # The gradient of each index would be as large as x.
+
+    def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
+        is_one_layer = is_compiling_for_itself() and cells.requires_grad and SIZES.equal(length, 1)
+        if not is_one_layer or SIZES.static(x.shape[axis]):
+            return super().stretch(cells, x, axis, length)
+        # Its gradient is a slice at a symbolic place. Inductor, up to 2.14 at least, may not see
+        # that this has one layer, and broadcasts it wrongly. As half of two layers, it is summed.
+        return super().stretch(cells, x, axis, 2).narrow(axis, 0, 1)
+
+    def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
+        if not is_making_a_portable_graph():
+            self.cut(x, axis, start, stop).add_(value)
+            return x
+        # One ONNX exporter loses a write into a view, and the other fails on it.
+        before, after = self.cut(x, axis, 0, start), self.cut(x, axis, stop, x.shape[axis])
+        return _concat([before, self.cut(x, axis, start, stop) + value, after], axis)
+
+    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+        if key is None:
+            return x.sort(axis).values
+        return x.gather(axis, key.argsort(dim=axis, stable=True))
+
+    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+        order = self.memory.order(like)
+        if order == tuple(range(like.ndim)):
+            return result.contiguous()
+        if order[0] == 0 and not is_mapped(result):  # vmap knows no memory format.
+            return result.contiguous(memory_format=_CHANNELS_LAST[like.ndim])
+        return result.permute(order).contiguous().permute(inverse(order))
+
+    def prefers_gathers(self) -> bool:
+        return is_compiling_for_itself()
+
+    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
+        return own_pad(x, name, widths, fill)
+
+    def prefers_convolution(self, x: Array, taps: int) -> bool:
+        kind = x.device.type  # Autocast would round even float32 to a half type.
+        if not x.is_floating_point() or (kind in _AUTOCAST and torch.is_autocast_enabled(kind)):
+            return False
+        if is_compiling_for_itself():
+            return taps > _FUSED_TAPS
+        # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
+        return not x.is_cpu or bool(torch.compiler.is_compiling())
+
+    def filters_faster(
+        self, x: Array, weight: Array, channel_axis: int, row: int, zeros: bool, tracked: bool
+    ) -> bool:
+        if not x.is_cpu or x.dtype not in _FILTERED or torch.is_autocast_enabled("cpu"):
+            return False
+        if x.shape[channel_axis] == 1:
+            return x.numel() >= _SMALL_PLANE or not (zeros or tracked)
+        # PyTorch's vectors run along the channels, which suits that layout and short rows.
+        if x.stride(channel_axis) == 1:
+            return not (zeros or tracked)
+        if x.stride(-1) != 1 or weight.stride(1) == 1:  # Its result may have another layout.
+            return False
+        return not zeros or row >= _SHORT_ROW
+
+    def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
+        def convolve(x: Array, weight: Array, bias: Array) -> Array:
+            x, widths = channels_first(self, x, spec), [before for before, _ in zeros]
+            function = _CONVOLUTIONS[len(spec.axes)]
+            y = function(x, weight, bias, spec.stride, widths, spec.dilation, spec.groups)
+            return channels_restored(self, y, spec)
+
+        alike = all(SIZES.equal(*pair) for pair in zeros)  # It pads both sides alike.
+        return convolve if alike and self.dtype(x).kind in INEXACT else None
+
+
+ADAPTER = TorchAdapter()

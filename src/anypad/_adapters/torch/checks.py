@@ -1,0 +1,43 @@
+"""Checks on sizes that an exported or traced graph makes each time it runs.
+
+ONNX has no assertion, and its exporters drop PyTorch's. So a check is an index that is out of
+range where it fails, into an array that the result is made from.
+"""
+
+import torch
+from torch.compiler import is_dynamo_compiling
+
+from ..._core.array import Array
+from ..._core.sizes import Size
+from .private import holds_at_any_size
+
+
+def is_certain(margin: Size) -> bool:
+    """Whether a size that is not static is never negative, whatever the graph is given."""
+    if isinstance(margin, torch.Tensor) or is_dynamo_compiling():
+        return False
+    return holds_at_any_size(margin)
+
+
+def view_unless_negative(x: Array, margins: list[Size]) -> Array:
+    """A view of x. It raises an IndexError in a graph that is given a size that anypad refuses."""
+    shortfall = 0
+    for margin in margins:
+        is_traced = isinstance(margin, torch.Tensor)
+        shortfall = shortfall - (margin.clamp(max=0) if is_traced else torch.sym_min(margin, 0))
+    return x.unsqueeze(0).select(0, shortfall)
+
+
+def zero_unless_negative(margins: list[Size]) -> Array:
+    """The same check as `tensor([0])`. It also finds an empty axis, which export rules out."""
+    zero = torch.zeros(1, dtype=torch.int64, device="cpu")  # On a GPU, a bad index is fatal.
+    failures = zero
+    for margin in margins:
+        failures = failures + (zero + margin < 0).long()
+    return zero.index_select(0, failures)
+
+
+def copy_unless_negative(x: Array, margins: list[Size]) -> Array:
+    """A copy of x, with that check."""
+    index = zero_unless_negative(margins).to(x.device)
+    return x.unsqueeze(0).index_select(0, index).squeeze(0)

@@ -1,0 +1,180 @@
+"""`unpad_stack`."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
+from typing import Any, TypeAlias
+
+from .._adapters import adapter_for
+from .._core import grammar
+from .._core.adapter import Adapter
+from .._core.array import Array, ArrayT, HostValues
+from .._core.fitting import Odd, Side, read_sides, roomier, signed_axes, split, trailing_axes
+from .._core.grammar import Axes
+from .._core.sizes import Shape, Size, Sizes
+from .._padding.door import run
+from .._padding.tracers import public
+from .items import blame, listed
+
+Own: TypeAlias = dict[int, Size]  # an item's size on each axis that was padded
+_IS_A_MASK = "shapes is a mask; give the items' shapes, or lengths such as mask.sum(1)"
+
+
+def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) -> Own:
+    """The sizes that one entry of `shapes` gives. `axes` have the signs that they were given."""
+    count = grammar.length(shape)
+    if axes is None:
+        axes = trailing_axes("its shape", shape, ndim)
+    elif count == len(axes):
+        as_whole = [axis % count for axis in axes if -count <= axis < count]
+        if as_whole != sorted(as_whole) == list(range(count)):
+            raise ValueError(
+                f"its shape is {grammar.show(shape)}, which could be a whole shape or follow "
+                f"axis={tuple(axes)}; give the axes in ascending order"
+            )
+    elif count is not None:  # It is a whole shape.
+        if not all(-count <= axis < count for axis in axes):
+            raise ValueError(
+                f"its shape is {grammar.show(shape)}; give the item's whole shape, or a size for "
+                f"each of axis={tuple(axes)}"
+            )
+        shape = [grammar.entries("its shape", shape)[axis] for axis in axes]
+    given = grammar.positives("its shape", shape, len(axes), sizes, 0)
+    return {axis % ndim: size for axis, size in zip(axes, given, strict=True)}
+
+
+def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
+    for axis, size in own.items():
+        sizes.check_axis(axis, whole[axis])
+        if sizes.falls_short(whole[axis], size, "a batch must be as large as its items"):
+            raise ValueError(
+                f"its shape has {size} cells on axis {axis}, but the batch has only {whole[axis]}; "
+                "for an item that was cropped, give the size that it was cropped to"
+            )
+
+
+def _rows(lib: Adapter, shapes: Any, batch: Shape) -> tuple[Any, ...]:
+    """The entries of `shapes`. An array is read at once, unless its values are not known yet."""
+    shapes = grammar.without_table(shapes)
+    if "bool" in str(getattr(shapes, "dtype", "")):
+        raise TypeError(_IS_A_MASK)
+    if (count := grammar.length(shapes)) is not None:
+        _check_count(lib.sizes, count, batch)
+    traced = lib.compiler is not None and lib.owns(shapes) and not lib.compiler.is_eager(shapes)
+    shapes = shapes.tolist() if hasattr(shapes, "tolist") and not traced else shapes
+    most = batch[0] + 1 if batch and lib.sizes.static(batch[0]) else None
+    rows = listed("shapes", shapes, most)
+    _check_count(lib.sizes, len(rows), batch, "or more " * (count is None and len(rows) == most))
+    if rows and all(_is_a_masks_row(row, batch) for row in rows):
+        raise TypeError(
+            f"{_IS_A_MASK}. If its ones and zeros are sizes, give each shape as a tuple"
+        )
+    return rows
+
+
+def _check_count(sizes: Sizes, count: Size, batch: Shape, or_more: str = "") -> None:
+    if not batch or sizes.differ(batch[:1], (count,)):
+        raise ValueError(
+            f"shapes has {count} {or_more}entries, but the batch has shape {batch}; give one for "
+            "each item along its axis 0"
+        )
+
+
+def _is_a_masks_row(row: Any, batch: Shape) -> bool:
+    """Whether it is ones and zeros, one for each cell along an axis of the batch."""
+    count = None if isinstance(row, tuple) else grammar.length(row)
+    if count is None or count < 2 or count not in [n for n in batch[1:] if type(n) is int]:
+        return False
+    if not isinstance(row, list):
+        row = [grammar.integer("shapes", row[i]) for i in range(count)]
+    return all(type(entry) is int and entry in (0, 1) for entry in row)
+
+
+def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[Any, ...], axis: Axes) -> list[Own]:
+    """Each item's checked sizes. `whole` is the shape of one in the batch."""
+    axes, owns = None if axis is None else signed_axes(axis, len(whole)), []
+    # Where all are plain lengths, the extremes speak for the others.
+    if rows and set(map(type, rows)) == {int} and sizes.static(*whole):
+        with suppress(ValueError):
+            for row in (min(rows), max(rows)):
+                _check_fits(sizes, whole, own := _sizes_by_axis(sizes, row, axes, len(whole)))
+            return [dict.fromkeys(own, row) for row in rows]
+    for index, row in enumerate(rows):
+        try:
+            owns.append(_sizes_by_axis(sizes, row, axes, len(whole)))
+            _check_fits(sizes, whole, owns[-1])
+        except (TypeError, ValueError) as error:
+            blame(index, error)
+    return owns
+
+
+def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: Odd) -> list[Array]:
+    items, whole = lib.unstack(batch, len(owns)), lib.shape(batch)[1:]
+    for index, own in enumerate(owns):
+        for axis, size in own.items():
+            if not lib.sizes.equal(size, whole[axis]):
+                start = split(whole[axis] - size, side, odd)[0]
+                items[index] = lib.cut(items[index], axis, start, start + size)
+    return items
+
+
+def _in_few_programs(lib: Adapter, batch: Array, owns: list[Own], *sides: Any) -> list[Array]:
+    """For a library that compiles each cut. The batch is given a round size first."""
+    assert lib.compiler is not None
+    items: list[Array] | None = lib.compiler.without_compiling(
+        lambda views: _cut_out(*adapter_for(views[0]), owns, *sides), [batch]
+    )
+    if items is not None:
+        return items
+    spare = {
+        axis + 1: split(roomier(size) - size, *sides)
+        for axis, size in enumerate(batch.shape[1:])
+        if all(axis in own for own in owns) and any(own[axis] != size for own in owns)
+    }
+    return _cut_out(lib, run("pad", batch, spare, "constant", None, {}), owns, *sides)
+
+
+@public
+def unpad_stack(
+    batch: ArrayT | HostValues,
+    shapes: Iterable[Any],
+    *,
+    axis: Axes = None,
+    side: Side = "after",
+    odd: Odd = "after",
+) -> list[ArrayT]:
+    """Cut each item back out of a batch, or out of a model's output for it.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.unpad_stack([[1, 2, 3], [0, 0, 4]], [3, 1], side="before")
+    [array([1, 2, 3]), array([4])]
+
+    Parameters
+    ----------
+    batch
+        An array with the items along axis 0.
+    shapes
+        For each item, its whole shape, or its size on each axis that was padded. An array of
+        lengths works too.
+    axis
+        The items' own axes that were padded. The others are left whole, whatever `shapes` says
+        of them, so give it for a model's output. Without it, a tuple names the trailing axes, and
+        one number needs 1-D items.
+    side, odd
+        As they were given to `pad_stack`.
+
+    Returns
+    -------
+    A list of the items. They are views, where the library has views.
+    """
+    (lib, x), (side, odd) = adapter_for(batch), read_sides(side, odd)
+    whole = lib.shape(x)
+    rows = _rows(lib, shapes, whole)
+    notes = lib.sizes.noting()
+    notes.require_among(whole[0], [len(rows)], "a batch must have an item for each shape")
+    owns = _own_sizes(notes, whole[1:], rows, axis)
+    with lib.scope(x) or nullcontext():
+        x = notes.enforced(x)
+        eager = lib.compiler is not None and lib.compiler.is_eager(x)
+        return (_in_few_programs if eager else _cut_out)(lib, x, owns, side, odd)

@@ -1,0 +1,93 @@
+"""The executor for CUDA memory: one launch for a plan that only copies, its adjoint or a filter."""
+
+import warnings
+from collections.abc import Callable
+
+from ..._core import settings
+from ..._core.array import Array
+from ..._core.memory import Order
+from ..._core.sizes import Shape
+from ..._kernels.cuda.launch import THREADS, Launch, plan_filter, plan_fold, plan_pad, source_text
+from ..._kernels.filters import Filter, halos_of
+from ..job import Job, Program
+
+# For each library that has tried a kernel: the first thing that went wrong, or "" if nothing has.
+FAILURES: dict[str, str] = {}
+
+
+def _loaded(job: Job, launch: Launch) -> Callable[..., Callable[..., None]] | None:
+    """The kernel's `bind`, or None. A library's first failure is shown as a warning."""
+    assert job.lib.memory is not None
+    bind, name = job.lib.memory.cuda_kernel(source_text(launch.variant), job.x), job.lib.name
+    shown = FAILURES.setdefault(name, "")
+    if not isinstance(bind, str):
+        return bind
+    if not shown:
+        warnings.warn(
+            f"anypad could not build its CUDA kernel for {name}, and uses ordinary operators, "
+            f"which give the same results more slowly. The cause:\n{bind}",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        FAILURES[name] = bind  # Where the warning is made an error, every call raises it.
+    return None
+
+
+def _result_order(job: Job) -> Order | None:
+    """The order of the result's axes in memory, or None if no kernel here suits the job."""
+    memory = job.lib.memory
+    if memory is None or job.place != "cuda" or job.array_values:
+        return None
+    if not job.is_one_pass() or not job.suits_a_kernel():
+        return None
+    return memory.order(job.x) if job.out is None else memory.layout(job.out).dense_order()
+
+
+def _program(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Program | None:
+    memory = job.lib.memory
+    assert memory is not None
+    bind = launch and _loaded(job, launch)
+    if launch is None or bind is None:
+        return None
+
+    def with_fills(fills: list[bytes]) -> Callable[..., Array]:
+        start = bind(launch.argument(fills), launch.blocks, THREADS)
+
+        def run(x: Array, out: Array) -> Array:
+            out = memory.empty(x, shape, order) if out is None else out
+            start(out, x)
+            return out
+
+        return run
+
+    return job.kernel_program(with_fills)
+
+
+def prepare(job: Job) -> Program | None:
+    memory, x, plan, order = job.lib.memory, job.x, job.plan, _result_order(job)
+    if memory is None or order is None:
+        return None
+    shape = job.result_shape()
+    if job.task == "adjoint":
+        launch = plan_fold(plan, shape, order, job.lib.dtype(x)) if settings.UNPROVEN else None
+    else:
+        aligned = job.out is None or memory.layout(job.out).address % 16 == 0
+        launch = plan_pad(plan, memory.layout(x), order) if aligned else None
+    return _program(job, launch, shape, order)
+
+
+def filtered(job: Job, one: Filter, bias: Array) -> Array | None:
+    """The job's padded array, filtered, or None. The weights and the bias are like the array."""
+    memory, order, halos = job.lib.memory, _result_order(job), halos_of((one,))
+    if memory is None or order is None or job.lib.dtype(job.x).name not in ("float32", "float64"):
+        return None
+    if any(array is not None and memory.place(array) != "cuda" for array in (one.weights, bias)):
+        return None
+    one, bias = (
+        one._replace(weights=memory.layout(one.weights)),
+        bias if bias is None else memory.layout(bias),
+    )
+    launch = plan_filter(job.plan, memory.layout(job.x), order, one, bias)
+    shape = tuple([size - halos.get(axis, 0) for axis, size in enumerate(job.result_shape())])
+    program = _program(job, launch, shape, order)
+    return None if program is None else program(job.x, job.values, job.out)

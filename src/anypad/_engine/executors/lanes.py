@@ -1,0 +1,49 @@
+"""NumPy's callable mode: a function that fills the borders of one vector at a time."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ..._core.adapter import Adapter
+from ..._core.array import Array
+from ..._core.grammar import Pair
+from ..._core.memory import inverse
+from ..._core.values import refuse_masked
+
+
+def _visit(
+    lib: Adapter, function: Callable[..., Any], extra: tuple[Any, ...], vector: Array
+) -> Array:
+    lib = lib if lib.chunks is None else lib.chunks.adapter
+    result = function(vector, *extra)
+    if not hasattr(result, "shape") or len(result.shape) == 0:
+        if not lib.mutable:
+            raise TypeError(
+                f"the mode function returned {result!r}; {lib.name} arrays are immutable, so it "
+                "must return the padded vector"
+            )
+        return vector
+    if lib.sizes.differ(lib.shape(result), lib.shape(vector)):
+        raise ValueError(
+            f"the mode function returned shape {tuple(result.shape)}; it must return the whole "
+            f"padded vector, of shape {tuple(vector.shape)}"
+        )
+    refuse_masked("what the mode function returned", result)
+    return lib.convert(result, vector)
+
+
+def visit_lanes(
+    lib: Adapter, x: Array, function: Callable[..., Any], widths: dict[int, Pair], keywords: Any
+) -> Array:
+    """Call the function on every vector of the zero-padded x, along each axis in `widths`."""
+    shape = lib.shape(x)
+    if lib.sizes.any_zero(shape):
+        return x
+    for axis in sorted(widths):
+        order = (*[other for other in range(len(shape)) if other != axis], axis)
+        moved = tuple([shape[other] for other in order])
+        rows = lib.xp.reshape(lib.xp.permute_dims(x, order), (math.prod(moved[:-1]), shape[axis]))
+        rows = lib.map_rows(partial(_visit, lib, function, (widths[axis], axis, keywords)), rows)
+        x = lib.xp.permute_dims(lib.xp.reshape(rows, moved), inverse(order))
+    return x

@@ -1,0 +1,178 @@
+"""The portable executor: any plan on any array, from slices, gathers and concatenation."""
+
+import math
+from typing import Any
+
+from ..._core import settings
+from ..._core.adapter import Adapter
+from ..._core.array import Array
+from ..._core.cycle import Run
+from ..._core.operations import cast, join
+from ..._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
+from ..._core.sizes import Shape, Size, resized
+from ..._core.values import as_arrays
+from ..._modes.borders import checked_in_graph
+from ..._modes.copying import Copying, only_copies, sources
+from ..._modes.corners import into_corners
+from ..job import Job, Program
+from .adjoint import fold
+
+_MOST_CHUNKS = 100_000  # in one border
+_MOST_PIECES = 64  # of a computed border that is not chunked
+
+
+def border_cells(lib: Adapter, x: Array, values: Values, span: Span, earlier: Plan) -> Array:
+    """Cells that broadcast to a span. x is padded along the `earlier` axes only."""
+    if span.mode.needs_cells and lib.sizes.any_zero(lib.shape(x)):
+        return lib.cut(x, span.axis, 0, 1)  # There is no cell to compute.
+    value = None if span.slot is None else into_corners(lib, values[span.slot], earlier)
+    return checked_in_graph(lib, cast(lib, span.mode.border(lib, x, span, value), x), span)
+
+
+def pieces(span: Span, step: int) -> list[Span]:
+    if span.length <= step:
+        return [span]
+    return [span.part(i, min(step, span.length - i)) for i in range(0, span.length, step)]
+
+
+def piece_length(lib: Adapter, span: Span, shape: Shape) -> Size:
+    """How many layers of a border to compute at once. Temporaries are wider than the cells."""
+    if lib.lazy or span.mode.uniform or span.length <= settings.PIECE_LAYERS:
+        return span.length
+    face = max(math.prod(resized(shape, span.axis, 1)), 1)
+    return max(span.length // _MOST_PIECES, settings.PIECE_CELLS // face, settings.PIECE_LAYERS)
+
+
+def full_border(lib: Adapter, x: Array, values: Values, span: Span, earlier: Plan = ()) -> Array:
+    """A border with its whole shape."""
+    parts = [span]
+    if lib.chunks is not None:
+        step = lib.chunks.piece_length(x, span.axis)
+        if span.length > step * _MOST_CHUNKS:
+            raise ValueError(
+                f"a border of {span.length} cells is too large: it would take more than "
+                f"{_MOST_CHUNKS} chunks of {step}; use larger chunks along axis {span.axis}"
+            )
+        parts = pieces(span, step)
+    elif lib.sizes.static(span.length, span.skip, *lib.shape(x)):
+        parts = pieces(span, piece_length(lib, span, lib.shape(x)))
+    made = [border_cells(lib, x, values, part, earlier) for part in parts]
+    whole = [lib.stretch(made[i], x, span.axis, part.length) for i, part in enumerate(parts)]
+    return join(lib, whole, span.axis)
+
+
+def take_sources(lib: Adapter, x: Array, axis: Axis, start: Any) -> Array:
+    """The input cells that an axis copies, from a start that may be an array. Fills get edges."""
+    return lib.xp.take(x, sources(lib, axis, start, x), axis=axis.axis)
+
+
+def put_fills(
+    lib: Adapter, x: Array, axis: Axis, start: Any, earlier: Plan, values: Values
+) -> Array:
+    """What `take_sources` gave, with the fills in their places."""
+    for span in [span for span in axis.spans if not isinstance(span.mode, Copying)]:
+        outside = span.is_beyond(lib.arange(axis.length, x) + start)
+        lined_up = lib.xp.reshape(outside, resized((1,) * len(x.shape), axis.axis, axis.length))
+        x = lib.xp.where(lined_up, border_cells(lib, x, values, span, earlier), x)
+    return x
+
+
+def gather_axis(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
+    """A whole axis whose modes only copy, as one gather. No size needs to be known."""
+    fills = not any(span.mode.needs_cells for span in axis.spans)
+    if fills and not lib.sizes.at_least(axis.size, 1):  # A gather needs a cell, even to discard it.
+        x = lib.xp.concat([x, lib.stretch(lib.convert(0, x), x, axis.axis, 1)], axis=axis.axis)
+        position = lib.arange(axis.length, x) + axis.start
+        inside = (position >= 0) & (position < axis.size)
+        cells = lib.xp.take(x, lib.xp.where(inside, position, position * 0), axis=axis.axis)
+        return put_fills(lib, cells, axis, axis.start, earlier, values)
+    return put_fills(lib, take_sources(lib, x, axis, axis.start), axis, axis.start, earlier, values)
+
+
+def extend_axis(
+    lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values, old: Any = ()
+) -> Array:
+    """A new array with one axis padded, or cut to its window. `old` has any sides to keep."""
+    sizes, widths = lib.sizes, [span.length for span in axis.spans]
+    if not (is_static(sizes, (), (axis,)) if axis.crops else sizes.static(*widths)):
+        # A border of unknown length may be empty or a single cell. Compilers specialise on
+        # both, so make no array of that length where one gather can do without.
+        if only_copies((axis,)) and not old and not sizes.equal(axis.size, 0):
+            return gather_axis(lib, x, axis, earlier, values)
+        if axis.crops:  # Cut it from a pad that covers it, with two cells to spare.
+            longer = tuple([span.moved(0, axis.widths[span.side] + 2) for span in axis.spans])
+            whole = Axis(axis.axis, axis.size, axis.start, axis.stop, longer, False)
+            cover = extend_axis(lib, x, whole, earlier, values)
+            before = sum([span.length for span in longer if span.side == 0])
+            index = lib.arange(axis.length, x) + (axis.start + before)
+            return lib.xp.take(cover, index, axis=axis.axis)
+    parts = [lib.cut(x, axis.axis, *axis.inside()) if axis.crops else x]
+    for span in [span for span in axis.spans if not sizes.equal(span.length, 0)]:
+        cells = old[span.side] if span.side in old else full_border(lib, x, values, span, earlier)
+        parts.insert(len(parts) * span.side, cells)
+    return lib.xp.concat(parts, axis=axis.axis)
+
+
+def _gather_box(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
+    """A static window whose modes only copy. It cuts every axis before it copies anything."""
+    if not plan:
+        return x
+    last, earlier, axis = plan[-1], plan[:-1], plan[-1].axis
+
+    def read(run: Run) -> Array:
+        cells = _gather_box(lib, lib.cut(x, axis, *run.cells), earlier, values)
+        return run.oriented(lib, cells, axis)
+
+    def border(span: Span) -> Array:
+        if not isinstance(span.mode, Copying):
+            shape = resized(result_shape(lib.shape(x), plan), axis, span.length)
+            return lib.xp.broadcast_to(border_cells(lib, x, values, span, earlier), shape)
+        cycle = span.mode.cycle(lib.sizes, span.size, span.side)
+        once = join(lib, [read(run) for run in cycle.runs(span.start, span.length)], axis)
+        if lib.shape(once)[axis] == span.length:
+            return once
+        return lib.xp.take(once, lib.arange(span.length, x) % cycle.period, axis=axis)
+
+    start, stop = last.inside()
+    # A box that is all fill still takes an empty cut of x, which ties it to x's gradient.
+    kept = start < stop or not any(isinstance(span.mode, Copying) for span in last.spans)
+    parts = [_gather_box(lib, lib.cut(x, axis, start, stop), earlier, values)] if kept else []
+    for span in last.spans:
+        parts.insert(len(parts) * span.side, border(span))
+    return join(lib, parts, axis)
+
+
+def extend(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
+    """Pad, or cut a window. The result shares no memory with x."""
+    if any(axis.crops for axis in plan) and not lib.lazy and is_static(lib.sizes, (), plan):
+        fills = [values[span.slot] for span in spans(plan) if span.slot is not None]
+        if only_copies(plan) and all(len(fill.shape) == 0 for fill in fills):
+            return lib.copy(_gather_box(lib, x, plan, values))
+    gathers = lib.prefers_gathers() and only_copies(plan) and not lib.sizes.any_zero(lib.shape(x))
+    for i, axis in enumerate(plan):
+        x = (gather_axis if gathers else extend_axis)(lib, x, axis, plan[:i], values)
+    return x if plan else lib.copy(x)
+
+
+def rebuild(lib: Adapter, padded: Array, plan: Plan, values: Values) -> Array:
+    """A padded array with new borders, but for those that a mode keeps."""
+    if not plan:
+        return padded
+    x = rebuild(lib, plan[-1].cut(lib, padded), plan[:-1], values)
+    old = {s.side: plan[-1].cut(lib, padded, s) for s in plan[-1].spans if s.mode.keeps_halo}
+    return extend_axis(lib, x, plan[-1], plan[:-1], values, old)
+
+
+def prepare(job: Job) -> Program:
+    lib, plan = job.lib, job.plan
+    run = {"halo": rebuild, "adjoint": fold}.get(job.task, extend)
+    in_place, shape = job.task == "halo" and lib.mutable, job.result_shape()
+
+    def program(x: Array, values: Values, out: None = None) -> Array:
+        if not in_place:
+            return lib.finish(run(lib, x, plan, as_arrays(lib, values, x)), x, shape)
+        # Autograd may keep the cells that a border is made from, so those must be a copy.
+        x[...] = run(lib, lib.copy(x), plan, as_arrays(lib, values, x))
+        return x
+
+    return program

@@ -1,0 +1,112 @@
+"""A separable filter with long halos, one axis at a time.
+
+Padding every axis at once costs the product of their padded sizes. In turn, it costs their sum.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from .._core import settings
+from .._core.adapter import Adapter
+from .._core.array import Array
+from .._core.operations import cast, computable, total
+from .._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
+from .._core.values import as_arrays, rank
+from .._engine.choice import choose
+from .._engine.job import Job, Prepared
+from .._kernels.filters import Filter
+from .._modes.copying import EDGE, Copying
+from .._modes.corners import into_corners
+from . import shifted
+
+PadAndFilter = Callable[[Adapter, Array, Prepared, tuple[Filter, ...]], Array]
+
+
+def _pays(lib: Adapter, x: Array, plan: Plan) -> bool:
+    shape = lib.shape(x)
+    if len(plan) < 2 or not is_static(lib.sizes, shape, plan) or 0 in shape:
+        return False
+    halos = [axis.length - axis.size for axis in plan]
+    tile = math.prod(min(axis.size, halo) or 1 for axis, halo in zip(plan, halos, strict=True))
+    if tile * sum(halos) > settings.MOST_HALO_WORK:
+        return True
+    growths = [axis.length / axis.size for axis in plan]
+    is_large = math.prod(result_shape(shape, plan)) > settings.FEW_CELLS
+    return bool(is_large and math.prod(growths) > settings.MOST_GROWTH * max(growths))
+
+
+def _prepared(lib: Adapter, x: Array, plan: Plan, values: Values) -> Prepared:
+    used = [span.slot for span in spans(plan)]
+    own = [value if slot in used else None for slot, value in enumerate(values)]
+    return Prepared(plan, own, choose(Job("pad", lib, x, plan, own)))
+
+
+def _is_affine(plan: Plan) -> bool:
+    """Whether a filter along one axis may come before the padding of the later ones."""
+    return all(span.mode.linear_over and span.mode.lanes_alike for span in spans(plan))
+
+
+def _with_repeated_layers(
+    lib: Adapter, x: Array, pad: Prepared
+) -> tuple[Array, Plan, Values] | None:
+    """The same pad as one that only copies, of an array that has one layer of each uniform border.
+
+    None unless each axis has copies on both sides, or uniform borders on both.
+    """
+    thin, rest = [], []
+    for axis in pad.plan:
+        if all(isinstance(span.mode, Copying) for span in axis.spans):
+            rest.append(axis)
+        elif all(span.mode.uniform for span in axis.spans):
+            thin.append(axis.window(max(axis.start, -1), min(axis.stop, axis.size + 1)))
+            rest.append(_edges_beyond(thin[-1], axis))
+        else:
+            return None
+    if any(rank(value) for value in pad.values):
+        return None
+    first = tuple([replace(axis, crops=False) for axis in thin])
+    _, values, program = _prepared(lib, x, first, pad.values)
+    return program(x, values), tuple(rest), []
+
+
+def _edges_beyond(thin: Axis, whole: Axis) -> Axis:
+    """What pads the result of `thin` to the size of `whole`, by repeating its edges."""
+    index, size = thin.axis, thin.length
+    before, after = widths = thin.start - whole.start, whole.stop - thin.stop
+    edges = [Span(index, size, side, 0, n, n, EDGE, None) for side, n in enumerate(widths) if n]
+    return Axis(index, size, -before, size + after, tuple(edges), False, widths)
+
+
+def _filtered_value(lib: Adapter, value: Array, axis: Axis, one: Filter) -> Array:
+    """A later axis's value, as the filter would leave it if that axis had been padded first."""
+    if rank(value) and value.shape[axis.axis] != 1:
+        return shifted.filtered(lib, into_corners(lib, value, (axis,)), one)
+    return value * lib.xp.reshape(total(lib, one.weights, 0), ())
+
+
+def in_turn(
+    lib: Adapter, x: Array, pad: Prepared, filters: tuple[Filter, ...], then: PadAndFilter
+) -> Array | None:
+    """The filtered array, or None if it is better, or only right, to pad all axes at once."""
+    if len(filters) < 2 or not _pays(lib, x, pad.plan):
+        return None
+    result, plan, values = x, pad.plan, pad.values
+    if not _is_affine(plan):
+        if (repeated := _with_repeated_layers(lib, x, pad)) is None:
+            return None
+        result, plan, values = repeated
+    result = computable(lib, result)
+    values = [v if v is None else computable(lib, v) for v in as_arrays(lib, values, x)]
+    by_axis = {f.axes[0]: Filter(computable(lib, f.weights), f.axes, f.dilation) for f in filters}
+    for i, axis in enumerate(plan):
+        one, step = by_axis.pop(axis.axis), (axis,) if axis.spans else ()
+        result = then(lib, result, _prepared(lib, result, step, values), (one,))
+        later = [span.slot for span in spans(plan[i + 1 :])]
+        values = [
+            _filtered_value(lib, value, axis, one) if slot in later else None
+            for slot, value in enumerate(values)
+        ]
+    for one in by_axis.values():  # These have one tap, and so no border.
+        result = then(lib, result, _prepared(lib, result, (), []), (one,))
+    return cast(lib, result, x)

@@ -1,0 +1,117 @@
+"""The rules for grids that cover a sphere."""
+
+import sys
+from typing import Any
+
+from .._core.grammar import choice, integer, show
+from .._core.mode import Mode
+from .._core.values import is_number
+from .._modes.boundary import FIELDS, Boundary
+from .._modes.sphere import Across, AcrossWithSign
+from .rules import BuiltIn, Centering, is_readable, number_or_array
+
+
+def _sign(value: Any) -> Any:
+    sign = number_or_array("sign", value)
+    if is_number(sign):
+        valid = sign in (1, -1)
+    else:
+        valid = not is_readable(sign) or sys.modules["numpy"].isin(sign, (1, -1)).all()
+    if not valid:
+        raise ValueError(f"sign is {show(value)}; it must be 1 or -1, or an array of them")
+    return sign
+
+
+class _Crossing(BuiltIn):
+    along: int | str
+    sign: Any
+    centering: Centering
+
+    def __init__(self, along: int | str, sign: Any, centering: Centering) -> None:
+        super().__init__()
+        self.along = along if isinstance(along, str) else integer("along", along)
+        self.sign = _sign(sign)
+        self.centering = choice("centering", centering, "cell", "node")
+
+    def _mode(self, label: str, shift: int | None) -> tuple[Mode, Any]:
+        kind = Across if is_number(self.sign) and self.sign == 1 else AcrossWithSign
+        return kind(label, self.centering == "node", self.along, shift), self.sign
+
+    def _leaves(self) -> dict[str, Any]:
+        return {} if is_number(self.sign) or type(self.sign) is tuple else {"sign": self.sign}
+
+
+class Pole(_Crossing):
+    """Cross the pole of a latitude-longitude grid: the mirrored rows, half a turn away.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.pad([[1, 2, 3, 4], [5, 6, 7, 8]], {0: 1}, anypad.Pole(along=1))
+    array([[3, 4, 1, 2],
+           [1, 2, 3, 4],
+           [5, 6, 7, 8],
+           [7, 8, 5, 6]])
+
+    Parameters
+    ----------
+    along
+        The axis that runs around the pole. Of its n cells, j comes from `(j + n/2) % n`, so n must
+        be even. It is padded after the axis that has the pole, and so owns their corners.
+    sign
+        1, or -1 for a vector's component. An array of them broadcasts as in `Constant`.
+    centering
+        "cell" if the pole lies half a cell outside the edge row, "node" if it lies on it.
+    """
+
+    __module__ = Boundary.__module__
+    along: int | str
+    sign: Any
+    centering: Centering
+
+    def __init__(self, along: int | str, *, sign: Any = 1, centering: Centering = "cell") -> None:
+        super().__init__(along, sign, centering)
+
+    def _own_mode(self) -> tuple[Mode, Any]:
+        return self._mode("Pole", None)
+
+
+class Fold(_Crossing):
+    """Cross the seam of a tripolar grid: the mirrored rows, reversed.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.pad([[1, 2, 3, 4], [5, 6, 7, 8]], {0: (0, 1)}, anypad.Fold(along=1, sign=-1))
+    array([[ 1,  2,  3,  4],
+           [ 5,  6,  7,  8],
+           [-8, -7, -6, -5]])
+
+    Parameters
+    ----------
+    along
+        The axis that runs along the seam.
+    shift
+        Of that axis's n cells, j comes from `(shift - 1 - j) % n`.
+    sign, centering
+        As in `Pole`.
+    """
+
+    __module__ = Boundary.__module__
+    along: int | str
+    sign: Any
+    shift: int
+    centering: Centering
+
+    def __init__(
+        self, along: int | str, *, sign: Any = 1, shift: int = 0, centering: Centering = "cell"
+    ) -> None:
+        super().__init__(along, sign, centering)
+        self.shift = integer("shift", shift)
+
+    def _own_mode(self) -> tuple[Mode, Any]:
+        return self._mode("Fold", self.shift)
+
+
+FIELDS[Pole] = ("sign", "along", "centering")
+FIELDS[Fold] = ("sign", "along", "shift", "centering")

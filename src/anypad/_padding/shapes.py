@@ -1,0 +1,126 @@
+"""The functions that need widths and sizes, but no cell values."""
+
+from contextlib import nullcontext
+from typing import Any, Literal
+
+from .._adapters import adapter_for, sizes_for
+from .._containers import is_wrapper
+from .._containers import opening as door
+from .._core.array import ArrayT, HostValues
+from .._core.dtypes import DTYPES
+from .._core.grammar import Axes, Widths, positive, read_shape, read_widths, show
+from .._core.planner import check_size, inner_shape
+from .._core.sizes import INTEGERS
+from .._engine.request import read_modes
+from .._modes import NAMED
+from .._modes.copying import Copying
+from .pad import pad
+from .tracers import public
+
+_IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
+
+
+def _range(xp: Any, size: int, device: Any) -> Any:
+    name = getattr(xp, "__name__", None)
+    if name == "tensorflow":
+        with xp.device(device):
+            return xp.range(size)
+    if name == "cupy":
+        with xp.cuda.Device(device):
+            return xp.arange(size)
+    if not hasattr(xp, "arange"):
+        raise TypeError(f"xp is {show(xp)}; it must be an array namespace, such as numpy")
+    return xp.arange(size) if device is None else xp.arange(size, device=device)
+
+
+@public
+def index_map(
+    size: int,
+    pad_width: Widths,
+    mode: _IndexedMode | tuple[_IndexedMode, _IndexedMode],
+    *,
+    xp: Any = None,
+    device: Any = None,
+) -> Any:
+    """The input index that each cell of one padded axis copies.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.index_map(3, (2, 4), "reflect")
+    [2, 1, 0, 1, 2, 1, 0, 1, 2]
+
+    Parameters
+    ----------
+    size
+        The length of the unpadded axis.
+    pad_width, mode
+        One value or a `(before, after)` pair. A mode is "edge", "reflect", "symmetric" or "wrap".
+    xp, device
+        An array namespace such as `numpy` or `torch`, and a device of it.
+
+    Returns
+    -------
+    A list of ints, or with `xp`, an integer array.
+    """
+    sizes = INTEGERS if xp is None else sizes_for([size, pad_width])
+    size = positive("size", size, sizes, 0)
+    widths = read_widths(sizes, pad_width, None, 1).get(0, (0, 0))
+    modes = [one for one in read_modes(mode, {}, [0], 1).get(0, ()) if isinstance(one, Copying)]
+    if len(modes) < 2:
+        names = [name for name, one in NAMED.items() if isinstance(one, Copying)]
+        raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(names)}")
+    if sizes.less(size, 1) and sizes.less(0, sum(widths)):
+        raise ValueError("size is 0, and an empty axis has no cell to copy")
+    check_size(sizes, (size + sum(widths),), DTYPES["int64"])
+    if xp is not None:
+        return pad(_range(xp, size, device), pad_width, mode)
+    if device is not None:
+        raise ValueError(f"device={show(device)} needs xp, since a list has no device")
+    inside, sides = list(range(size)), []
+    for side, width in enumerate(widths):
+        parts = modes[side].cycle(sizes, size, side).runs(size if side else -width, width)
+        once = [run.start + i * run.step for run in parts for i in range(run.length)]
+        sides.append((once * -(-width // len(once)))[:width] if width else [])
+    return [*sides[0], *inside, *sides[1]]
+
+
+@public
+def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:
+    """The shape that `pad` would return. Sizes may be symbolic, and None stays None.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.padded_shape((None, 3, 8), {0: 1, -1: (1, 2)})
+    (None, 3, 11)
+    """
+    sizes = sizes_for([shape, pad_width])
+    result = list(read_shape(sizes, shape))
+    for index, (before, after) in read_widths(sizes, pad_width, axis, len(result)).items():
+        if result[index] is not None:
+            result[index] = before + result[index] + after
+    return tuple(result)
+
+
+@public
+def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -> ArrayT:
+    """The interior of a padded array; a view, where the library has views.
+
+    Examples
+    --------
+    >>> import anypad
+    >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
+    array([1, 2, 3])
+    """
+    if is_wrapper(array):
+        return door.through(unpad, door.shrunk, array, pad_width, None, {"axis": axis})  # type: ignore[no-any-return]
+    lib, x = adapter_for(array)
+    notes = lib.sizes.noting()
+    widths = read_widths(notes, pad_width, axis, len(x.shape))
+    shape = inner_shape(notes, lib.shape(x), widths)
+    with lib.scope(x) or nullcontext():
+        x = notes.enforced(x)
+        for index, (before, _) in widths.items():
+            x = lib.cut(x, index, before, before + shape[index])
+    return x  # type: ignore[no-any-return]
