@@ -6,7 +6,8 @@ import numpy as np
 
 import anypad
 from anypad._core import settings
-from anypad._padding import door as _calls
+from anypad._engine import running
+from anypad._engine.cache import Cache
 
 from . import calls, pads, timing
 from .workloads import COPYING, LARGE, beyond_launch, keywords, on_gpu
@@ -33,12 +34,13 @@ def _new_shapes(rng, array, host, owns, wait):
 def _with_and_without(function, equal):
     """A call as two contenders: with the unproven kernels, and with operators in their place."""
 
-    def switched(unproven, plans):
-        settings.UNPROVEN, _calls.PLANS = unproven, plans  # A kept plan holds its executor.
+    def switched(unproven, requests):
+        settings.UNPROVEN = unproven
+        running.REQUESTS = requests  # A kept plan holds its executor.
         return function()
 
     ways = {"anypad": True, "operators": False}
-    contenders = {name: partial(switched, on, _calls.Cache()) for name, on in ways.items()}
+    contenders = {name: partial(switched, on, Cache()) for name, on in ways.items()}
     equal(contenders["anypad"](), contenders["operators"]())
     return contenders
 

@@ -10,11 +10,10 @@ from hypothesis import HealthCheck, settings
 
 from anypad._adapters import adapter_for
 from anypad._core import settings as thresholds
-from anypad._filters import conv as _conv
 from anypad._kernels import host
-from anypad._padding import door as _calls
 from backends import FACTS
 
+from . import caches
 from .gpu import gpus
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
@@ -98,14 +97,11 @@ def pytest_configure(config):
 
 
 @pytest.fixture
-def no_caches(monkeypatch):
+def no_caches():
     """Nothing prepared under one test's settings may serve another."""
-    for module in (_calls, _conv):
-        monkeypatch.setattr(module, "PLANS", _calls.Cache())
-    monkeypatch.setattr(_calls, "REQUESTS", _calls.Cache())
-    _calls.SHORTCUTS.clear()
+    caches.forget_all()
     yield
-    _calls.SHORTCUTS.clear()
+    caches.forget_all()
 
 
 @pytest.fixture

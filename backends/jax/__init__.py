@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from anypad._adapters.jax.adapter import Xla
+from anypad._filters.libraries import jax as convolutions
 from tests.matrix import Backend
 
 if not jax.config.values["jax_num_cpu_devices"] > 1:
@@ -43,8 +44,8 @@ class Library(Backend):
         jax.config.update("jax_enable_x64", self.variant in ("x64", "cuda"))
         # Operations are chosen as if JAX had one device, or else as if each array were on a mesh.
         on_mesh = self.variant == "partitioned"
-        for question in ("may_partition", "may_miscount"):
-            stack.enter_context(mock.patch.object(Xla, question, lambda self, x: on_mesh))
+        stack.enter_context(mock.patch.object(Xla, "may_partition", lambda self, x: on_mesh))
+        stack.enter_context(mock.patch.object(convolutions, "may_miscount", lambda x: on_mesh))
         stack.enter_context(jax.default_matmul_precision("highest"))
         return stack
 

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from . import compat, widths
     from ._batches.pad_stack import pad_stack
     from ._batches.unpad_stack import unpad_stack
-    from ._containers import register
     from ._filters.conv import conv
     from ._filters.correlate import correlate
     from ._filters.stencil import stencil
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from ._padding.pad import pad
     from ._padding.pad_to import pad_to
     from ._padding.poles import Fold, Pole
+    from ._padding.register import register
     from ._padding.shapes import index_map, padded_shape, unpad
     from ._padding.window import window
 
@@ -52,7 +52,7 @@ _HOMES = {
     "pad_stack": "_batches.pad_stack",
     "pad_to": "_padding.pad_to",
     "padded_shape": "_padding.shapes",
-    "register": "_containers",
+    "register": "_padding.register",
     "stencil": "_filters.stencil",
     "unpad": "_padding.shapes",
     "unpad_stack": "_batches.unpad_stack",

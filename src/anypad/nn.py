@@ -12,13 +12,15 @@ from ._core.grammar import Axes, Widths, are_plain, is_listed
 from ._core.sizes import INTEGERS
 from ._engine.request import read_modes
 from ._filters.by_kernel import suits_depthwise
-from ._filters.conv import conv, read_padding
+from ._filters.conv import conv
 from ._filters.convolution import Convolution
+from ._filters.geometry import read_padding
+from ._filters.libraries.base import Depthwise
 from ._modes import FILL_NAMES, find_mode, is_function
 from ._modes.boundary import Boundary, attributes, rule_with
 from ._modes.foreign import TORCH_NAMES
 from ._padding import torchscript as _torchscript
-from ._padding.door import run
+from ._padding.calls import PadCall, perform
 from ._padding.pad import pad
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
@@ -200,7 +202,9 @@ class Pad(_Padding):
             return _torchscript.pad_by_rank(input, self._sides)
         mode = self.mode
         if type(mode) is str and not self.options:
-            return run("pad", input, self.pad_width, TORCH_NAMES.get(mode, mode), self.axis, {})
+            return perform(
+                PadCall, input, self.pad_width, TORCH_NAMES.get(mode, mode), self.axis, {}
+            )
         return self._by_pad(input)
 
     def _by_pad(self, input: torch.Tensor) -> torch.Tensor:
@@ -258,12 +262,14 @@ class _Conv(_Padding):
             return None
         depthwise = self.groups == self.in_channels == self.out_channels and max(self.stride) == 1
         zeros, plain = mode == "zeros", depthwise and is_plain(x)
-        if plain and suits_depthwise(ADAPTER, x, weight, bias, 1, x.shape[-1], zeros):
+        if plain and suits_depthwise(ADAPTER, Depthwise(x, weight, bias, 1, x.shape[-1], zeros)):
             return None
         if not zeros:
             if mode in FILL_NAMES or len(padding) != len(self.kernel_size) or not any(padding):
                 return None
-            x = run("pad", x, dict(enumerate(padding, 2)), TORCH_NAMES.get(mode, mode), None, {})
+            x = perform(
+                PadCall, x, dict(enumerate(padding, 2)), TORCH_NAMES.get(mode, mode), None, {}
+            )
         geometry = self.stride, padding if zeros else 0, self.dilation, self.groups
         try:
             return self._convolution(x, weight, bias, *geometry)

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 from ._adapters import sizes_for
 from ._core import grammar
 from ._core.fitting import (
-    Odd,
     Side,
     halves,
     reach,
@@ -21,9 +20,9 @@ from ._core.fitting import (
     to_next_multiple,
     trailing_axes,
 )
-from ._core.grammar import Axes
+from ._core.grammar import Axes, End
 from ._core.sizes import Shape, Size, Sizes
-from ._padding.tracers import public
+from ._padding.door import public_without_array
 
 __all__ = [
     "causal", "from_edges", "from_onnx", "from_torch", "leading", "same", "to_multiple", "to_size",
@@ -71,9 +70,9 @@ def _pairs(pairs: Any) -> list[tuple[Size, Size]]:
     return [(a, b) for a, b in [_flat("pairs", row, sizes) for row in rows]]
 
 
-@public
+@public_without_array
 def to_size(
-    shape: Any, size: Any, *, axis: Axes = None, side: Side = "after", odd: Odd = "after"
+    shape: Any, size: Any, *, axis: Axes = None, side: Side = "after", odd: End = "after"
 ) -> _Widths:
     """Widths that grow axes to a size. An axis that is already larger is an error.
 
@@ -97,9 +96,9 @@ def to_size(
     return result
 
 
-@public
+@public_without_array
 def to_multiple(
-    shape: Any, multiple: Any, *, axis: Axes = None, side: Side = "after", odd: Odd = "after"
+    shape: Any, multiple: Any, *, axis: Axes = None, side: Side = "after", odd: End = "after"
 ) -> _Widths:
     """Widths that grow axes to the next multiple. The other arguments are as in `to_size`.
 
@@ -115,7 +114,7 @@ def to_multiple(
     return {i: split(n, side, odd, halves(n)) for i, n in zip(axes, totals, strict=True)}
 
 
-@public
+@public_without_array
 def same(
     shape: Any,
     kernel_size: Any,
@@ -123,7 +122,7 @@ def same(
     stride: Any = 1,
     dilation: Any = 1,
     axis: Axes = None,
-    odd: Odd = "after",
+    odd: End = "after",
 ) -> _Widths:
     """Widths that make a convolution's output `ceil(size / stride)` long, as TensorFlow's SAME.
 
@@ -146,7 +145,7 @@ def same(
     return result
 
 
-@public
+@public_without_array
 def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
     """Widths that let a convolution's output keep its length and see no later cell.
 
@@ -159,7 +158,7 @@ def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
     return {index: (reach(kernel[i], gaps[i]) - 1, 0) for i, index in enumerate(axes)}
 
 
-@public
+@public_without_array
 def from_torch(flat: Any) -> _Widths:
     """From PyTorch's flat list, which starts at the last axis.
 
@@ -170,7 +169,7 @@ def from_torch(flat: Any) -> _Widths:
     return {-1 - i: (numbers[2 * i], numbers[2 * i + 1]) for i in range(len(numbers) // 2)}
 
 
-@public
+@public_without_array
 def from_onnx(pads: Any, axes: Any = None) -> _Widths:
     """From ONNX's list of all beginnings and then all ends.
 
@@ -185,7 +184,7 @@ def from_onnx(pads: Any, axes: Any = None) -> _Widths:
     return {key: (numbers[i], numbers[count + i]) for i, key in enumerate(keys)}
 
 
-@public
+@public_without_array
 def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "NCHW") -> _Widths:
     """From an image's four edges. `layout` has a letter for each axis, H and W among them.
 
@@ -203,7 +202,7 @@ def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "N
     return {rows: (top, bottom), columns: (left, right)}
 
 
-@public
+@public_without_array
 def trailing(pairs: Any) -> _Widths:
     """From pairs for the last axes, in ascending order.
 
@@ -214,7 +213,7 @@ def trailing(pairs: Any) -> _Widths:
     return {i - len(rows): row for i, row in enumerate(rows)}
 
 
-@public
+@public_without_array
 def leading(pairs: Any, *, batch_axes: int = 0) -> _Widths:
     """From pairs for the first axes, after some that are left alone.
 

@@ -6,10 +6,10 @@ import pytest
 import anypad
 from anypad._adapters import adapter_for
 from anypad._batches import pad_stack as _stack
-from anypad._padding import door as _calls
 
 from .. import oracle
 from ..batches import random_batch
+from ..caches import plan_count
 from ..calls import LINEAR, Weighted, everyday, floats
 from ..matrix import sample
 
@@ -337,4 +337,4 @@ def test_on_the_host_a_batch_and_its_mask_are_one_call_of_the_kernel(
     monkeypatch.setattr(_stack, "stacked", None)
     result, mask = anypad.pad_stack(arrays(backend, items), axis=0, return_mask=True, **keywords)
     assert result.shape[:2] == mask.shape
-    assert not _calls.PLANS
+    assert not plan_count()

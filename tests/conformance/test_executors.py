@@ -11,8 +11,8 @@ from anypad._core import settings
 from anypad._engine import shortcuts
 from anypad._engine.choice import EXECUTORS
 from anypad._engine.executors import portable
-from anypad._filters import conv as _conv
 from anypad._filters import shifted
+from anypad._filters.convolving import Convolving
 from anypad._kernels import host
 
 from ..matrix import sample
@@ -60,8 +60,7 @@ def meant_for(backend, name):
         return "native"
     kernel = kernel_of(backend)
     if kernel == "host":
-        # Nested lists are checked in Python, and `conv` and `stencil` look at their plan.
-        planned_in_python = name in ("other widths", "conv", "stencil", "colour")
+        planned_in_python = name in ("other widths", "colour")  # Nested lists are checked there.
         return "host" if planned_in_python else "shortcut"
     if name == "halo" or not is_strided(backend):
         return "blocks" if name == "halo" and backend.mutable else "portable"
@@ -87,10 +86,11 @@ def ran(monkeypatch):
         name, own = module.__name__.rpartition(".")[2], module.prepare
         monkeypatch.setattr(module, "prepare", lambda job, n=name, f=own: watched(f(job), n))
 
-    def offers(*arguments, own=shortcuts.prepare):
-        return [tuple(watched(one, "shortcut") for one in some) for some in own(*arguments)]
+    def offers(*arguments, own=shortcuts.for_padding):
+        watching = [tuple(watched(one, "shortcut") for one in some) for some in own(*arguments)]
+        return shortcuts.Shortcuts(*watching)
 
-    monkeypatch.setattr(shortcuts, "prepare", offers)
+    monkeypatch.setattr(shortcuts, "for_padding", offers)
     return names
 
 
@@ -101,8 +101,7 @@ def test_an_ordinary_call(backend, ran, name):
         pytest.skip("arrays are immutable")
     for _ in range(2):
         CALLS[name](backend, backend.array(X))
-    first = meant_for(backend, name)
-    assert ran == [first, "shortcut" if (name, first) == ("conv", "host") else first]
+    assert ran == [meant_for(backend, name)] * 2
 
 
 @pytest.mark.own_size
@@ -129,9 +128,11 @@ FILTERS = {
 def operators(monkeypatch):
     """A list that grows whenever ordinary operators filter an array."""
     used = []
-    for module, name in [(shifted, "filtered"), (shifted, "tap_sums"), (_conv, "_convolve")]:
-        own = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda *a, own=own: used.append(own) or own(*a))
+    ways = [(shifted, "filtered"), (shifted, "tap_sums")]
+    ways += [(Convolving, "on_whole"), (Convolving, "_on_padded")]
+    for owner, name in ways:
+        own = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, own=own: used.append(own) or own(*a))
     return used
 
 

@@ -11,8 +11,9 @@ import torch
 
 import anypad
 from anypad import compat
-from anypad._padding import door as _calls
+from anypad._engine.cache import REQUESTS
 
+from ..caches import forget_all
 from ..documents import migrations
 
 
@@ -104,9 +105,9 @@ def results(calls, swapped):
     torch.manual_seed(0)
     found, made = {}, list(calls(swapped))
     for i, (function, arguments, scripts) in enumerate(made):
-        _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()
+        forget_all()
         found[i, "eager"] = as_arrays(function(*arguments))
-        assert bool(_calls.REQUESTS) == swapped, f"call {i} does not show the swap"
+        assert bool(REQUESTS) == swapped, f"call {i} does not show the swap"
         if scripts:
             script = torch.jit.script(function)
             assert ("_torchscript.py" in str(script.inlined_graph)) == swapped

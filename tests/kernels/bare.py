@@ -8,9 +8,9 @@ import numpy as np
 import anypad
 from anypad._core import settings
 from anypad._kernels import host
-from anypad._padding import door as _calls
 
 from .. import oracle
+from ..caches import forget_all
 from . import filters
 from .plans import random_case
 
@@ -36,6 +36,6 @@ if __name__ == "__main__":
             filters.check_c_kernel(seed)
     assert launches.call_count > 450, "the kernel did not run"
     settings.PURE = True
-    _calls.REQUESTS.clear(), _calls.PLANS.clear(), _calls.SHORTCUTS.clear()
+    forget_all()
     check()
     print(f"right on {platform.machine()}, with the kernel on three threads and without it")

@@ -12,9 +12,10 @@ import numpy as np
 
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._core.memory import dense_strides
+from anypad._engine.call import Call
 from anypad._engine.executors.adjoint import fold
+from anypad._engine.running import prepare
 from anypad._kernels.cuda import launch as cuda
-from anypad._padding.door import prepare
 
 from . import filters
 from .plans import random_case
@@ -25,7 +26,9 @@ SHIMS = Path(__file__).with_suffix(".h")
 def launch_of(case, big=False):
     """The launch, with its whole argument."""
     x, memory = case.x, NUMPY.memory
-    plan, values, _ = prepare("window", NUMPY, x, case.bounds, case.mode, None, case.options)
+    plan, values, _, _ = prepare(
+        "window", NUMPY, x, Call(x, case.bounds, case.mode, None, case.options)
+    )
     launch = cuda.plan_pad(plan, memory.layout(x), memory.order(x), big)
     fills = [None if value is None else memory.encode(value, x) for value in values]
     return launch._replace(plan=launch.argument(fills))
@@ -33,7 +36,7 @@ def launch_of(case, big=False):
 
 def fold_of(grad, widths, mode):
     """The fold's launch, or None, and what it must give."""
-    plan = prepare("adjoint", NUMPY, grad, widths, mode, None, {})[0]
+    plan = prepare("adjoint", NUMPY, grad, Call(grad, widths, mode)).plan
     expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan, [])), tuple(range(grad.ndim))
     return cuda.plan_fold(plan, expected.shape, order, NUMPY.dtype(grad)), expected
 
@@ -60,7 +63,7 @@ def check_folds(seeds, folder, flags=("-O0",)):
 def filter_of(case, big=False):
     """The filter's launch, with its whole argument."""
     x, memory, (one,) = case.x, NUMPY.memory, case.filters
-    plan, values, _ = prepare("pad", NUMPY, x, *case.borders)
+    plan, values, _, _ = prepare("pad", NUMPY, x, Call(x, *case.borders))
     one = one._replace(weights=memory.layout(one.weights))
     bias = None if case.bias is None else memory.layout(case.bias)
     launch = cuda.plan_filter(plan, memory.layout(x), memory.order(x), one, bias, big)

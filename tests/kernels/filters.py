@@ -7,9 +7,9 @@ import numpy as np
 
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._filters.by_kernel import Borders, by_kernel
+from anypad._filters.by_kernel import Operands, by_kernel, on_host
+from anypad._filters.local import Borders
 from anypad._kernels.filters import Filter, halos_of
-from anypad._padding.door import by_shortcut
 
 from .. import oracle
 from .plans import strided
@@ -54,7 +54,7 @@ def random_case(seed, aligned=False):
     dilation, bias = [rng.choice([1, 1, 1, 1, 2, 3][: 8 - len(axes)]) for _ in axes], None
     kind = rng.choice(["dense", "dense", "separable", "depthwise"])
     if kind == "depthwise" and len(axes) > 1:
-        counts[0], dilation[0] = shape[axes[0]], 0
+        counts[0], dilation[0] = shape[axes[0]], None
         bias = _integers(rng, counts[:1], dtype, aligned) if rng.random() < 0.5 else None
     rows = list(zip(counts, axes, dilation, strict=True))
     filters = []
@@ -92,11 +92,11 @@ def check_c_kernel(seed):
         return False
     grad = _integers(rng, expected.shape, x.dtype, False).copy()
     sums = np.empty(filters[0].weights.shape, x.dtype)
-    extent = borders.widths, (filters[0]._replace(weights=sums),), grad
-    if by_shortcut("tap sums", NUMPY, x, extent, *borders[1:], None) is None:
-        assert 0 in filters[0].dilation, seed  # It has no sums for channels that are innermost.
+    operands = Operands(borders.widths, (filters[0]._replace(weights=sums),), grad)
+    if on_host("tap sums", NUMPY, x, borders, operands) is None:
+        assert None in filters[0].dilation, seed  # It has no sums for channels that are innermost.
         return False
-    own = filters[0].axes[:1] if 0 in filters[0].dilation else ()
+    own = filters[0].axes[:1] if None in filters[0].dilation else ()
     for where, cells, _ in _taps(padded, filters[0]):
         summed = (cells * grad).sum(tuple(set(range(x.ndim)) - set(own)))
         assert np.array_equal(sums[where], summed), seed

@@ -11,6 +11,7 @@ import sysconfig
 import tempfile
 from collections import Counter
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -18,15 +19,19 @@ import numpy as np
 
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
+from anypad._batches import by_kernel as stack_kernel
 from anypad._core import settings
 from anypad._core.memory import dense_strides
-from anypad._engine import shortcuts
+from anypad._engine import running, shortcuts
+from anypad._engine.cache import INDEX
 from anypad._engine.request import read_request, separate
+from anypad._filters import by_kernel as filter_kernel
 from anypad._filters import correlate as _correlate
 from anypad._kernels import host, packing
-from anypad._padding import door as _calls
+from anypad._padding import calls
 from anypad._padding import window as _window
 
+from ..caches import forget_all
 from . import cuda_on_host, filters, stacks
 from .plans import random_case
 from .spellings import check_call
@@ -129,7 +134,7 @@ def try_filter(seed):
     rng = random.Random(seed)
     settings.VECTOR_BYTES = rng.choice([16, 32, 64])
     settings.TILE_BYTES, settings.TILE_RUN = rng.choice([(1, 1), (900, 99), (1 << 17, 1 << 14)])
-    _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()  # They hold the settings.
+    forget_all()  # They hold the settings.
     filters.check_c_kernel(seed)
     x, (widths, mode, _, options), *operands = filters.random_case(seed)[:4]
     return try_spoiled(rng, "filter", x, (widths, *operands), mode, options)
@@ -146,10 +151,12 @@ def try_stack(seed):
 
 def try_spoiled(rng, task, x, extent, mode, options):
     """Whether a malformed request is refused. If it is not, the kernel must stay in its arrays."""
-    request = read_request(task, NUMPY.dtype(x), x.ndim, mode, None, options)
+    binders = {"filter": partial(filter_kernel.bind, task), "stack": stack_kernel.bind}
+    request_task = "pad" if task in binders else task
+    request = read_request(request_task, NUMPY.dtype(x), x.ndim, mode, None, options)
     with mock.patch.object(host, "pack", lambda *a, **k: spoil(rng, packing.pack(*a, **k))):
         try:
-            (run,), _ = shortcuts.prepare(NUMPY, x, request)
+            (run,), _ = binders.get(task, shortcuts.for_padding)(NUMPY, x, request)
             return run(x, extent, separate(mode, None, options)[1], None) is None
         except (ValueError, TypeError):
             return True
@@ -182,15 +189,15 @@ def main(count):
         return subprocess.run(command, env={**os.environ, **extra}).returncode
     with tempfile.TemporaryDirectory() as folder:
         host.kernel, host._threads_for = sanitized_kernel(folder), (teams := Teams())
-        _calls.recall, _calls._key_of = host.bind_recall(_calls.SHORTCUTS)
-        _window.recall = _correlate.recall = _calls.recall
+        running.recall, running._index_key = host.bind_recall(INDEX)
+        calls.recall = _window.recall = _correlate.recall = running.recall
         settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
         for teams.seed in range(count):
             settings.SLAB_BYTES = random.Random(teams.seed).choice([1, 100, 2000, 1 << 18])
             refused += try_c_kernel(teams.seed) + try_filter(teams.seed) + try_stack(teams.seed)
             with as_tensors() if teams.seed % 3 == 1 else nullcontext():
                 valid += sum(check_call(10 * teams.seed + i) for i in range(10))
-                _calls.REQUESTS.clear(), _calls.SHORTCUTS.clear()
+                forget_all()
                 stacks.check_stack(count + teams.seed)
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)

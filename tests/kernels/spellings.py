@@ -7,15 +7,16 @@ import sys
 import warnings
 from contextlib import contextmanager
 from functools import partial
+from unittest import mock
 
 import ml_dtypes
 import numpy as np
 
 import anypad
 from anypad._core import settings
-from anypad._padding import door as _calls
 
 from .. import oracle
+from ..caches import set_aside
 from ..matrix import sample
 
 DTYPES = [
@@ -165,14 +166,8 @@ def outcome(function, x, extent, keywords):
 
 @contextmanager
 def in_fresh_python():
-    kept = settings.PURE, _calls.REQUESTS, _calls.PLANS, dict(_calls.SHORTCUTS)
-    settings.PURE, _calls.REQUESTS, _calls.PLANS = True, _calls.Cache(), _calls.Cache()
-    _calls.SHORTCUTS.clear()
-    try:
+    with mock.patch.object(settings, "PURE", True), set_aside():
         yield
-    finally:
-        settings.PURE, _calls.REQUESTS, _calls.PLANS = kept[:3]
-        _calls.SHORTCUTS.update(kept[3])
 
 
 def _objects_in(value):

@@ -11,10 +11,11 @@ from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._batches import pad_stack as _stack
 from anypad._core import settings
 from anypad._engine import shortcuts
+from anypad._engine.cache import Cache
 from anypad._engine.request import read_request
 from anypad._kernels import host, packing
-from anypad._padding import door as _calls
 
+from ..caches import plan_count
 from ..matrix import assert_same, sample
 from . import filters, stacks
 from .plans import random_case
@@ -91,7 +92,7 @@ def test_computed_borders_of_many_tiles_and_slabs(dtype, shape):
             expected = anypad.pad(x, widths, mode, **options)
         # On a large array, Python rounds a condition's coefficients from doubles.
         assert_same(anypad.pad(x, widths, mode, **options), expected, isinstance(mode, str))
-    assert not _calls.PLANS, "the kernel did not run them"
+    assert not plan_count(), "the kernel did not run them"
 
 
 @pytest.mark.parametrize("mode", ["constant", "wrap"])
@@ -102,7 +103,7 @@ def test_wide_borders_that_are_written_around_the_cache(as_if_large, mode):
 
 def test_an_out_that_does_not_fit_is_declined_untouched():
     x, buffer = sample((3, 4)), np.zeros((3, 12), "float32")
-    (run,), _ = shortcuts.prepare(
+    (run,), _ = shortcuts.for_padding(
         NUMPY, x, read_request("pad", NUMPY.dtype(x), 2, "wrap", None, {})
     )
     fitting = buffer.ravel()[:18].reshape(3, 6)
@@ -136,7 +137,7 @@ def test_omp_num_threads_is_respected(monkeypatch):
 
 
 def test_many_threads_get_right_answers(monkeypatch):
-    monkeypatch.setattr(_calls.Cache, "limit", 7)
+    monkeypatch.setattr(Cache, "limit", 7)
     right = []
 
     def work(first):

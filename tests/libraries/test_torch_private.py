@@ -14,6 +14,7 @@ from torch.fx.experimental import symbolic_shapes
 
 import anypad
 from anypad._adapters.torch import private as torch_private
+from anypad._adapters.tracing import fx_may_be_tracing
 from backends.torch import ONE_GRAPH
 
 PACKAGE = Path(anypad.__file__).parent
@@ -26,8 +27,12 @@ def python(code, **environment):
 
 
 def test_private_names_are_in_one_place():
-    paths = [*PACKAGE.glob("_adapters/torch*.py"), PACKAGE / "_torchscript.py", PACKAGE / "_fx.py"]
-    for path in [path for path in paths if path.name != "torch_private.py"]:
+    adapters = [path for path in PACKAGE.glob("_adapters/torch/*.py") if "dtensor" not in path.name]
+    others = ["_padding/torchscript.py", "_padding/fx.py", "_filters/libraries/torch.py"]
+    assert len(adapters) > 5
+    for path in [*adapters, *[PACKAGE / name for name in others]]:
+        if path.name in ("private.py", "cuda_driver.py", "openmp.py"):  # Two of them use ctypes.
+            continue
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             name = node.attr if isinstance(node, ast.Attribute) else ""
             assert not name.startswith("_") or name.endswith("__"), (path.name, name)
@@ -41,8 +46,8 @@ import sys, numpy as np, torch
 from importlib import reload
 from torch.fx.experimental import symbolic_shapes
 import anypad
-from anypad import _calls
-from anypad._adapters import torch as adapter, torch_memory, torch_private
+from anypad._adapters.torch import adapter, memory as torch_memory, private as torch_private
+from anypad._engine.cache import INDEX, REQUESTS
 
 class Tagged(torch.Tensor):
     pass
@@ -67,7 +72,8 @@ def start(gone):
     torch_private._find = without
     reload(torch_memory)
     adapter.TorchAdapter.memory = torch_memory.TorchMemory()
-    _calls.REQUESTS.clear(), _calls.PLANS.clear(), _calls.SHORTCUTS.clear()
+    REQUESTS.clear()
+    INDEX.clear()
     check()
 
 start(None)
@@ -160,7 +166,7 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
     earlier, later = x * 2, x * 3
     assert not torch_private.is_recorded_since(earlier.grad_fn, first + 1)
     assert torch_private.is_recorded_since(later.grad_fn, first + 1)
-    assert not torch_private.fx_may_be_tracing()
+    assert not fx_may_be_tracing()
     assert (internals.dual_level(), internals.is_zero_tensor(x)) == (-1, False)
     assert torch_private.base_of(x[1:]) is x
     assert inspect.isbuiltin(torch_private.direct_apply(Identity))

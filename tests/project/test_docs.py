@@ -11,9 +11,7 @@ import anypad
 
 from ..documents import PAGES, ROOT, code_blocks
 
-MODULES = ["", "._pad", "._shapes", "._halo", "._adjoint", "._window", "._stencil", "._conv"]
-MODULES += ["._correlate", "._boundaries", "._modes.boundary", ".widths", ".compat", ".nn"]
-MODULES += ["._pad_to", "._stack", "._unstack", "._poles", "._containers"]
+MODULES = ["", ".nn", *sorted({f".{home}" for home in anypad._HOMES.values()})]
 
 
 def run_session(text, names, title):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
@@ -14,18 +13,29 @@ import anypad
 from anypad._adapters import BY_TYPE, _checked_and_imported
 from anypad._adapters.versions import OLDEST
 from anypad._core.mode import Mode
-from anypad._modes import NAMED, ModeName
+from anypad._modes import VALUE_OPTIONS, all_named
 from anypad._modes.copying import Fill
 from backends import FACTS
 
 PACKAGE = Path(anypad.__file__).parent
-# The folders that each folder may import from. The public functions lie above them all.
-BELOW = {
-    "_core": {"_core"},
-    "_modes": {"_core", "_modes"},
-    "_executors": {"_core", "_modes", "_executors"},
-    "_adapters": {"_core", "_adapters"},
-}
+FILES = sorted(PACKAGE.rglob("*.py"))
+# Each package imports only those before it. Those of one row do not import each other.
+LAYERS = [
+    ["_core"],
+    ["_adapters"],
+    ["_modes"],
+    ["_kernels"],
+    ["_engine"],
+    ["_containers"],
+    ["_padding"],
+    ["_filters", "_batches"],
+    ["widths"],
+    ["compat", "nn"],
+    ["__init__"],
+    ["__main__"],
+]
+HEIGHT = {name: height for height, row in enumerate(LAYERS) for name in row}
+WITHOUT_LIBRARIES = {"_core", "_modes", "_kernels", "_engine"}
 LIBRARIES = {"numpy", "torch", "jax", "cupy", "tensorflow", "dask", "mlx", "array_api_compat"}
 CONTAINERS = {"xarray", "pandas", "pint", "astropy", "zarr", "h5py"}
 
@@ -35,29 +45,62 @@ def python(code, **keywords):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **keywords).stdout
 
 
-@pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda path: path.name)
-def test_imports_go_one_way(path):
-    parts = path.relative_to(PACKAGE).parts
+def imported_by(path):
+    """Each import of a file, at any depth: its line, whether it is ours, and its first name."""
+    folders = path.relative_to(PACKAGE).parts[:-1]
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            target = (*parts[: len(parts) - node.level], *(node.module or "").split("."))
-            assert parts[0] not in BELOW or target[0] in BELOW[parts[0]], f"line {node.lineno}"
-        elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
-            assert name not in {"anypad", *CONTAINERS}
-            assert parts[0] not in BELOW.keys() - {"_adapters"} or name in sys.stdlib_module_names
+        if isinstance(node, ast.Import):
+            yield from [(node.lineno, False, one.name.partition(".")[0]) for one in node.names]
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.lineno, False, node.module.partition(".")[0]
+        elif isinstance(node, ast.ImportFrom):
+            start = folders[: len(folders) - node.level + 1]
+            module = node.module.split(".") if node.module else []
+            for one in node.names:
+                first = [*start, *module, one.name][0]
+                yield node.lineno, True, first if first in HEIGHT else "__init__"
 
 
-def test_only_the_modes_branch_on_a_modes_name():
-    found = [
-        f"{path.name}:{node.lineno}"
-        for path in PACKAGE.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Compare) and path.parent.name != "_modes"
-        if path.name != "_torchscript.py"  # A script can hold no `Mode`.
-        if any(isinstance(part, ast.Constant) and part.value in NAMED for part in ast.walk(node))
-    ]
-    assert not found
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.relative_to(PACKAGE).as_posix())
+def test_imports_go_one_way(path):
+    own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+    assert own in HEIGHT
+    for line, is_ours, name in imported_by(path):
+        if is_ours:
+            assert name == own or HEIGHT[name] < HEIGHT[own], f"line {line} imports {name}"
+        else:
+            assert name not in {"anypad", *CONTAINERS}, f"line {line}"
+            is_standard = name in {*sys.stdlib_module_names, "typing_extensions"}
+            assert is_standard or own not in WITHOUT_LIBRARIES, f"line {line} imports {name}"
+
+
+def test_padding_needs_no_filter_and_no_batch(tmp_path):
+    shutil.copytree(
+        PACKAGE, tmp_path / "anypad", ignore=shutil.ignore_patterns("_filters", "_batches")
+    )
+    code = (
+        "import collections, numpy as np, anypad\n"
+        f"assert anypad.__file__.startswith({str(tmp_path)!r})\n"
+        "x = np.ma.array([1.0, 2.0])\n"
+        "print(anypad.pad(x, collections.deque([1]), 'wrap'), anypad.pad_to(x.data, 3, 'mean'))\n"
+        "print(anypad.window(x.data, (-1, 1), anypad.Dirichlet()), anypad.widths.causal(3))\n"
+        "print(anypad.pad_adjoint([1, 2, 3], 1, 'edge'), anypad.compat.torch_pad([1], (1, 0)))"
+    )
+    expected = "[2. 1. 2. 1.] [1.  2.  1.5]\n[-1.  1.] {-1: (2, 0)}\n[6] [0 1]\n"
+    assert python(code, cwd=tmp_path) == expected
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "mean", "linear_ramp"])
+def test_a_first_pad_loads_only_what_it_uses(mode):
+    code = f"import sys, numpy, anypad; anypad.pad(numpy.ones(3), 1, {mode!r}); print(*sys.modules)"
+    ours = [name for name in python(code).split() if name.partition(".")[0] == "anypad"]
+    assert len(ours) <= 45, ours
+
+
+def test_a_mode_is_found_by_its_name_alone():
+    assert all(mode.label == f"mode {name!r}" for name, mode in all_named().items())
+    takes_values = [mode.option for mode in all_named().values() if mode.takes_value]
+    assert set(VALUE_OPTIONS) == set(takes_values) - {None}
 
 
 def test_a_mode_that_leaves_out_a_part_cannot_be_made():
@@ -66,7 +109,6 @@ def test_a_mode_that_leaves_out_a_part_cannot_be_made():
     for name in parts:
         with pytest.raises(TypeError, match=name):
             type("Partial", (Mode,), {k: v for k, v in parts.items() if k != name})("partial")
-    assert set(get_args(ModeName)) == set(NAMED)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +157,8 @@ def test_a_renamed_vendored_copy(tmp_path):
     code = (
         "import pickle, sys; sys.modules['anypad'] = None\n"
         "from theirs import _padding as p\n"
-        "from theirs._padding._executors import cuda, host\n"
+        "from theirs._padding._kernels import host\n"
+        "from theirs._padding._kernels.cuda import launch as cuda\n"
         "rule = pickle.loads(pickle.dumps(p.Constant(7)))\n"
         "kernels = bool(host.kernel), 'global' in cuda.source_text(())\n"
         "print(p.pad([1, 2], 1, (rule, 'wrap')), *kernels)"
@@ -174,6 +217,6 @@ assert os.wait()[1] == 0
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no fork")
-@pytest.mark.parametrize("module", ["_calls", "_adapters.numpy", "_containers.masks"])
+@pytest.mark.parametrize("module", ["_padding.door", "_adapters.numpy", "_containers.masks"])
 def test_a_fork_while_another_thread_makes_its_first_call(module):
     python(FORK_DURING_AN_IMPORT.format(module=f"anypad.{module}"))

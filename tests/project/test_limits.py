@@ -11,8 +11,9 @@ import pytest
 
 import anypad
 from anypad._core import settings
-from anypad._padding import door as _calls
+from anypad._engine.cache import INDEX, REQUESTS, Cache
 
+from ..caches import plan_count
 from ..matrix import sample
 
 
@@ -40,12 +41,11 @@ def test_the_cache_is_bounded_and_holds_no_array(no_caches):
     del arrays, x, fill, profile, widths
     gc.collect()
     assert [reference() for reference in references] == [None] * 4
-    for width in range(_calls.Cache.limit + 10):
+    for width in range(Cache.limit + 10):
         for widths in (width, deque([width])):  # The second is planned in Python.
             anypad.pad(sample(1), widths, "mean", stat_length=width + 1)
-        assert len(_calls.PLANS) > min(width, _calls.Cache.limit - 10), "it forgot all at once"
-    caches = _calls.PLANS, _calls.REQUESTS, _calls.SHORTCUTS[np.ndarray]
-    assert [len(cache) for cache in caches] == [_calls.Cache.limit] * 3
+        assert plan_count() > min(width, Cache.limit - 10), "it forgot all at once"
+    assert [plan_count(), len(REQUESTS), len(INDEX[np.ndarray])] == [Cache.limit] * 3
 
 
 @pytest.mark.usefixtures("no_caches")
@@ -59,8 +59,8 @@ def test_a_new_shape_width_value_or_out_is_no_new_request(monkeypatch, pure):
             np.testing.assert_array_equal(
                 result, np.pad(x, [(n, n), (0, 0)], constant_values=n / 2)
             )
-    assert len(_calls.REQUESTS) == 1
-    assert len(_calls.PLANS) == (8 if pure else 0)
+    assert len(REQUESTS) == 1
+    assert plan_count() == (8 if pure else 0)
 
 
 @pytest.mark.parametrize("mode", ["constant", {2: ("wrap", anypad.Dirichlet(3))}], ids=str)
@@ -68,7 +68,7 @@ def test_a_convolution_plans_nothing_for_a_new_shape(no_caches, mode):
     counts = []
     for size in range(3, 12):
         anypad.conv(sample((size, 2, size)), sample((1, 2, 3)), mode=mode, stride=2)
-        counts.append(len(_calls.PLANS))
+        counts.append(plan_count())
     assert set(counts[1:]) == {counts[1]}, "only odd and even sizes have widths of their own"
 
 

@@ -16,7 +16,7 @@ from .._core.grammar import is_listed
 from .._core.loading import loading
 from .._core.sizes import INTEGERS, Sizes
 from .refusals import FOREIGN, attribute_names, check_plain, refusal
-from .registry import Entry, entry_for
+from .registry import Registration, registration_for
 from .tracing import compiling
 from .versions import require_recent
 
@@ -25,13 +25,16 @@ BY_TYPE: dict[type, Adapter] = {}
 
 # The module and name of each array type, and the file here whose ADAPTER takes it.
 _ARRAYS = [
-    ("jax", "Array", "jax.adapter"),
+    ("jax", "Array", "jax"),
     ("cupy", "ndarray", "cupy"),
     ("tensorflow", "Variable", "tensorflow"),
     ("mlx.core", "array", "mlx"),
     ("dask.array", "Array", "dask"),
 ]
 LIBRARY_TYPES = [("numpy", "ndarray"), ("torch", "Tensor"), *[entry[:2] for entry in _ARRAYS]]
+# The module and name of each container that is known without `register`.
+_INCLUDED_WRAPPERS = [("xarray", "DataArray"), ("pint", "Quantity"), ("astropy.units", "Quantity")]
+_INCLUDED_NAMES = ("DataArray", "Quantity")
 
 
 def is_cached(x: Array) -> bool:
@@ -47,6 +50,18 @@ def is_masked(array: Any) -> bool:
     """Whether it is one of NumPy's masked arrays, or a Dask array of those."""
     chunked = type(array).__name__ == "Array" and is_instance(array, "dask.array", "Array")
     return is_instance(array._meta if chunked else array, "numpy.ma", "MaskedArray")
+
+
+def is_wrapper(array: object) -> bool:
+    """Whether it is a container around an array: one that is registered, or known without that."""
+    registration = registration_for(array)
+    if registration is not None:
+        return registration.unwrap is not None
+    # For any other array, torch.compile must not come to depend on which modules are loaded.
+    for kind in type(array).__mro__:
+        if kind.__name__ in _INCLUDED_NAMES:
+            return any(is_instance(array, module, name) for module, name in _INCLUDED_WRAPPERS)
+    return False
 
 
 def is_store(array: object) -> bool:
@@ -72,7 +87,7 @@ def _load(name: str) -> Adapter:
 
 @cache
 def _checked_and_imported(name: str) -> Adapter:
-    require_recent(name.partition(".")[0])
+    require_recent(name)
     with loading:
         return _imported(name)
 
@@ -83,6 +98,8 @@ def _imported(name: str) -> Adapter:
         from .torch.adapter import ADAPTER
     elif name == "dtensor":
         from .torch.dtensor import ADAPTER
+    elif name == "jax":
+        from .jax.adapter import ADAPTER  # type: ignore[assignment]
     elif name == "numpy":
         from .numpy import ADAPTER  # type: ignore[assignment]
     else:
@@ -96,7 +113,7 @@ def _is_dtensor(tensor: Any) -> bool:
     return named and is_instance(tensor, "torch.distributed.tensor", "DTensor")
 
 
-def _registered(array: Any, entry: Entry) -> Adapter:
+def _registered(array: Any, entry: Registration) -> Adapter:
     if entry.namespace is None:
         check_plain(array, attribute_names(array))
         raise refusal(array, "this call takes no container; give the array inside it")
@@ -108,7 +125,7 @@ def _registered(array: Any, entry: Entry) -> Adapter:
 def _find(array: Any) -> Adapter:
     if type(array) is list and "numpy" in sys.modules:  # A batch may have thousands.
         return _load("numpy")
-    if (entry := entry_for(array)) is not None:
+    if (entry := registration_for(array)) is not None:
         return _registered(array, entry)
     if is_instance(array, "torch", "Tensor"):
         return _load("dtensor" if _is_dtensor(array) else "torch")
@@ -181,6 +198,4 @@ def _library_of(values: Any) -> str | None:
 def sizes_for(values: Any) -> Sizes:
     """The arithmetic for some sizes, nested in any way, that come with no array."""
     library = "torch" if compiling() else _library_of(values)
-    return (
-        INTEGERS if library is None else _load("jax.adapter" if library == "jax" else library).sizes
-    )
+    return INTEGERS if library is None else _load(library).sizes

@@ -78,6 +78,7 @@ class CupyAdapter(NumpyAdapter):
     """NumPy's interface, on a GPU."""
 
     name = "CuPy"
+    package = "cupy"
     memory = CupyMemory()
     xp = namespace(
         cupy,

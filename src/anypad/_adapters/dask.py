@@ -1,8 +1,7 @@
 """Dask arrays. Every operation only adds to the graph."""
 
-import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array as da
@@ -11,7 +10,6 @@ import numpy as np
 from .._core.adapter import Adapter, namespace
 from .._core.array import Array
 from .._core.dtypes import Dtype
-from .._core.plan import widths_of
 from .._core.sizes import Shape, Size, Sizes, resized
 from .numpy import ADAPTER as NUMPY
 
@@ -31,7 +29,7 @@ def _spread(cells: Any, first: Any, axis: int, length: int) -> Any:
     return np.broadcast_to(cells, resized(first.shape, axis, length))
 
 
-def _whole_along(x: Array, axes: list[int]) -> Array:
+def whole_along(x: Array, axes: list[int]) -> Array:
     """x with one chunk along those axes, and the others cut so that chunks keep their size."""
     if all(len(x.chunks[axis]) == 1 for axis in axes):
         return x
@@ -43,7 +41,7 @@ def _whole_along(x: Array, axes: list[int]) -> Array:
 
 def _by_lanes(function: Callable[..., Array], axis: int, x: Array, *others: Array) -> Array:
     """Apply a function that needs whole lanes."""
-    x = _whole_along(x, [axis])
+    x = whole_along(x, [axis])
     return da.map_blocks(function, x, *[a.rechunk(x.chunks) for a in others], meta=x._meta)
 
 
@@ -63,50 +61,10 @@ class DaskChunks:
         small = _SMALL_CHUNK // max(face, 1) if len(x.chunks[axis]) == 1 and face == face else 1
         return int(max(*x.chunks[axis], small, 1))
 
-    def count(self, x: Array, axis: int) -> int:
-        return len(x.chunks[axis])
-
-    def map_local(
-        self,
-        function: Any,
-        padded: Array,
-        spec: Any,
-        plan: Any,
-        operands: Any,
-        channels: int = 0,
-        steps: Mapping[int, int] = {},
-    ) -> Any:
-        others = [i for i in range(padded.ndim) if i not in spec.axes]
-        tiles = _whole_along(
-            padded, [spec.channel_axis] if channels else [] if operands else others
-        )
-        chunks, shape = list(tiles.chunks), spec.positions(padded.shape)
-        for i, step in zip(spec.axes, spec.stride, strict=True):
-            ends = {
-                (end - widths_of(plan, i)[0]) // step for end in itertools.accumulate(chunks[i])
-            }
-            ends = {end - end % steps.get(i, 1) for end in ends if end < shape[i]}
-            cuts = [0, *sorted(end for end in ends if end > 0), shape[i]]
-            ranges = list(itertools.pairwise(cuts))
-            chunks[i] = tuple(stop - start for start, stop in ranges)
-            parts = [ADAPTER.cut(tiles, i, *spec.reads(i, *r)).rechunk({i: -1}) for r in ranges]
-            tiles = ADAPTER.xp.concat(parts, axis=i)
-        if channels:
-            chunks[spec.channel_axis] = (channels,)
-        meta = padded._meta
-        # The result's dtype is found on the smallest piece that the function accepts.
-        if not operands:
-            pairs = zip(spec.axes, spec.reaches, strict=True)
-            smallest = {i: reach + steps.get(i, 1) - 1 for i, reach in pairs}
-            with np.errstate(all="ignore"):
-                ones = np.ones([smallest.get(*p) for p in enumerate(padded.shape)], padded.dtype)
-                meta = function(np.ma.array(ones) if np.ma.isMaskedArray(meta) else ones)
-        whole = [a if a is None else a.rechunk(-1).to_delayed().item() for a in operands]
-        return tiles.map_blocks(function, *whole, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
-
 
 class DaskAdapter(Adapter):
     name = "Dask"
+    package = "dask"
     sizes = DaskSizes()
     chunks: DaskChunks = DaskChunks()
     mutable = False

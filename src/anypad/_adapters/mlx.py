@@ -20,6 +20,7 @@ def _signed(value: Any) -> Any:
 
 class MlxAdapter(Adapter):
     name = "MLX"
+    package = "mlx"
     lazy = True
     xp = namespace(
         mx,

@@ -110,6 +110,7 @@ class NumpyMemory(Memory):
 
 class NumpyAdapter(Adapter):
     name = "NumPy"
+    package = "numpy"
     every_integer = True
     memory = NumpyMemory()
     # Methods and ufuncs skip the Python that NumPy's functions run first.
@@ -168,9 +169,6 @@ class NumpyAdapter(Adapter):
         order = self.memory.order(like)
         dense = is_dense(self.sizes, result.shape, result.strides, result.itemsize, order)
         return result if dense else self.memory.arranged(result, order)
-
-    def filters_faster(self, x: Array, *_: Any) -> bool:
-        return x.dtype.char in "fd"
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
         if function in ("max", "min") and x.dtype.isbuiltin == 1:

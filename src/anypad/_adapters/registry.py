@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     """One of `unwrap` and `namespace` is None."""
 
     kind: type
@@ -13,10 +13,10 @@ class Entry(NamedTuple):
     namespace: Any
 
 
-KINDS: dict[type, Entry] = {}
+KINDS: dict[type, Registration] = {}
 
 
-def entry_for(array: object) -> Entry | None:
+def registration_for(array: object) -> Registration | None:
     """The entry of an array's class, or of the nearest of its bases."""
     if type(array) is getattr(sys.modules.get("torch"), "Tensor", None):
         return None  # If torch.compile saw the table, each new entry would make it compile again.

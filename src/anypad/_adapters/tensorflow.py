@@ -12,7 +12,6 @@ from .._core.array import Array
 from .._core.dtypes import Dtype, named
 from .._core.grammar import NO_NEGATIVE_WIDTH
 from .._core.sizes import Shape, Size, Sizes, resized
-from .._filters.convolution import Convolution, channels_first, channels_restored
 
 _PADS = {"constant": None, "reflect": "REFLECT", "symmetric": "SYMMETRIC"}
 _PADDED = {
@@ -92,6 +91,7 @@ class GraphSizes(Sizes):
 
 class TensorFlowAdapter(Adapter):
     name = "TensorFlow"
+    package = "tensorflow"
     sizes = GraphSizes()
     mutable = False
     xp = namespace(
@@ -195,34 +195,6 @@ class TensorFlowAdapter(Adapter):
         if not tf.executing_eagerly():
             return None
         return lambda x: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_PADS[name])
-
-    def prefers_convolution(self, x: Array, taps: int) -> bool:
-        return True
-
-    def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
-        count, direct = len(spec.axes), spec.batched and spec.channel_axis > spec.axes[0]
-        # On the CPU, TensorFlow takes neither groups nor a stride together with a dilation.
-        strides = spec.stride if max(spec.dilation) == 1 else (1,) * count
-
-        def convolve(x: Array, weight: Array, bias: Array) -> Array:
-            if not direct:
-                x = tf.transpose(channels_first(self, x, spec), [0, *range(2, count + 2), 1])
-            filters = tf.split(tf.transpose(weight, [*range(2, count + 2), 1, 0]), spec.groups, -1)
-            parts = zip(tf.split(x, spec.groups, -1), filters, strict=True)
-            y = tf.concat(
-                [tf.nn.convolution(*p, strides, dilations=spec.dilation) for p in parts], -1
-            )
-            if strides != spec.stride:
-                y = y[(slice(None), *[slice(None, None, step) for step in spec.stride])]
-            y = y if bias is None else y + bias
-            if direct:
-                return y
-            return channels_restored(
-                self, tf.transpose(y, [0, count + 1, *range(1, count + 1)]), spec
-            )
-
-        unpadded = all(self.sizes.equal(width, 0) for pair in zeros for width in pair)
-        return convolve if unpadded and x.dtype.is_floating else None
 
 
 ADAPTER = TensorFlowAdapter()

@@ -1,1 +1,1 @@
-"""`pad_stack` and `unpad_stack`: items of different sizes as one array. Padding needs none of it."""
+"""`pad_stack` and `unpad_stack`: items of different sizes as one array. `pad` needs none of it."""

@@ -1,113 +1,151 @@
 """`pad_stack`."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
-from typing import Any, Literal, overload
+from dataclasses import dataclass
+from typing import Any, Literal, cast, overload
 
 from .._adapters import BY_TYPE, adapter_for
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
-from .._core.array import ArrayT, HostValues
-from .._core.fitting import Larger, Odd, Side
-from .._core.grammar import Axes, entries, show
+from .._core.array import Array, ArrayT, HostValues
+from .._core.fitting import Larger, Side
+from .._core.grammar import Axes, End, entries, show
+from .._engine.call import Options
 from .._engine.request import separate
 from .._modes import ModeOrFunction, is_function
 from .._modes.boundary import Boundary
 from .._padding.conditions import Constant
-from .._padding.pad_to import fit_for
-from .._padding.tracers import public
+from .._padding.door import Written, enter, public
+from .._padding.pad_to import SizingCall
+from .by_kernel import Batch, Stacking, by_kernel
 from .items import Items, listed, read_items
-from .stacking import Batch, Stacking, by_kernel, stacked
+from .stacking import stacked
 
 
-def _quickly(lib: Adapter, items: Items, how: Stacking) -> Batch | None:
+def _on_host_views(views: Items, how: Stacking) -> Batch:
+    lib, first = adapter_for(views[0])
+    batch = by_kernel(lib, first, views, how)
+    return stacked(*read_items(views), how) if batch is None else batch
+
+
+def _quickly(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch | None:
     """The batch, if the items are in host memory and need no more checks than the kernel's."""
     if lib.compiler is None:
-        return by_kernel(lib, items[0], items, how)
-    if how.out is not None or is_function(how.mode):
+        return by_kernel(lib, like, items, how)
+    if how.out is not None:
         return None
-    values = separate(how.mode, None, how.options)[1]
-    if any(isinstance(value, Boundary) or lib.owns(value) for value in values):
-        return None
-
-    def on_host(views: Items) -> Batch:
-        return by_kernel(*adapter_for(views[0]), views, how) or stacked(*read_items(views), how)
-
-    return lib.compiler.without_compiling(on_host, items)  # type: ignore[no-any-return]
+    _, given = separate(how.mode, None, how.options)
+    if any(isinstance(value, Boundary) or callable(value) or lib.owns(value) for value in given):
+        return None  # These need the library's own arrays.
+    made = lib.compiler.without_compiling(lambda views: _on_host_views(views, how), items)
+    return None if made is None else Batch(*made)
 
 
-def _starts_with_an_int(items: Items) -> bool:
+def _starts_with_an_int(items: tuple[object, ...]) -> bool:
     """Whether the items may be lists of plain ints, which the kernel reads for itself."""
     for item in items:
-        if type(item) is not list or item:
-            return type(item) is list and type(item[0]) is int
+        if type(item) is not list:
+            return False
+        if item:
+            return type(item[0]) is int
     return False
 
 
-def _fills(mode: Any, options: dict[str, Any]) -> list[Any]:
+def _fills(mode: object, options: Options) -> list[object]:
     """The values that the caller has given for constant borders."""
-    if is_function(mode) or (type(mode) is str and not options):
+    if (type(mode) is str and not options) or is_function(mode):
         return []
-    given = {name: value for name, value in options.items() if name == "constant_values"}
+    fills = []
+    if "constant_values" in options:
+        _, given = separate("constant", None, {"constant_values": options["constant_values"]})
+        fills = given[1:]
     rows = mode.values() if isinstance(mode, Mapping) else entries("mode", mode)
-    rules = [one for row in rows for one in entries("mode", row) if isinstance(one, Constant)]
-    return [*separate("constant", None, given)[1][1:], *[rule.value for rule in rules]]
+    for row in rows:
+        fills += [rule.value for rule in entries("mode", row) if isinstance(rule, Constant)]
+    return fills
 
 
-def _are_ints(values: list[Any]) -> bool:
-    return all(type(value) is int for value in values)
+@dataclass
+class StackCall(SizingCall):
+    """Its array is the iterable of items."""
 
+    return_mask: object = False
+    items: Items = ()  # `accepted` lists them.
+    are_checked: bool = False
 
-def _batch(
-    items: Items, sizing: tuple[Any, ...], mode: Any, options: Any, with_mask: bool, out: Any
-) -> Batch:
-    """`sizing` has the arguments of `read_fit`."""
-    made, traced, rest = None, compiling(), (mode, options, with_mask, out)
-    if not traced and (lib := BY_TYPE.get(type(items[0]))) is not None:
-        made = _quickly(lib, items, Stacking(fit_for(lib, items[0], sizing), *rest))
-    elif not traced and _starts_with_an_int(items) and _are_ints(_fills(mode, options)):
-        lib, like = adapter_for([0])
-        made = by_kernel(lib, like, items, Stacking(fit_for(lib, like, sizing), *rest))
-    if made is not None:
-        return made
-    lib, items = read_items(items, out, () if traced else _fills(mode, options))
-    how = Stacking(fit_for(lib, items[0], sizing), *rest)
-    with lib.scope(items[0]) or nullcontext():
-        return _quickly(lib, items, how) or stacked(lib, items, how)
+    def written(self) -> Written:
+        keywords = {"size": self.extent, "return_mask": self.return_mask, **self.keywords()}
+        return Written((self.array, self.mode), keywords)
+
+    def accepted(self) -> tuple[Adapter, Array]:
+        """The library, and an array like the items. Those that the kernel may take, it checks."""
+        items = listed("arrays", self.array)
+        if not items:
+            raise ValueError(f"arrays is {show(self.array)}, which has no item; give at least one")
+        self.items = cast(Items, items)
+        if not compiling():
+            lib = BY_TYPE.get(type(items[0]))
+            if lib is not None:
+                return lib, self.items[0]
+            if _starts_with_an_int(items) and self._has_only_int_fills():
+                return adapter_for([0])
+        return self._check_items()
+
+    def _has_only_int_fills(self) -> bool:
+        return all(type(fill) is int for fill in _fills(self.mode, self.options))
+
+    def _check_items(self) -> tuple[Adapter, Array]:
+        fills = [] if compiling() else _fills(self.mode, self.options)
+        lib, self.items = read_items(self.items, self.out, fills)
+        self.are_checked = True
+        return lib, self.items[0]
+
+    def run(self, lib: Adapter, x: Array) -> object:
+        fit = self.fit(lib.sizes, len(x.shape))
+        how = Stacking(fit, self.mode, self.options, bool(self.return_mask), self.out)
+        batch = _quickly(lib, x, self.items, how)
+        if batch is None and not self.are_checked:
+            return self.run(*self._check_items())
+        cells, mask = stacked(lib, self.items, how) if batch is None else batch
+        result = cells if self.out is None else self.out
+        return (result, mask) if self.return_mask else result
 
 
 @overload
 def pad_stack(
-    arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: Any = ...,
-    multiple: Any = ..., axis: Axes = ..., side: Side = ..., odd: Odd = ..., larger: Larger = ...,
-    return_mask: Literal[False] = ..., out: ArrayT | None = ..., **options: Any,
+    arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: object = ...,
+    multiple: object = ..., axis: Axes = ..., side: Side = ..., odd: End = ...,
+    larger: Larger = ..., return_mask: Literal[False] = ..., out: ArrayT | None = ...,
+    **options: object,
 ) -> ArrayT: ...  # fmt: skip
 @overload
 def pad_stack(
-    arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: Any = ...,
-    multiple: Any = ..., axis: Axes = ..., side: Side = ..., odd: Odd = ..., larger: Larger = ...,
-    return_mask: Literal[True], out: ArrayT | None = ..., **options: Any,
+    arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: object = ...,
+    multiple: object = ..., axis: Axes = ..., side: Side = ..., odd: End = ...,
+    larger: Larger = ..., return_mask: Literal[True], out: ArrayT | None = ...,
+    **options: object,
 ) -> tuple[ArrayT, ArrayT]: ...  # fmt: skip
 @overload
 def pad_stack(
-    arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: Any = ...,
-    multiple: Any = ..., axis: Axes = ..., side: Side = ..., odd: Odd = ..., larger: Larger = ...,
-    return_mask: bool, out: ArrayT | None = ..., **options: Any,
+    arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: object = ...,
+    multiple: object = ..., axis: Axes = ..., side: Side = ..., odd: End = ...,
+    larger: Larger = ..., return_mask: bool, out: ArrayT | None = ...,
+    **options: object,
 ) -> ArrayT | tuple[ArrayT, ArrayT]: ...  # fmt: skip
-@public
+@public(StackCall)
 def pad_stack(
-    arrays: Iterable[Any],
+    arrays: Iterable[object],
     mode: ModeOrFunction = "constant",
     *,
-    size: Any = None,
-    multiple: Any = None,
+    size: object = None,
+    multiple: object = None,
     axis: Axes = None,
     side: Side = "after",
-    odd: Odd = "after",
+    odd: End = "after",
     larger: Larger = "raise",
     return_mask: bool = False,
-    out: Any = None,
-    **options: Any,
+    out: object = None,
+    **options: object,
 ) -> Any:
     """Make one batch of items that differ in size. Item i of it is `pad_to` of that item.
 
@@ -148,8 +186,6 @@ def pad_stack(
     A new array in C order with the items along axis 0, or `out`. With `return_mask`, that and the
     mask.
     """
-    if not (items := listed("arrays", arrays)):
-        raise ValueError(f"arrays is {show(arrays)}, which has no item; give at least one")
-    sizing = size, multiple, axis, side, odd, larger
-    batch, mask = _batch(items, sizing, mode, options, bool(return_mask), out)
-    return (batch, mask) if return_mask else batch
+    return enter(
+        StackCall(arrays, size, mode, axis, options, out, multiple, side, odd, larger, return_mask)
+    )

@@ -1,138 +1,128 @@
-"""The ways to make a batch, and its mask."""
+"""The ways to make a batch and its mask where the C kernel does not."""
 
-import math
-import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
 
-from .._adapters import is_cached, is_masked
+from .._adapters import is_masked
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.fitting import Fit, roomier
 from .._core.loading import loading
+from .._core.memory import Memory
+from .._core.plan import Values
 from .._core.planner import Request, check_size
 from .._core.sizes import INTEGERS, Shape
 from .._core.values import arrays_among, as_arrays, rank
 from .._engine import targets
+from .._engine.call import Call
 from .._engine.request import cast_values
-from .._modes import is_function, name_of
-from .._modes.boundary import UsersRule
-from .._modes.copying import Fill, copies
-from .._padding.door import by_shortcut, request_for, run
+from .._engine.running import look_up
+from .._modes import name_of
+from .._modes.copying import copies
+from .._padding.calls import AdjointCall, perform
 from .._padding.pad_to import fitted
+from .by_kernel import Batch, Stacking, by_kernel
 from .items import Items, blame, common_target
 
-Batch: TypeAlias = tuple[Array, Array]  # with its mask, or None
 
-
-class Stacking(NamedTuple):
-    """A call of `pad_stack`, less its items."""
-
-    fit: Fit
-    mode: Any
-    options: dict[str, Any]
-    with_mask: bool
-    out: Array
-
-
-def by_kernel(lib: Adapter, x: Array, items: Items, how: Stacking) -> Batch | None:
-    """The C kernel's batch, if it takes the call. It checks that the items are like x."""
-    memory, (fit, mode, options, with_mask, out) = lib.memory, how
-    if memory is None or not is_cached(x) or is_function(mode):
-        return None
-    if memory.locate_if_free is not None and memory.locate_if_free(x) is None:
-        return None
-
-    def destination(largest: Shape) -> Batch | None:
-        target = fit.target(INTEGERS, largest)
-        shape = (len(items), *target)
-        if fit.too_long(INTEGERS, largest, target) is not None:
-            return None
-        if out is not None and not (memory.takes_result(out, x) and out.shape == shape):
-            return None
-        if math.prod(shape) * x.itemsize > sys.maxsize:
-            return None
-        batch = memory.new(x, shape) if out is None else out
-        if not with_mask:
-            return batch, None
-        return batch, memory.new_mask(x, (len(items), *[target[i] for i in sorted(fit.axes)]))
-
-    placement = 2 + (fit.odd == "before") if fit.side == "both" else int(fit.side == "before")
-    extent = tuple(items), placement, destination  # see c/stack.h
-    made: Batch | None = by_shortcut("stack", lib, x, extent, mode, fit.axes, options, None)
-    if made is not None and out is not None:
-        memory.mark_written(out)
-    return made
+def _own_cells(fit: Fit, position: Array, size: int, before: int, after: int) -> Array:
+    """Which positions along an axis of that size hold an item's own cells."""
+    if fit.side == "before":
+        return position >= before
+    is_before_the_end = position < size - after
+    return is_before_the_end & (position >= before) if fit.side == "both" else is_before_the_end
 
 
 def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape, batch: Array) -> Array:
     """The mask, made on the batch's device. Sizes go there as arguments, so nothing is uploaded."""
-    axes, count, mask = sorted(fit.axes), len(items), None
+    axes = sorted(fit.axes)
+    count = len(items)
     widths = [fit.widths(lib.sizes, lib.shape(x), target) for x in items]
-    for k, axis in enumerate(axes):
-        position, rows = lib.arange(target[axis], batch), []
-        for before, after in [pairs[axis] for pairs in widths]:
-            row = position >= before if fit.side == "before" else position < target[axis] - after
-            rows.append(row & (position >= before) if fit.side == "both" else row)
-        shape = (count, *[1] * k, target[axis], *[1] * (len(axes) - k - 1))
+    mask = None
+    for axis in axes:
+        position = lib.arange(target[axis], batch)
+        rows = [_own_cells(fit, position, target[axis], *pairs[axis]) for pairs in widths]
+        shape = (count, *[target[axis] if other == axis else 1 for other in axes])
         lined_up = lib.xp.reshape(lib.stack(rows), shape)
         mask = lined_up if mask is None else mask & lined_up
     if mask is None:
-        return lib.xp.reshape(lib.stack([lib.arange(1, batch) == 0] * count), (count,))
+        true = lib.arange(1, batch) == 0
+        return lib.xp.reshape(lib.stack([true] * count), (count,))
     notes = lib.sizes.noting()  # A graph may keep the mask, and drop the batch with its checks.
     for x in items:
         fit.too_long(notes, lib.shape(x), target)
-    return notes.enforced(mask)
+    checked: Array = notes.enforced(mask)
+    return checked
 
 
-def _recorded(lib: Adapter, items: Items, how: Stacking, target: Shape, request: Request) -> Batch:
+def _recorded(
+    lib: Adapter, memory: Memory, items: Items, how: Stacking, target: Shape, request: Request
+) -> Batch:
     """Stack out of autograd's sight, with each item's adjoint as the gradient."""
-    assert lib.memory is not None
-    fit, masks = how.fit, []
+    fit = how.fit
     shapes = [lib.shape(x) for x in items]
     # The caller's own arguments may have changed by the time of the backward pass.
     names = {axis: [name_of(mode) for mode, _ in pair] for axis, pair in request.sides.items()}
+    masks = []
 
     def forward() -> Array:
-        apart = how._replace(out=None)
-        batch, mask = by_kernel(lib, items[0], items, apart) or stacked(lib, items, apart)
-        masks.append(mask)
-        return batch
+        without_out = how._replace(out=None)
+        batch = by_kernel(lib, items[0], items, without_out)
+        if batch is None:
+            batch = stacked(lib, items, without_out)
+        masks.append(batch.mask)
+        return batch.cells
 
     def share(grad: Array, shape: Shape) -> Array:
         widths = fit.widths(INTEGERS, shape, target)
-        grown = {axis: (max(a, 0), max(b, 0)) for axis, (a, b) in widths.items()}
-        kept = run("adjoint", grad, grown, names, None, {})
+        grown = {axis: (max(before, 0), max(after, 0)) for axis, (before, after) in widths.items()}
+        kept: Array = perform(AdjointCall, grad, grown, names, None, {})
         return kept if kept.shape == shape else fitted(lib, kept, fit, shape, "constant", {})
 
-    def backward(grad: Array, needed: Sequence[bool]) -> list[Array]:
+    def backward(grad: Array, needed: Sequence[bool]) -> list[Array | None]:
         parts = lib.unstack(lib.finish(grad, grad, lib.shape(grad)), len(shapes))
-        return [share(parts[i], shapes[i]) if needed[i] else None for i in range(len(shapes))]
+        rows = zip(parts, shapes, needed, strict=True)
+        return [share(part, shape) if is_needed else None for part, shape, is_needed in rows]
 
-    return lib.memory.record_all(forward, backward, (), *items), masks.pop()
+    cells = memory.record(forward, backward, (), *items)
+    return Batch(cells, masks.pop())
 
 
-def _common_fill(lib: Adapter, request: Request, values: list[Any], fit: Fit, target: Shape) -> Any:
+def _suits_every_item(lib: Adapter, fill: Array, fit: Fit, target: Shape) -> bool:
+    """Whether a fill broadcasts against the target, and varies along no axis that may change."""
+    shape = lib.shape(fill) if rank(fill) else ()
+    if len(shape) > len(target):
+        return False
+    for axis, size in enumerate(shape, len(target) - len(shape)):
+        if size != 1 and (axis in fit.axes or size != target[axis]):
+            return False
+    return True
+
+
+def _common_fill(
+    lib: Adapter, request: Request, values: Values, fit: Fit, target: Shape
+) -> Array | complex | None:
     """The one value that every border cell has, if it also suits every item."""
-    sides = [side for axis in fit.axes for side in request.sides.get(axis, [(None, None)])]
-    if request.bare_pair or not sides or sides[0][1] is None:
+    if request.bare_pair or not all(axis in request.sides for axis in fit.axes):
         return None
-    if not all(isinstance(mode, Fill) and slot == sides[0][1] for mode, slot in sides):
+    sides = [side for axis in fit.axes for side in request.sides[axis]]
+    slots = {slot for _, slot in sides}
+    if len(slots) != 1 or not all(mode.is_fill for mode, _ in sides):
         return None
-    value = values[sides[0][1]]
-    own = lib.shape(value) if rank(value) else ()
-    lined_up = enumerate(own, len(target) - len(own))
-    suits = all(i >= 0 and (n == 1 or (i not in fit.axes and n == target[i])) for i, n in lined_up)
-    return value if suits else None
+    slot = slots.pop()
+    assert slot is not None
+    fill: Array = values[slot]
+    return fill if _suits_every_item(lib, fill, fit, target) else None
 
 
-def _filled(lib: Adapter, items: Items, fit: Fit, fill: Any, batch: Array) -> Array:
+def _filled(lib: Adapter, items: Items, fit: Fit, fill: Array | complex, batch: Array) -> Array:
     """Fill the whole batch, and copy each item into it. A GPU needs one launch for each."""
-    batch[...] = targets.apart_from(lib, as_arrays(lib, [fill], batch), batch)[0]
+    (apart,) = targets.apart_from(lib, as_arrays(lib, [fill], batch), batch)
+    batch[...] = apart
     target = lib.shape(batch)[1:]
     for index, x in enumerate(items):
         shape = lib.shape(x)
-        place, kept = [slice(None)] * len(shape), [slice(None)] * len(shape)
+        place = [slice(None)] * len(shape)
+        kept = [slice(None)] * len(shape)
         for axis, (before, after) in fit.widths(INTEGERS, shape, target).items():
             place[axis] = slice(max(before, 0), target[axis] - max(after, 0))
             kept[axis] = slice(max(-before, 0), shape[axis] + min(after, 0))
@@ -140,7 +130,9 @@ def _filled(lib: Adapter, items: Items, fit: Fit, fill: Any, batch: Array) -> Ar
     return batch
 
 
-def _each(lib: Adapter, items: Items, how: Stacking, target: Shape, batch: Array = None) -> Items:
+def _each(
+    lib: Adapter, items: Items, how: Stacking, target: Shape, batch: Array | None = None
+) -> Items:
     """Fit the items one by one, into a batch if there is one."""
     results = []
     for index, x in enumerate(items):
@@ -153,9 +145,13 @@ def _each(lib: Adapter, items: Items, how: Stacking, target: Shape, batch: Array
 
 
 def _in_few_programs(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Array:
-    """For a library that compiles each pad. An item's own pad must not depend on the others'
-    sizes, so it goes to a round size, and the batch is cut back."""
-    fit, room = how.fit, list(target)
+    """For a library that compiles each pad.
+
+    An item's own pad must not depend on the others' sizes. So it goes to a round size, and the
+    batch is cut back.
+    """
+    fit = how.fit
+    room = list(target)
     for axis in fit.axes:
         if any(lib.shape(x)[axis] != lib.shape(items[0])[axis] for x in items):
             room[axis] = roomier(target[axis])
@@ -165,16 +161,17 @@ def _in_few_programs(lib: Adapter, items: Items, how: Stacking, target: Shape) -
     return batch
 
 
-def _joined(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Array:
-    padded = _each(lib, items, how, target)
-    if is_masked(items[0]):
-        with loading:
-            from .._adapters import masked
-        return masked.stacked(lib, padded)
-    return lib.stack(padded)
+def _joined(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch:
+    return Batch(lib.stack(_each(lib, items, how, target)), None)
 
 
-def _checked_out(lib: Adapter, items: Items, out: Any, shape: Shape) -> Array:
+def _with_masks(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch:
+    with loading:
+        from .._adapters import masked
+    return Batch(masked.stacked(lib, _each(lib, items, how, target)), None)
+
+
+def _checked_out(lib: Adapter, items: Items, out: object, shape: Shape) -> Array:
     buffer = targets.checked_out(lib, out, items[0], shape, "item 0")
     targets.check_out_dtype(buffer, items[0])
     for index, x in enumerate(items):
@@ -182,35 +179,48 @@ def _checked_out(lib: Adapter, items: Items, out: Any, shape: Shape) -> Array:
     return buffer
 
 
-def _by_best_way(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Batch:
+def _by_best_way(
+    lib: Adapter, items: Items, how: Stacking, target: Shape, out: Array | None
+) -> Batch:
     """A batch, which may be `out`, and its mask if that came with it."""
-    x, memory, fit, out = items[0], lib.memory, how.fit, how.out
-    if is_function(how.mode) or is_masked(x):
-        return _joined(lib, items, how, target), None
-    request, given, _ = request_for("pad", lib, x, how.mode, fit.axes, how.options)
+    x = items[0]
+    fit = how.fit
+    if is_masked(x):
+        return _with_masks(lib, items, how, target)
+    entry, given = look_up("pad", lib, x, Call(x, None, how.mode, fit.axes, how.options))
+    request = entry.request
+    if request.by_function:
+        return _joined(lib, items, how, target)
     values = cast_values(lib, x, request, given)
     modes = [mode for pair in request.sides.values() for mode, _ in pair]
+
     if lib.compiler is not None and fit.goals is None and not request.bare_pair:
-        any_width = all(copies(mode) or mode.uniform for mode in modes)
-        if any_width and all(map(lib.compiler.is_eager, items)):
-            return _in_few_programs(lib, items, how, target), None
-    arrays = [*items, *arrays_among(lib, values)]
+        take_any_width = all(copies(mode) or mode.uniform for mode in modes)
+        if take_any_width and all(map(lib.compiler.is_eager, items)):
+            return Batch(_in_few_programs(lib, items, how, target), None)
+    memory = lib.memory
     if memory is None:
-        return _joined(lib, items, how, target), None
-    # A user's rule may hold parameters, which only its borders will show.
-    if memory.tracked(*arrays) or any(isinstance(mode, UsersRule) for mode in modes):
-        only_copies = len(arrays) == len(items) and all(map(copies, modes))
+        return _joined(lib, items, how, target)
+
+    array_values = arrays_among(lib, values)
+    arrays = [*items, *array_values]
+    if memory.tracked(*arrays) or any(mode.may_hold_arrays for mode in modes):
+        only_copies = not array_values and all(map(copies, modes))
         if only_copies and all(map(memory.place_when_recorded, items)):
-            return _recorded(lib, items, how, target, request)
-        return _joined(lib, items, how, target), None
+            return _recorded(lib, memory, items, how, target, request)
+        return _joined(lib, items, how, target)
     if not all(map(memory.place, arrays)):
-        return _joined(lib, items, how, target), None
+        return _joined(lib, items, how, target)
+
+    shape = (len(items), *target)
     fill = _common_fill(lib, request, values, fit, target)
-    if fill is None or out is None or not memory.place(out) or memory.tracked(out):
-        out = memory.new(x, (len(items), *target))  # An error must leave the caller's untouched.
     if fill is None:
-        _each(lib, items, how, target, out)
-    return out if fill is None else _filled(lib, items, fit, fill, out), None
+        cells = memory.new(x, shape)  # An error must leave the caller's `out` untouched.
+        _each(lib, items, how, target, cells)
+        return Batch(cells, None)
+    if out is None or not memory.place(out) or memory.tracked(out):
+        out = memory.new(x, shape)
+    return Batch(_filled(lib, items, fit, fill, out), None)
 
 
 def stacked(lib: Adapter, items: Items, how: Stacking) -> Batch:
@@ -219,11 +229,9 @@ def stacked(lib: Adapter, items: Items, how: Stacking) -> Batch:
     shape = (len(items), *target)
     check_size(lib.sizes, shape, lib.dtype(items[0]))
     out = None if how.out is None else _checked_out(lib, items, how.out, shape)
-    # PyTorch 2.8's compiler can neither slice a named tuple nor follow `_replace`.
-    checked = Stacking(how.fit, how.mode, how.options, how.with_mask, out)
-    batch, mask = _by_best_way(lib, items, checked, target)
+    cells, mask = _by_best_way(lib, items, how, target, out)
     if how.with_mask and mask is None:
-        mask = _mask(lib, items, how.fit, target, batch)
-    if out is not None and batch is not out:
-        targets.store(out, batch)
-    return batch if out is None else how.out, mask
+        mask = _mask(lib, items, how.fit, target, cells)
+    if out is not None and cells is not out:
+        cells = targets.store(out, cells)
+    return Batch(cells, mask)

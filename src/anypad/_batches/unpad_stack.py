@@ -1,18 +1,19 @@
 """`unpad_stack`."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from .._adapters import adapter_for
 from .._core import grammar
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
-from .._core.fitting import Odd, Side, read_sides, roomier, signed_axes, split, trailing_axes
-from .._core.grammar import Axes
+from .._core.fitting import Side, read_sides, roomier, signed_axes, split, trailing_axes
+from .._core.grammar import Axes, End
 from .._core.sizes import Shape, Size, Sizes
-from .._padding.door import run
-from .._padding.tracers import public
+from .._padding.calls import PadCall, perform
+from .._padding.door import PublicCall, Written, enter, public, unless_none
 from .items import blame, listed
 
 Own: TypeAlias = dict[int, Size]  # an item's size on each axis that was padded
@@ -107,7 +108,7 @@ def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[Any, ...], axis: Axes) ->
     return owns
 
 
-def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: Odd) -> list[Array]:
+def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: End) -> list[Array]:
     items, whole = lib.unstack(batch, len(owns)), lib.shape(batch)[1:]
     for index, own in enumerate(owns):
         for axis, size in own.items():
@@ -117,30 +118,56 @@ def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: Odd) 
     return items
 
 
-def _in_few_programs(lib: Adapter, batch: Array, owns: list[Own], *sides: Any) -> list[Array]:
+def _in_few_programs(
+    lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: End
+) -> list[Array]:
     """For a library that compiles each cut. The batch is given a round size first."""
     assert lib.compiler is not None
     items: list[Array] | None = lib.compiler.without_compiling(
-        lambda views: _cut_out(*adapter_for(views[0]), owns, *sides), [batch]
+        lambda views: _cut_out(*adapter_for(views[0]), owns, side, odd), [batch]
     )
     if items is not None:
         return items
     spare = {
-        axis + 1: split(roomier(size) - size, *sides)
+        axis + 1: split(roomier(size) - size, side, odd)
         for axis, size in enumerate(batch.shape[1:])
         if all(axis in own for own in owns) and any(own[axis] != size for own in owns)
     }
-    return _cut_out(lib, run("pad", batch, spare, "constant", None, {}), owns, *sides)
+    return _cut_out(lib, perform(PadCall, batch, spare, "constant", None, {}), owns, side, odd)
 
 
-@public
+@dataclass
+class UnstackCall(PublicCall):
+    """Its extent is the items' shapes."""
+
+    side: object = "after"
+    odd: object = "after"
+
+    def written(self) -> Written:
+        keywords = {**unless_none(axis=self.axis), "side": self.side, "odd": self.odd}
+        return Written((self.array, self.extent), keywords)
+
+    def run(self, lib: Adapter, x: Array) -> list[Array]:
+        side, odd = read_sides(self.side, self.odd)
+        whole = lib.shape(x)
+        rows = _rows(lib, self.extent, whole)
+        notes = lib.sizes.noting()
+        notes.require_among(whole[0], [len(rows)], "a batch must have an item for each shape")
+        owns = _own_sizes(notes, whole[1:], rows, self.axis)
+        x = notes.enforced(x)
+        if lib.compiler is not None and lib.compiler.is_eager(x):
+            return _in_few_programs(lib, x, owns, side, odd)
+        return _cut_out(lib, x, owns, side, odd)
+
+
+@public(UnstackCall)
 def unpad_stack(
     batch: ArrayT | HostValues,
     shapes: Iterable[Any],
     *,
     axis: Axes = None,
     side: Side = "after",
-    odd: Odd = "after",
+    odd: End = "after",
 ) -> list[ArrayT]:
     """Cut each item back out of a batch, or out of a model's output for it.
 
@@ -168,13 +195,5 @@ def unpad_stack(
     -------
     A list of the items. They are views, where the library has views.
     """
-    (lib, x), (side, odd) = adapter_for(batch), read_sides(side, odd)
-    whole = lib.shape(x)
-    rows = _rows(lib, shapes, whole)
-    notes = lib.sizes.noting()
-    notes.require_among(whole[0], [len(rows)], "a batch must have an item for each shape")
-    owns = _own_sizes(notes, whole[1:], rows, axis)
-    with lib.scope(x) or nullcontext():
-        x = notes.enforced(x)
-        eager = lib.compiler is not None and lib.compiler.is_eager(x)
-        return (_in_few_programs if eager else _cut_out)(lib, x, owns, side, odd)
+    items: list[ArrayT] = enter(UnstackCall(batch, shapes, axis=axis, side=side, odd=odd))
+    return items

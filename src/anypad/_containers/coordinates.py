@@ -14,13 +14,13 @@ from .._core.mode import Mode
 from .._modes.boundary import ModeAsRule
 from .._modes.copying import Copying
 from .._modes.sphere import Across
-from .._padding.window import window
 from .dates import continued_dates
+from .wrapper import Window
 
 Bounds: TypeAlias = dict[Hashable, Pair]  # the start and the stop, by dimension
 
 
-def _continued_integers(labels: Array, start: int, stop: int) -> Array:
+def _continued_integers(window: Window, labels: Array, start: int, stop: int) -> Array:
     """They become int64, unless the new labels can be seen to fit their own dtype."""
     if type(labels) is not np.ndarray:
         return window(labels.astype(np.int64), (start, stop), "extrapolate")
@@ -33,7 +33,7 @@ def _continued_integers(labels: Array, start: int, stop: int) -> Array:
     raise OverflowError(f"its labels would run from {first} to {last}, which int64 cannot hold")
 
 
-def _continued_floats(labels: Array, start: int, stop: int) -> Array:
+def _continued_floats(window: Window, labels: Array, start: int, stop: int) -> Array:
     """Even labels go on by their mean step, as one step alone has the rounding errors of two."""
     wide, count = labels.astype(np.promote_types(labels.dtype, np.float64)), len(labels)
     result = window(wide, (start, stop), "extrapolate")
@@ -50,7 +50,7 @@ def _continued_floats(labels: Array, start: int, stop: int) -> Array:
     return result.astype(labels.dtype)
 
 
-def _continued_labels(coordinate: Any, start: int, stop: int) -> Any:
+def _continued_labels(window: Window, coordinate: Any, start: int, stop: int) -> Any:
     """A dimension's own coordinate."""
     dtype, labels = coordinate.dtype, coordinate.data
     if not isinstance(dtype, np.dtype):  # It is one of pandas's.
@@ -60,11 +60,11 @@ def _continued_labels(coordinate: Any, start: int, stop: int) -> Any:
     if not labels.size or not (dtype.kind in "iufcmM" or (is_dated and dtype.name != "category")):
         return window(labels.astype(object), (start, stop), constant_values=math.nan)
     if labels.dtype.kind in "iu":
-        return _continued_integers(labels, start, stop)
+        return _continued_integers(window, labels, start, stop)
     if labels.dtype.kind == "f" and is_readable:
-        return _continued_floats(labels, start, stop)
+        return _continued_floats(window, labels, start, stop)
     if is_dated or (dtype.kind in "mM" and is_readable):
-        return continued_dates(coordinate.to_index(), labels, start, stop)
+        return continued_dates(window, coordinate.to_index(), labels, start, stop)
     return window(labels, (start, stop), "extrapolate")
 
 
@@ -89,7 +89,9 @@ def _with_room_for_missing(data: Array) -> tuple[Array, Any]:
     return data if kind in "fc" else data.astype(object), math.nan
 
 
-def _copied_data(coordinate: Any, box: dict[int, Pair], modes: dict[int, list[Any]]) -> Any:
+def _copied_data(
+    window: Window, coordinate: Any, box: dict[int, Pair], modes: dict[int, list[Any]]
+) -> Any:
     """Any other coordinate."""
     reached = [modes[axis][0] for axis, (start, _) in box.items() if start < 0]
     reached += [modes[axis][1] for axis, (_, stop) in box.items() if stop > coordinate.shape[axis]]
@@ -105,6 +107,7 @@ def _copied_data(coordinate: Any, box: dict[int, Pair], modes: dict[int, list[An
 
 
 def continued(
+    window: Window,
     name: Hashable,
     coordinate: Any,
     bounds: Bounds,
@@ -115,10 +118,10 @@ def continued(
     own = coordinate.dims
     if own == (name,):
         try:
-            return _continued_labels(coordinate, *bounds[name])
+            return _continued_labels(window, coordinate, *bounds[name])
         except OverflowError as error:
             raise OverflowError(f"cannot continue the coordinate {name!r}: {error}") from error
     box = {axis: bounds[dim] for axis, dim in enumerate(own) if dim in bounds}
     sides = {axis: modes.get(dims.index(own[axis]), [None, None]) for axis in box}
     copying = {i: [_for_coordinate(mode, dims, own) for mode in pair] for i, pair in sides.items()}
-    return _copied_data(coordinate, box, copying)
+    return _copied_data(window, coordinate, box, copying)

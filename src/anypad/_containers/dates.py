@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.array import Array
-from .._padding.window import window
+from .wrapper import Window
 
 _OUT_OF_RANGE = (
     "its unit cannot hold the new labels; convert them to a coarser one, such as seconds"
@@ -80,7 +80,7 @@ def _by_frequency(index: Any) -> Dates | None:
     return lambda i: index[0] + i * offset if i < 0 else index[last] + (i - last) * offset
 
 
-def continued_dates(index: Any, labels: Array, start: int, stop: int) -> Any:
+def continued_dates(window: Window, index: Any, labels: Array, start: int, stop: int) -> Any:
     """Dates, durations or periods over those bounds. `labels` is the index as a NumPy array."""
     pandas, dates = sys.modules["pandas"], None
     try:

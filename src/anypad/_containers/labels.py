@@ -8,7 +8,7 @@ from .._core.array import Array
 from .._core.grammar import entries, spelled_axis
 from .._core.sizes import Shape
 from .coordinates import continued
-from .wrapper import Before, Locate, ReadModes, Wrapper
+from .wrapper import Before, Move, Wrapper
 
 
 def _no_borders(shape: Shape, axis: int, extra: int) -> int:
@@ -33,19 +33,19 @@ class Labels(Wrapper):
         coords = None if self.coordinates is None else self.coordinates.coords
         return self.made_as(array, coords, self.dims, self.name, self.attrs)
 
-    def moved(self, array: Array, locate: Locate, read_modes: ReadModes) -> Any:
+    def moved(self, array: Array, move: Move) -> Any:
         if self.coordinates is None:
             return self(array)
-        bounds = {self.dims[axis]: ends for axis, ends in locate(self.shape).items()}
+        bounds = {self.dims[axis]: ends for axis, ends in move.bounds(self.shape).items()}
         sizes, kept = self.coordinates.sizes, self.coordinates
         inside = {n: (a, b) for n, (a, b) in bounds.items() if a >= 0 and b <= sizes.get(n, -1)}
         beyond = {name: ends for name, ends in bounds.items() if name not in inside}
         kept = kept.isel({name: slice(*ends) for name, ends in inside.items()})
         # A coordinate that is only cut keeps its index, which may be of any kind.
         stale = {n: one for n, one in kept.variables.items() if beyond.keys() & set(one.dims)}
-        modes = read_modes(self.shape) if stale.keys() - set(self.dims) else {}
+        modes = move.modes(self.shape) if stale.keys() - set(self.dims) else {}
         fresh = {
-            name: (one.dims, continued(name, one, beyond, self.dims, modes), one.attrs)
+            name: (one.dims, continued(move.window, name, one, beyond, self.dims, modes), one.attrs)
             for name, one in stale.items()
         }
         return self._with(coordinates=kept.drop_vars(list(stale)).assign_coords(fresh))(array)

@@ -1,95 +1,117 @@
-"""A call on a container, as the same call on the array inside it."""
+"""A call on a container, as the same call on the array inside it.
+
+Each function here is handed `enter`, which runs that inner call.
+"""
 
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
+from .._adapters import is_wrapper
 from .._core.array import Array
-from .._core.grammar import Pair, chosen_axes, is_listed, read_bounds, read_widths
+from .._core.grammar import MOST_ENTRIES, is_listed
 from .._core.mode import Mode
-from .._core.sizes import INTEGERS, Shape
+from .._core.sizes import Shape
+from .._engine.call import Call
 from .._engine.request import read_modes
 from .._modes import SINGLE_OPTIONS, VALUE_OPTIONS, is_function
 from .._modes.boundary import FIELDS
-from . import is_wrapper, opened
-from .wrapper import Locate, Wrapper
+from . import opened
+from .wrapper import Move, Window, Wrapper
+
+CallT = TypeVar("CallT", bound=Call)
+Change: TypeAlias = Callable[[object], object]
+
+_OURS = __name__.removesuffix("_containers.opening")  # what the names of our modules start with
 
 
-def grown(pad_width: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
-    widths = read_widths(INTEGERS, pad_width, axis, len(shape))
-    return {i: (-before, shape[i] + after) for i, (before, after) in widths.items()}
-
-
-def shrunk(pad_width: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
-    widths = read_widths(INTEGERS, pad_width, axis, len(shape))
-    return {i: (before, shape[i] - after) for i, (before, after) in widths.items()}
-
-
-def boxed(bounds: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
-    return read_bounds(INTEGERS, bounds, axis, len(shape))
-
-
-def _each(value: Any, change: Callable[[Any], Any], depth: int = 2) -> Any:
+def _each(value: Any, change: Change, depth: int = 2) -> object:
     """A value, or sequences of them, with each one changed."""
-    if depth and is_listed(value) and len(value) <= 512:  # The grammar refuses any more.
+    if depth and is_listed(value) and len(value) <= MOST_ENTRIES:  # The grammar refuses any more.
         return tuple([_each(entry, change, depth - 1) for entry in value])
     return change(value)
 
 
-def _keyed(wrapper: Wrapper, value: Any, change: Any = None) -> Any:
+def _by_number(wrapper: Wrapper, rows: Mapping[object, object]) -> dict[object, object]:
+    numbered = {wrapper.axis(key): row for key, row in rows.items()}
+    if len(numbered) != len(rows):
+        raise ValueError(f"the keys {list(rows)} name an axis twice; name each once")
+    return numbered
+
+
+def _keyed(wrapper: Wrapper, value: object, change: Change | None = None) -> object:
     """An argument in the one grammar, with numbers as its keys and each single value changed."""
     wrapper.check_argument(value)
     if not isinstance(value, Mapping):
         return value if change is None else _each(value, change)
-    rows = {
-        wrapper.axis(key): row if change is None else _each(row, change)
-        for key, row in value.items()
-    }
-    if len(rows) != len(value):
-        raise ValueError(f"the keys {list(value)} name an axis twice; name each once")
-    return rows
+    rows = _by_number(wrapper, value)
+    if change is None:
+        return rows
+    return {axis: _each(row, change) for axis, row in rows.items()}
 
 
-def _rule(wrapper: Wrapper, rule: Any) -> Any:
+def _axes(wrapper: Wrapper, axis: object) -> object:
+    return None if axis is None else _each(axis, wrapper.axis)
+
+
+def _rule(wrapper: Wrapper, rule: object) -> object:
     """A built-in rule for the array inside. A user's own is handed that array as it is."""
-    kinds: Any = [kind for kind in FIELDS if isinstance(rule, kind)]
-    if not kinds or type(rule).border is not kinds[0].border:
-        return rule
-    parts = {name: getattr(rule, name) for name in FIELDS[kinds[0]]}
-    if "along" in parts:
-        parts["along"] = wrapper.axis(parts["along"])
-    return kinds[0](**wrapper.numbers(kinds[0].__name__, parts))
+    for kind, names in FIELDS.items():
+        if isinstance(rule, kind) and type(rule).border is kind.border:  # type: ignore[attr-defined]
+            parts = {name: getattr(rule, name) for name in names}
+            if "along" in parts:
+                parts["along"] = wrapper.axis(parts["along"])
+            return kind(**wrapper.numbers(kind.__name__, parts))
+    return rule
 
 
-def _keywords(wrapper: Wrapper, keywords: dict[str, Any]) -> dict[str, Any]:
-    """`mode`, `axis` and the options, for the array inside."""
-    result, own = dict(keywords), is_function(keywords.get("mode"))
-    for name, value in keywords.items():
-        if name == "axis":
-            result[name] = value if value is None else _each(value, wrapper.axis)
-        elif name == "mode" and not own:
-            result[name] = _keyed(wrapper, value, partial(_rule, wrapper))
-        elif name in VALUE_OPTIONS and not own:
-            result[name] = _keyed(wrapper, value, partial(wrapper.fill, name))
-        elif name == "multiple" or (name == "stat_length" and not own):
-            result[name] = _keyed(wrapper, value)
-    return result
+def _option(wrapper: Wrapper, name: str, value: object) -> object:
+    if name in VALUE_OPTIONS:
+        return _keyed(wrapper, value, partial(wrapper.fill, name))
+    return _keyed(wrapper, value) if name == "stat_length" else value
 
 
-def _opened_if(wrapper: Wrapper, value: Any) -> tuple[Any, Wrapper | None]:
+def _translate_borders(inner: Call, wrapper: Wrapper) -> None:
+    """Give an inner call the mode and the options for its array."""
+    for name in inner.more_by_axis:
+        setattr(inner, name, _keyed(wrapper, getattr(inner, name)))
+    if not is_function(inner.mode):
+        inner.mode = _keyed(wrapper, inner.mode, partial(_rule, wrapper))
+        inner.options = {name: _option(wrapper, name, one) for name, one in inner.options.items()}
+
+
+def _cells_before(inner: Call, shape: Shape, axis: int, extra: int) -> int:
+    """For a call that adds borders, or else that takes an array which has them."""
+    start, stop = inner.bounds(shape).get(axis, (0, shape[axis]))
+    if start < 0:
+        return -start
+    return start if shape[axis] - (stop - start) == extra else 0
+
+
+def _inner_call(call: CallT, array: object, wrapper: Wrapper) -> CallT:
+    """The call for the array inside, if its extent is in the one grammar."""
+    extent = _keyed(wrapper, call.extent)
+    inner = replace(call, array=array, extent=extent, axis=_axes(wrapper, call.axis))
+    _translate_borders(inner, wrapper.with_borders(partial(_cells_before, inner)))
+    return inner
+
+
+def _opened_if_alike(wrapper: Wrapper, value: object) -> tuple[Any, Wrapper | None]:
     """`opened`, for a value of the wrapper's own kind."""
-    alike = isinstance(value, wrapper.kind) and is_wrapper(value)
-    return opened(value) if alike else (value, None)
+    if isinstance(value, wrapper.kind) and is_wrapper(value):
+        return opened(value)
+    return value, None
 
 
-def _check_out(result: Wrapper | None, out: Wrapper | None, given: Any) -> None:
-    if (result is None) != (out is None):
-        kind = "plain array" if result is None else result.kind.__name__
-        raise TypeError(f"out is a {type(given).__name__}; it must be a {kind}, as the result is")
-    if result is not None and out is not None:
-        result.check_out(out)
+def _check_out(of_result: Wrapper | None, of_out: Wrapper | None, out: object) -> None:
+    if (of_result is None) != (of_out is None):
+        kind = "plain array" if of_result is None else of_result.kind.__name__
+        raise TypeError(f"out is a {type(out).__name__}; it must be a {kind}, as the result is")
+    if of_result is not None and of_out is not None:
+        of_result.check_out(of_out)
 
 
 @contextmanager
@@ -99,108 +121,100 @@ def _reworded(wrapper: Wrapper) -> Iterator[None]:
         yield
     except (TypeError, ValueError) as error:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        is_ours = frame.f_globals["__name__"].startswith(
-            __name__.partition("._containers")[0] + "."
-        )
-        if is_ours and len(error.args) == 1:
+        if frame.f_globals["__name__"].startswith(_OURS) and len(error.args) == 1:
             error.args = (wrapper.reworded(str(error)),)
         raise
 
 
-def _call(function: Any, array: Array, wrapper: Wrapper, out: Any, extent: Any, more: Any) -> Any:
-    with _reworded(wrapper):
-        if out is None:
-            return function(array, extent, **more)
-        target, around = _opened_if(wrapper, out)
-        _check_out(wrapper, around, out)
-        with (around or wrapper).writing(target):
-            return function(array, extent, out=target, **more)
+def _run(inner: CallT, enter: Callable[[CallT], Array], of_result: Wrapper) -> Array:
+    """Run an inner call, whose `out` is still the caller's own."""
+    with _reworded(of_result):
+        if inner.out is None:
+            return enter(inner)
+        target, of_out = _opened_if_alike(of_result, inner.out)
+        _check_out(of_result, of_out, inner.out)
+        inner.out = target
+        with (of_out or of_result).writing(target):
+            return enter(inner)
 
 
-def _cells_before(locate: Locate, shape: Shape, axis: int, extra: int) -> int:
-    """For a call that adds borders, or else that takes an array which has them."""
-    start, stop = locate(shape).get(axis, (0, shape[axis]))
-    return int(-start if start < 0 else start if shape[axis] - (stop - start) == extra else 0)
-
-
-def _read_modes(locate: Locate, keywords: dict[str, Any], shape: Shape) -> dict[int, list[Mode]]:
-    if is_function(keywords["mode"]):
+def _modes_of(inner: Call, shape: Shape) -> dict[int, list[Mode]]:
+    if is_function(inner.mode):
         return {}
-    options = {name: keywords[name] for name in SINGLE_OPTIONS if name in keywords}
-    # The rows of `pad_to` refer to the axes that may change, which its other arguments choose.
-    axes = (
-        list(locate(shape)) if "larger" in keywords else chosen_axes(keywords["axis"], len(shape))
-    )
-    return read_modes(keywords["mode"], options, axes, len(shape))
+    options = {name: inner.options[name] for name in SINGLE_OPTIONS if name in inner.options}
+    return read_modes(inner.mode, options, inner.row_axes(shape), len(shape))
 
 
-def through(
-    function: Callable[..., Array],
-    place: Callable[[Any, Any, Shape], dict[int, Pair]],
-    container: Any,
-    extent: Any,
-    out: Any,
-    keywords: dict[str, Any],
-    in_place: bool = False,
-) -> Any:
-    """`function(container, extent, out=out, **keywords)`. `place` says where its result lies, or
-    for a function that works `in_place`, the interior."""
+def moved(
+    call: CallT, enter: Callable[[CallT], Array], window: Window, is_in_place: bool
+) -> object:
+    """The result of a call that adds or removes cells, or that rewrites some in place."""
+    container = call.array
     array, wrapper = opened(container)
-    extent = _keyed(wrapper, extent)
-    locate = partial(place, extent, _keywords(wrapper, {"axis": keywords["axis"]})["axis"])
-    keywords = _keywords(wrapper.with_borders(partial(_cells_before, locate)), keywords)
-    with wrapper.writing(array) if in_place else nullcontext():
-        result = _call(function, array, wrapper, out, extent, keywords)
-    if out is not None:
-        return out
+    inner = _inner_call(call, array, wrapper)
+    with wrapper.writing(array) if is_in_place else nullcontext():
+        result = _run(inner, enter, wrapper)
+    if call.out is not None:
+        return call.out
     # A container that gave a copy of its array, as one in a file may, was not written to.
     if result is array and (isinstance(container, type(array)) or opened(container)[0] is array):
         return container
-    if in_place:
+    if is_in_place:
         return wrapper(result)
-    return wrapper.moved(result, locate, partial(_read_modes, locate, keywords))
+    return wrapper.moved(result, Move(inner.bounds, partial(_modes_of, inner), window))
 
 
-def filtered(function: Any, container: Any, kernel: Any, out: Any, keywords: Any) -> Any:
-    """`correlate`, which is the function."""
-    array, wrapper = opened(container)
-    if isinstance(kernel, Mapping):
-        keys = _keyed(wrapper, kernel)
-        kernels, _, made = wrapper.kernel(list(keys.values()), tuple(keys))
-        kernel, axis = dict(zip(keys, kernels, strict=True)), keywords["axis"]
+def weighted(call: CallT, enter: Callable[[CallT], Array], odd_is_before: bool) -> object:
+    """The result of a call that keeps the shape, and whose extent is weights around each cell."""
+    array, wrapper = opened(call.array)
+    weights: object
+    if isinstance(call.extent, Mapping):
+        wrapper.check_argument(call.extent)
+        by_axis = _by_number(wrapper, call.extent)
+        kernels, _, of_result = wrapper.kernel(list(by_axis.values()), tuple(by_axis))
+        weights = dict(zip(by_axis, kernels, strict=True))
+        axis = call.axis
     else:
-        (kernel,), axis, made = wrapper.kernel([kernel], keywords["axis"])
-    odd_before = keywords["odd"] == "before"
-    bordered = wrapper.with_borders(lambda shape, axis, extra: (extra + odd_before) // 2)
-    keywords = _keywords(bordered, {**keywords, "axis": axis})
-    result = _call(function, array, made, out, kernel, keywords)
-    return made(result) if out is None else out
+        (weights,), axis, of_result = wrapper.kernel([call.extent], call.axis)
+
+    def cells_before(shape: Shape, axis: int, extra: int) -> int:
+        return (extra + 1) // 2 if odd_is_before else extra // 2
+
+    inner = replace(call, array=array, extent=weights, axis=_axes(wrapper, axis))
+    _translate_borders(inner, wrapper.with_borders(cells_before))
+    result = _run(inner, enter, of_result)
+    return of_result(result) if call.out is None else call.out
 
 
-def stenciled(function: Any, fn: Any, container: Any, widths: Any, out: Any, keywords: Any) -> Any:
-    """`stencil`, which is the function. `fn` gets its pieces in containers of the same kind."""
-    array, wrapper = opened(container)
-    (target, around), pieces = _opened_if(wrapper, out), wrapper.of_pieces()
+def in_pieces(call: CallT, enter_with: Callable[[CallT, Change], Array], fn: Change) -> object:
+    """The result of a call that gives pieces to a user's function, in containers of this kind.
+
+    `enter_with` runs the inner call with another function in the place of `fn`.
+    """
+    array, wrapper = opened(call.array)
+    target, of_out = _opened_if_alike(wrapper, call.out)
+    of_pieces = wrapper.of_pieces()
     returned: list[Wrapper | None] = []
-    # Dask stores `apply` in its graph, so without `out` it holds on to nothing large.
-    check = None if out is None else lambda one: _check_out(wrapper.of_result(one), around, out)
+    # Dask stores `on_piece` in its graph, so without `out` that holds on to nothing large.
+    out = call.out
+    of_whole = None if out is None else wrapper
 
-    def apply(piece: Array) -> Array:
-        result = fn(pieces(piece))
-        result = pieces.lined_up(result) if isinstance(result, pieces.kind) else result
-        result, own = _opened_if(pieces, result)
+    def on_piece(piece: Any) -> object:
+        result = fn(of_pieces(piece))
+        if isinstance(result, of_pieces.kind):
+            result = of_pieces.lined_up(result)
+        cells, of_result = _opened_if_alike(of_pieces, result)
         if not returned:
-            returned.append(own and own.of_pieces())
-        if check is not None:
-            check(own)
-        return result
+            returned.append(None if of_result is None else of_result.of_pieces())
+        if of_whole is not None:
+            _check_out(of_whole.of_result(of_result), of_out, out)
+        return cells
 
-    widths = _keyed(wrapper, widths)
-    locate = partial(grown, widths, _keywords(wrapper, {"axis": keywords["axis"]})["axis"])
-    keywords = _keywords(wrapper.with_borders(partial(_cells_before, locate)), keywords)
-    with _reworded(wrapper), nullcontext() if around is None else around.writing(target):
-        result = function(apply, array, widths, out=target, **keywords)
+    inner = _inner_call(call, array, wrapper)
+    inner.out = target
+    with _reworded(wrapper), nullcontext() if of_out is None else of_out.writing(target):
+        result = enter_with(inner, on_piece)
     if out is not None:
         return out
-    made = wrapper.of_result(returned[0])
-    return result if made is None else made(result)
+    rewrap = wrapper.of_result(returned[0])
+    return result if rewrap is None else rewrap(result)

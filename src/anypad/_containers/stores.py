@@ -11,10 +11,11 @@ from .._adapters.numpy import ADAPTER as NUMPY
 from .._core.array import Array
 from .._core.plan import Axis, needed_whole
 from .._core.values import rank, refuse_masked
+from .._engine.call import Call
 from .._engine.choice import choose
 from .._engine.job import Job
+from .._engine.running import prepare
 from .._modes.copying import Copying, sources
-from .._padding.door import prepare
 
 Ranges = list[tuple[int, int]]  # half-open, in ascending order
 
@@ -56,11 +57,12 @@ def _read(store: Any, wanted: list[Ranges], like: Array) -> Array:
     return block
 
 
-def window_of(store: Any, bounds: Any, *arguments: Any) -> Array:
+def window_of(call: Call) -> Array:
+    store: Any = call.array
     # The call is checked against an array of the same shape that takes no memory.
     cell = np.empty((), store.dtype)  # One of h5py's array dtypes gives it axes.
     like = np.broadcast_to(cell, (*store.shape, *cell.shape))
-    plan, values, _ = prepare("window", NUMPY, like, bounds, *arguments)
+    plan, values, _, _ = prepare("window", NUMPY, like, call)
     varying = [i for value in values if rank(value) for i, n in enumerate(value.shape) if n != 1]
     whole, wanted = [*needed_whole(plan), *varying], [[(0, size)] for size in like.shape]
     rest, indices = [], {}

@@ -9,11 +9,11 @@ from functools import reduce
 from operator import mul
 from typing import Any
 
+from .._adapters import is_wrapper
 from .._adapters.refusals import check_plain
 from .._core.array import Array
 from .._core.grammar import show
 from .._core.values import is_number
-from . import is_wrapper
 from .wrapper import Wrapper
 
 

@@ -2,18 +2,30 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from .._core.array import Array
 from .._core.mode import Mode
 from .._core.sizes import Shape
 
-# For the input's shape, the start and the stop of the result on each axis that changes.
-Locate: TypeAlias = Callable[[Shape], dict[int, tuple[int, int]]]
-# For the input's shape, the modes before and after each axis. There are none for a function.
-ReadModes: TypeAlias = Callable[[Shape], dict[int, list[Mode]]]
 # For the input's shape, an axis and the cells of its two borders together, those before it.
 Before: TypeAlias = Callable[[Shape, int, int], int]
+
+
+class Window(Protocol):
+    """`anypad.window`, for labels of any kind."""
+
+    def __call__(
+        self, labels: object, bounds: object, mode: object = "constant", **options: object
+    ) -> Any: ...
+
+
+class Move(NamedTuple):
+    """Where the cells of a call's result lie. The first two functions take the input's shape."""
+
+    bounds: Callable[[Shape], dict[int, tuple[int, int]]]  # of each axis that changes
+    modes: Callable[[Shape], dict[int, list[Mode]]]  # There are none for a function.
+    window: Window
 
 
 class Wrapper:
@@ -26,7 +38,7 @@ class Wrapper:
     def __call__(self, array: Array) -> Any:
         return self.rewrap(array)
 
-    def moved(self, array: Array, locate: Locate, read_modes: ReadModes) -> Any:
+    def moved(self, array: Array, move: Move) -> Any:
         """Wrap a result that has more or fewer cells."""
         return self(array)
 

@@ -1,9 +1,9 @@
 """What anypad needs of an array library. The defaults are those of the array API standard."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
 from .array import Array, Index, Namespace
 from .dtypes import DTYPES, Dtype, named
@@ -41,12 +41,6 @@ class Compiler(Protocol):
 
         The last value may be a tuple of positions, which become 0-d arrays.
         """
-
-    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
-        """A function that is linear in each of two arrays, with its derivatives made by `same`."""
-
-    def may_miscount(self, x: Array) -> bool:
-        """Whether it may get the gradients of its own convolution of x wrong."""
 
     def fuses_gathers(self, x: Array) -> bool:
         """Whether gathers of x fuse into one pass, while each concatenation makes its own."""
@@ -88,30 +82,12 @@ class Chunks(Protocol):
     def piece_length(self, x: Array, axis: int) -> int:
         """The most cells along an axis that one chunk of a border should have."""
 
-    def count(self, x: Array, axis: int) -> int:
-        """How many chunks lie along an axis."""
-
-    def map_local(
-        self,
-        function: Any,
-        padded: Array,
-        spec: Any,
-        plan: Any,
-        operands: Any,
-        channels: int = 0,
-        steps: Mapping[int, int] = {},
-    ) -> Any:
-        """Apply a function to each chunk with its halo, and to any operands, which come whole.
-
-        With no operands, it gets the other axes whole and may change the dtype. With `channels`,
-        it turns the whole channel axis into that many. Chunks start at multiples of `steps`.
-        """
-
 
 class Adapter:
     """One library. `like` is an array whose dtype and device a new array takes."""
 
-    name: str
+    name: str  # for messages
+    package = ""  # what a user imports, if a feature may have code for this library
     xp: Namespace
     sizes = INTEGERS
     mutable = True
@@ -122,7 +98,7 @@ class Adapter:
     compiler: Compiler | None = None
     chunks: Chunks | None = None
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[Array]:
         """Whether the value is an array of this library."""
         raise NotImplementedError
 
@@ -245,24 +221,4 @@ class Adapter:
 
     def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
         """NumPy's "max", "min", "mean" or "median", where the library's own is the better way."""
-        return None
-
-    def prefers_convolution(self, x: Array, taps: int) -> bool:
-        """Whether the library's own convolution filters x better than shifted slices do."""
-        return False
-
-    def filters_faster(
-        self, x: Array, weight: Array, channel_axis: int, row: int, zeros: bool, tracked: bool
-    ) -> bool:
-        """Whether a kernel is the better way for a depthwise convolution whose result has rows of
-        that length. Its borders may be plain `zeros`, and an operand `tracked` by autograd."""
-        return False
-
-    def own_convolution(
-        self, x: Array, spec: "Convolution", zeros: Any
-    ) -> Callable[..., Array] | None:
-        """A function of x, weight and bias, if the library can convolve x within such zeros.
-
-        `zeros` has the widths before and after each spatial axis.
-        """
         return None

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from . import grammar
-from .grammar import Pair
+from .grammar import End, Pair
 from .sizes import Shape, Size, Sizes
 
 Side: TypeAlias = Literal["before", "after", "both"]
-Odd: TypeAlias = Literal["before", "after"]
 Larger: TypeAlias = Literal["raise", "keep", "crop"]
 
 
@@ -35,7 +34,7 @@ def signed_axes(axis: Any, ndim: int) -> list[int]:
     return [index - ndim if grammar.integer("axis", given) < 0 else index for index, given in pairs]
 
 
-def read_sides(side: Any, odd: Any) -> tuple[Side, Odd]:
+def read_sides(side: Any, odd: Any) -> tuple[Side, End]:
     side = grammar.choice("side", side, "before", "after", "both")
     return side, grammar.choice("odd", odd, "before", "after")
 
@@ -68,7 +67,7 @@ class Fit:
     goals: Shape | None  # None where the arrays' own sizes decide
     steps: Shape | None
     side: Side
-    odd: Odd
+    odd: End
     larger: Larger
 
     def target(self, sizes: Sizes, largest: Shape) -> Shape:
@@ -113,8 +112,17 @@ class Fit:
         return widths
 
 
-def read_fit(sizes: Sizes, ndim: int, size: Any, multiple: Any, axis: Any, *words: Any) -> Fit:
-    """Check the arguments of `pad_to` or `pad_stack`. `words` are `side`, `odd` and `larger`."""
+def read_fit(
+    sizes: Sizes,
+    ndim: int,
+    size: object,
+    multiple: object,
+    axis: object,
+    side: object,
+    odd: object,
+    larger: object,
+) -> Fit:
+    """Check the arguments of `pad_to` or `pad_stack`."""
     if axis is not None or (size is None and multiple is None):
         axes = grammar.chosen_axes(axis, ndim)
     else:
@@ -123,8 +131,8 @@ def read_fit(sizes: Sizes, ndim: int, size: Any, multiple: Any, axis: Any, *word
         axes = [ndim + index for index in trailing_axes(name, value, ndim)]
     goals = None if size is None else grammar.positives("size", size, len(axes), sizes, 0)
     steps = None if multiple is None else grammar.positives("multiple", multiple, len(axes), sizes)
-    larger = grammar.choice("larger", words[2], "raise", "keep", "crop")
-    return Fit(axes, goals, steps, *read_sides(words[0], words[1]), larger)
+    if_larger = grammar.choice("larger", larger, "raise", "keep", "crop")
+    return Fit(axes, goals, steps, *read_sides(side, odd), if_larger)
 
 
 def reach(kernel: Size, dilation: Size) -> Size:

@@ -4,18 +4,19 @@ import operator
 from collections import UserString
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Number
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from .sizes import INTEGERS, Shape, Size, Sizes
 
-Pair: TypeAlias = tuple[Any, Any]
+Pair: TypeAlias = tuple[Size, Size]  # widths before and after an axis, or a start and a stop
 # Loose on purpose: any integer-like, any nesting of sequences or arrays, or a dict of those.
-Widths: TypeAlias = Any
+Widths: TypeAlias = object
 Axes: TypeAlias = int | str | Sequence[int | str] | None  # Only a container has names.
+End: TypeAlias = Literal["before", "after"]  # of an axis
 
 NO_NEGATIVE_WIDTH = "a pad takes no negative width, and no axis that is beyond its size"
 _SINGLE = (int, float, str, bytes, bytearray, UserString, type, Number)
-_MOST_ENTRIES = 512  # two for each axis, in the library that allows the most
+MOST_ENTRIES = 512  # two for each axis, in the library that allows the most
 _FARTHEST = 2**61  # that a window's bound may lie
 
 
@@ -64,7 +65,7 @@ def entries(name: str, value: Any) -> list[Any]:
     count = None if type(value) is int else length(value)
     if count is None:
         return [value]
-    if count > _MOST_ENTRIES:
+    if count > MOST_ENTRIES:
         raise ValueError(f"{name} has {count} entries, far more than any array has axes")
     if isinstance(value, (tuple, list)):
         return list(value)
@@ -114,7 +115,7 @@ def positive(name: str, value: Any, sizes: Sizes = INTEGERS, least: int = 1) -> 
 
 def are_plain(value: Any, sizes: Sizes, least: int) -> bool:
     """Whether it is a tuple of ints that need no more checking."""
-    if sizes is not INTEGERS or not isinstance(value, tuple) or len(value) > _MOST_ENTRIES:
+    if sizes is not INTEGERS or not isinstance(value, tuple) or len(value) > MOST_ENTRIES:
         return False
     for number in value:  # noqa: SIM110 (a generator is slower)
         if type(number) is not int or number < least:
@@ -188,7 +189,7 @@ def _hint(name: str) -> str:
     return advice if name == "constant_values" else ""
 
 
-def _pair(name: str, value: Any) -> Pair:
+def _pair(name: str, value: object) -> tuple[object, object]:
     sides = entries(name, value) if length(value) in (None, 1, 2) else []
     if not sides or not _is_flat(sides):
         raise ValueError(
@@ -198,7 +199,9 @@ def _pair(name: str, value: Any) -> Pair:
     return sides[0], sides[-1]
 
 
-def per_axis(name: str, value: Any, axes: list[int], ndim: int) -> dict[int, Pair]:
+def per_axis(
+    name: str, value: object, axes: list[int], ndim: int
+) -> dict[int, tuple[object, object]]:
     """A (before, after) pair for each of `axes` that the value covers."""
     if isinstance(value, Mapping):
         keys = key_axes(name, value, ndim)

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
 from .array import Array
 from .sizes import INTEGERS, Shape, Sizes
@@ -138,20 +138,25 @@ class Memory:
         return False
 
     def place_when_recorded(self, x: Array) -> Place | None:
-        """x's `place` if nothing watched it, or None if `record` and `record_all` cannot take x.
+        """x's `place` if nothing watched it, or None if `record` cannot take x.
 
         A checkpoint runs a call twice, and takes the second run's saved arrays for the first's.
         Only one of the two may be watched, so what is saved must depend on this and not on `place`.
         """
         return None
 
-    def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
-        """`forward(x)`, with `backward` as its gradient."""
-        raise NotImplementedError
+    def record(
+        self,
+        forward: Callable[[], Array],
+        backward: Callable[..., Sequence[Array | None]],
+        kept: tuple[Array, ...],
+        *arrays: Array | None,
+    ) -> Array:
+        """`forward()` as one step for autograd, which saves the `kept` arrays and no others.
 
-    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
-        """`forward()`, with the `kept` arrays saved. `backward(grad, needed, *kept)` gives a
-        gradient for each of the arrays, or None where `needed` says so."""
+        `backward(grad, needed, *kept)` gives a gradient for each of the arrays, or None where
+        `needed` says so. This is the only way in which a kernel gets a gradient.
+        """
         raise NotImplementedError
 
     def attempt(self) -> AbstractContextManager[Callable[[], None]]:
@@ -171,7 +176,7 @@ class Memory:
         """Why x cannot be written to, if so."""
         return None
 
-    def takes_result(self, out: Any, x: Array) -> bool:
+    def takes_result(self, out: object, x: Array) -> TypeGuard[Array]:
         """Whether a kernel may be offered `out`, of which it then checks the strides."""
         return type(out) is type(x) and out.dtype == x.dtype and self.unwritable(out) is None
 

@@ -50,6 +50,8 @@ class Mode(ABC):
     option: ClassVar[str | None] = None  # the keyword that gives its value or its setting
     takes_value: ClassVar[bool] = False  # The option is a value, which no plan holds.
     value_per_side: ClassVar[bool] = False  # No two sides can share what `fit` makes of a value.
+    is_fill: ClassVar[bool] = False  # Each cell of its border is its value.
+    may_hold_arrays: ClassVar[bool] = False  # Only its borders will show them to autograd.
     needs_cells: ClassVar[bool] = True  # It cannot extend an empty axis.
     needs_width: ClassVar[bool] = False  # A cell depends on the width, so no window can use it.
     uniform: ClassVar[bool] = False  # All the cells of one lane's border are the same.

@@ -30,6 +30,7 @@ class Request:
     slots: list[Slot | None]
     order: list[int] | None  # in which axes are padded, if a mode has a say in that
     bare_pair: bool  # The mode is a bare pair, which is unclear if several axes are padded.
+    by_function: bool  # The mode is a user's function of each vector, and the sides are its zeros.
 
 
 def check_size(sizes: Sizes, shape: Shape, dtype: Dtype) -> None:

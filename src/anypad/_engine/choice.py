@@ -1,24 +1,28 @@
-"""The ways to run a plan, and the one choice between them."""
+"""The one choice between the ways to run a plan."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
 
+from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.plan import Values
-from .executors import blocks, compiled, cuda, host, native, portable, sharded
+from .._core.memory import Memory
+from .._core.plan import Plan, Values
+from .executors import blocks, compiled, cuda, host, lanes, native, portable, sharded
 from .job import Job, Program
 
-# The fastest comes first. Each `prepare` gives None for a job that it does not apply to.
+# The fastest comes first. What none of them takes is left to the portable executor.
 EXECUTORS = (sharded, compiled, host, cuda, blocks, native)
 
 
 def choose(job: Job) -> Program:
     """The program that runs a job."""
-    if job.out is not None and (job.tracked or not job.place):
+    if job.out is not None and (job.tracked or not job.place or job.function is not None):
         return _then_stored(job)
-    simple = job.task == "pad" and job.plan and not job.array_values and job.is_one_pass()
+    if job.function is not None:
+        within_zeros = choose(Job(job.task, job.lib, job.x, job.plan, job.values))
+        return lanes.prepare(job, job.function, within_zeros)
     memory = job.lib.memory
-    if job.tracked and simple and memory is not None and memory.place_when_recorded(job.x):
-        return _with_adjoint(job)
+    if job.tracked and memory is not None and _suits_the_adjoint(memory, job):
+        return _recorded(memory, job)
     for executor in EXECUTORS:
         program: Program | None = executor.prepare(job)
         if program is not None:
@@ -28,28 +32,45 @@ def choose(job: Job) -> Program:
 
 def _then_stored(job: Job) -> Program:
     """Make the result apart from `out`, so that whatever watches sees one ordinary write."""
-    make = choose(Job(job.task, job.lib, job.x, job.plan, job.values))
+    make = choose(Job(job.task, job.lib, job.x, job.plan, job.values, None, job.function))
 
-    def program(x: Array, values: Values, out: Array) -> Array:
+    def program(x: Array, values: Values, out: Array | None = None) -> Array:
+        assert out is not None
         out[...] = make(x, values)
         return out
 
     return program
 
 
-def _with_adjoint(job: Job) -> Program:
+class Adjoint:
+    """The backward pass of a plan that only copies. It reads no argument of the call again."""
+
+    def __init__(self, lib: Adapter, plan: Plan) -> None:
+        self.lib = lib
+        self.plan = plan
+        self.last: tuple[Hashable, Program] | None = None  # a gradient's signature and program
+
+    def __call__(self, grad: Array, needed: Sequence[bool]) -> tuple[Array]:
+        signature = self.lib.signature(grad)
+        last = self.last
+        if signature is None or last is None or last[0] != signature:
+            last = self.last = signature, choose(Job("adjoint", self.lib, grad, self.plan, []))
+        _, program = last
+        return (program(grad, []),)
+
+
+def _suits_the_adjoint(memory: Memory, job: Job) -> bool:
+    only_copies = job.task == "pad" and not job.array_values and job.is_one_pass()
+    return only_copies and bool(job.plan) and memory.place_when_recorded(job.x) is not None
+
+
+def _recorded(memory: Memory, job: Job) -> Program:
     """Run the job out of autograd's sight, and give it the plan's adjoint as its gradient."""
-    lib, plan, memory = job.lib, job.plan, job.lib.memory
-    assert memory is not None
     job.tracked = False
-    forward, none = choose(job), Values()
-    last: list[Any] = [(None, None)]  # the last gradient's signature, and the program for it
+    forward = choose(job)
+    backward = Adjoint(job.lib, job.plan)
 
-    def backward(grad: Array) -> Array:
-        signature, (known, fold) = lib.signature(grad), last[0]
-        if signature is None or signature != known:
-            fold = choose(Job("adjoint", lib, grad, plan, none))
-            last[0] = signature, fold
-        return fold(grad, none)
+    def program(x: Array, values: Values, out: Array | None = None) -> Array:
+        return memory.record(lambda: forward(x, values), backward, (), x)
 
-    return lambda x, values, out=None: memory.record(x, lambda x: forward(x, values), backward)
+    return program

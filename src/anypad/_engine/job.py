@@ -25,16 +25,33 @@ class Prepared(NamedTuple):
     plan: Plan
     values: Values
     program: Program
+    is_divisible: bool = True  # The plan says all, so any part of the result can be made alone.
+
+
+class LaneFunction(NamedTuple):
+    """NumPy's callable mode, which visits every vector along some axes."""
+
+    function: Callable[..., object]
+    keywords: dict[str, object]
+    axes: list[int]
 
 
 class Job:
     """A plan, with the arrays and values that decide who can run it."""
 
     def __init__(
-        self, task: Task, lib: Adapter, x: Array, plan: Plan, values: Values, out: Array = None
+        self,
+        task: Task,
+        lib: Adapter,
+        x: Array,
+        plan: Plan,
+        values: Values,
+        out: Array | None = None,
+        function: LaneFunction | None = None,
     ) -> None:
         self.task, self.lib, self.x, self.plan, self.values = task, lib, x, plan, values
         self.out, memory = out, lib.memory
+        self.function = function
         self.array_values = [value for value in values if rank(value) is not None]
         self.single_values = not any(rank(value) for value in self.array_values)
         arrays = [x, *self.array_values, *([] if out is None else [out])]

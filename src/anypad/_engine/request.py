@@ -1,9 +1,9 @@
-"""From `mode` and its options to a request, and from the values among them to checked ones."""
+"""From `mode` and its options to a request, and to the values that are taken out of them."""
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from numbers import Number
-from typing import Any
+from typing import Any, TypeAlias
 
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -19,63 +19,81 @@ from .._core.grammar import (
     spelled_axis,
 )
 from .._core.mode import Mode
-from .._core.plan import Plan, Task, Values, planned_as
+from .._core.plan import Task, Values, planned_as
 from .._core.planner import Request, Slot, padding_order
-from .._core.values import rank
-from .._modes import NAMED, SINGLE_OPTIONS, VALUE_OPTIONS, find_mode
+from .._modes import SINGLE_OPTIONS, VALUE_OPTIONS, all_named, find_mode, is_function
+from .call import Options
+
+Given: TypeAlias = list[object]  # the values in a call's mode and options, unchecked
+Outline: TypeAlias = tuple[Hashable, ...]
+
+_DEFAULT = 0  # the position of the default value among those that are given
+_A_FUNCTION = object()  # stands for any function in an outline
 
 
-def _outline(name: str, value: Any, leaf: Callable[[Any], Any], kept: Any, depth: int = 0) -> Any:
-    """A hashable copy of an argument, with `leaf` applied to each single value not of type `kept`.
+def _outline(
+    name: str, value: Any, single: Callable[[object], Hashable], kept: type | None, depth: int = 0
+) -> Hashable:
+    """A hashable copy of an argument, with `single` applied to each value not of type `kept`.
 
     A dict becomes a tuple of `dict` and its items.
     """
     kind = type(value)
+    rows: list[Hashable] = []
     if depth == 0 and kind is not tuple and (kind is dict or isinstance(value, Mapping)):
-        rows: Any = [dict]
+        rows.append(dict)
         for key, row in value.items():
-            key = key if type(key) is int else integer(f"a key of {name}", spelled_axis(key))
-            rows.append((key, row if type(row) is kept else _outline(name, row, leaf, kept, 1)))
+            axis = key if type(key) is int else integer(f"a key of {name}", spelled_axis(key))
+            rows.append((axis, row if type(row) is kept else _outline(name, row, single, kept, 1)))
         return tuple(rows)
-    count = len(value) if kind is tuple else None if kind is int or kind is float else length(value)
+    if kind is int or kind is float:
+        return single(value)
+    count = len(value) if kind is tuple else length(value)
     if count is None:
-        return leaf(value)
-    if depth == 2 or (depth and count > 2):
+        return single(value)
+    if depth == 2 or (depth == 1 and count > 2):
         return object()  # It matches no request, and the grammar will say what is wrong with it.
-    rows = value if kind is tuple else entries(name, value)
-    return tuple([r if type(r) is kept else _outline(name, r, leaf, kept, depth + 1) for r in rows])
+    for row in value if kind is tuple else entries(name, value):
+        rows.append(row if type(row) is kept else _outline(name, row, single, kept, depth + 1))
+    return tuple(rows)
 
 
-def _setting(value: Any) -> Hashable:
+def _setting(value: object) -> Hashable:
     """1, 1.0 and True are equal, but not as settings. What may change is equal to nothing."""
-    return (type(value), value) if value is None or isinstance(value, (Number, str)) else object()
+    if value is None or isinstance(value, (Number, str)):
+        return type(value), value
+    return object()
 
 
-def _take(given: list[Any], value: Any) -> int:
+def _take(given: Given, value: object) -> int:
     given.append(value)
     return len(given) - 1
 
 
-def _take_rule(given: list[Any], rules: list[Mode], rule: Any) -> Any:
+def _take_rule(given: Given, rules: list[Mode], rule: object) -> int:
     mode, value = find_mode(rule)
     rules.append(mode)
     return _take(given, value)
 
 
-def separate(mode: Any, axis: Any, options: dict[str, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+def separate(mode: object, axis: object, options: Options) -> tuple[Outline, Given]:
     """An outline of the arguments, which decides their request, and the values taken out of it.
 
-    In the outline, a value's position stands in its place. Position 0 is the default value.
+    In the outline, a value's position stands in its place. The first value is the default one.
     """
-    given: list[Any] = [0]
+    given: Given = [0]
     rules: list[Mode] = []
-    if type(mode) is not str:
-        mode = _outline("mode", mode, partial(_take_rule, given, rules), str)
-    if axis is not None and type(axis) is not int:
-        axis = _outline("axis", axis, _setting, int)
+    axes = axis if axis is None or type(axis) is int else _outline("axis", axis, _setting, int)
+    modes: Hashable
+    if type(mode) is str:
+        modes = mode
+    elif is_function(mode):  # The options are the function's own.
+        return (_A_FUNCTION, axes), [0, mode]
+    else:
+        modes = _outline("mode", mode, partial(_take_rule, given, rules), str)
     if not options and not rules:
-        return (mode, axis), given
-    parts = [mode, axis]
+        return (modes, axes), given
+    parts = [modes, axes]
     for name, value in options.items():
         if name not in VALUE_OPTIONS:
             parts.append(value if type(value) is str else _outline(name, value, _setting, int))
@@ -102,23 +120,30 @@ def _check_for_task(task: Task, mode: Mode, dtype: Dtype) -> None:
     mode.check_dtype(dtype)
 
 
-def read_modes(
-    mode: Any, options: dict[str, Any], axes: list[int], ndim: int
-) -> dict[int, list[Mode]]:
+def _unused_option(name: str, mode: object) -> ValueError:
+    users = [other for other, one in all_named().items() if one.option == name]
+    if users:
+        return ValueError(
+            f"{name} is not used by mode={show(mode)}; it belongs to {', '.join(users)}"
+        )
+    return ValueError(
+        f"Unknown option {name!r}; the options are constant_values, end_values, stat_length and "
+        "reflect_type"
+    )
+
+
+def read_modes(mode: object, options: Options, axes: list[int], ndim: int) -> dict[int, list[Mode]]:
     """The mode before and after each axis that `mode` covers, with its setting."""
-    given = per_axis("mode", mode, axes, ndim)
-    modes = {i: [find_mode(one)[0].for_rank(ndim) for one in pair] for i, pair in given.items()}
+    modes = {}
+    for axis, spelled in per_axis("mode", mode, axes, ndim).items():
+        modes[axis] = [find_mode(one)[0].for_rank(ndim) for one in spelled]
     for name, value in options.items():
         if not any(one.option == name for pair in modes.values() for one in pair):
-            users = [other for other, one in NAMED.items() if one.option == name]
-            raise ValueError(
-                f"{name} is not used by mode={show(mode)}; it belongs to {', '.join(users)}"
-                if users
-                else f"Unknown option {name!r}; the options are constant_values, end_values, "
-                "stat_length and reflect_type"
-            )
-        whole = name in SINGLE_OPTIONS
-        rows = dict.fromkeys(axes, (value, value)) if whole else per_axis(name, value, axes, ndim)
+            raise _unused_option(name, mode)
+        if name in SINGLE_OPTIONS:
+            rows = dict.fromkeys(axes, (value, value))
+        else:
+            rows = per_axis(name, value, axes, ndim)
         for axis, pair in modes.items():
             for side in (0, 1):
                 if pair[side].option == name and axis in rows:
@@ -126,52 +151,69 @@ def read_modes(
     return modes
 
 
+def _positions(
+    outline: Outline, options: Options, axes: list[int], ndim: int
+) -> dict[str, dict[int, tuple[object, object]]]:
+    """What the outline has on each side of each axis, for `mode` and the options with values."""
+    positions = {}
+    for name, part in zip(["mode", "axis", *options], outline[: 2 + len(options)], strict=True):
+        if name == "mode" or name in VALUE_OPTIONS:
+            if isinstance(part, tuple) and len(part) > 0 and part[0] is dict:
+                positions[name] = per_axis(name, dict(part[1:]), axes, ndim)
+            else:
+                positions[name] = per_axis(name, part, axes, ndim)
+    return positions
+
+
 def read_request(
-    task: Task, dtype: Dtype, ndim: int, mode: Any, axis: Any, options: dict[str, Any]
+    task: Task, dtype: Dtype, ndim: int, mode: object, axis: object, options: Options
 ) -> Request:
     """Check all that does not depend on the shape, the widths or the values."""
     if task == "adjoint" and dtype.kind not in SUMMABLE:
         raise TypeError(f"grad is {dtype.name}, which cannot be summed; convert it to a float")
+    by_function = task == "pad" and is_function(mode)
+    if by_function:  # It is handed vectors that have been padded with zeros.
+        mode = "constant"
+        options = {}
     selected = chosen_axes(axis, ndim)
     axes = selected or [-1]  # With no axis to pad, the arguments are still checked.
-    modes, positions = read_modes(mode, options, axes, ndim), {}
-    outline, values = separate(mode, axis, options)
-    for name, part in zip(["mode", "axis", *options], outline[: 2 + len(options)], strict=True):
-        if name == "mode" or name in VALUE_OPTIONS:
-            keyed = isinstance(part, tuple) and len(part) > 0 and part[0] is dict
-            positions[name] = per_axis(name, dict(part[1:]) if keyed else part, axes, ndim)
-    slots: list[Slot | None] = [None] * len(values)
+    modes = read_modes(mode, options, axes, ndim)
+    outline, given = separate(mode, axis, options)
+    positions = _positions(outline, options, axes, ndim)
+
+    slots: list[Slot | None] = [None] * len(given)
     sides: dict[int, list[tuple[Mode, int | None]]] = {index: [] for index in modes}
     for index, pair in modes.items():
         for side, one in enumerate(pair):
             _check_for_task(task, one, dtype)
-            given = positions.get(one.option or "mode", {}).get(index, (0, 0))[side]
-            slot = given = 0 if isinstance(given, str) else given
+            if not one.takes_value:
+                sides[index].append((one, None))
+                continue
+            row = positions.get(one.option or "mode", {}).get(index)
+            part = _DEFAULT if row is None else row[side]
+            position = part if isinstance(part, int) else _DEFAULT  # A name brings no value.
             if one.value_per_side:
-                slot, slots = len(slots), [*slots, None]
-            if one.takes_value:
-                slots[slot] = Slot(one, given)
-            sides[index].append((one, slot if one.takes_value else None))
-    named = None if axis is None else selected
-    needed = slots if any(slots) else []
-    order = padding_order(modes, ndim)
-    return Request(planned_as(task), dtype, named, sides, needed, order, is_bare_pair(mode))
+                slot = len(slots)
+                slots.append(None)
+            else:
+                slot = position
+            slots[slot] = Slot(one, position)
+            sides[index].append((one, slot))
+    return Request(
+        task=planned_as(task),
+        dtype=dtype,
+        selected=None if axis is None else selected,
+        sides=sides,
+        slots=slots if any(slots) else [],
+        order=padding_order(modes, ndim),
+        bare_pair=is_bare_pair(mode),
+        by_function=by_function,
+    )
 
 
-def cast_values(lib: Adapter, x: Array, request: Request, given: list[Any]) -> Values:
+def cast_values(lib: Adapter, x: Array, request: Request, given: Given) -> Values:
     """The values of a request's slots, checked against the dtype. An unused slot has None."""
-    return [s and s.mode.cast(lib, given[s.position], x, request.dtype) for s in request.slots]
-
-
-def fit_values(lib: Adapter, x: Array, task: Task, plan: Plan, values: Values) -> Values:
-    """The values that a plan uses, checked against the unpadded array. The others are None."""
-    for axis in plan if task in ("halo", "adjoint") else ():
-        x = axis.cut(lib, x)
-    fitted: Values = [None] * len(values)
-    for i, span in [(i, span) for i, axis in enumerate(plan) for span in axis.spans]:
-        if span.slot is not None:
-            value = fitted[span.slot] = span.mode.fit(lib, values[span.slot], x, span, plan[:i])
-            for index in [axis.axis for axis in plan[:i] if rank(value)]:
-                if lib.sizes.equal(lib.shape(value)[index], 0):
-                    raise ValueError(f"an array value cannot be continued along empty axis {index}")
-    return fitted
+    return [
+        None if slot is None else slot.mode.cast(lib, given[slot.position], x, request.dtype)
+        for slot in request.slots
+    ]

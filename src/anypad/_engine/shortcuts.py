@@ -4,126 +4,198 @@ A shortcut is `run(x, extent, values, out)`, and takes the caller's own widths a
 None for a call that is not ordinary, which is then planned as any other.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
-from .._core import settings
+from .._core import operations, settings
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.grammar import Pair
+from .._core.loading import loading
 from .._core.memory import Memory
 from .._core.mode import Mode
-from .._core.operations import cast
 from .._core.plan import Span
 from .._core.planner import Request, make_plan
+from .._kernels import host
+from .._kernels.packing import Operation
 from .._modes.copying import copies
-from .choice import choose
-from .executors import host
-from .job import Job
+from .request import Given
 
-Shortcut: TypeAlias = Callable[..., Array]
-Shortcuts: TypeAlias = tuple[Shortcut, ...]
+Shortcut: TypeAlias = Callable[[Array, object, Given, object], Array | None]
+# One that gives the widths of the padded axes with its result.
+_Reporting: TypeAlias = Callable[
+    [Array, object, Given, object], tuple[Array, dict[int, Pair]] | None
+]
 
 
-def _modes(lib: Adapter, x: Array, request: Request) -> list[Mode]:
+class Shortcuts(NamedTuple):
+    """Those to try in turn for a call without `out`, and for one with it."""
+
+    without_out: tuple[Shortcut, ...] = ()
+    with_out: tuple[Shortcut, ...] = ()
+
+
+def kernel_modes(lib: Adapter, x: Array, request: Request) -> list[Mode]:
     """The mode of every side, or none if no shortcut can take such arrays."""
     memory = lib.memory
-    if settings.PURE or memory is None or x.ndim == 0 or request.selected == []:
+    if settings.PURE or memory is None or request.by_function:
         return []
-    movable = memory.locate_if_free is not None or memory.place(x) == "host"
-    return [mode for pair in request.sides.values() for mode, _ in pair] if movable else []
+    if x.ndim == 0 or request.selected == []:
+        return []
+    if memory.locate_if_free is None and memory.place(x) != "host":
+        return []
+    return [mode for pair in request.sides.values() for mode, _ in pair]
 
 
-def _kernel(lib: Adapter, x: Array, request: Request, locate: Any, **flags: bool) -> Any:
-    sides = {(axis, i): pair[i] for axis, pair in request.sides.items() for i in (0, 1)}
-    grammar: Any = {"selected": request.selected, "bare_pair": request.bare_pair}
-    return host.kernel_for(lib, x, request.task, sides, locate, **grammar, **flags)
+def can_compute(lib: Adapter, x: Array, modes: list[Mode]) -> bool:
+    """Whether each mode only copies, or has a formula for x's dtype."""
+    items = host.items_of(lib, x)
+    return all(copies(mode) or items.formula(mode) is not None for mode in modes)
 
 
-def _then_uniform_borders(lib: Adapter, request: Request, run: Shortcut, *call: Any) -> Array:
+def bound(
+    operation: Operation,
+    lib: Adapter,
+    x: Array,
+    request: Request,
+    locate: Callable[[Array], object] | None,
+    *,
+    reports: bool = False,
+    checked: bool = False,
+) -> Shortcut | None:
+    """The kernel for a request, or None if it cannot take such arrays."""
+    sides = {(axis, side): pair[side] for axis, pair in request.sides.items() for side in (0, 1)}
+    return host.kernel_for(
+        lib,
+        x,
+        operation,
+        sides,
+        locate,
+        selected=request.selected,
+        bare_pair=request.bare_pair,
+        reports=reports,
+        checked=checked,
+    )
+
+
+def _reporting(
+    lib: Adapter, x: Array, request: Request, locate: Callable[[Array], object] | None
+) -> _Reporting | None:
+    return cast("_Reporting | None", bound(request.task, lib, x, request, locate, reports=True))
+
+
+def writing(
+    memory: Memory, shortcut: Shortcut, x: Array, extent: object, given: Given, out: object
+) -> Array | None:
+    """Offer a shortcut `out` to write to, or else x itself. It checks the shape and the strides."""
+    if not memory.takes_result(x if out is None else out, x):
+        return None
+    written = shortcut(x, extent, given, out)
+    if written is not None:
+        memory.mark_written(written)
+    return written
+
+
+def _then_uniform_borders(
+    lib: Adapter,
+    request: Request,
+    place_interior: _Reporting,
+    x: Array,
+    extent: object,
+    given: Given,
+    out: object,
+) -> Array | None:
     """The kernel places the interior, and each mode makes the one layer that its border repeats."""
-    if (made := run(*call)) is None:
+    made = place_interior(x, extent, given, out)
+    if made is None:
         return None
     result, widths = made
-    index = [slice(None)] * result.ndim
+    region = [slice(None)] * result.ndim  # It leaves out the borders that are still unwritten.
     for axis, (before, after) in widths.items():
-        index[axis] = slice(before, -after or None)
+        region[axis] = slice(before, -after if after else None)
     for axis, pair in widths.items():
-        cells, last = result[tuple(index)], None
+        cells = result[tuple(region)]
+        last_mode = None
         for side, (mode, _) in enumerate(request.sides[axis]):
-            if width := pair[side]:
-                if not (mode.same_on_both_sides and mode == last):
-                    span = Span(axis, cells.shape[axis], side, 0, width, width, mode, None)
-                    layer, last = cast(lib, mode.border(lib, cells, span, None), cells), mode
-                index[axis] = slice(-width, None) if side else slice(width)
-                result[tuple(index)] = layer
-        index[axis] = slice(None)
+            width = pair[side]
+            if not width:
+                continue
+            if not (mode.same_on_both_sides and mode == last_mode):
+                span = Span(axis, cells.shape[axis], side, 0, width, width, mode, None)
+                layer = operations.cast(lib, mode.border(lib, cells, span, None), cells)
+                last_mode = mode
+            region[axis] = slice(-width, None) if side else slice(width)
+            result[tuple(region)] = layer
+        region[axis] = slice(None)
     return result
 
 
-def _direct(lib: Adapter, x: Array, request: Request) -> Shortcut | None:
+def _direct(
+    lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
+) -> Shortcut | None:
     """The shortcut for arrays that autograd is not recording."""
-    if not (modes := _modes(lib, x, request)) or lib.memory is None:
+    writes_borders = request.task in ("pad", "halo")
+    if all(map(copies, modes)) or (writes_borders and can_compute(lib, x, modes)):
+        return bound(request.task, lib, x, request, memory.locate_if_free)
+    if not writes_borders or not all(mode.uniform and not mode.takes_value for mode in modes):
         return None
-    stacks, items = request.task == "stack", host.items_of(lib, x)
-    locate = lib.memory.locate_another if stacks else lib.memory.locate_if_free
-    in_place = request.task in ("pad", "halo")
-    if all(copies(mode) or ((in_place or stacks) and items.formula(mode)) for mode in modes):
-        return _kernel(lib, x, request, locate)  # type: ignore[no-any-return]
-    uniform = in_place and all(mode.uniform and not mode.takes_value for mode in modes)
-    run = _kernel(lib, x, request, locate, reports=True) if uniform else None
-    return run and partial(_then_uniform_borders, lib, request, run)
-
-
-def _recorded(lib: Adapter, x: Array, request: Request) -> Shortcut | None:
-    """The shortcut that pads out of autograd's sight, with the adjoint as its gradient."""
-    memory, modes = lib.memory, _modes(lib, x, request)
-    if memory is None or memory.locate_if_plain is None or request.task != "pad" or not modes:
+    place_interior = _reporting(lib, x, request, memory.locate_if_free)
+    if place_interior is None:
         return None
-    adjoint = replace(request, task="adjoint")
-    forward = _kernel(lib, x, request, memory.locate_if_plain, reports=True)
-    fold = _kernel(lib, x, adjoint, memory.locate, checked=True)
+    return partial(_then_uniform_borders, lib, request, place_interior)
 
-    def backward(widths: dict[int, Pair], grad: Array) -> Array:
-        result = None
+
+def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Shortcut | None:
+    """The shortcut that copies out of autograd's sight, with the adjoint as its gradient."""
+    adjoint_request = replace(request, task="adjoint")
+    forward = _reporting(lib, x, request, memory.locate_if_plain)
+    adjoint = bound("adjoint", lib, x, adjoint_request, memory.locate, checked=True)
+    if forward is None or adjoint is None:
+        return None
+
+    def backward(widths: dict[int, Pair], grad: Array, needed: Sequence[bool]) -> tuple[Array]:
         if memory.place(grad) == "host" and not memory.tracked(grad):
-            result = fold(grad, widths, (), None)
+            result = adjoint(grad, widths, [], None)
             if result is None:  # It may not be dense. The gradient of a sum has strides of 0.
                 grad = memory.arranged(grad, memory.order(grad))
-                result = fold(grad, widths, (), None)
-        if result is None:
-            plan = make_plan(lib.sizes, adjoint, lib.shape(grad), widths, None)
-            result = choose(Job("adjoint", lib, grad, plan, []))(grad, [])
-        return result
+                result = adjoint(grad, widths, [], None)
+            if result is not None:
+                return (result,)
+        with loading:
+            from .choice import Adjoint
+        plan = make_plan(lib.sizes, adjoint_request, lib.shape(grad), widths, None)
+        return Adjoint(lib, plan)(grad, needed)
 
-    def run(x: Array, extent: Any, values: list[Any], out: None) -> Array:
+    def shortcut(x: Array, extent: object, given: Given, out: object) -> Array | None:
+        if not memory.tracked(x):
+            return None
         # The kernel may yet decline, so it runs first, and autograd is then handed its result.
-        if not memory.tracked(x) or (made := forward(x, extent, values, out)) is None:
+        made = forward(x, extent, given, out)
+        if made is None:
             return None
         padded, widths = made
-        return memory.record(x, lambda _: padded, partial(backward, widths))
+        return memory.record(lambda: padded, partial(backward, widths), (), x)
 
-    return run if fold is not None and all(map(copies, modes)) else None
-
-
-def _writing(memory: Memory, run: Shortcut, x: Array, extent: Any, values: Any, out: Any) -> Array:
-    """Offer a shortcut `out` to write to, or else x itself. It checks the shape and the strides."""
-    target = x if out is None else out
-    if not memory.takes_result(target, x):
-        return None
-    if (result := run(x, extent, values, out)) is not None:
-        memory.mark_written(target)
-    return result
+    return shortcut
 
 
-def prepare(lib: Adapter, x: Array, request: Request) -> tuple[Shortcuts, Shortcuts]:
-    """The shortcuts to try in turn for a call without `out`, and for one with it."""
-    if lib.memory is None or (direct := _direct(lib, x, request)) is None:
-        return (), ()
-    writing = (partial(_writing, lib.memory, direct),)
+def for_padding(lib: Adapter, x: Array, request: Request) -> Shortcuts:
+    """The shortcuts for a request's own task."""
+    memory = lib.memory
+    modes = kernel_modes(lib, x, request)
+    if memory is None or not modes:
+        return Shortcuts()
+    direct = _direct(lib, memory, x, request, modes)
+    if direct is None:
+        return Shortcuts()
+    in_place = partial(writing, memory, direct)
     if request.task == "halo":
-        return writing, ()
-    recorded = _recorded(lib, x, request)
-    return (direct,) if recorded is None else (direct, recorded), writing
+        return Shortcuts(without_out=(in_place,))
+    has_autograd = memory.locate_if_plain is not None
+    if has_autograd and request.task == "pad" and all(map(copies, modes)):
+        recorded = _recorded(lib, memory, x, request)
+        if recorded is not None:
+            return Shortcuts((direct, recorded), (in_place,))
+    return Shortcuts((direct,), (in_place,))

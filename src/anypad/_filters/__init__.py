@@ -1,1 +1,1 @@
-"""`correlate`, `conv` and `stencil`: local functions of a padded array. Padding needs none of it."""
+"""`correlate`, `conv` and `stencil`: local functions of a padded array. `pad` needs none of it."""

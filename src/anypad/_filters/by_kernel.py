@@ -1,86 +1,133 @@
 """Running filters by a kernel where one applies, with gradients, for `correlate` and `conv`."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .._adapters.tracing import compiling
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.grammar import Pair
-from .._core.memory import Place
+from .._core.memory import Memory, Place
 from .._core.operations import cast, computable, total
-from .._engine.executors import cuda, host
+from .._core.planner import Request
+from .._engine import running, shortcuts
+from .._engine.call import Call
+from .._engine.executors import cuda
 from .._engine.job import Job
+from .._engine.shortcuts import Shortcuts
 from .._engine.targets import store
+from .._kernels import host
 from .._kernels.filters import Filter, halos_of, lined_up
-from .._modes import is_function, is_plain_zeros
-from .._padding.door import by_shortcut, prepare, run
+from .._kernels.packing import Operation
+from .._modes import is_plain_zeros
+from .._modes.copying import copies
 from . import shifted
+from .libraries import convolutions_of
+from .libraries.base import Depthwise
+from .local import Borders, padded, planned, zeros
 
-Filters = tuple[Filter, ...]  # No two of them run along the same axis.
+Filters: TypeAlias = tuple[Filter, ...]  # No two of them run along the same axis.
 
 
-class Borders(NamedTuple):
-    """The arguments of a pad."""
+class Operands(NamedTuple):
+    """What the C kernel reads in place of widths, to filter or to sum the taps' gradients."""
 
     widths: dict[int, Pair]
-    mode: Any
-    axis: Any
-    options: dict[str, Any]
+    filters: Filters  # For sums, the weights are the array that gets them.
+    bias_or_grad: Array | None
 
 
-def _zeros(widths: dict[int, Pair]) -> Borders:
-    return Borders(widths, "constant", None, {})
+def bind(operation: Operation, lib: Adapter, x: Array, request: Request) -> Shortcuts:
+    """The C kernel for one of those two operations, if the request's modes only copy."""
+    modes = shortcuts.kernel_modes(lib, x, request)
+    if lib.memory is None or not modes or not all(map(copies, modes)):
+        return Shortcuts()
+    kernel = shortcuts.bound(operation, lib, x, request, lib.memory.locate_if_free)
+    if kernel is None:
+        return Shortcuts()
+    return Shortcuts((kernel,), (partial(shortcuts.writing, lib.memory, kernel),))
 
 
-def _launched(
-    lib: Adapter, x: Array, borders: Borders, filters: Filters, bias: Array, out: Array
+def on_host(
+    operation: Operation,
+    lib: Adapter,
+    x: Array,
+    borders: Borders,
+    operands: Operands,
+    out: Array | None = None,
 ) -> Array | None:
-    assert lib.memory is not None
-    if lib.memory.place(x) == "host":
-        return by_shortcut("filter", lib, x, (borders.widths, filters, bias), *borders[1:], out)
+    call = Call(x, operands, borders.mode, borders.axis, borders.options, out)
+    return running.by_kernel(operation, partial(bind, operation), lib, x, call)
+
+
+def _on_cuda(
+    lib: Adapter,
+    x: Array,
+    borders: Borders,
+    filters: Filters,
+    bias: Array | None,
+    out: Array | None,
+) -> Array | None:
     if not settings.UNPROVEN or len(filters) > 1:
         return None
-    plan, values, _ = prepare("pad", lib, x, *borders)
-    return cuda.filtered(Job("pad", lib, x, plan, values, out), filters[0], bias)
+    pad = planned(lib, x, borders)
+    if not pad.is_divisible:
+        return None
+    return cuda.filtered(Job("pad", lib, x, pad.plan, pad.values, out), filters[0], bias)
 
 
 def _input_gradient(lib: Adapter, grad: Array, widths: dict[int, Pair], one: Filter) -> Array:
     """It is the same filter turned about, within the zeros that the first one had no need of."""
     weights = one.weights
-    for k, step in enumerate(one.dilation):
-        weights = lib.xp.flip(weights, axis=k) if step and weights.shape[k] > 1 else weights
-    pairs = [(axis, halo, *widths.get(axis, (0, 0))) for axis, halo in halos_of((one,)).items()]
-    rest = _zeros({axis: (halo - before, halo - after) for axis, halo, before, after in pairs})
+    for axis, dilation in enumerate(one.dilation):
+        if dilation is not None and weights.shape[axis] > 1:
+            weights = lib.xp.flip(weights, axis=axis)
+    rest = {}
+    for axis, halo in halos_of((one,)).items():
+        before, after = widths.get(axis, (0, 0))
+        rest[axis] = halo - before, halo - after
     turned = (one._replace(weights=weights),)
-    result = by_kernel(lib, grad, rest, turned)
-    return unpadded(lib, run("pad", grad, *rest), turned) if result is None else result
+    result = by_kernel(lib, grad, zeros(rest), turned)
+    return unpadded(lib, padded(grad, zeros(rest)), turned) if result is None else result
 
 
 def _tap_sums(lib: Adapter, x: Array, grad: Array, widths: dict[int, Pair], one: Filter) -> Array:
-    memory, sums = lib.memory, None
+    memory = lib.memory
     assert memory is not None
     if memory.place(grad) == "host" and not memory.tracked(x, grad):
         empty = one._replace(weights=memory.new(one.weights, one.weights.shape))
-        extent = widths, (empty,), lib.finish(grad, x, grad.shape)  # A sum's has strides of 0.
-        sums = by_shortcut("tap sums", lib, x, extent, "constant", None, {}, None)
-    if sums is None:
-        return shifted.tap_sums(lib, run("pad", x, *_zeros(widths)), grad, one)
-    return sums
+        dense_grad = lib.finish(grad, x, grad.shape)  # That of a sum has strides of 0.
+        sums = on_host("tap sums", lib, x, zeros(widths), Operands(widths, (empty,), dense_grad))
+        if sums is not None:
+            return sums
+    return shifted.tap_sums(lib, padded(x, zeros(widths)), grad, one)
+
+
+def _bias_gradient(lib: Adapter, grad: Array, channel_axis: int | None) -> Array:
+    for axis in range(grad.ndim):
+        if axis != channel_axis:
+            grad = total(lib, grad, axis)
+    return lib.xp.reshape(grad, (-1,))
 
 
 def _gradients(
-    lib: Adapter, widths: dict[int, Pair], one: Filter, grad: Array, needed: Any, *kept: Array
-) -> tuple[Array, ...]:
+    lib: Adapter,
+    widths: dict[int, Pair],
+    axes: tuple[int | None, ...],
+    dilation: tuple[int | None, ...],
+    grad: Array,
+    needed: Sequence[bool],
+    *kept: Array,
+) -> tuple[Array | None, ...]:
     """Those of the array, the weights and the bias, which are differentiable in turn."""
-    one, sums = one._replace(weights=kept[-1]), grad
-    for axis in range(grad.ndim) if needed[2] else ():
-        sums = sums if axis == one.axes[0] else total(lib, sums, axis)
+    one = Filter(kept[-1], axes, dilation)
+    for_array, for_weights, for_bias = needed
     return (
-        _input_gradient(lib, grad, widths, one) if needed[0] else None,
-        _tap_sums(lib, kept[0], grad, widths, one) if needed[1] else None,
-        lib.xp.reshape(sums, (-1,)) if needed[2] else None,
+        _input_gradient(lib, grad, widths, one) if for_array else None,
+        _tap_sums(lib, kept[0], grad, widths, one) if for_weights else None,
+        _bias_gradient(lib, grad, axes[0]) if for_bias else None,
     )
 
 
@@ -93,23 +140,43 @@ def _can_record(borders: Borders, one: Filter) -> bool:
     if not is_plain_zeros(borders.mode, borders.options):
         return False
     halos = halos_of((one,))
-    return all(a == b <= halos[axis] for axis, (a, b) in borders.widths.items())
+    return all(before == after <= halos[axis] for axis, (before, after) in borders.widths.items())
 
 
 def _has_kernel(place: Place | None) -> bool:
     if settings.PURE:
         return False
-    return settings.UNPROVEN if place == "cuda" else place == "host" and host.kernel is not None
+    if place == "cuda":
+        return settings.UNPROVEN
+    return place == "host" and host.kernel is not None
 
 
-def _unrecorded(lib: Adapter, x: Array, borders: Borders, one: Filter, bias: Array) -> Array:
+def _unrecorded(lib: Adapter, x: Array, borders: Borders, one: Filter, bias: Array | None) -> Array:
     """The filtered array: by a kernel, or by ordinary operations if anything watches them."""
-    if (result := by_kernel(lib, x, borders, (one,), bias)) is not None:
+    result = by_kernel(lib, x, borders, (one,), bias)
+    if result is not None:
         return result
-    result = shifted.filtered(lib, run("pad", x, *borders), one)
+    result = shifted.filtered(lib, padded(x, borders), one)
     if bias is not None:
-        result = result + lined_up(lib, Filter(bias, one.axes[:1], (0,)), x.ndim)
+        result = result + lined_up(lib, Filter(bias, one.axes[:1], (None,)), x.ndim)
     return lib.finish(result, x, result.shape)
+
+
+def _recorded(
+    lib: Adapter, memory: Memory, x: Array, borders: Borders, one: Filter, bias: Array | None
+) -> Array | None:
+    """The filtered array as one step for autograd, or None."""
+    if not _can_record(borders, one) or lib.dtype(x).name not in ("float32", "float64"):
+        return None
+    arrays = [x, one.weights] if bias is None else [x, one.weights, bias]
+    if not all(_has_kernel(memory.place_when_recorded(array)) for array in arrays):
+        return None
+    forward = partial(_unrecorded, lib, x, borders, one, bias)
+    backward = partial(_gradients, lib, borders.widths, one.axes, one.dilation)
+    # For `conv` it keeps what the library's own does, which a checkpoint may run in its place.
+    is_depthwise = None in one.dilation
+    kept = (x, one.weights) if is_depthwise or memory.tracked(one.weights) else (one.weights,)
+    return memory.record(forward, backward, kept, x, one.weights, bias)
 
 
 def by_kernel(
@@ -117,57 +184,42 @@ def by_kernel(
     x: Array,
     borders: Borders,
     filters: Filters,
-    bias: Array = None,
-    out: Array = None,
+    bias: Array | None = None,
+    out: Array | None = None,
 ) -> Array | None:
     """The filtered array, made with no padded copy, or None if no kernel takes the call.
 
     A bias has a value for each cell along the first axis of the one filter's weights.
     """
-    memory, weights = lib.memory, [one.weights for one in filters]
-    if memory is None or compiling() or is_function(borders.mode):
+    memory = lib.memory
+    if memory is None or compiling():
         return None
-    if not memory.tracked(x, bias, out, *weights):
-        return _launched(lib, x, borders, filters, bias, out) if memory.place(x) else None
-    if out is not None or len(filters) > 1 or not _can_record(borders, filters[0]):
-        return None
-    if lib.dtype(x).name not in ("float32", "float64"):
-        return None
-    operands = [x, *weights] if bias is None else [x, *weights, bias]
-    if not all(_has_kernel(memory.place_when_recorded(array)) for array in operands):
-        return None
-    forward = partial(_unrecorded, lib, x, borders, filters[0], bias)
-    backward = partial(_gradients, lib, borders.widths, filters[0]._replace(weights=None))
-    # For `conv` it keeps what the library's own does, which a checkpoint may run in its place.
-    both = memory.tracked(weights[0]) or not all(filters[0].dilation)
-    kept = (x, weights[0]) if both else (weights[0],)
-    return memory.record_all(forward, backward, kept, x, weights[0], bias)
+    if memory.tracked(x, bias, out, *[one.weights for one in filters]):
+        if out is not None or len(filters) > 1:
+            return None
+        return _recorded(lib, memory, x, borders, filters[0], bias)
+    place = memory.place(x)
+    if place == "host":
+        return on_host("filter", lib, x, borders, Operands(borders.widths, filters, bias), out)
+    return _on_cuda(lib, x, borders, filters, bias, out) if place == "cuda" else None
 
 
-def suits_depthwise(
-    lib: Adapter, x: Array, weight: Array, bias: Array, channel_axis: int, row: int, zeros: bool
-) -> bool:
-    """Whether to try a kernel for a convolution of a plain x that keeps its channels apart."""
-    if lib.memory is None or not _has_kernel(lib.memory.place(x)):
+def suits_depthwise(lib: Adapter, layer: Depthwise) -> bool:
+    """Whether to try a kernel for a convolution of a plain array that keeps its channels apart."""
+    if lib.memory is None or not _has_kernel(lib.memory.place(layer.x)):
         return False
-    tracked = lib.memory.tracked(x, weight, bias)
-    return lib.filters_faster(x, weight, channel_axis, row, zeros, tracked)
+    return convolutions_of(lib).yields_to_kernel(lib, layer)
 
 
-def padded_by_kernel(
-    lib: Adapter, padded: Array, filters: Filters, bias: Array = None, out: Array = None
-) -> Array | None:
-    return by_kernel(lib, padded, _zeros({}), filters, bias, out)
-
-
-def unpadded(lib: Adapter, padded: Array, filters: Filters, out: Array = None) -> Array:
+def unpadded(lib: Adapter, piece: Array, filters: Filters, out: Array | None = None) -> Array:
     """Filter an array that has its borders, and so loses them."""
-    if (result := padded_by_kernel(lib, padded, filters, None, out)) is not None:
+    result = by_kernel(lib, piece, zeros({}), filters, None, out)
+    if result is not None:
         return result
-    result = computable(lib, padded)
+    result = computable(lib, piece)
     for one in filters:
-        one = Filter(computable(lib, one.weights), one.axes, one.dilation)
-        made = padded_by_kernel(lib, result, (one,))
-        result = shifted.filtered(lib, result, one) if made is None else made
-    result = cast(lib, result, padded)
+        widened = Filter(computable(lib, one.weights), one.axes, one.dilation)
+        made = by_kernel(lib, result, zeros({}), (widened,))
+        result = shifted.filtered(lib, result, widened) if made is None else made
+    result = cast(lib, result, piece)
     return result if out is None else store(out, result)

@@ -1,10 +1,12 @@
 """The geometry of a convolution."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.fitting import reach
+from .._core.grammar import Pair
 from .._core.memory import inverse
 from .._core.sizes import Shape, Size
 
@@ -14,7 +16,7 @@ class Convolution:
     """A checked cross-correlation. The tuples have an entry for each spatial axis."""
 
     axes: tuple[int, ...]
-    kernel: tuple[int, ...]
+    taps: tuple[int, ...]
     stride: tuple[int, ...]
     dilation: tuple[int, ...]
     groups: int = 1
@@ -24,7 +26,12 @@ class Convolution:
     @property
     def reaches(self) -> list[Size]:
         """How many input cells one output cell spans."""
-        return [reach(k, d) for k, d in zip(self.kernel, self.dilation, strict=True)]
+        return [reach(k, d) for k, d in zip(self.taps, self.dilation, strict=True)]
+
+    @property
+    def no_zeros(self) -> list[Pair]:
+        """The widths of a convolution that adds no border by itself."""
+        return [(0, 0)] * len(self.axes)
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -50,7 +57,7 @@ class Convolution:
         return start * self.stride[i], (stop - 1) * self.stride[i] + self.reaches[i]
 
 
-def within(halos: dict[int, int]) -> Convolution:
+def within(halos: Mapping[int, int]) -> Convolution:
     """The geometry of a local function that shrinks each of some axes by its halo."""
     ones = (1,) * len(halos)
     return Convolution(tuple(halos), tuple([halo + 1 for halo in halos.values()]), ones, ones)

@@ -1,14 +1,10 @@
 """`correlate`."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
-from functools import partial
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-from .._adapters import adapter_for, is_masked
-from .._adapters.tracing import compiling
-from .._containers import is_wrapper
-from .._containers import opening as door
+from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
 from .._core.dtypes import INEXACT
@@ -24,40 +20,48 @@ from .._core.grammar import (
     show,
 )
 from .._core.values import as_operand
-from .._engine.executors import sharded
-from .._engine.executors.boxes import slices
-from .._engine.job import Prepared
+from .._engine.running import recall
 from .._engine.targets import apart_from, check_out_dtype, checked_out, refuse_mask, store
 from .._kernels.filters import Filter, halos_of
 from .._modes import ModeOrFunction, is_function
-from .._padding.door import prepare, recall
-from .._padding.pad import pad
-from .._padding.tracers import divert, is_diverted, public_as_it_is
-from . import separable
-from .by_kernel import Borders, Filters, by_kernel, unpadded
-from .convolution import within
-from .tiles import stencil_strips, with_halos
+from .._padding.door import PublicCall, Written, enter, public
+from . import driver, separable
+from .by_kernel import Filters, by_kernel
+from .correlation import Correlation
+from .local import Borders, planned
 
-_ONES = [(1,) * count for count in range(9)]
-_TRAILING = [tuple(range(-count, 0)) for count in range(9)]
+_MOST_SPELLED = 8  # axes of a kernel that the C index is asked about
+_ONES = [(1,) * count for count in range(_MOST_SPELLED + 1)]
+_TRAILING = [tuple(range(-count, 0)) for count in range(_MOST_SPELLED + 1)]
 
 
-def _as_spelled(kernel: Any, axis: Any) -> tuple[Any, Any]:
+def _as_spelled(kernel: object, axis: object) -> tuple[object, object]:
     """The axes and the filters of an ordinary call, unchecked. The C kernel declines any other."""
     if type(kernel) is dict and axis is None:
         return tuple(kernel), tuple([(taps, (key,), (1,)) for key, taps in kernel.items()])
     count = getattr(kernel, "ndim", 0)
-    if type(kernel) in (list, tuple):
-        row = kernel
-        while type(row) in (list, tuple) and row and count < len(_ONES):
-            count, row = count + 1, row[0]
-    if type(count) is not int or not 0 < count < len(_ONES):
+    row = kernel
+    while (type(row) is list or type(row) is tuple) and row and count <= _MOST_SPELLED:
+        count += 1
+        row = row[0]
+    if type(count) is not int or not 0 < count <= _MOST_SPELLED:
         return None, None
-    axes = _TRAILING[count] if axis is None else (axis,) if type(axis) is int else axis
-    return axes, ((kernel, axes, _ONES[count]),)
+    if axis is None:
+        axis = _TRAILING[count]
+    elif type(axis) is int:
+        axis = (axis,)
+    return axis, ((kernel, axis, _ONES[count]),)
 
 
-def _weights(lib: Adapter, name: str, given: Any, x: Array) -> Array:
+def _axes_for_index(kernel: object, axis: object, checked: list[int]) -> object:
+    """The checked axes, spelled as the C index will see them in the next such call."""
+    spelled = None if compiling() else _as_spelled(kernel, axis)[0]
+    if not isinstance(spelled, (tuple, list)) or len(spelled) != len(checked):
+        return checked
+    return checked if any(isinstance(key, str) for key in spelled) else spelled
+
+
+def _weights(lib: Adapter, name: str, given: object, x: Array) -> Array:
     if given is None or isinstance(given, str):
         raise TypeError(f"{name} is {given!r}; give its weights, as an array or as lists")
     weights = as_operand(lib, name, given, x)
@@ -71,11 +75,14 @@ def _weights(lib: Adapter, name: str, given: Any, x: Array) -> Array:
     return weights
 
 
-def _read_separable(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[int], Filters]:
-    keys, filters = key_axes("kernel", kernel, len(x.shape)), []
+def _read_separable(
+    lib: Adapter, x: Array, kernel: Mapping[object, object], axis: object
+) -> tuple[list[int], Filters]:
+    keys = key_axes("kernel", kernel, len(x.shape))
     axes = keys if axis is None else chosen_axes(axis, len(x.shape))
     if not keys:
         raise ValueError("kernel is an empty dict; give {axis: 1-D kernel} for at least one axis")
+    filters = []
     for key, (spelled, given) in zip(keys, kernel.items(), strict=True):
         if key not in axes:
             raise ValueError(
@@ -92,9 +99,11 @@ def _read_separable(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[li
     return axes, tuple(filters)
 
 
-def _read_dense(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[int], Filters]:
-    weights, ndim = _weights(lib, "kernel", kernel, x), len(x.shape)
-    count, axes = len(weights.shape), chosen_axes(axis, ndim)
+def _read_dense(lib: Adapter, x: Array, kernel: object, axis: object) -> tuple[list[int], Filters]:
+    weights = _weights(lib, "kernel", kernel, x)
+    count = len(weights.shape)
+    ndim = len(x.shape)
+    axes = chosen_axes(axis, ndim)
     if count > ndim or (axis is not None and count != len(axes)):
         has = f"the array has {ndim}" if axis is None else f"axis={show(axis)} names {len(axes)}"
         raise ValueError(
@@ -104,62 +113,10 @@ def _read_dense(lib: Adapter, x: Array, kernel: Any, axis: Axes) -> tuple[list[i
     return axes[-count:], (Filter(weights, tuple(axes[-count:]), (1,) * count),)
 
 
-def _on_block(lib: Adapter, layouts: Any, block: Array, *weights: Array) -> Array:
-    """Filter a chunk or a shard that has its halo. `layouts` are the filters less their weights."""
-    pairs = zip(weights, layouts, strict=True)
-    return unpadded(lib, block, tuple([Filter(taps, *layout) for taps, layout in pairs]))
-
-
-def _in_strips(lib: Adapter, x: Array, pad: Prepared, filters: Filters, out: Array) -> Array | None:
-    """The result, if the array is large and in host memory, and autograd is not recording."""
-    halos, memory = halos_of(filters), lib.memory
-    strips = stencil_strips(lib, x, pad.plan, {axis: halo for axis, halo in halos.items() if halo})
-    if strips is None or memory is None:
-        return None
-    weights = [one.weights for one in filters]
-    arrays = [array for array in (*weights, *pad.values, out) if lib.owns(array)]
-    if memory.tracked(*arrays) or not all(map(memory.place, arrays)):
-        return None
-    out = memory.empty(x, x.shape) if out is None else out
-    for box, piece in with_halos(lib, x, pad.plan, apart_from(lib, pad.values, out), halos, strips):
-        unpadded(lib, piece, filters, out[slices(box, x.ndim)])
-    return out
-
-
-def _filtered(lib: Adapter, x: Array, pad: Prepared, filters: Filters) -> Array:
-    """Pad and then filter: the whole array, or each of its shards or chunks."""
-    reach, weights = within(halos_of(filters)), [one.weights for one in filters]
-    layouts = tuple([(one.axes, one.dilation) for one in filters])
-    found = lib.is_sharded(x) and sharded.for_filter(lib, x, pad.plan, reach, _on_block, layouts)
-    if found:
-        shards, work = found
-        return shards.map(work, x, pad.values, weights)
-    padded = pad.program(x, pad.values)
-    if lib.chunks is not None:
-        apply = partial(_on_block, lib.chunks.adapter, layouts)
-        return lib.chunks.map_local(apply, padded, reach, pad.plan, weights)
-    return unpadded(lib, padded, filters)
-
-
-def _with_padding(lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array) -> Array:
-    """The result of a call that no kernel takes as it is."""
-    if is_function(borders.mode):  # Only `pad` itself can make such an array.
-        padded = pad(x, borders.widths, borders.mode, axis=borders.axis, **borders.options)
-        result = _filtered(lib, padded, Prepared((), [], lambda padded, _: padded), filters)
-    else:
-        prepared = prepare("pad", lib, x, *borders)
-        result = separable.in_turn(lib, x, prepared, filters, _filtered)
-        if result is None and (made := _in_strips(lib, x, prepared, filters, out)) is not None:
-            return made
-        result = _filtered(lib, x, prepared, filters) if result is None else result
-    if lib.chunks is None and not lib.is_sharded(x):
-        result = lib.finish(result, x, lib.shape(x))
-    return result if out is None else store(out, result)
-
-
 def _over_all_named_axes(borders: Borders, ndim: int) -> Borders:
     """The same borders, where a dict may name axes that the kernel does not run along."""
-    given, own = {"mode": borders.mode, **borders.options}, chosen_axes(borders.axis, ndim)
+    given = {"mode": borders.mode, **borders.options}
+    own = chosen_axes(borders.axis, ndim)
     dicts = {name: value for name, value in given.items() if isinstance(value, Mapping)}
     named = [axis for name, value in dicts.items() for axis in key_axes(name, value, ndim)]
     if all(axis in own for axis in named):
@@ -171,54 +128,85 @@ def _over_all_named_axes(borders: Borders, ndim: int) -> Borders:
     return Borders(borders.widths, mode, None, given)
 
 
-def _checked(
-    array: Any, kernel: Any, mode: Any, axis: Any, odd: Any, out: Any, options: Any
-) -> Any:
-    if is_wrapper(array):
-        keywords = {"mode": mode, "axis": axis, "odd": odd, **options}
-        return door.filtered(correlate, array, kernel, out, keywords)
-    odd, (lib, x) = choice("odd", odd, "before", "after"), adapter_for(array)
-    if is_masked(x):
+def _apart_from_out(lib: Adapter, filters: Filters, out: Array) -> Filters:
+    apart = apart_from(lib, [one.weights for one in filters], out)
+    pairs = zip(filters, apart, strict=True)
+    return tuple([Filter(weights, one.axes, one.dilation) for one, weights in pairs])
+
+
+def _filtered(
+    lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array | None
+) -> Array:
+    result = by_kernel(lib, x, borders, filters, None, out)
+    if result is not None:
+        return result
+    correlation = Correlation(filters, takes_strips=True)
+    if len(filters) == 1:
+        return driver.apply(lib, x, borders, correlation, out)
+    pad = planned(lib, x, borders)
+    result = separable.in_turn(lib, x, pad, filters)
+    if result is None:
+        return driver.apply_planned(lib, x, pad, correlation, out)
+    return result if out is None else store(out, result)
+
+
+@dataclass
+class CorrelateCall(PublicCall):
+    """Its extent is the kernel."""
+
+    odd: object = "after"
+
+    takes_containers = True
+
+    def written(self) -> Written:
+        arguments, keywords = super().written()
+        return Written(arguments, {"odd": self.odd, **keywords})
+
+    def in_container(self) -> object:
+        with importing():
+            from .._containers.opening import weighted
+        return weighted(self, enter, odd_is_before=self.odd == "before")
+
+    def on_masked(self, lib: Adapter, x: Array) -> Array:
         refuse_mask("correlate")
-    if lib.dtype(x).kind not in INEXACT:
-        raise TypeError(
-            f"correlate needs a floating or complex array, but this one is {lib.dtype(x).name}; "
-            "convert it first"
-        )
-    with lib.scope(x) or nullcontext():
-        read = _read_separable if isinstance(kernel, Mapping) else _read_dense
-        axes, filters = read(lib, x, kernel, axis)
-        pairs = {index: halves(halo) for index, halo in halos_of(filters).items()}
-        widths = {index: pair if odd == "after" else pair[::-1] for index, pair in pairs.items()}
-        # The C kernel finds a request again by the way in which its axes were spelled.
-        spelled = None if compiling() else _as_spelled(kernel, axis)[0]
-        misread = spelled is None or (axis is None and len(spelled) != len(axes))
-        misread = misread or any(isinstance(key, str) for key in spelled or ())
-        borders = Borders(widths, mode, axes if misread else spelled, options)
-        if axis is None and not is_function(mode):
-            borders = _over_all_named_axes(borders, len(x.shape))
-        target = None if out is None else checked_out(lib, out, x, lib.shape(x))
-        if target is not None:
-            check_out_dtype(target, x)
-            apart = zip(
-                filters, apart_from(lib, [one.weights for one in filters], target), strict=True
+
+    def run(self, lib: Adapter, x: Array) -> object:
+        odd = choice("odd", self.odd, "before", "after")
+        if lib.dtype(x).kind not in INEXACT:
+            raise TypeError(
+                "correlate needs a floating or complex array, but this one is "
+                f"{lib.dtype(x).name}; convert it first"
             )
-            filters = tuple([Filter(weights, one.axes, one.dilation) for one, weights in apart])
-        result = by_kernel(lib, x, borders, filters, None, target)
-        result = _with_padding(lib, x, borders, filters, target) if result is None else result
-    return result if out is None else out
+        if isinstance(self.extent, Mapping):
+            axes, filters = _read_separable(lib, x, self.extent, self.axis)
+        else:
+            axes, filters = _read_dense(lib, x, self.extent, self.axis)
+        widths = {}
+        for axis, halo in halos_of(filters).items():
+            smaller, larger = halves(halo)
+            widths[axis] = (smaller, larger) if odd == "after" else (larger, smaller)
+        spelled = _axes_for_index(self.extent, self.axis, axes)
+        borders = Borders(widths, self.mode, spelled, self.options)
+        if self.axis is None and not is_function(self.mode):
+            borders = _over_all_named_axes(borders, len(x.shape))
+        if self.out is None:
+            return _filtered(lib, x, borders, filters, None)
+        out = checked_out(lib, self.out, x, lib.shape(x))
+        check_out_dtype(out, x)
+        _filtered(lib, x, borders, _apart_from_out(lib, filters, out), out)
+        return self.out
 
 
-@public_as_it_is
+@public(CorrelateCall)
 def correlate(
     array: ArrayT | HostValues,
-    kernel: Any,
+    kernel: object,
     mode: ModeOrFunction = "constant",
     *,
     axis: Axes = None,
     odd: Literal["before", "after"] = "after",
     out: ArrayT | None = None,
-    **options: Any,
+    **options: object,
 ) -> ArrayT:
     """Filter an array, with any boundary. The result has the array's shape.
 
@@ -258,8 +246,9 @@ def correlate(
     """
     result: ArrayT | None = None
     if not compiling() and type(odd) is str:
+        # In place of widths, the C kernel takes the word that decides them.
         axes, filters = _as_spelled(kernel, axis)
         result = recall("filter", array, (odd, filters, None), mode, axes, options, out)
-    if result is None and is_diverted(array, kernel, mode, axis, odd, out, options):
-        result = divert(correlate, array, kernel, mode, axis=axis, odd=odd, out=out, **options)
-    return _checked(array, kernel, mode, axis, odd, out, options) if result is None else result
+    if result is None:
+        result = enter(CorrelateCall(array, kernel, mode, axis, options, out, odd))
+    return result

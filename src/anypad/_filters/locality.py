@@ -2,10 +2,11 @@
 
 One that pools, or that takes a statistic of its argument, does not. It is shown two layers of a
 piece on their own. Those are chosen where its result changes, because a blank region would pass.
+Strips also share a layer, so a statistic must be the same in all of them, or it shows.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -67,7 +68,7 @@ def _agree(lib: Adapter, a: Array, b: Array, scales: Iterable[Array]) -> bool:
 
 
 def _samples(
-    lib: Adapter, piece: Array, result: Array, halos: dict[int, int]
+    lib: Adapter, piece: Array, result: Array, halos: Mapping[int, int]
 ) -> Iterator[tuple[int, Array, Array]]:
     """An axis, a smaller part of the piece along it, and the result's cells for that part."""
     for axis, halo in halos.items():
@@ -79,28 +80,19 @@ def _samples(
             yield axis, lib.cut(piece, axis, start, stop + halo), lib.cut(result, axis, start, stop)
 
 
-def overlapping(strips: Iterable[Box]) -> Iterator[Box]:
-    """The strips, each with one layer of those before it.
-
-    A statistic that the function takes must then be the same in all of them, or it shows.
-    """
-    for box in strips:
-        yield {axis: (max(start - 1, 0), stop) for axis, (start, stop) in box.items()}
-
-
 class Trial:
     """Checks a function on one strip after another."""
 
-    def __init__(self, lib: Adapter, function: Function, halos: dict[int, int]) -> None:
+    def __init__(self, lib: Adapter, function: Function, halos: Mapping[int, int]) -> None:
         self.lib, self.function, self.halos = lib, function, halos
         self.passed = 0  # pieces whose results change in the middle of every axis that is cut
 
-    def passes(self, piece: Array, result: Array, box: Box, so_far: Array) -> bool:
+    def passes(self, piece: Array, result: Array, box: Box, so_far: Array | None) -> bool:
         """Whether the result for one of the `overlapping` strips fits the earlier ones, which are
         in `so_far`, and parts of its piece give the same cells as the whole did."""
         lib = self.lib
         for axis, (start, _) in box.items():
-            if start:
+            if start and so_far is not None:
                 earlier = so_far[slices({**box, axis: (start, start + 1)}, result.ndim)]
                 if not _agree(lib, lib.cut(result, axis, 0, 1), earlier, [earlier]):
                     return False
@@ -126,7 +118,7 @@ def _refuse_unless_alike(
         raise _not_local(axis)
 
 
-def checked_on_chunks(lib: Adapter, function: Function, halos: dict[int, int]) -> Function:
+def checked_on_chunks(lib: Adapter, function: Function, halos: Mapping[int, int]) -> Function:
     """The function, for pieces that cannot be put together again. It raises if it is not local."""
 
     def checked(piece: Array) -> Array:
@@ -138,7 +130,7 @@ def checked_on_chunks(lib: Adapter, function: Function, halos: dict[int, int]) -
     return checked
 
 
-def checked_on_shards(shards: Shards, function: Function, halos: dict[int, int]) -> Function:
+def checked_on_shards(shards: Shards, function: Function, halos: Mapping[int, int]) -> Function:
     """The same for shards. The function may hold collectives, so all must call it equally often."""
     lib, cut = shards.lib, {}
     for axis, count in shards.counts.items():

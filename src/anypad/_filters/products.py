@@ -1,21 +1,15 @@
-"""Convolution: the library's own where it has one, and else matrix products over strips."""
+"""A convolution as matrix products, for a library or a dtype that has no other."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from .._core import settings
 from .._core.adapter import Adapter, along
 from .._core.array import Array
 from .._core.dtypes import INTEGER
 from .._core.operations import cast, computable, join, total
-from .._core.plan import spans, widths_of
 from .._core.sizes import resized
-from .._core.values import is_number
 from .._engine.executors.boxes import evenly
-from .._engine.job import Prepared
-from .._modes.copying import Fill
 from .convolution import Convolution, channels_first, channels_restored
 
 _GPU_SCALE = 64  # A GPU needs matrix products this much larger than the host does.
@@ -29,11 +23,11 @@ def _product(lib: Adapter, spec: Convolution, padded: Array, weight: Array, bias
     for i in reversed(range(len(sizes))):
         sizes[i] = (sizes[i] - spec.reaches[i]) // spec.stride[i] + 1
         reach = (sizes[i] - 1) * spec.stride[i] + 1
-        starts = [k * spec.dilation[i] for k in range(spec.kernel[i])]
+        starts = [k * spec.dilation[i] for k in range(spec.taps[i])]
         every = [along(3 + i, 3 + len(sizes), slice(s, s + reach, spec.stride[i])) for s in starts]
         taps = xp.concat([taps[index] for index in every], axis=2)
     outputs, groups = lib.shape(weight)[0], spec.groups
-    depth = channels // groups * math.prod(spec.kernel)
+    depth = channels // groups * math.prod(spec.taps)
     columns = xp.reshape(taps, (batch, groups, depth, math.prod(sizes)))
     rows = xp.reshape(computable(lib, weight), (1, groups, outputs // groups, depth))
     if lib.dtype(x).kind in INTEGER:  # Several libraries multiply no integer matrices.
@@ -48,24 +42,24 @@ def _product(lib: Adapter, spec: Convolution, padded: Array, weight: Array, bias
 
 def _by_halves(lib: Adapter, spec: Convolution, padded: Array, weight: Array, bias: Array) -> Array:
     """The sum of two convolutions, each with half of the kernel's longest axis."""
-    i, x, parts = spec.kernel.index(max(spec.kernel)), computable(lib, padded), []
-    axis, count, step = spec.axes[i], spec.kernel[i], spec.dilation[i]
+    i, x, parts = spec.taps.index(max(spec.taps)), computable(lib, padded), []
+    axis, count, step = spec.axes[i], spec.taps[i], spec.dilation[i]
     for start, stop in evenly(count, 2):
-        half = replace(spec, kernel=resized(spec.kernel, i, stop - start))
+        half = replace(spec, taps=resized(spec.taps, i, stop - start))
         cells = lib.cut(x, axis, start * step, lib.shape(x)[axis] - (count - stop) * step)
         taps = lib.cut(weight, 2 + i, start, stop)
-        parts.append(_by_products(lib, half, cells, taps, None if start else bias))
+        parts.append(by_products(lib, half, cells, taps, None if start else bias))
     return cast(lib, parts[0] + parts[1], padded)
 
 
-def _by_products(lib: Adapter, spec: Convolution, padded: Array, *operands: Array) -> Array:
+def by_products(lib: Adapter, spec: Convolution, padded: Array, *operands: Array) -> Array:
     """Matrix products, over strips that are small enough for all their taps to stay in cache."""
     own, outputs, dtype = lib.shape(padded), lib.shape(operands[0])[0], lib.dtype(padded)
     shape, axes = spec.positions(own), [axis for axis in spec.order if axis != spec.channel_axis]
     if not lib.lazy and lib.sizes.static(*own):
-        if math.prod(spec.kernel) > settings.PRODUCT_TAPS:
+        if math.prod(spec.taps) > settings.PRODUCT_TAPS:
             return _by_halves(lib, spec, padded, *operands)
-        depth = own[spec.channel_axis] * math.prod(spec.kernel)
+        depth = own[spec.channel_axis] * math.prod(spec.taps)
         taps = depth * outputs if dtype.kind in INTEGER else depth + outputs
         on_gpu = lib.memory is not None and lib.memory.place(padded) in ("cuda", "other")
         budget = settings.PRODUCT_BYTES * (_GPU_SCALE if on_gpu else 1) // max(dtype.bits // 8, 4)
@@ -75,40 +69,5 @@ def _by_products(lib: Adapter, spec: Convolution, padded: Array, *operands: Arra
             if count > 1:
                 reads = [spec.reads(axis, *ends) for ends in evenly(shape[axis], count)]
                 strips = [lib.cut(padded, axis, *ends) for ends in reads]
-                return join(lib, [_by_products(lib, spec, s, *operands) for s in strips], axis)
+                return join(lib, [by_products(lib, spec, s, *operands) for s in strips], axis)
     return _product(lib, spec, padded, *operands)
-
-
-def on_block(lib: Adapter, spec: Convolution, padded: Array, *operands: Array) -> Array:
-    """Convolve a shard that has its halo."""
-    own = lib.own_convolution(padded, spec, [(0, 0)] * len(spec.axes))
-    return _by_products(lib, spec, padded, *operands) if own is None else own(padded, *operands)
-
-
-def adds_only_zeros(pad: Prepared) -> bool:
-    plan, values, _ = pad
-    fills = [values[s.slot or 0] if isinstance(s.mode, Fill) else None for s in spans(plan)]
-    return all(is_number(fill) and fill == 0 for fill in fills)
-
-
-def convolver(lib: Adapter, spec: Convolution, pad: Prepared, x: Array) -> Callable[..., Array]:
-    """A function that convolves within the borders of a prepared pad. Its arguments are x, a
-    function that pads it, a weight and a bias. Unless x has chunks, it serves any other shape."""
-    plan = pad.plan
-    if adds_only_zeros(pad):
-        zeroed = lib.own_convolution(x, spec, [widths_of(plan, axis) for axis in spec.axes])
-        if zeroed is not None:
-            return lambda x, _, weight, bias: zeroed(x, weight, bias)
-    own = lib.own_convolution(x, spec, [(0, 0)] * len(spec.axes))
-
-    def convolve(x: Array, add_borders: Callable[[Array], Array], *operands: Array) -> Array:
-        padded = add_borders(x) if plan else x
-        if own is not None:
-            return own(padded, *operands)
-        if lib.chunks is not None:
-            function = partial(_by_products, lib.chunks.adapter, spec)
-            return lib.chunks.map_local(function, padded, spec, plan, operands, len(operands[0]))
-        result = _by_products(lib, spec, padded, *operands)
-        return lib.finish(result, x, lib.shape(result))
-
-    return convolve

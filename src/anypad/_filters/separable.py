@@ -4,7 +4,6 @@ Padding every axis at once costs the product of their padded sizes. In turn, it 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 from .._core import settings
@@ -18,9 +17,8 @@ from .._engine.job import Job, Prepared
 from .._kernels.filters import Filter
 from .._modes.copying import EDGE, Copying
 from .._modes.corners import into_corners
-from . import shifted
-
-PadAndFilter = Callable[[Adapter, Array, Prepared, tuple[Filter, ...]], Array]
+from . import driver, shifted
+from .correlation import Correlation
 
 
 def _pays(lib: Adapter, x: Array, plan: Plan) -> bool:
@@ -66,7 +64,7 @@ def _with_repeated_layers(
     if any(rank(value) for value in pad.values):
         return None
     first = tuple([replace(axis, crops=False) for axis in thin])
-    _, values, program = _prepared(lib, x, first, pad.values)
+    _, values, program, _ = _prepared(lib, x, first, pad.values)
     return program(x, values), tuple(rest), []
 
 
@@ -85,11 +83,14 @@ def _filtered_value(lib: Adapter, value: Array, axis: Axis, one: Filter) -> Arra
     return value * lib.xp.reshape(total(lib, one.weights, 0), ())
 
 
-def in_turn(
-    lib: Adapter, x: Array, pad: Prepared, filters: tuple[Filter, ...], then: PadAndFilter
-) -> Array | None:
+def _one_pass(lib: Adapter, x: Array, plan: Plan, values: Values, one: Filter) -> Array:
+    pad = _prepared(lib, x, plan, values)
+    return driver.apply_planned(lib, x, pad, Correlation((one,), takes_strips=False))
+
+
+def in_turn(lib: Adapter, x: Array, pad: Prepared, filters: tuple[Filter, ...]) -> Array | None:
     """The filtered array, or None if it is better, or only right, to pad all axes at once."""
-    if len(filters) < 2 or not _pays(lib, x, pad.plan):
+    if not pad.is_divisible or not _pays(lib, x, pad.plan):
         return None
     result, plan, values = x, pad.plan, pad.values
     if not _is_affine(plan):
@@ -101,12 +102,14 @@ def in_turn(
     by_axis = {f.axes[0]: Filter(computable(lib, f.weights), f.axes, f.dilation) for f in filters}
     for i, axis in enumerate(plan):
         one, step = by_axis.pop(axis.axis), (axis,) if axis.spans else ()
-        result = then(lib, result, _prepared(lib, result, step, values), (one,))
+        result = _one_pass(lib, result, step, values, one)
         later = [span.slot for span in spans(plan[i + 1 :])]
         values = [
             _filtered_value(lib, value, axis, one) if slot in later else None
             for slot, value in enumerate(values)
         ]
     for one in by_axis.values():  # These have one tap, and so no border.
-        result = then(lib, result, _prepared(lib, result, (), []), (one,))
-    return cast(lib, result, x)
+        result = _one_pass(lib, result, (), [], one)
+    result = cast(lib, result, x)
+    is_one_array = lib.chunks is None and not lib.is_sharded(x)
+    return lib.finish(result, x, lib.shape(x)) if is_one_array else result

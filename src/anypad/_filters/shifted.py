@@ -11,10 +11,9 @@ from .._core.memory import inverse
 from .._core.operations import total
 from .._kernels.filters import Filter, lined_up, taps_of
 from .convolution import Convolution
+from .libraries import convolutions_of
 
 _Taps = list[tuple[int, int, int]]
-# In the gradient of shifted slices, a compiler may make the result anew for each tap.
-_DIFFERENTIATED_TAPS = 9
 
 
 def _shifts(lib: Adapter, x: Array, axis: int, count: int, step: int) -> Callable[[int], Array]:
@@ -38,8 +37,8 @@ def _convolved(lib: Adapter, x: Array, weights: Array, taps: _Taps) -> Array:
     xp, ndim, count = lib.xp, len(x.shape), len(taps)
     axes, kernel, dilation = [tuple([row[k] for row in taps]) for k in range(3)]
     spec = Convolution(tuple(range(2, 2 + count)), kernel, (1,) * count, dilation)
-    convolve = lib.own_convolution(x, spec, [(0, 0)] * count)
-    if convolve is None:
+    own = convolutions_of(lib)
+    if not own.can_convolve(lib, x, spec.no_zeros):
         return _weighted(lib, x, weights, taps)
     order = (*[axis for axis in range(ndim) if axis not in axes], *axes)
     x, weights = xp.permute_dims(x, order), xp.permute_dims(weights, order)
@@ -47,22 +46,26 @@ def _convolved(lib: Adapter, x: Array, weights: Array, taps: _Taps) -> Array:
     for size in others:
         batch = batch * size
     planes = xp.reshape(x, (batch, 1, *lib.shape(x)[ndim - count :]))
-    y = convolve(planes, xp.reshape(weights, (1, 1, *kernel)), None)
+    y = own.convolve(lib, spec, spec.no_zeros, planes, xp.reshape(weights, (1, 1, *kernel)), None)
     return xp.permute_dims(xp.reshape(y, (*others, *lib.shape(y)[2:])), inverse(order))
 
 
 def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
     weights, taps = lined_up(lib, one, len(x.shape)), [t for t in taps_of(one) if t[1] > 1]
     count = math.prod([row[1] for row in taps])
-    if 1 <= len(taps) <= 3 and all(one.dilation) and not lib.sizes.any_zero(lib.shape(x)):
-        if lib.prefers_convolution(x, count):
-            return _convolved(lib, x, weights, taps)
-        if lib.compiler and count > _DIFFERENTIATED_TAPS and not lib.compiler.may_miscount(x):
-            return lib.compiler.bilinear(
-                lambda x, weights: _weighted(lib, x, weights, taps),
-                lambda x, weights: _convolved(lib, x, weights, taps),
-            )(x, weights)
-    return _weighted(lib, x, weights, taps)
+    can_be_convolved = 1 <= len(taps) <= 3 and None not in one.dilation
+    if not can_be_convolved or lib.sizes.any_zero(lib.shape(x)):
+        return _weighted(lib, x, weights, taps)
+    own = convolutions_of(lib)
+    if own.beats_slices(x, count):
+        return _convolved(lib, x, weights, taps)
+    by_slices = own.differentiable(
+        x,
+        count,
+        lambda x, weights: _weighted(lib, x, weights, taps),
+        lambda x, weights: _convolved(lib, x, weights, taps),
+    )
+    return by_slices(x, weights)
 
 
 @lru_cache(maxsize=64)
@@ -91,7 +94,7 @@ def _products(lib: Adapter, x: Array, grad: Array, taps: _Taps, summed: list[int
 
 def tap_sums(lib: Adapter, padded: Array, grad: Array, one: Filter) -> Array:
     """The gradient of a filter's real weights, from that of its result."""
-    own = [axis for axis, step in zip(one.axes, one.dilation, strict=True) if not step]
+    own = [axis for axis, step in zip(one.axes, one.dilation, strict=True) if step is None]
     summed = [axis for axis in range(padded.ndim) if axis not in own]
     sums = _products(lib, padded, grad, taps_of(one), summed)
     named = [axis for axis in one.axes if axis is not None]

@@ -1,44 +1,38 @@
 """`stencil`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._adapters import adapter_for, is_masked
-from .._containers import is_wrapper
-from .._containers import opening as door
+from .._adapters.tracing import importing
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
-from .._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, show
-from .._core.loading import loading
-from .._core.plan import widths_of
+from .._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, read_widths, show
+from .._core.plan import Values
 from .._core.shards import Shards, shard_ranges
-from .._engine.executors import sharded
+from .._engine.cache import remembered
 from .._engine.executors.boxes import Box, slices
-from .._engine.targets import apart_from, checked_out, kind_name, store
-from .._modes import ModeOrFunction, is_function
-from .._padding.door import prepare
+from .._engine.executors.sharded import Blockwise
+from .._engine.targets import checked_out, kind_name
+from .._modes import ModeOrFunction
+from .._padding.door import PublicCall, enter, public
 from .._padding.pad import pad
-from .._padding.tracers import is_diverted, public_as_it_is
-from .convolution import within
-from .locality import Trial, checked_on_chunks, checked_on_shards, overlapping
-from .tiles import stencil_strips, with_halos
+from . import driver
+from .convolution import Convolution, within
+from .local import Borders, Local
+from .locality import Function, Trial, checked_on_chunks, checked_on_shards
 
 
-def _checked(lib: Adapter, fn: Callable[[Any], Any], halos: dict[int, Any]) -> Callable[..., Array]:
+def _checked(lib: Adapter, fn: Callable[[Array], Any], halos: Mapping[int, int]) -> Function:
     """fn, refusing a result that is not its argument less the borders."""
 
     def apply(piece: Array) -> Array:
-        result = fn(piece)
+        result: Array = fn(piece)
         if type(result) is not type(piece):
-            own, array = adapter_for(result) if hasattr(result, "shape") else (None, None)
-            if own is not lib or is_masked(array) != is_masked(piece):
-                raise TypeError(
-                    f"fn returned a {type(result).__name__}; it must return an array of its "
-                    f"argument's kind ({kind_name(lib, piece)})"
-                )
-            result = array
-        expected = tuple([size - halos.get(i, 0) for i, size in enumerate(lib.shape(piece))])
+            result = _accepted(lib, result, piece)
+        shape = lib.shape(piece)
+        expected = tuple([size - halos.get(axis, 0) for axis, size in enumerate(shape)])
         if lib.sizes.differ(lib.shape(result), expected):
             raise ValueError(
                 f"fn returned shape {tuple(result.shape)} for an argument of shape "
@@ -50,117 +44,147 @@ def _checked(lib: Adapter, fn: Callable[[Any], Any], halos: dict[int, Any]) -> C
     return apply
 
 
-def _read_multiple(multiple: Any, axis: Any, ndim: int) -> dict[int, int]:
+def _accepted(lib: Adapter, result: object, piece: Array) -> Array:
+    if hasattr(result, "shape"):
+        own, array = adapter_for(result)
+        if own is lib and is_masked(array) == is_masked(piece):
+            return array
+    raise TypeError(
+        f"fn returned a {type(result).__name__}; it must return an array of its argument's kind "
+        f"({kind_name(lib, piece)})"
+    )
+
+
+def _read_multiple(multiple: object, axis: object, ndim: int) -> dict[int, int]:
     """The number for each axis that `multiple` covers."""
     if isinstance(multiple, Mapping):
-        axes, multiple = key_axes("multiple", multiple, ndim), list(multiple.values())
+        axes = key_axes("multiple", multiple, ndim)
+        multiple = list(multiple.values())
     else:
         axes = chosen_axes(axis, ndim)
     return dict(zip(axes, positives("multiple", multiple, len(axes)), strict=True))
 
 
-def _joined_strips(
-    lib: Adapter,
-    apply: Callable[[Array], Array],
-    pieces: Iterator[tuple[Box, Array]],
-    trial: Trial | None,
-    x: Array,
-    out: Array,
-) -> Array | None:
-    """The result from those of its strips, or None if the function must get the whole array.
+class _Stencil(Local):
+    """A user's function. Unless `multiples` are given, it is not known to be local."""
 
-    With a `trial`, the function is not known to be local.
-    """
-    assert lib.memory is not None
-    for box, piece in pieces:
+    def __init__(
+        self,
+        fn: Callable[[Array], object],
+        halos: dict[int, int],
+        multiples: dict[int, int] | None,
+        takes_strips: bool,
+    ) -> None:
+        self.fn = fn
+        self.halos = halos
+        self.multiples = {} if multiples is None else multiples
+        self.takes_strips = takes_strips
+        self.is_on_trial = multiples is None
+        self.overlaps_strips = self.is_on_trial
+        self.trial: Trial | None = None
+
+    def geometry(self) -> Convolution:
+        return within(self.halos)
+
+    def on_whole(self, lib: Adapter, x: Array, add_borders: Callable[[Array], Array]) -> Array:
+        return _checked(lib, self.fn, self.halos)(add_borders(x))
+
+    def on_chunk(self, lib: Adapter, cut_axes: list[int]) -> Function:
+        apply = _checked(lib, self.fn, self.halos)
+        if not self.is_on_trial:
+            return apply
+        cut = {axis: halo for axis, halo in self.halos.items() if axis in cut_axes}
+        return checked_on_chunks(lib, apply, cut)
+
+    def on_shards(self, shards: Shards, exchange: Blockwise, x: Array, values: Values) -> Array:
+        for axis in shards.counts:
+            if axis in self.halos:
+                _check_alignment(shards, axis, self.multiples.get(axis, 1))
+        apply = _checked(shards.lib, self.fn, self.halos)
+        if self.is_on_trial:
+            apply = checked_on_shards(shards, apply, self.halos)
+        return shards.map_then(exchange, x, values, apply, self.halos)
+
+    def write_strip(
+        self, lib: Adapter, x: Array, piece: Array, box: Box, out: Array | None
+    ) -> Array | None:
+        memory = lib.memory
+        assert memory is not None
+        apply = _checked(lib, self.fn, self.halos)
+        if self.is_on_trial and self.trial is None:
+            self.trial = Trial(lib, apply, self.halos)
         try:
             result = apply(piece)
             # Autograd would copy the whole gradient once for each write into a shared buffer.
-            if lib.memory.tracked(result, out):
+            if memory.tracked(result, out):
                 return None
-            if trial is not None and not trial.passes(piece, result, box, out):
+            if self.trial is not None and not self.trial.passes(piece, result, box, out):
                 return None
         except Exception:
-            if trial is None:
+            if not self.is_on_trial:
                 raise
             return None  # It may take only some sizes. If it is at fault, it raises again.
         if out is None:
-            out = lib.memory.empty(result, x.shape, lib.memory.order(x))
+            out = memory.empty(result, x.shape, memory.order(x))
         if result.dtype != out.dtype:
             return None
         out[slices(box, x.ndim)] = result
-    return out
+        return out
 
 
-def _check_shards(shards: Shards, steps: dict[int, int]) -> None:
-    for axis, count in shards.counts.items():
-        step, size = steps.get(axis, 1), shards.shape[axis]
-        starts = [min(start, size - 1) for start, _ in shard_ranges(size, count)]
-        if any(start % step for start in starts):
-            raise ValueError(
-                f"multiple is {step} on axis {axis}, but its shards start at {starts}; give the "
-                f"axis a multiple of {step * count} cells, or do not shard it"
-            )
+def _check_alignment(shards: Shards, axis: int, multiple: int) -> None:
+    size = shards.shape[axis]
+    count = shards.counts[axis]
+    starts = [min(start, size - 1) for start, _ in shard_ranges(size, count)]
+    if any(start % multiple for start in starts):
+        raise ValueError(
+            f"multiple is {multiple} on axis {axis}, but its shards start at {starts}; give the "
+            f"axis a multiple of {multiple * count} cells, or do not shard it"
+        )
 
 
-def _unmasked(x: Array) -> Array:
-    if not is_masked(x):
-        return x
-    with loading:
-        from .._adapters import masked
-    return masked.split(x)[0]
+@dataclass
+class StencilCall(PublicCall):
+    multiple: object = None
+    fn: Callable[[Any], object] = field(kw_only=True)
 
+    takes_containers = True
+    more_by_axis = ("multiple",)
 
-def _run(
-    fn: Any, array: Any, pad_width: Any, mode: Any, axis: Any, multiple: Any, out: Any, options: Any
-) -> Any:
-    if is_diverted(array, pad_width, mode, axis, out, options):  # The tracer follows fn alone.
-        result = fn(pad(array, pad_width, mode, axis=axis, **options))
+    def for_tracer(self) -> object:
+        """The tracer is left to follow `fn`, after one call of `pad`."""
+        unchecked_pad: Callable[..., object] = pad
+        padded = unchecked_pad(self.array, self.extent, self.mode, axis=self.axis, **self.options)
+        result = self.fn(padded)
+        out: Any = self.out
         return result if out is None else out.copy_(result)
-    if is_wrapper(array):
-        keywords = {"mode": mode, "axis": axis, "multiple": multiple, **options}
-        return door.stenciled(stencil, fn, array, pad_width, out, keywords)
-    lib, x = adapter_for(array)
-    whole = is_function(mode) or is_masked(x)  # Only `pad` itself can make such an array.
-    with lib.scope(x) or nullcontext():
-        how = ("constant", axis, {}) if whole else (mode, axis, options)
-        plan, values, program = prepare("pad", lib, _unmasked(x), pad_width, *how)
-        halos = {one.axis: sum(widths_of(plan, one.axis)) for one in plan}
-        steps = {} if multiple is None else _read_multiple(multiple, axis, len(x.shape))
-        target = None if out is None else checked_out(lib, out, x, lib.shape(x))
-        values = values if out is None else apart_from(lib, values, target)
-        apply = _checked(lib if lib.chunks is None else lib.chunks.adapter, fn, halos)
-        if not whole and (strips := stencil_strips(lib, x, plan, halos, steps)):
-            assert lib.memory is not None
-            strips = overlapping(strips) if multiple is None else strips
-            pieces = with_halos(lib, x, plan, values, halos, strips)
-            with lib.memory.attempt() as undo:
-                trial = Trial(lib, apply, halos) if multiple is None else None
-                result = _joined_strips(lib, apply, pieces, trial, x, target)
-                if result is not None:
-                    return result if out is None else out
-                undo()
-        x = pad(x, pad_width, mode, axis=axis, **options) if whole else x
-        rest = () if whole else plan
-        if found := lib.is_sharded(x) and sharded.for_filter(lib, x, rest, within(halos)):
-            shards, work = found
-            _check_shards(shards, {i: step for i, step in steps.items() if i in halos})
-            apply = _checked(shards.lib, fn, halos)
-            if multiple is None:
-                apply = checked_on_shards(shards, apply, halos)
-            result = shards.map_then(work, x, values, apply, halos)
-        else:
-            padded = x if whole else program(x, values)
-            if lib.chunks is not None:
-                if multiple is None:
-                    cut = {i: halo for i, halo in halos.items() if lib.chunks.count(x, i) > 1}
-                    apply = checked_on_chunks(lib.chunks.adapter, apply, cut)
-                return lib.chunks.map_local(apply, padded, within(halos), plan, (), steps=steps)
-            result = apply(padded)
-        return result if out is None else store(out, result)
+
+    def in_container(self) -> object:
+        with importing():
+            from .._containers.opening import in_pieces
+        return in_pieces(self, lambda inner, fn: enter(replace(inner, fn=fn)), self.fn)
+
+    def on_masked(self, lib: Adapter, x: Array) -> object:
+        return self._run(lib, x, takes_strips=False)
+
+    def run(self, lib: Adapter, x: Array) -> object:
+        return self._run(lib, x, takes_strips=True)
+
+    def _run(self, lib: Adapter, x: Array, takes_strips: bool) -> object:
+        ndim = len(x.shape)
+        widths = remembered(read_widths, lib.sizes, self.extent, self.axis, ndim)
+        halos = {axis: widths[axis][0] + widths[axis][1] for axis in sorted(widths)}
+        multiples = None
+        if self.multiple is not None:
+            multiples = _read_multiple(self.multiple, self.axis, ndim)
+        out = None if self.out is None else checked_out(lib, self.out, x, lib.shape(x))
+        borders = Borders(widths, self.mode, self.axis, self.options)
+        local = _Stencil(self.fn, halos, multiples, takes_strips)
+        result = driver.apply(lib, x, borders, local, out)
+        return result if out is None else self.out
 
 
-@public_as_it_is
+@public(StencilCall)
 def stencil(
     fn: Callable[[Any], Any],
     array: ArrayT | HostValues,
@@ -169,8 +193,8 @@ def stencil(
     *,
     axis: Axes = None,
     multiple: int | Sequence[int] | Mapping[Any, int] | None = None,
-    out: Any = None,
-    **options: Any,
+    out: object = None,
+    **options: object,
 ) -> ArrayT:
     """`fn(pad(array, ...))`, without the padded copy.
 
@@ -201,5 +225,5 @@ def stencil(
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")
-    result: ArrayT = _run(fn, array, pad_width, mode, axis, multiple, out, options)
+    result: ArrayT = enter(StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=fn))
     return result

@@ -11,8 +11,8 @@ class Filter(NamedTuple):
 
     weights: Array
     axes: tuple[int | None, ...]  # of the array; None for an axis of one cell that runs along none
-    # The cells from one tap to the next, or 0 where each cell of the array has weights of its own.
-    dilation: tuple[int, ...]
+    # The cells from one tap to the next. None where each cell of the array has weights of its own.
+    dilation: tuple[int | None, ...]
 
 
 def taps_of(one: Filter) -> list[tuple[int, int, int]]:

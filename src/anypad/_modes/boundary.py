@@ -1,18 +1,18 @@
 """The base class of rules, and the mode that runs a user's own."""
 
 from types import MemberDescriptorType
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import EVERY_KIND, Dtype
+from .._core.grammar import End
 from .._core.mode import Mode, Share
 from .._core.plan import Plan, Span
 from .._core.sizes import resized
 from .._core.values import refuse_masked
 
-Side: TypeAlias = Literal["before", "after"]
-SIDES: tuple[Side, Side] = ("before", "after")
+SIDES: tuple[End, End] = ("before", "after")
 # For each built-in rule's class, the attribute that is its value, and then those of its settings.
 FIELDS: dict[type, tuple[str, ...]] = {}
 
@@ -53,7 +53,7 @@ class Boundary:
 
     __module__ = __name__.rpartition("._modes")[0]
 
-    def border(self, array: Array, axis: int, side: Side, width: int) -> Array:
+    def border(self, array: Any, axis: int, side: End, width: int) -> Any:
         """Return one border of `array`, which is the whole unpadded input.
 
         The result has the array's library, dtype and shape, but `width` cells along the
@@ -88,6 +88,7 @@ class UsersRule(Mode):
     linear_over = ()
     takes_value = value_per_side = needs_width = True
     needs_cells = False
+    may_hold_arrays = True
 
     def depth(self, span: Span) -> int:
         return 0

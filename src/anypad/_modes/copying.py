@@ -102,7 +102,9 @@ class Fill(Mode):
 
     kinds = EVERY_KIND
     linear_over = SUMMABLE
-    takes_value = uniform = True
+    is_fill = True
+    takes_value = True
+    uniform = True
     needs_cells = False
 
     def for_mask(self) -> Mode:

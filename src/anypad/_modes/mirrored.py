@@ -3,25 +3,26 @@
 from dataclasses import dataclass
 from typing import Any
 
+from .._adapters.tracing import importing
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.dtypes import ARITHMETIC, SIGNED, SUMMABLE, Dtype
 from .._core.grammar import choice
-from .._core.mode import Formula, Mode, Share
-from .._core.operations import computable, multiplier
+from .._core.mode import Mode
 from .._core.plan import Span
 from .._core.sizes import Shape, Sizes
-from .borders import distances, edge, onto_edge
+from .borders import distances
 from .copying import LAST, SIZE, ZERO, Copying, Term
-from .ranges import in_range
 
 
 class Mirror(Copying):
     option = "reflect_type"
 
     def configured(self, setting: Any) -> Mode:
-        odd = choice("reflect_type", setting, "even", "odd") == "odd"
-        return Odd(f"{self.label} with reflect_type='odd'", self) if odd else self
+        if choice("reflect_type", setting, "even", "odd") == "even":
+            return self
+        with importing():
+            from .signed import Odd
+        return Odd(f"{self.label} with reflect_type='odd'", self)
 
     @property
     def apart(self) -> Term:
@@ -67,81 +68,3 @@ class Ghosts(Mode):
                 f"{self.label} mirrors one inner sample for each ghost cell, and axis {span.axis} "
                 f"has {samples} to mirror for a width of {span.width}; use a smaller width"
             )
-
-
-def _signed(lib: Adapter, cells: Array, crossed: Array | None) -> Array:
-    """The cells, with their sign flipped at each mirror."""
-    return -cells if crossed is None else lib.xp.where(crossed % 2 == 1, -cells, cells)
-
-
-def _turned(near: Any, cells: Any) -> Any:
-    return 2 * near - cells
-
-
-@dataclass(unsafe_hash=True)
-class Odd(Mode):
-    """Each mirror turns the signal about its end point: -2 -1 | 1 3 4 | 5 7."""
-
-    mirror: Mirror
-
-    kinds = ARITHMETIC
-    linear_over = SUMMABLE
-
-    def depth(self, span: Span) -> int:
-        return int(span.width + 1)
-
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
-        if lib.sizes.equal(span.size, 1):
-            return x
-        count, where = self.mirror.crossed(lib, span, x), lib.xp.where
-        cells = computable(lib, self.mirror.border(lib, x, span))
-        near = computable(lib, edge(lib, x, span, span.side))
-        far = near if count is None else computable(lib, edge(lib, x, span, 1 - span.side))
-        if lib.dtype(x).kind == "bool":  # NumPy stores 2*near - cell as True unless both are 0.
-            return near | cells if count is None else near | cells | (far & (count > 1))
-
-        def continued(near: Array, far: Array, cells: Array) -> Array:
-            turned = _turned(near, cells)
-            if count is None:
-                return turned
-            drift = multiplier(lib, count // 2 * 2, near) * (near - far)
-            return where(count > 1, where(count % 2 == 1, turned, cells) + drift, turned)
-
-        return in_range(lib, continued, (near, far), cells)
-
-    def formula(self, dtype: Dtype) -> Formula:
-        return Formula(lambda of: _turned(of.edge, of.mirrored), self.mirror, self.mirror.apart)
-
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
-        count = self.mirror.crossed(lib, span, grad)
-        shares = self.mirror.adjoint(lib, _signed(lib, grad, count), span)
-        if count is None:
-            return [*shares, onto_edge(lib, 2 * grad, span, span.side)]
-        for side, times in ((span.side, (count + 1) // 2 * 2), (1 - span.side, count // 2 * -2)):
-            shares.append(onto_edge(lib, grad * multiplier(lib, times, grad), span, side))
-        return shares
-
-
-class Antisymmetric(Mode):
-    """-b -a | a b c | -c -b"""
-
-    kinds = SIGNED
-    linear_over = SUMMABLE
-
-    def for_mask(self) -> Mode:
-        return SYMMETRIC
-
-    def depth(self, span: Span) -> int:
-        return int(span.width)
-
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
-        if lib.sizes.static(span.skip, span.size):  # It repeats, so a far window can come nearer.
-            span = span.moved(span.skip % (2 * span.size), span.length)
-        cells = computable(lib, SYMMETRIC.border(lib, x, span))
-        return _signed(lib, cells, SYMMETRIC.crossed(lib, span, x))
-
-    def formula(self, dtype: Dtype) -> Formula:
-        return Formula(lambda of: -of.mirrored, SYMMETRIC, SYMMETRIC.apart)
-
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
-        return SYMMETRIC.adjoint(lib, _signed(lib, grad, SYMMETRIC.crossed(lib, span, grad)), span)

@@ -123,3 +123,9 @@ class Extrapolate(Mode):
         slope = grad * multiplier(lib, distances(lib, span, grad), grad)
         second = REFLECT.adjoint(lib, -long_total(lib, slope, span.axis), span.moved(0, 1))
         return [onto_edge(lib, grad + slope, span, span.side), *second]
+
+
+NAMED: dict[str, Mode] = {
+    "linear_ramp": LinearRamp("mode 'linear_ramp'"),
+    "extrapolate": Extrapolate("mode 'extrapolate'"),
+}

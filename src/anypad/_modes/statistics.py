@@ -168,3 +168,11 @@ class Minimum(_ByOrder):
 
 class Maximum(Minimum):
     function = "max"
+
+
+NAMED: dict[str, Mode] = {
+    "maximum": Maximum("mode 'maximum'"),
+    "mean": Mean("mode 'mean'"),
+    "median": Median("mode 'median'"),
+    "minimum": Minimum("mode 'minimum'"),
+}

@@ -1,17 +1,20 @@
 """`pad_adjoint`."""
 
-from typing import Any
-
 from .._core.array import ArrayT
 from .._core.grammar import Axes, Widths
 from .._modes import Modes
-from .door import run
-from .tracers import public_as_it_is
+from .calls import AdjointCall, perform
+from .door import public
 
 
-@public_as_it_is
+@public(AdjointCall)
 def pad_adjoint(
-    grad: ArrayT, pad_width: Widths, mode: Modes = "constant", *, axis: Axes = None, **options: Any
+    grad: ArrayT,
+    pad_width: Widths,
+    mode: Modes = "constant",
+    *,
+    axis: Axes = None,
+    **options: object,
 ) -> ArrayT:
     """The gradient of `pad` with respect to its input: each border, added to where it came from.
 
@@ -33,5 +36,5 @@ def pad_adjoint(
     -------
     A new array with the unpadded shape. The same call always gives the same bits.
     """
-    result: ArrayT = run("adjoint", grad, pad_width, mode, axis, options)
+    result: ArrayT = perform(AdjointCall, grad, pad_width, mode, axis, options)
     return result

@@ -1,22 +1,20 @@
 """`fill_halo`."""
 
-from typing import Any
-
 from .._core.array import ArrayT
 from .._core.grammar import Axes, Widths
 from .._modes import Modes
-from .door import run
-from .tracers import public_as_it_is
+from .calls import HaloCall, perform
+from .door import public
 
 
-@public_as_it_is
+@public(HaloCall)
 def fill_halo(
     padded: ArrayT,
     pad_width: Widths,
     mode: Modes = "constant",
     *,
     axis: Axes = None,
-    **options: Any,
+    **options: object,
 ) -> ArrayT:
     """Rewrite only the border of a padded array, as if its interior had been padded afresh.
 
@@ -37,7 +35,7 @@ def fill_halo(
     -------
     `padded` itself, or a new array where the library's arrays are immutable.
     """
-    result: ArrayT = run("halo", padded, pad_width, mode, axis, options)
+    result: ArrayT = perform(HaloCall, padded, pad_width, mode, axis, options)
     # A subclass, such as a memmap, was written to through a plain view of it.
     subclass = type(padded) is not type(result) and isinstance(padded, type(result))
     return padded if subclass else result

@@ -1,36 +1,47 @@
 """`pad_to`."""
 
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
-from .._adapters import adapter_for
-from .._adapters.tracing import compiling
-from .._containers import is_wrapper
-from .._containers import opening as door
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
-from .._core.fitting import Fit, Larger, Odd, Side, read_fit
-from .._core.grammar import Axes, Pair
-from .._core.plan import Task
-from .._core.sizes import INTEGERS, Shape
+from .._core.fitting import Fit, Larger, Side, read_fit
+from .._core.grammar import Axes, End, Pair
+from .._core.sizes import INTEGERS, Shape, Sizes
+from .._engine.cache import remembered
+from .._engine.call import Bounds, Options
 from .._modes import ModeOrFunction, is_function
-from .door import Cache, is_literal, run, spelling
-from .pad import pad
-from .tracers import public
-
-_FITS = Cache()
+from .calls import FitCall, MovingCall, PadCall, perform
+from .door import PublicCall, Written, enter, public, unless_none
 
 
-def fit_for(lib: Adapter, x: Array, sizing: tuple[Any, ...]) -> Fit:
-    """`read_fit` for arrays like x. It is kept if its arguments are plain."""
-    if compiling():
-        return read_fit(lib.sizes, len(x.shape), *sizing)
-    key = len(x.shape), spelling(sizing)
-    if (fit := _FITS.get(key)) is None:
-        fit = read_fit(lib.sizes, len(x.shape), *sizing)
-        if key[1] is not None and is_literal(sizing):
-            _FITS.keep(key, fit)
-    return fit
+@dataclass
+class SizingCall(PublicCall):
+    """A call that brings arrays to a size, which is its extent."""
+
+    multiple: object = None
+    side: object = "after"
+    odd: object = "after"
+    larger: object = "raise"
+
+    more_by_axis = ("multiple",)
+
+    def fit(self, sizes: Sizes, ndim: int) -> Fit:
+        return remembered(
+            read_fit,
+            sizes,
+            ndim,
+            self.extent,
+            self.multiple,
+            self.axis,
+            self.side,
+            self.odd,
+            self.larger,
+        )
+
+    def keywords(self) -> Options:
+        optional = unless_none(multiple=self.multiple, axis=self.axis, out=self.out)
+        words = {"side": self.side, "odd": self.odd, "larger": self.larger}
+        return {**optional, **words, **self.options}
 
 
 def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
@@ -41,47 +52,70 @@ def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
     return shape
 
 
-def _bounds(shape: Shape, widths: dict[int, Pair]) -> dict[int, Pair]:
+def _bounds(shape: Shape, widths: dict[int, Pair]) -> Bounds:
     return {axis: (-before, shape[axis] + after) for axis, (before, after) in widths.items()}
 
 
-def _located(sizing: dict[str, Any], size: Any, axis: Any, shape: Shape) -> dict[int, Pair]:
-    """The bounds of a call's result."""
-    words = sizing["side"], sizing["odd"], sizing["larger"]
-    fit = read_fit(INTEGERS, len(shape), size, sizing["multiple"], axis, *words)
-    return _bounds(shape, fit.widths(INTEGERS, shape, fit.target(INTEGERS, shape)))
-
-
 def fitted(
-    lib: Adapter, x: Array, fit: Fit, target: Shape, mode: Any, options: Any, out: Array = None
+    lib: Adapter,
+    x: Array,
+    fit: Fit,
+    target: Shape,
+    mode: object,
+    options: Options,
+    out: object = None,
 ) -> Array:
     """x with the target shape: padded where it is short, and then cropped where it is long."""
-    sizes, shape = lib.sizes, lib.shape(x)
-    widths, crops = fit.widths(sizes, shape, target), fit.may_crop(sizes, shape, target)
-    if type(mode) is str or not is_function(mode):
-        task: Task = "fit" if crops else "pad"
-        extent = _bounds(shape, widths) if crops else widths
-        result = run(task, x, extent, mode, fit.axes, options, out)
-        # A graph may not see that a size of its own, and the widths, add up to a fixed one.
-        return result if lib.mutable or sizes.static(*shape) else lib.finish(result, x, target)
-    grown = {axis: [sizes.larger(width, 0) for width in pair] for axis, pair in widths.items()}
-    padded = pad(x, grown, mode, axis=fit.axes, out=None if crops else out, **options)
-    return fitted(lib, padded, fit, target, "constant", {}, out) if crops else padded
+    sizes = lib.sizes
+    shape = lib.shape(x)
+    widths = fit.widths(sizes, shape, target)
+    result: Array
+    if not fit.may_crop(sizes, shape, target):
+        result = perform(PadCall, x, widths, mode, fit.axes, options, out)
+    elif is_function(mode):  # It must see whole vectors, so no window can use it.
+        grown = {axis: [sizes.larger(width, 0) for width in pair] for axis, pair in widths.items()}
+        padded = perform(PadCall, x, grown, mode, fit.axes, options)
+        return fitted(lib, padded, fit, target, "constant", {}, out)
+    else:
+        result = perform(FitCall, x, _bounds(shape, widths), mode, fit.axes, options, out)
+    if lib.mutable or sizes.static(*shape):
+        return result
+    # A graph may not see that a size of its own, and the widths, add up to a fixed one.
+    return lib.finish(result, x, target)
 
 
-@public
+class PadToCall(SizingCall, MovingCall):
+    def written(self) -> Written:
+        return Written((self.array, self.extent, self.mode), self.keywords())
+
+    def bounds(self, shape: Shape) -> Bounds:
+        fit = self.fit(INTEGERS, len(shape))
+        return _bounds(shape, fit.widths(INTEGERS, shape, fit.target(INTEGERS, shape)))
+
+    def row_axes(self, shape: Shape) -> list[int]:
+        return self.fit(INTEGERS, len(shape)).axes
+
+    def run(self, lib: Adapter, x: Array) -> Array:
+        fit = self.fit(lib.sizes, len(x.shape))
+        shape = known_shape(lib, x, fit.axes)
+        target = fit.target(lib.sizes, shape)
+        fit.check(lib.sizes, "the array", shape, target)
+        return fitted(lib, x, fit, target, self.mode, self.options, self.out)
+
+
+@public(PadToCall)
 def pad_to(
     array: ArrayT | HostValues,
-    size: Any = None,
+    size: object = None,
     mode: ModeOrFunction = "constant",
     *,
-    multiple: Any = None,
+    multiple: object = None,
     axis: Axes = None,
     side: Side = "after",
-    odd: Odd = "after",
+    odd: End = "after",
     larger: Larger = "raise",
     out: ArrayT | None = None,
-    **options: Any,
+    **options: object,
 ) -> ArrayT:
     """Pad an array to a size or to a multiple, and crop it if that is asked for.
 
@@ -123,14 +157,6 @@ def pad_to(
     -------
     A new array with the input's library, dtype and device, or `out`.
     """
-    if is_wrapper(array):
-        sizing = {"multiple": multiple, "axis": axis, "side": side, "odd": odd, "larger": larger}
-        keywords = {"mode": mode, **sizing, **options}
-        return door.through(pad_to, partial(_located, sizing), array, size, out, keywords)  # type: ignore[no-any-return]
-    lib, x = adapter_for(array)
-    fit = fit_for(lib, x, (size, multiple, axis, side, odd, larger))
-    shape = known_shape(lib, x, fit.axes)
-    target = fit.target(lib.sizes, shape)
-    fit.check(lib.sizes, "the array", shape, target)
-    result: ArrayT = fitted(lib, x, fit, target, mode, options, out)
+    call = PadToCall(array, size, mode, axis, options, out, multiple, side, odd, larger)
+    result: ArrayT = enter(call)
     return result

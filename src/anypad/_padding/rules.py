@@ -10,13 +10,12 @@ from typing import Any, Literal
 
 from .._adapters import adapter_for
 from .._adapters.tracing import compiling
-from .._core.array import Array
 from .._core.dtypes import DTYPES
-from .._core.grammar import axis_index, choice, is_listed, positive, without_table
+from .._core.grammar import End, axis_index, choice, is_listed, positive, without_table
 from .._core.mode import Mode
 from .._core.values import checked_lists, is_number, python_number
-from .._modes.boundary import FIELDS, SIDES, Boundary, ModeAsRule, Side, attributes, rule_with
-from .door import run
+from .._modes.boundary import FIELDS, SIDES, Boundary, ModeAsRule, attributes, rule_with
+from .calls import WindowCall, perform
 
 Centering = Literal["cell", "node"]
 
@@ -111,12 +110,12 @@ class BuiltIn(Boundary):
         _register_with_jax(type(self))
         return self._own_mode() if type(self).border is BuiltIn.border else super()._anypad_mode()
 
-    def border(self, array: Array, axis: int, side: Side, width: int) -> Array:
+    def border(self, array: Any, axis: int, side: End, width: int) -> Any:
         lib, x = adapter_for(array)
         axis, width = axis_index("axis", axis, len(x.shape)), positive("width", width, lib.sizes, 0)
         start = -width if choice("side", side, *SIDES) == "before" else lib.shape(x)[axis]
         rule = ModeAsRule(*self._own_mode())
-        return run("window", x, {axis: (start, start + width)}, rule, axis, {})
+        return perform(WindowCall, x, {axis: (start, start + width)}, rule, axis, {})
 
     def __setattr__(self, name: str, value: object) -> None:
         if type(self).__module__ == Boundary.__module__ and name not in type(self).__annotations__:

@@ -1,21 +1,21 @@
 """The functions that need widths and sizes, but no cell values."""
 
-from contextlib import nullcontext
 from typing import Any, Literal
 
-from .._adapters import adapter_for, sizes_for
-from .._containers import is_wrapper
-from .._containers import opening as door
-from .._core.array import ArrayT, HostValues
+from .._adapters import sizes_for
+from .._core.adapter import Adapter
+from .._core.array import Array, ArrayT, HostValues
 from .._core.dtypes import DTYPES
 from .._core.grammar import Axes, Widths, positive, read_shape, read_widths, show
 from .._core.planner import check_size, inner_shape
 from .._core.sizes import INTEGERS
+from .._engine.cache import remembered
 from .._engine.request import read_modes
-from .._modes import NAMED
+from .._modes import ONLY_COPYING
 from .._modes.copying import Copying
+from .calls import MovingCall, interior
+from .door import Written, enter, public, public_without_array, unless_none
 from .pad import pad
-from .tracers import public
 
 _IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
 
@@ -33,7 +33,7 @@ def _range(xp: Any, size: int, device: Any) -> Any:
     return xp.arange(size) if device is None else xp.arange(size, device=device)
 
 
-@public
+@public_without_array
 def index_map(
     size: int,
     pad_width: Widths,
@@ -68,7 +68,7 @@ def index_map(
     widths = read_widths(sizes, pad_width, None, 1).get(0, (0, 0))
     modes = [one for one in read_modes(mode, {}, [0], 1).get(0, ()) if isinstance(one, Copying)]
     if len(modes) < 2:
-        names = [name for name, one in NAMED.items() if isinstance(one, Copying)]
+        names = [name for name, one in ONLY_COPYING.items() if isinstance(one, Copying)]
         raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(names)}")
     if sizes.less(size, 1) and sizes.less(0, sum(widths)):
         raise ValueError("size is 0, and an empty axis has no cell to copy")
@@ -85,7 +85,7 @@ def index_map(
     return [*sides[0], *inside, *sides[1]]
 
 
-@public
+@public_without_array
 def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:
     """The shape that `pad` would return. Sizes may be symbolic, and None stays None.
 
@@ -103,7 +103,23 @@ def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[A
     return tuple(result)
 
 
-@public
+class UnpadCall(MovingCall):
+    bounds = interior
+
+    def written(self) -> Written:
+        return Written((self.array, self.extent), unless_none(axis=self.axis))
+
+    def run(self, lib: Adapter, x: Array) -> Array:
+        notes = lib.sizes.noting()
+        widths = remembered(read_widths, notes, self.extent, self.axis, len(x.shape))
+        shape = inner_shape(notes, lib.shape(x), widths)
+        x = notes.enforced(x)
+        for axis, (before, _) in widths.items():
+            x = lib.cut(x, axis, before, before + shape[axis])
+        return x
+
+
+@public(UnpadCall)
 def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -> ArrayT:
     """The interior of a padded array; a view, where the library has views.
 
@@ -113,14 +129,5 @@ def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -
     >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
     array([1, 2, 3])
     """
-    if is_wrapper(array):
-        return door.through(unpad, door.shrunk, array, pad_width, None, {"axis": axis})  # type: ignore[no-any-return]
-    lib, x = adapter_for(array)
-    notes = lib.sizes.noting()
-    widths = read_widths(notes, pad_width, axis, len(x.shape))
-    shape = inner_shape(notes, lib.shape(x), widths)
-    with lib.scope(x) or nullcontext():
-        x = notes.enforced(x)
-        for index, (before, _) in widths.items():
-            x = lib.cut(x, index, before, before + shape[index])
-    return x  # type: ignore[no-any-return]
+    result: ArrayT = enter(UnpadCall(array, pad_width, axis=axis))
+    return result

@@ -12,7 +12,6 @@ from .._core.plan import spans
 from .._core.planner import make_plan, read_extent
 from .._core.sizes import INTEGERS
 from .._engine.request import read_request, separate
-from .._modes import is_function
 from .._modes.copying import EDGE, WRAP, Copying, copies
 from .._modes.mirrored import REFLECT, SYMMETRIC
 
@@ -197,9 +196,9 @@ def _side(mode: Mode, width: int, fill: Any) -> Side:
 
 def sides_of(ndim: int, widths: Any, mode: Any, axis: Any, options: dict[str, Any]) -> Sides:
     """The sides of a call to `pad` with an array of that rank."""
-    if is_function(mode):
-        raise _refusal("a function as mode")
     request = read_request("pad", DTYPES["float64"], ndim, mode, axis, options)
+    if request.by_function:
+        raise _refusal("a function as mode")
     for pair in request.sides.values():
         for one, _ in pair:
             if not copies(one):

@@ -1,23 +1,22 @@
 """`window`."""
 
-from typing import Any
-
 from .._adapters.tracing import compiling
 from .._core.array import ArrayT, HostValues
 from .._core.grammar import Axes
+from .._engine.running import recall
 from .._modes import Modes
-from .door import recall, run
-from .tracers import public_as_it_is
+from .calls import WindowCall
+from .door import enter, public
 
 
-@public_as_it_is
+@public(WindowCall)
 def window(
     array: ArrayT | HostValues,
-    bounds: Any,
+    bounds: object,
     mode: Modes = "constant",
     *,
     axis: Axes = None,
-    **options: Any,
+    **options: object,
 ) -> ArrayT:
     """A box of the endlessly extended array. It equals padding and then slicing.
 
@@ -43,7 +42,10 @@ def window(
     -------
     A new array. In the copying modes it costs only the box, however far away that is.
     """
-    # `run` begins with this too, but a small box is copied in little more than a call's time.
-    made = None if compiling() else recall("window", array, bounds, mode, axis, options, None)
-    result: ArrayT = run("window", array, bounds, mode, axis, options) if made is None else made
+    # This is `perform`, written out, since a small box is copied in little more than a call's time.
+    result: ArrayT | None = None
+    if not compiling():
+        result = recall("window", array, bounds, mode, axis, options, None)
+    if result is None:
+        result = enter(WindowCall(array, bounds, mode, axis, options))
     return result

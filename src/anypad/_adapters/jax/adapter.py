@@ -10,15 +10,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.custom_derivatives import SymbolicZero
 
 from ..._core.adapter import Adapter, namespace
 from ..._core.array import Array, Index
-from ..._core.dtypes import INEXACT, Dtype, named
+from ..._core.dtypes import Dtype, named
 from ..._core.sizes import Shape, Size, Sizes, resized
 from ..._core.values import is_number
-from ..._filters.convolution import Convolution, channels_first, channels_restored
-from ..._filters.libraries.jax import MOST_TAPS, convolved, may_miscount
 from .names import Inconclusive, enable_x64, type_of
 from .shards import (
     concrete,
@@ -77,7 +74,6 @@ class JaxSizes(Sizes):
 class Xla:
     cut = staticmethod(lax.dynamic_slice_in_dim)
     overwrite = staticmethod(lax.dynamic_update_slice)
-    may_miscount = staticmethod(may_miscount)
     may_partition = staticmethod(may_partition)
     at_once = staticmethod(jax.ensure_compile_time_eval)
     device_count = staticmethod(jax.device_count)
@@ -102,16 +98,6 @@ class Xla:
             return result if nbytes < _HUGE else jax.block_until_ready(result)
 
         return program
-
-    def bilinear(self, function: Any, same: Any) -> Callable[[Array, Array], Array]:
-        def derivative(given: Any, changes: Any) -> tuple[Array, Array]:
-            pairs = [(changes[0], given[1]), (given[0], changes[1])]
-            terms = [same(*pair) for pair in pairs if SymbolicZero not in map(type, pair)]
-            return product(*given), sum(terms[1:], terms[0])
-
-        product: Any = jax.custom_jvp(function)
-        product.defjvp(derivative, symbolic_zeros=True)
-        return product  # type: ignore[no-any-return]
 
     def is_on_one_device(self, x: Array) -> bool:
         return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
@@ -144,6 +130,7 @@ class Xla:
 
 class JaxAdapter(Adapter):
     name = "JAX"
+    package = "jax"
     sizes = JaxSizes()
     compiler = Xla()
     mutable = False
@@ -242,19 +229,6 @@ class JaxAdapter(Adapter):
         axes = [axis for axis, pair in enumerate(widths) if pair != (0, 0)]
         value, surround = np.array(fill, x.dtype), self.compiler.surround
         return lambda x: sharded_like(surround(gathered(x, axes), value, widths), x)
-
-    def prefers_convolution(self, x: Array, taps: int) -> bool:
-        return taps > MOST_TAPS  # XLA makes a far faster loop of slices.
-
-    def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
-        def convolve(x: Array, weight: Array, bias: Array) -> Array:
-            x = channels_first(self, gathered(x, [spec.channel_axis, *spec.axes]), spec)
-            y = convolved(self.compiler, spec, zeros, x, weight)
-            y = y if bias is None else y + bias.reshape(1, -1, *[1] * len(spec.axes))
-            return channels_restored(self, y, spec)
-
-        static = self.sizes.static(*[width for pair in zeros for width in pair])
-        return convolve if static and self.dtype(x).kind in INEXACT else None
 
 
 ADAPTER = JaxAdapter()

@@ -8,11 +8,10 @@ import torch
 
 from ..._core.adapter import RAGGED, Adapter, namespace
 from ..._core.array import Array
-from ..._core.dtypes import INEXACT, Dtype, named
+from ..._core.dtypes import Dtype, named
 from ..._core.memory import inverse
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import is_number
-from ..._filters.convolution import Convolution, channels_first, channels_restored
 from .memory import TorchMemory, is_mapped, is_plain, single, to_gpu
 from .own_pad import RECENT, is_autocast, own_pad, without_autocast
 from .private import take_unchecked
@@ -37,12 +36,6 @@ _RARE = {
     if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
 }
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
-_FILTERED = (torch.float32, torch.float64)
-_AUTOCAST = ("cpu", "cuda", "mps", "xpu")
-_FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
-_SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
-_SHORT_ROW = 28  # cells
-_CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 
 
 def _take(x: Array, index: Array, axis: int) -> Array:
@@ -102,6 +95,7 @@ def _is_host_data(value: Any) -> bool:
 
 class TorchAdapter(Adapter):
     name = "PyTorch"
+    package = "torch"
     sizes = SIZES
     memory = TorchMemory()
     steps_back = False
@@ -240,39 +234,6 @@ class TorchAdapter(Adapter):
 
     def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
         return own_pad(x, name, widths, fill)
-
-    def prefers_convolution(self, x: Array, taps: int) -> bool:
-        kind = x.device.type  # Autocast would round even float32 to a half type.
-        if not x.is_floating_point() or (kind in _AUTOCAST and torch.is_autocast_enabled(kind)):
-            return False
-        if is_compiling_for_itself():
-            return taps > _FUSED_TAPS
-        # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
-        return not x.is_cpu or bool(torch.compiler.is_compiling())
-
-    def filters_faster(
-        self, x: Array, weight: Array, channel_axis: int, row: int, zeros: bool, tracked: bool
-    ) -> bool:
-        if not x.is_cpu or x.dtype not in _FILTERED or torch.is_autocast_enabled("cpu"):
-            return False
-        if x.shape[channel_axis] == 1:
-            return x.numel() >= _SMALL_PLANE or not (zeros or tracked)
-        # PyTorch's vectors run along the channels, which suits that layout and short rows.
-        if x.stride(channel_axis) == 1:
-            return not (zeros or tracked)
-        if x.stride(-1) != 1 or weight.stride(1) == 1:  # Its result may have another layout.
-            return False
-        return not zeros or row >= _SHORT_ROW
-
-    def own_convolution(self, x: Array, spec: Convolution, zeros: list[Any]) -> Any:
-        def convolve(x: Array, weight: Array, bias: Array) -> Array:
-            x, widths = channels_first(self, x, spec), [before for before, _ in zeros]
-            function = _CONVOLUTIONS[len(spec.axes)]
-            y = function(x, weight, bias, spec.stride, widths, spec.dilation, spec.groups)
-            return channels_restored(self, y, spec)
-
-        alike = all(SIZES.equal(*pair) for pair in zeros)  # It pads both sides alike.
-        return convolve if alike and self.dtype(x).kind in INEXACT else None
 
 
 ADAPTER = TorchAdapter()

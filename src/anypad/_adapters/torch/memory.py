@@ -31,33 +31,21 @@ def _unviewed(result: Array) -> Array:
 
 
 class _Recorded(torch.autograd.Function):  # type: ignore[misc]
-    """Gives a kernel its gradient, which is differentiable in turn."""
+    """Gives a kernel its gradients, which are differentiable in turn. See `Memory.record`."""
 
     @staticmethod
-    def forward(ctx: Any, x: Array, forward: Any, backward: Any) -> Array:
-        ctx.adjoint = backward
-        return _unviewed(forward(x))
-
-    @staticmethod
-    def backward(ctx: Any, grad: Array) -> tuple[Array, None, None]:
-        return ctx.adjoint(grad), None, None
-
-
-class _RecordedWithOperands(torch.autograd.Function):  # type: ignore[misc]
-    """The same for a kernel with several inputs, whose gradients depend on some of them."""
-
-    @staticmethod
-    def forward(ctx: Any, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
-        ctx.gradients = backward
-        ctx.save_for_backward(*kept)
+    def forward(ctx: Any, steps: Any, *arrays: Array) -> Array:
+        forward, ctx.gradients, kept = steps
+        if kept:
+            ctx.save_for_backward(*kept)
         return _unviewed(forward())
 
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, ...]:
-        return None, None, None, *ctx.gradients(grad, ctx.needs_input_grad[3:], *ctx.saved_tensors)
+        return None, *ctx.gradients(grad, ctx.needs_input_grad[1:], *ctx.saved_tensors)
 
 
-_record, _record_all = direct_apply(_Recorded), direct_apply(_RecordedWithOperands)
+_apply = direct_apply(_Recorded)
 _has_storage, is_transformed = _TORCH.has_storage, _TORCH.is_transformed
 _dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
 _is_jit_tracing, _has_function_mode = _TORCH.is_jit_tracing, _TORCH.has_function_mode
@@ -204,21 +192,18 @@ class TorchMemory(Memory):
             return None
         return "host" if x.is_cpu else _GPU_PLACE
 
-    def record(self, x: Array, forward: Callable[..., Array], backward: Any) -> Array:
+    def record(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
+        if len(arrays) > 1 and torch.overrides.has_torch_function(arrays):
+            # A mode does not see an autograd function. It must see which tensors meet in this one.
+            def anypad(kept: Any, *arrays: Array) -> Array:
+                with _TORCH.outside_transforms() if is_transformed() else nullcontext():
+                    return _apply((forward, backward, kept), *arrays)
+
+            return torch.overrides.handle_torch_function(anypad, (), kept, *arrays)
         if not is_transformed():
-            return _record(x, forward, backward)
+            return _apply((forward, backward, kept), *arrays)
         with _TORCH.outside_transforms():  # vmap has nothing to do for an ordinary tensor.
-            return _record(x, forward, backward)
-
-    def record_all(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
-        def anypad(kept: Any, *arrays: Array) -> Array:
-            with _TORCH.outside_transforms() if is_transformed() else nullcontext():
-                return _record_all(forward, backward, kept, *arrays)
-
-        if not torch.overrides.has_torch_function(arrays):
-            return anypad(kept, *arrays)
-        # A mode does not see an autograd function. It must see which tensors meet in this one.
-        return torch.overrides.handle_torch_function(anypad, (), kept, *arrays)
+            return _apply((forward, backward, kept), *arrays)
 
     @contextmanager
     def attempt(self) -> Iterator[Callable[[], None]]:

@@ -1,1 +1,1 @@
-"""The ways to run a plan. Each has a `prepare`, which gives None for a job that it does not take."""
+"""The ways to run a plan. Each has a `prepare`, which gives None for a job that it declines."""

@@ -9,7 +9,10 @@ from ..._core.adapter import Adapter
 from ..._core.array import Array
 from ..._core.grammar import Pair
 from ..._core.memory import inverse
+from ..._core.plan import Values, widths_of
 from ..._core.values import refuse_masked
+from ..job import Job, LaneFunction, Program
+from .sharded import Blockwise
 
 
 def _visit(
@@ -47,3 +50,21 @@ def visit_lanes(
         rows = lib.map_rows(partial(_visit, lib, function, (widths[axis], axis, keywords)), rows)
         x = lib.xp.permute_dims(lib.xp.reshape(rows, moved), inverse(order))
     return x
+
+
+def prepare(job: Job, lanes: LaneFunction, within_zeros: Program) -> Program:
+    """The program that pads with zeros, and then has the function fill the borders."""
+    lib, plan, shape = job.lib, job.plan, job.result_shape()
+    widths = {axis: widths_of(plan, axis) for axis in lanes.axes}
+    visit = partial(visit_lanes, function=lanes.function, widths=widths, keywords=lanes.keywords)
+
+    def program(x: Array, values: Values, out: Array | None = None) -> Array:
+        shards = lib.shards(x, (), widths, shape) if lib.is_sharded(x) else None
+        if shards is None:
+            return lib.finish(visit(lib, within_zeros(x, values)), x, shape)
+        others = [axis for axis in range(len(shape)) if axis not in widths]
+        return shards.map_then(
+            Blockwise("pad", plan), x, values, partial(visit, shards.lib), others
+        )
+
+    return program

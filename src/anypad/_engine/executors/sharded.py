@@ -4,11 +4,10 @@ Every device takes the same steps, as a compiled program must, and as collective
 pass need. So each makes every border, from whatever it has, and only those at the boundary use it.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from ..._core.adapter import Adapter
 from ..._core.array import Array
 from ..._core.plan import (
     Axis,
@@ -17,14 +16,11 @@ from ..._core.plan import (
     Task,
     Values,
     axes_read,
-    needed_whole,
-    result_shape,
     spans,
 )
 from ..._core.shards import Ranges, Shards, Wanted, shard_ranges
-from ..._core.sizes import INTEGERS, resized
+from ..._core.sizes import INTEGERS
 from ..._core.values import as_arrays, rank
-from ..._filters.convolution import Convolution
 from ..._modes.copying import WRAP, Copying
 from ..._modes.corners import into_corners
 from ..job import Job, Program
@@ -119,15 +115,24 @@ def _exchanged(shards: Shards, block: Array, axis: Axis, wanted: Ranges, values:
     return shards.lib.xp.concat([head, middle, tail], axis=axis.axis)
 
 
+class Reach(Protocol):
+    """Which padded cells each cell of a local function's result is made from."""
+
+    def outputs(self, axis: int, padded: int) -> int:
+        """The result's size along an axis that has that many cells with its borders."""
+
+    def reads(self, axis: int, start: int, stop: int) -> tuple[int, int]:
+        """The range of padded cells that a range of the result's cells is made from."""
+
+
 @dataclass(unsafe_hash=True)
 class Blockwise:
-    """What each device does: its part of a plan, and `then(lib, setting, block, *operands)`."""
+    """What each device does: its part of a plan, and `then(lib, block, *operands)`."""
 
     task: Task
     plan: Plan
-    reach: Convolution | None = None  # which padded cells a cell of the result is made from
-    then: Callable[..., Array] | None = None
-    setting: Hashable = None
+    reach: Reach | None = None
+    then: Callable[..., Array] | None = None  # Equal ones share a compiled program.
 
     def _wanted(self, axis: Axis, count: int) -> Ranges:
         """The positions that each shard needs, for its cells of the result."""
@@ -167,7 +172,7 @@ class Blockwise:
                 block = lib.copy(block) if self.task == "halo" else block
                 block = choose(Job(self.task, lib, block, part, own))(block, own)
             done += len(part)
-        return block if self.then is None else self.then(lib, self.setting, block, *operands)
+        return block if self.then is None else self.then(lib, block, *operands)
 
 
 def prepare(job: Job) -> Program | None:
@@ -190,21 +195,3 @@ def prepare(job: Job) -> Program | None:
         return x
 
     return program
-
-
-def for_filter(
-    lib: Adapter, x: Array, plan: Plan, reach: Convolution, *then: Any, channels: int = 0
-) -> tuple[Shards, Blockwise] | None:
-    """A sharded x's blocks and their work, for a local function of the padded array.
-
-    With `channels`, the function turns the whole channel axis into that many.
-    """
-    shape, planned = reach.positions(result_shape(x.shape, plan)), [axis.axis for axis in plan]
-    whole = [reach.channel_axis] if channels else []
-    shape = resized(shape, reach.channel_axis, channels) if channels else shape
-    shards = lib.shards(x, [*reach.axes, *needed_whole(plan)], whole, shape, bool(then))
-    if shards is None:
-        return None
-    rest = [i for i in reach.axes if i in shards.counts and i not in planned]
-    plan = (*plan, *[Axis(i, x.shape[i], 0, x.shape[i], (), False) for i in rest])
-    return shards, Blockwise("pad", plan, reach, *then)

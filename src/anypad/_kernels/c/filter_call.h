@@ -228,7 +228,7 @@ static int run_filters(Call *call, PyObject *x, PyObject *extent, PyObject *give
 {
     const Request *request = call->request;
     const i64 item = request->itemsize;
-    if (!PyTuple_CheckExact(extent) || length_of(extent) != 3 || (item != 4 && item != 8) ||
+    if (!PyTuple_Check(extent) || length_of(extent) != 3 || (item != 4 && item != 8) ||
         !PyTuple_CheckExact(entry_of(extent, 1)) ||
         !within(length_of(entry_of(extent, 1)), 1, request->rank))
         return DECLINED;

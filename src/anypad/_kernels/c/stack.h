@@ -269,7 +269,7 @@ static int fill_stack(Stack *stack, PyObject *x, PyObject *items, PyObject *dest
     Py_XDECREF(sizes);
     if (!*result)
         return FAILED;
-    if (!PyTuple_CheckExact(*result) || length_of(*result) != 2)
+    if (!PyTuple_Check(*result) || length_of(*result) != 2)
         return DECLINED;
     status = hold_batch(stack, entry_of(*result, 0), entry_of(*result, 1));
     if (status == DONE)
@@ -284,7 +284,7 @@ static int run_stack(Call *call, PyObject *x, PyObject *extent, PyObject *given,
     const Request *request = call->request;
     Stack stack;
     stack.call = call, stack.listed = NULL, stack.mask = NULL, stack.troubled = 0;
-    if (*result || request->rank == 0 || request->reports || !PyTuple_CheckExact(extent) ||
+    if (*result || request->rank == 0 || request->reports || !PyTuple_Check(extent) ||
         length_of(extent) != 3 || !PyTuple_CheckExact(entry_of(extent, 0)) ||
         length_of(entry_of(extent, 0)) == 0 ||
         !read_integer(entry_of(extent, 1), AT_START, ODD_CELL_BEFORE, &stack.placement))

@@ -71,11 +71,11 @@ static int line_up_weights(Weights *weights, PyObject *axes, PyObject *dilation,
         weights->counts[axis] = weights->dilation[axis] = 1, weights->strides[axis] = 0;
     for (int k = 0; k < held->rank; k++) {
         const i64 count = held->array.shape[k];
-        i64 axis, step;
+        i64 axis, step = 0;
         if (entry_of(axes, k) == Py_None && count == 1)
             continue;
         if (!read_integer(entry_of(axes, k), -rank, rank - 1, &axis) ||
-            !read_integer(entry_of(dilation, k), 0, LIMIT, &step) || !fits(count, step))
+            (entry_of(dilation, k) != Py_None && !read_integer(entry_of(dilation, k), 1, LIMIT, &step)) || !fits(count, step))
             return 0;
         axis += axis < 0 ? rank : 0;
         if (weights->counts[axis] > 1)

@@ -157,6 +157,7 @@ def plan_filter(
     numbers, counts, cells, variant["OWN"] = [], [], 1, 0
     for k, (axis, _) in enumerate(levels):
         count, dilation, stride = taps.get(axis.axis, (1, 1, 0))
+        dilation = dilation or 0
         counts.append(count if dilation else 1)
         variant["OWN"] |= (not dilation) << k
         length = axis.length - (count - 1) * dilation

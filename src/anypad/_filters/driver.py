@@ -1,0 +1,116 @@
+"""The one driver of `correlate`, `conv` and `stencil`: by strips, shards, chunks or all at once."""
+
+from collections.abc import Callable
+
+from .._core import settings
+from .._core.adapter import Adapter
+from .._core.array import Array
+from .._core.grammar import Pair
+from .._core.loading import loading
+from .._core.plan import Axis, Plan, Values, needed_whole, result_shape, widths_of
+from .._core.sizes import resized
+from .._engine.executors.sharded import Blockwise
+from .._engine.job import Prepared
+from .._engine.targets import apart_from, store
+from . import strips
+from .local import Borders, Local, padded, planned
+
+
+def apply(
+    lib: Adapter, x: Array, borders: Borders, local: Local, out: Array | None = None
+) -> Array:
+    """A local function of x within those borders. A checked `out` gets the result.
+
+    The pad is planned in Python only if the array may be cut into strips or is in shards.
+    """
+    if _may_take_strips(lib, x, local) or lib.is_sharded(x):
+        return apply_planned(lib, x, planned(lib, x, borders), local, out)
+    result = _whole_or_in_chunks(lib, x, lambda x: padded(x, borders), borders.widths, local)
+    return result if out is None else store(out, result)
+
+
+def apply_planned(
+    lib: Adapter, x: Array, pad: Prepared, local: Local, out: Array | None = None
+) -> Array:
+    """The same, for a pad that has been planned."""
+    if pad.is_divisible and _may_take_strips(lib, x, local):
+        joined = _in_strips(lib, x, pad, local, out)
+        if joined is not None:
+            return joined
+    made_whole = None if pad.is_divisible else pad.program(x, pad.values)
+    result = None
+    if lib.is_sharded(x) and made_whole is not None:
+        result = _in_shards(lib, made_whole, (), [], local)
+    elif lib.is_sharded(x):
+        result = _in_shards(lib, x, pad.plan, pad.values, local)
+    if result is None:
+
+        def add_borders(x: Array) -> Array:
+            return pad.program(x, pad.values) if made_whole is None else made_whole
+
+        widths = {axis.axis: widths_of(pad.plan, axis.axis) for axis in pad.plan}
+        result = _whole_or_in_chunks(lib, x, add_borders, widths, local)
+    return result if out is None else store(out, result)
+
+
+def _may_take_strips(lib: Adapter, x: Array, local: Local) -> bool:
+    memory = lib.memory
+    if not local.takes_strips or memory is None or memory.place(x) != "host":
+        return False
+    return x.nbytes > settings.STRIP_BYTES and not memory.tracked(x)
+
+
+def _in_strips(
+    lib: Adapter, x: Array, pad: Prepared, local: Local, out: Array | None
+) -> Array | None:
+    """The result, made with no padded copy, or None if it is better or only right made whole."""
+    assert lib.memory is not None
+    boxes = strips.boxes_for(lib, x, pad.plan, local.halos, local.multiples)
+    if boxes is None or not local.suits_strips(lib, pad.values, out):
+        return None
+    if local.overlaps_strips:
+        boxes = strips.overlapping(boxes)
+    values = pad.values if out is None else apart_from(lib, pad.values, out)
+    with lib.memory.attempt() as undo:
+        for box, piece in strips.with_halos(lib, x, pad.plan, values, local.halos, boxes):
+            out = local.write_strip(lib, x, piece, box, out)
+            if out is None:
+                undo()
+                return None
+    return out
+
+
+def _in_shards(lib: Adapter, x: Array, plan: Plan, values: Values, local: Local) -> Array | None:
+    """The result, for which devices exchange only halos. None leaves the work to the library."""
+    geometry = local.geometry()
+    shape = geometry.positions(result_shape(x.shape, plan))
+    whole = []
+    if local.channels:
+        shape = resized(shape, geometry.channel_axis, local.channels)
+        whole.append(geometry.channel_axis)
+    exchanged = [*geometry.axes, *needed_whole(plan)]
+    shards = lib.shards(x, exchanged, whole, shape, bool(local.operands))
+    if shards is None:
+        return None
+    # An axis with no border still needs its neighbours' cells.
+    planned_axes = [axis.axis for axis in plan]
+    for axis in geometry.axes:
+        if axis in shards.counts and axis not in planned_axes:
+            plan = (*plan, Axis(axis, x.shape[axis], 0, x.shape[axis], (), False))
+    return local.on_shards(shards, Blockwise("pad", plan, geometry), x, values)
+
+
+def _whole_or_in_chunks(
+    lib: Adapter,
+    x: Array,
+    add_borders: Callable[[Array], Array],
+    widths: dict[int, Pair],
+    local: Local,
+) -> Array:
+    if lib.chunks is None:
+        return local.on_whole(lib, x, add_borders)
+    with loading:
+        from .libraries.dask import cut_axes, map_chunks
+    on_chunk = local.on_chunk(lib.chunks.adapter, cut_axes(x))
+    result: Array = map_chunks(on_chunk, add_borders(x), widths, local)
+    return result

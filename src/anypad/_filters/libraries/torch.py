@@ -1,0 +1,70 @@
+"""PyTorch's convolution."""
+
+import torch
+from torch import Tensor
+
+from ..._adapters.torch.sizes import is_compiling_for_itself
+from ..._core.adapter import Adapter
+from ..._core.dtypes import INEXACT
+from ..._core.grammar import Pair
+from ..convolution import Convolution, channels_first, channels_restored
+from .base import Convolutions, Depthwise
+
+_BY_AXES = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
+_KERNEL_DTYPES = (torch.float32, torch.float64)
+_AUTOCAST_DEVICES = ("cpu", "cuda", "mps", "xpu")
+_FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
+_SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
+_SHORT_ROW = 28  # cells
+
+
+class TorchConvolutions(Convolutions):
+    def can_convolve(self, lib: Adapter, x: Tensor, zeros: list[Pair]) -> bool:
+        sides_are_alike = all([lib.sizes.equal(before, after) for before, after in zeros])  # noqa: C419 (faster to trace)
+        return sides_are_alike and lib.dtype(x).kind in INEXACT
+
+    def convolve(
+        self,
+        lib: Adapter,
+        spec: Convolution,
+        zeros: list[Pair],
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+    ) -> Tensor:
+        x = channels_first(lib, x, spec)
+        widths = [before for before, _ in zeros]
+        function = _BY_AXES[len(spec.axes)]
+        y = function(x, weight, bias, spec.stride, widths, spec.dilation, spec.groups)
+        return channels_restored(lib, y, spec)
+
+    def beats_slices(self, x: Tensor, taps: int) -> bool:
+        if not x.is_floating_point():
+            return False
+        device = x.device.type
+        if device in _AUTOCAST_DEVICES and torch.is_autocast_enabled(device):
+            return False  # Autocast would round even float32 to a half type.
+        if is_compiling_for_itself():
+            return taps > _FUSED_TAPS
+        # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
+        return not x.is_cpu or bool(torch.compiler.is_compiling())
+
+    def yields_to_kernel(self, lib: Adapter, layer: Depthwise) -> bool:
+        x: Tensor = layer.x
+        weight: Tensor = layer.weight
+        if not x.is_cpu or x.dtype not in _KERNEL_DTYPES or torch.is_autocast_enabled("cpu"):
+            return False
+        assert lib.memory is not None
+        # PyTorch needs no padded copy for zeros, and has the faster backward pass.
+        favours_torch = layer.within_zeros or lib.memory.tracked(x, weight, layer.bias)
+        if x.shape[layer.channel_axis] == 1:
+            return x.numel() >= _SMALL_PLANE or not favours_torch
+        # PyTorch's vectors run along the channels, which suits that layout and short rows.
+        if x.stride(layer.channel_axis) == 1:
+            return not favours_torch
+        if x.stride(-1) != 1 or weight.stride(1) == 1:  # Its result may have another layout.
+            return False
+        return not layer.within_zeros or layer.row >= _SHORT_ROW
+
+
+CONVOLUTIONS: Convolutions = TorchConvolutions()

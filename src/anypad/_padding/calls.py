@@ -1,0 +1,122 @@
+"""The records of `pad`, `window`, `fill_halo` and `pad_adjoint`, on which all features stand."""
+
+from typing import Any, ClassVar
+
+from .._adapters.tracing import compiling, importing
+from .._core.adapter import Adapter
+from .._core.array import Array
+from .._core.grammar import read_bounds, read_widths
+from .._core.plan import Task
+from .._core.sizes import INTEGERS, Shape
+from .._core.values import arrays_among
+from .._engine import running
+from .._engine.call import Bounds, Call, Options
+from .._engine.request import separate
+from .._engine.running import recall
+from .._modes.boundary import Boundary
+from .door import PublicCall, enter
+
+
+class MovingCall(PublicCall):
+    """A call whose result lies at other `bounds` than its array, which labels must follow."""
+
+    takes_containers = True
+    is_in_place: ClassVar[bool] = False
+
+    def in_container(self) -> object:
+        with importing():
+            from .._containers.opening import moved
+        return moved(self, enter, _window_of_labels, self.is_in_place)
+
+
+class TaskCall(MovingCall):
+    """A call that is one task for the engine."""
+
+    task: ClassVar[Task]
+    hides_from_subclasses = True
+
+    def run(self, lib: Adapter, x: Array) -> object:
+        return running.run(self.task, lib, x, self)
+
+    def on_masked(self, lib: Adapter, x: Array) -> object:
+        with importing():
+            from .._containers.masks import run_masked
+        return run_masked(self.task, lib, x, self)
+
+    def sees_one_array(self, lib: Adapter) -> bool:
+        if self.out is not None:
+            return False
+        _, given = separate(self.mode, self.axis, self.options)
+        has_users_code = any(isinstance(value, Boundary) or callable(value) for value in given)
+        return not has_users_code and not arrays_among(lib, given)
+
+
+class PadCall(TaskCall):
+    task = "pad"
+
+
+class WindowCall(TaskCall):
+    task: ClassVar[Task] = "window"
+    knows_stores = True
+
+    def bounds(self, shape: Shape) -> Bounds:
+        return read_bounds(INTEGERS, self.extent, self.axis, len(shape))
+
+    def on_store(self) -> Array:
+        with importing():
+            from .._containers.stores import window_of
+        return window_of(self)
+
+
+class FitCall(WindowCall):
+    """The window that `pad_to` cuts. It ends where its borders do, and so takes every mode."""
+
+    task = "fit"
+
+
+def interior(call: Call, shape: Shape) -> Bounds:
+    """The bounds of the interior, for a call whose extent is the widths of its array's borders."""
+    widths = read_widths(INTEGERS, call.extent, call.axis, len(shape))
+    return {axis: (before, shape[axis] - after) for axis, (before, after) in widths.items()}
+
+
+class AdjointCall(TaskCall):
+    task = "adjoint"
+    bounds = interior
+
+
+class HaloCall(TaskCall):
+    task = "halo"
+    bounds = interior
+    is_in_place = True
+    knows_stores = True
+    hides_from_subclasses = False  # A class must see a write into its array.
+
+    def on_store(self) -> object:
+        raise TypeError(
+            f"fill_halo cannot write to a {type(self.array).__name__}, which lies in a store; use "
+            "store[...] = anypad.fill_halo(store[...], ...)"
+        )
+
+
+def perform(
+    record: type[TaskCall],
+    array: object,
+    extent: object,
+    mode: object,
+    axis: object,
+    options: Options,
+    out: object = None,
+) -> Any:
+    """The result of such a call. Only the C kernel's index comes before the door."""
+    if not compiling():
+        result = recall(record.task, array, extent, mode, axis, options, out)
+        if result is not None:
+            return result
+    return enter(record(array, extent, mode, axis, options, out))
+
+
+def _window_of_labels(
+    labels: object, bounds: object, mode: object = "constant", **options: object
+) -> Any:
+    return perform(WindowCall, labels, bounds, mode, None, options)
