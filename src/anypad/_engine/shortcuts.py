@@ -9,11 +9,11 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias, cast
 
+from .._adapters.tracing import importing
 from .._core import operations, settings
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.grammar import Pair
-from .._core.loading import loading
 from .._core.memory import Memory
 from .._core.mode import Mode
 from .._core.plan import Span
@@ -163,7 +163,7 @@ def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Short
                 result = adjoint(grad, widths, [], None)
             if result is not None:
                 return (result,)
-        with loading:
+        with importing():  # Compiled autograd follows this.
             from .choice import Adjoint
         plan = make_plan(lib.sizes, adjoint_request, lib.shape(grad), widths, None)
         return Adjoint(lib, plan)(grad, needed)
