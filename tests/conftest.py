@@ -27,6 +27,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+WITH_ADJOINTS_OR_FILTERS = (
+    "test_conv", "test_correlate", "test_cupy", "test_executors", "test_gradients", "test_graphs",
+    "test_torch_checkpoints", "test_torch_filters",
+)  # fmt: skip
+
 
 def pytest_addoption(parser):
     main = [name for name, facts in FACTS.items() if facts["environment"] == "main"]
@@ -57,7 +62,9 @@ def pytest_generate_tests(metafunc):
     gpu, only = metafunc.config.getoption("--gpu"), getattr(metafunc.module, "LIBRARY", None)
     no_gpu = pytest.mark.skipif(not gpu and not gpus(), reason="CuPy needs a GPU")
     about_values = metafunc.module.__name__.endswith(("test_modes", "test_arguments"))
-    full, variants = metafunc.config.getoption("--full"), []
+    reaches_unproven_kernels = metafunc.module.__name__.endswith(WITH_ADJOINTS_OR_FILTERS)
+    full = metafunc.config.getoption("--full")
+    variants = []
     for name in [only] if only else chosen(metafunc.config):
         facts = FACTS[name]
         on_gpu = gpu or not facts["variants"]
@@ -65,6 +72,8 @@ def pytest_generate_tests(metafunc):
             if variant in facts.get("brief_variants", ()) and not (only or about_values or full):
                 continue
             if variant in facts.get("full_variants", ()) and not full:
+                continue
+            if variant.endswith("unproven") and not reaches_unproven_kernels:
                 continue
             if variant.startswith("large") and metafunc.definition.get_closest_marker("own_size"):
                 continue
@@ -121,7 +130,8 @@ def backend(request, monkeypatch, no_caches):
     name, variant = request.param
     backend = import_module(f"backends.{name}").Library(name, variant)
     monkeypatch.setattr(thresholds, "PURE", variant.endswith("pure"))
-    monkeypatch.setattr(thresholds, "UNPROVEN", True)  # so that a run on a GPU proves them
+    if variant.endswith("unproven"):  # Every other variant has the kernels that users get.
+        monkeypatch.setattr(thresholds, "UNPROVEN", True)
     backend.full = request.config.getoption("--full")
     if variant.startswith("large"):
         request.getfixturevalue("as_if_large")

@@ -1,5 +1,8 @@
 """Each ordinary call is run by the executor that is meant for it. No value would show that."""
 
+import os
+import subprocess
+import sys
 from collections import deque
 from importlib import import_module
 
@@ -7,7 +10,6 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad._core import settings
 from anypad._engine import shortcuts
 from anypad._engine.choice import EXECUTORS
 from anypad._engine.executors import portable
@@ -50,7 +52,12 @@ def is_strided(backend):
 def kernel_of(backend):
     if not is_strided(backend) or backend.variant.endswith("pure"):
         return None
-    return "cuda" if backend.name == "cupy" or backend.variant == "cuda" else "host"
+    return "cuda" if backend.name == "cupy" or backend.variant.startswith("cuda") else "host"
+
+
+def has_every_kernel(backend):
+    """On a GPU, those of the adjoint and the filter are off unless the variant asks for them."""
+    return kernel_of(backend) == "host" or backend.variant.endswith("unproven")
 
 
 def meant_for(backend, name):
@@ -66,7 +73,7 @@ def meant_for(backend, name):
         return "blocks" if name == "halo" and backend.mutable else "portable"
     if kernel is None or name in NOT_ONE_PASS:
         return "portable" if name in ("window", "adjoint") else "blocks"
-    return kernel
+    return "portable" if name == "adjoint" and not has_every_kernel(backend) else kernel
 
 
 @pytest.fixture
@@ -111,7 +118,8 @@ def test_autograd_uses_the_kernel_both_ways(backend, ran):
     grad = backend.array(sample((2, 3, 11, 13)))
     backend.vjp(lambda x: anypad.pad(x, WIDTHS, "reflect"), [backend.array(X)], grad)
     # A shortcut brings its own adjoint, and asks no executor for one.
-    meant = {"host": ["shortcut"], "cuda": ["cuda"] * 2, None: ["blocks", "portable"]}
+    adjoint = "cuda" if has_every_kernel(backend) else "portable"
+    meant = {"host": ["shortcut"], "cuda": ["cuda", adjoint], None: ["blocks", "portable"]}
     assert ran == meant[kernel_of(backend)]
 
 
@@ -141,8 +149,8 @@ def test_a_filter_takes_the_kernel(backend, operators, name):
     if not is_strided(backend):
         pytest.skip("it has no kernel")
     FILTERS[name](backend.array(X))
-    own_conv = backend.variant == "cuda" and name in ("depthwise", "one channel")
-    assert bool(operators) == (kernel_of(backend) is None or own_conv)
+    own_conv = backend.variant.startswith("cuda") and name in ("depthwise", "one channel")
+    assert bool(operators) == (not has_every_kernel(backend) or own_conv)
 
 
 @pytest.mark.parametrize("mode", ["zeros", "circular"])
@@ -155,14 +163,16 @@ def test_a_depthwise_layer_takes_the_kernel_both_ways(backend, operators, monkey
     assert not operators and layer.weight.grad.all()
 
 
-def test_a_kernel_that_no_gpu_has_run_is_off_by_default(backend, ran, operators, monkeypatch):
-    if kernel_of(backend) != "cuda":
-        pytest.skip("it has no CUDA kernel")
-    monkeypatch.setattr(settings, "UNPROVEN", settings._switch("ANYPAD_UNPROVEN_KERNELS"))
-    anypad.pad_adjoint(backend.array(X), WIDTHS, "reflect")
-    assert ran == ["portable"]
-    FILTERS["dense"](backend.array(X))
-    assert operators
+@pytest.mark.parametrize(
+    ("switch", "is_on"), [(None, False), ("", False), ("0", False), ("1", True)]
+)
+def test_a_kernel_that_no_gpu_has_run_is_off_by_default(switch, is_on):
+    """The tests above show that this setting alone decides whether those kernels run."""
+    env = {name: text for name, text in os.environ.items() if not name.startswith("ANYPAD_")}
+    if switch is not None:
+        env["ANYPAD_UNPROVEN_KERNELS"] = switch
+    code = "from anypad._core import settings; print(settings.UNPROVEN)"
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == f"{is_on}\n"
 
 
 def test_large_variants_do_take_the_paths_of_large_arrays(backend, ran):

@@ -38,7 +38,7 @@ def test_random_strides_and_alignments(backend, launched):
         memory = cupy.asarray(case.memory).data + case.offset
         x = cupy.ndarray(case.x.shape, case.x.dtype, memory, case.x.strides)
         backend.check(anypad.window(x, case.bounds, case.mode, **case.options), case.expected)
-    assert len(launched) == (60 if backend.variant == "kernel" else 0)
+    assert len(launched) == (0 if backend.variant == "pure" else 60)
 
 
 def test_random_folds(backend, launched):
@@ -50,11 +50,11 @@ def test_random_folds(backend, launched):
             grad = grad.astype("fdFe"[seed // 15])
             result = anypad.pad_adjoint(backend.array(grad), widths, case.mode)
             backend.check(result, anypad.pad_adjoint(grad, widths, case.mode))
-    assert len(launched) > 15 if backend.variant == "kernel" else not launched
+    assert len(launched) > 15 if backend.variant == "kernel-unproven" else not launched
 
 
 def test_random_filters(backend, launched):
-    if backend.variant != "kernel":
+    if backend.variant != "kernel-unproven":
         pytest.skip("it calls the kernel itself")
     cases = [filters.random_case(seed, aligned=True) for seed in range(30)]
     for x, borders, (one,), bias, _, expected in [c for c in cases if len(c.filters) == 1]:

@@ -26,20 +26,21 @@ def blame(index: int, error: Exception) -> NoReturn:
     raise type(error)(f"item {index}: {cause}") from error
 
 
-def _must_be_indexed(value: Any) -> bool:
+def _must_be_indexed(value: object) -> bool:
     """Whether it is an array that need not be iterable: the standard's, or one of TensorFlow's."""
     if hasattr(type(value), "__array_namespace__"):
         return not is_instance(value, "numpy", "ndarray")
     return any(is_instance(value, "tensorflow", name) for name in ("Tensor", "RaggedTensor"))
 
 
-def listed(name: str, items: Any, most: int | None = None) -> tuple[Any, ...]:
+def listed(name: str, items: Any, most: int | None = None) -> tuple[object, ...]:
     """The entries of any iterable that can stand for a list. A lazy one is read up to `most`."""
     if isinstance(items, (list, tuple)):
         return tuple(items)
     items = without_table(items)
     if _must_be_indexed(items) and len(items.shape):
-        if type(count := items.shape[0]) is not int:
+        count = items.shape[0]
+        if type(count) is not int:
             raise ValueError(
                 f"{name} has an unknown number of rows; fix it, as tf.data's drop_remainder does"
             )
@@ -50,7 +51,7 @@ def listed(name: str, items: Any, most: int | None = None) -> tuple[Any, ...]:
     return tuple(islice(items, most))  # It asks for no length, which a nested tensor may lack.
 
 
-def _has_fields(item: Any) -> bool:
+def _has_fields(item: object) -> bool:
     """Whether it is a sample such as `(x, y)`, which NumPy would merge into one array."""
     if not isinstance(item, (tuple, list)) or not item:
         return isinstance(item, Mapping)
@@ -59,7 +60,7 @@ def _has_fields(item: Any) -> bool:
     return starts_with_array and not numpy_rows
 
 
-def _converted(index: int, item: Any) -> tuple[Adapter, Array]:
+def _converted(index: int, item: object) -> tuple[Adapter, Array]:
     if _has_fields(item):
         raise TypeError(
             f"item {index} is a {type(item).__name__} of fields, not one array; stack each field "
@@ -83,55 +84,73 @@ def _with_empty_vectors_alike(lib: Adapter, arrays: list[Array]) -> list[Array]:
     rest = shapes[0]
     if lib.sizes.static(*[size for shape in shapes for size in shape]):
         rest = tuple(map(min, zip(*shapes, strict=False)))
-    pairs = zip(arrays, is_blank, strict=True)
-    return [
-        lib.xp.reshape(cast(lib, x, others[0]), (0, *rest)) if blank else x for x, blank in pairs
-    ]
+    results = []
+    for x, blank in zip(arrays, is_blank, strict=True):
+        results.append(lib.xp.reshape(cast(lib, x, others[0]), (0, *rest)) if blank else x)
+    return results
 
 
-def _refuse(kind: type[Exception], index: int, what: str, own: Any, other: int, its: Any) -> None:
-    raise kind(
+def _unlike(index: int, what: str, own: object, other: int, its: object) -> str:
+    return (
         f"item {index} has {what} {own}, but item {other} has {its}; all items must have the same"
     )
 
 
-def read_items(items: Items, out: Any = None, fills: Any = ()) -> tuple[Adapter, list[Array]]:
-    """The items as arrays of one library, dtype, device and rank. Lists must hold the `fills`."""
-    found = [_converted(index, item) for index, item in enumerate(items)]
+def _check_library(found: list[tuple[Adapter, Array]]) -> None:
     lib, first = found[0]
     for index, (own, x) in enumerate(found):
-        alike = type(x) is type(first) and lib.chunks is None
-        if own is not lib or (not alike and is_masked(x) != is_masked(first)):
-            _refuse(TypeError, index, "library", kind_name(own, x), 0, kind_name(lib, first))
-    arrays, home, placed = [x for _, x in found], None, 0
+        # Only a Dask array does not show a mask in its type.
+        is_surely_alike = type(x) is type(first) and lib.chunks is None
+        if own is not lib or (not is_surely_alike and is_masked(x) != is_masked(first)):
+            raise TypeError(_unlike(index, "library", kind_name(own, x), 0, kind_name(lib, first)))
+
+
+def _check_alike(lib: Adapter, arrays: list[Array]) -> None:
+    dtype = arrays[0].dtype
+    ndim = len(arrays[0].shape)
+    home = None  # the device of the first item that has one
+    home_index = 0
+    for index, x in enumerate(arrays):
+        if len(x.shape) != ndim:
+            raise ValueError(_unlike(index, "rank", len(x.shape), 0, ndim))
+        if x.dtype != dtype:
+            raise TypeError(_unlike(index, "dtype", x.dtype, 0, dtype))
+        device = lib.device(x)
+        if home is None:
+            home = device
+            home_index = index
+        elif device is not None and device != home:
+            raise ValueError(_unlike(index, "device", device, home_index, home))
+
+
+def read_items(
+    items: Sequence[object], out: object = None, fills: Sequence[object] = ()
+) -> tuple[Adapter, list[Array]]:
+    """The items as arrays of one library, dtype, device and rank. Lists must hold the `fills`."""
+    found = [_converted(index, item) for index, item in enumerate(items)]
+    _check_library(found)
+    lib, _ = found[0]
+    arrays = [x for _, x in found]
     if not all(map(lib.owns, items)):
         with loading:
             from .lists import with_common_dtype
         arrays = with_common_dtype(items, arrays, out, fills)
     arrays = _with_empty_vectors_alike(lib, arrays)
-    dtype, ndim = arrays[0].dtype, len(arrays[0].shape)
-    for index, x in enumerate(arrays):
-        if len(x.shape) != ndim:
-            _refuse(ValueError, index, "rank", len(x.shape), 0, ndim)
-        if x.dtype != dtype:
-            _refuse(TypeError, index, "dtype", x.dtype, 0, dtype)
-        if (device := lib.device(x)) is not None and home is None:
-            home, placed = device, index
-        elif device is not None and device != home:
-            _refuse(ValueError, index, "device", device, placed, home)
+    _check_alike(lib, arrays)
     return lib, arrays
 
 
 def common_target(lib: Adapter, arrays: Items, fit: Fit) -> Shape:
     """The shape that every item gets. Each is checked against it."""
-    sizes, shapes = lib.sizes, []
+    sizes = lib.sizes
+    shapes = []
     for index, x in enumerate(arrays):
         try:
             shapes.append(known_shape(lib, x, fit.axes))
         except ValueError as error:
             blame(index, error)
     largest = list(shapes[0])
-    for index, shape in list(enumerate(shapes))[1:]:
+    for index, shape in enumerate(shapes[1:], 1):
         for axis, size in enumerate(shape):
             if axis in fit.axes:
                 largest[axis] = sizes.larger(largest[axis], size)

@@ -1,16 +1,16 @@
 """The one dtype of the items of a batch that are lists, and so state none. It imports NumPy."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from .._core.array import Array
 from .._core.grammar import is_listed
 from .._core.values import bare, is_number
 
+_LARGEST_EXACT = 2**53  # of the integers that a float64 holds
 
-def _is_cut(fill: Array, dtype: Any) -> bool:
+
+def _is_cut(fill: np.ndarray, dtype: np.dtype) -> bool:
     """Whether an array of that dtype would lose a part of a fill."""
     if dtype.kind in "SU":
         return bool(fill.itemsize > dtype.itemsize)
@@ -25,15 +25,17 @@ def _is_cut(fill: Array, dtype: Any) -> bool:
     return dtype.kind != "f" and not (np.isfinite(fill) & (fill == fill.round())).all()
 
 
-def _holding(dtype: Any, fills: Sequence[Any], arrays: list[Array]) -> Any:
+def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray]) -> np.dtype:
     """The dtype, widened for each fill that it would cut."""
     wider = dtype
+    text_kind = dtype.kind if dtype.kind in "SU" else None
     for fill in fills:
-        given = np.asarray(bare("the fill", fill), dtype.kind if dtype.kind in "SU" else None)
-        wider = np.result_type(wider, given) if _is_cut(given, dtype) else wider
+        given = np.asarray(bare("the fill", fill), text_kind)
+        if _is_cut(given, dtype):
+            wider = np.result_type(wider, given)
     if dtype.kind in "iu" and wider != dtype:
         largest = max([max(-int(x.min()), int(x.max())) for x in arrays if x.size], default=0)
-        if largest > 2**53:
+        if largest > _LARGEST_EXACT:
             raise ValueError(
                 f"the fill is no integer, and a float cannot hold the items' {largest}; give a "
                 "whole fill"
@@ -41,27 +43,39 @@ def _holding(dtype: Any, fills: Sequence[Any], arrays: list[Array]) -> Any:
     return wider
 
 
+def _smallest_shape(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    return tuple(map(min, zip(*shapes, strict=False)))
+
+
 def with_common_dtype(
-    items: Sequence[Any], arrays: list[Array], out: Any, fills: Sequence[Any]
-) -> list[Array]:
+    items: Sequence[object], arrays: list[np.ndarray], out: np.ndarray, fills: Sequence[object]
+) -> list[np.ndarray]:
     """NumPy arrays, with one dtype for those that were made of lists. It holds the fills too.
 
-    An item such as `[]`, or an empty Awkward row, states no dtype or rank. It takes the others',
-    or if all are empty, the dtype of `out`.
+    An item such as `[]`, or an empty Awkward row, is blank: it states no dtype or rank. It takes
+    the others', or if all are blank, the dtype of `out`.
     """
-    loose = [is_listed(item) or is_number(item) for item in items]
-    blank = [not hasattr(i, "dtype") and not x.size for i, x in zip(items, arrays, strict=True)]
-    if not any(loose) and not any(blank):
+    is_list = [is_listed(item) or is_number(item) for item in items]
+    pairs = zip(items, arrays, strict=True)
+    is_blank = [not hasattr(item, "dtype") and not x.size for item, x in pairs]
+    if not any(is_list) and not any(is_blank):
         return arrays
-    stated = [x for x, empty in zip(arrays, blank, strict=True) if not empty] or arrays
-    made = {x.dtype for x, free in zip(arrays, loose, strict=True) if free and x.size}
-    dtype, least = np.result_type(*made) if made else stated[0].dtype, None
-    dtype = out.dtype if all(blank) and isinstance(out, np.ndarray) else dtype
-    if made and all(free or empty for free, empty in zip(loose, blank, strict=True)):
-        dtype = _holding(dtype, fills, arrays)
-    for i, x in enumerate(arrays):
-        if blank[i] and not any(x.shape):
-            least = least or tuple(map(min, zip(*[x.shape for x in stated], strict=False)))
-            x = x.reshape((0, *least[1:]))
-        arrays[i] = x.astype(dtype, copy=False) if loose[i] or blank[i] else x
-    return arrays
+    is_free = [listed or blank for listed, blank in zip(is_list, is_blank, strict=True)]
+    stated = [x for x, blank in zip(arrays, is_blank, strict=True) if not blank] or arrays
+    of_lists = {x.dtype for x, listed in zip(arrays, is_list, strict=True) if listed and x.size}
+    if of_lists:
+        dtype = np.result_type(*of_lists)
+        if all(is_free):
+            dtype = _holding(dtype, fills, arrays)
+    elif all(is_blank) and isinstance(out, np.ndarray):
+        dtype = out.dtype
+    else:
+        dtype = stated[0].dtype
+
+    other_sizes = _smallest_shape([x.shape for x in stated])[1:] if any(is_blank) else ()
+    results = []
+    for x, blank, free in zip(arrays, is_blank, is_free, strict=True):
+        if blank and not any(x.shape):
+            x = x.reshape((0, *other_sizes))
+        results.append(x.astype(dtype, copy=False) if free else x)
+    return results

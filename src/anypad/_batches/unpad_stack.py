@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from .._adapters import adapter_for
 from .._core import grammar
@@ -20,14 +20,21 @@ Own: TypeAlias = dict[int, Size]  # an item's size on each axis that was padded
 _IS_A_MASK = "shapes is a mask; give the items' shapes, or lengths such as mask.sum(1)"
 
 
-def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) -> Own:
+def _is_unclear(axes: list[int]) -> bool:
+    """Whether a size for each of these axes could also be read as a whole shape, in its order."""
+    count = len(axes)
+    as_whole = [axis % count for axis in axes if -count <= axis < count]
+    names_every_axis = sorted(as_whole) == list(range(count))
+    return names_every_axis and as_whole != sorted(as_whole)
+
+
+def _sizes_by_axis(sizes: Sizes, shape: object, axes: list[int] | None, ndim: int) -> Own:
     """The sizes that one entry of `shapes` gives. `axes` have the signs that they were given."""
     count = grammar.length(shape)
     if axes is None:
         axes = trailing_axes("its shape", shape, ndim)
     elif count == len(axes):
-        as_whole = [axis % count for axis in axes if -count <= axis < count]
-        if as_whole != sorted(as_whole) == list(range(count)):
+        if _is_unclear(axes):
             raise ValueError(
                 f"its shape is {grammar.show(shape)}, which could be a whole shape or follow "
                 f"axis={tuple(axes)}; give the axes in ascending order"
@@ -38,7 +45,8 @@ def _sizes_by_axis(sizes: Sizes, shape: Any, axes: list[int] | None, ndim: int) 
                 f"its shape is {grammar.show(shape)}; give the item's whole shape, or a size for "
                 f"each of axis={tuple(axes)}"
             )
-        shape = [grammar.entries("its shape", shape)[axis] for axis in axes]
+        whole = grammar.entries("its shape", shape)
+        shape = [whole[axis] for axis in axes]
     given = grammar.positives("its shape", shape, len(axes), sizes, 0)
     return {axis % ndim: size for axis, size in zip(axes, given, strict=True)}
 
@@ -53,18 +61,20 @@ def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
             )
 
 
-def _rows(lib: Adapter, shapes: Any, batch: Shape) -> tuple[Any, ...]:
+def _rows(lib: Adapter, shapes: object, batch: Shape) -> tuple[object, ...]:
     """The entries of `shapes`. An array is read at once, unless its values are not known yet."""
     shapes = grammar.without_table(shapes)
     if "bool" in str(getattr(shapes, "dtype", "")):
         raise TypeError(_IS_A_MASK)
-    if (count := grammar.length(shapes)) is not None:
+    count = grammar.length(shapes)
+    if count is not None:
         _check_count(lib.sizes, count, batch)
-    traced = lib.compiler is not None and lib.owns(shapes) and not lib.compiler.is_eager(shapes)
-    shapes = shapes.tolist() if hasattr(shapes, "tolist") and not traced else shapes
+    is_traced = lib.compiler is not None and lib.owns(shapes) and not lib.compiler.is_eager(shapes)
+    if hasattr(shapes, "tolist") and not is_traced:
+        shapes = shapes.tolist()
     most = batch[0] + 1 if batch and lib.sizes.static(batch[0]) else None
     rows = listed("shapes", shapes, most)
-    _check_count(lib.sizes, len(rows), batch, "or more " * (count is None and len(rows) == most))
+    _check_count(lib.sizes, len(rows), batch, may_have_more=count is None and len(rows) == most)
     if rows and all(_is_a_masks_row(row, batch) for row in rows):
         raise TypeError(
             f"{_IS_A_MASK}. If its ones and zeros are sizes, give each shape as a tuple"
@@ -72,44 +82,53 @@ def _rows(lib: Adapter, shapes: Any, batch: Shape) -> tuple[Any, ...]:
     return rows
 
 
-def _check_count(sizes: Sizes, count: Size, batch: Shape, or_more: str = "") -> None:
+def _check_count(sizes: Sizes, count: Size, batch: Shape, may_have_more: bool = False) -> None:
     if not batch or sizes.differ(batch[:1], (count,)):
+        entries = "or more entries" if may_have_more else "entries"
         raise ValueError(
-            f"shapes has {count} {or_more}entries, but the batch has shape {batch}; give one for "
-            "each item along its axis 0"
+            f"shapes has {count} {entries}, but the batch has shape {batch}; give one for each "
+            "item along its axis 0"
         )
 
 
 def _is_a_masks_row(row: Any, batch: Shape) -> bool:
     """Whether it is ones and zeros, one for each cell along an axis of the batch."""
     count = None if isinstance(row, tuple) else grammar.length(row)
-    if count is None or count < 2 or count not in [n for n in batch[1:] if type(n) is int]:
+    known_sizes = [size for size in batch[1:] if type(size) is int]
+    if count is None or count < 2 or count not in known_sizes:
         return False
     if not isinstance(row, list):
         row = [grammar.integer("shapes", row[i]) for i in range(count)]
     return all(type(entry) is int and entry in (0, 1) for entry in row)
 
 
-def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[Any, ...], axis: Axes) -> list[Own]:
+def _checked_sizes(sizes: Sizes, whole: Shape, row: object, axes: list[int] | None) -> Own:
+    own = _sizes_by_axis(sizes, row, axes, len(whole))
+    _check_fits(sizes, whole, own)
+    return own
+
+
+def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[object, ...], axis: object) -> list[Own]:
     """Each item's checked sizes. `whole` is the shape of one in the batch."""
-    axes, owns = None if axis is None else signed_axes(axis, len(whole)), []
-    # Where all are plain lengths, the extremes speak for the others.
+    axes = None if axis is None else signed_axes(axis, len(whole))
     if rows and set(map(type, rows)) == {int} and sizes.static(*whole):
-        with suppress(ValueError):
-            for row in (min(rows), max(rows)):
-                _check_fits(sizes, whole, own := _sizes_by_axis(sizes, row, axes, len(whole)))
-            return [dict.fromkeys(own, row) for row in rows]
+        lengths = cast("tuple[int, ...]", rows)
+        with suppress(ValueError):  # The extremes speak for the others, unless one is at fault.
+            _checked_sizes(sizes, whole, min(lengths), axes)
+            padded_axes = _checked_sizes(sizes, whole, max(lengths), axes)
+            return [dict.fromkeys(padded_axes, length) for length in lengths]
+    owns = []
     for index, row in enumerate(rows):
         try:
-            owns.append(_sizes_by_axis(sizes, row, axes, len(whole)))
-            _check_fits(sizes, whole, owns[-1])
+            owns.append(_checked_sizes(sizes, whole, row, axes))
         except (TypeError, ValueError) as error:
             blame(index, error)
     return owns
 
 
 def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: End) -> list[Array]:
-    items, whole = lib.unstack(batch, len(owns)), lib.shape(batch)[1:]
+    items = lib.unstack(batch, len(owns))
+    whole = lib.shape(batch)[1:]
     for index, own in enumerate(owns):
         for axis, size in own.items():
             if not lib.sizes.equal(size, whole[axis]):
@@ -163,7 +182,7 @@ class UnstackCall(PublicCall):
 @public(UnstackCall)
 def unpad_stack(
     batch: ArrayT | HostValues,
-    shapes: Iterable[Any],
+    shapes: Iterable[object],
     *,
     axis: Axes = None,
     side: Side = "after",

@@ -32,7 +32,7 @@ _A_FUNCTION = object()  # stands for any function in an outline
 
 
 def _outline(
-    name: str, value: Any, single: Callable[[object], Hashable], kept: type | None, depth: int = 0
+    name: str, value: Any, single: Callable[[object], object], kept: type | None, depth: int = 0
 ) -> Hashable:
     """A hashable copy of an argument, with `single` applied to each value not of type `kept`.
 
@@ -58,7 +58,7 @@ def _outline(
     return tuple(rows)
 
 
-def _setting(value: object) -> Hashable:
+def _setting(value: object) -> object:
     """1, 1.0 and True are equal, but not as settings. What may change is equal to nothing."""
     if value is None or isinstance(value, (Number, str)):
         return type(value), value

@@ -7,18 +7,29 @@ Strips also share a layer, so a statistic must be the same in all of them, or it
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
 
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.dtypes import INEXACT
+from .._core.dtypes import DTYPES, INEXACT
 from .._core.shards import Shards, shard_ranges
 from .._core.sizes import Shape, resized
 from .._engine.executors.boxes import Box, slices
 
-Function = Callable[[Array], Array]
+Function: TypeAlias = Callable[[Array], Array]
 
 _MADE_UP_LAYERS = 96  # The usual sizes of a pool divide it.
+_SHARE_OF_DIGITS = 0.75  # of a float's, in which two results must agree
 _ENOUGH = 4  # strips to check in parts; to check every one so would take a tenth to a third longer
+
+
+def _read(x: Array) -> Any:
+    """The array, for the methods that read values. NumPy, PyTorch and JAX spell them alike."""
+    return x
+
+
+def _any(truths: Array) -> bool:
+    return bool(_read(truths).any())
 
 
 def _differing(a: Array, b: Array) -> Array:
@@ -29,7 +40,7 @@ def _differing(a: Array, b: Array) -> Array:
 def _changes_in_the_middle(lib: Adapter, result: Array, axis: int) -> bool:
     middle = (result.shape[axis] - 1) // 2
     one, following = [lib.cut(result, axis, i, i + 1) for i in (middle, middle + 1)]
-    return bool(((one != following) & (one == one)).any())
+    return _any((one != following) & (one == one))
 
 
 def _telling_layers(lib: Adapter, result: Array, axis: int) -> list[int]:
@@ -37,12 +48,14 @@ def _telling_layers(lib: Adapter, result: Array, axis: int) -> list[int]:
     count = int(result.shape[axis])
     if _changes_in_the_middle(lib, result, axis):
         return [(count - 1) // 2]
-    earlier, later = lib.cut(result, axis, 0, count - 1), lib.cut(result, axis, 1, count)
-    if not (earlier != later).any():
+    earlier = lib.cut(result, axis, 0, count - 1)
+    later = lib.cut(result, axis, 1, count)
+    if not _any(earlier != later):
         return [count - 2]
-    changes = _differing(earlier, later)
+    changes = _read(_differing(earlier, later))
     for other in reversed(range(result.ndim)):
-        changes = changes if other == axis else changes.any(other)
+        if other != axis:
+            changes = changes.any(other)
     starts = [i for i, changed in enumerate(changes.tolist()) if changed]
     return sorted({*starts[:1], *starts[-1:], count - 2})
 
@@ -51,7 +64,7 @@ def _largest(lib: Adapter, x: Array) -> float:
     """The largest finite magnitude among floats."""
     if lib.dtype(x).kind not in INEXACT:
         return 0.0
-    finite = abs(x)[abs(x) < math.inf]
+    finite = _read(abs(x)[abs(x) < math.inf])
     return float(finite.max().item()) if len(finite) else 0.0
 
 
@@ -59,12 +72,17 @@ def _agree(lib: Adapter, a: Array, b: Array, scales: Iterable[Array]) -> bool:
     """Whether they are equal, but for rounding errors of the size of the largest of `scales`."""
     if a.dtype != b.dtype:
         return False
-    if not (a != b).any() or not (differing := _differing(a, b)).any():
+    if not _any(a != b):
         return True
-    if (dtype := lib.dtype(a)).kind not in INEXACT:
+    differing = _differing(a, b)
+    if not _any(differing):
+        return True
+    dtype = lib.dtype(a)
+    if dtype.kind not in INEXACT:
         return False
-    tolerance = 2 ** (-0.75 * (dtype.digits or 53)) * max(_largest(lib, one) for one in scales)
-    return bool((abs(a[differing] - b[differing]) <= tolerance).all())
+    digits = _SHARE_OF_DIGITS * (dtype.digits or DTYPES["float64"].digits)
+    tolerance = 2**-digits * max(_largest(lib, one) for one in scales)
+    return bool(_read(abs(a[differing] - b[differing]) <= tolerance).all())
 
 
 def _samples(
@@ -75,7 +93,8 @@ def _samples(
         count = result.shape[axis]
         if count < 2 or 0 in result.shape:
             continue
-        for start in [1] if count == 2 else _telling_layers(lib, result, axis):
+        starts = [1] if count == 2 else _telling_layers(lib, result, axis)
+        for start in starts:
             stop = min(start + 2, count)
             yield axis, lib.cut(piece, axis, start, stop + halo), lib.cut(result, axis, start, stop)
 
@@ -84,7 +103,9 @@ class Trial:
     """Checks a function on one strip after another."""
 
     def __init__(self, lib: Adapter, function: Function, halos: Mapping[int, int]) -> None:
-        self.lib, self.function, self.halos = lib, function, halos
+        self.lib = lib
+        self.function = function
+        self.halos = halos
         self.passed = 0  # pieces whose results change in the middle of every axis that is cut
 
     def passes(self, piece: Array, result: Array, box: Box, so_far: Array | None) -> bool:
@@ -102,7 +123,8 @@ class Trial:
         for _, part, expected in _samples(lib, piece, result, halos):
             if not _agree(lib, self.function(part), expected, [expected]):
                 return False
-        self.passed += all(_changes_in_the_middle(lib, result, axis) for axis in halos)
+        if all(_changes_in_the_middle(lib, result, axis) for axis in halos):
+            self.passed += 1
         return True
 
 
@@ -111,7 +133,8 @@ def _refuse_unless_alike(
 ) -> None:
     """It is given more benefit of the doubt than in a `Trial`, and may add noise of its own."""
     try:
-        found, again = function(part), function(part)
+        found = function(part)
+        again = function(part)
     except Exception as error:
         raise _not_local(axis) from error
     if not _agree(lib, found, expected, scales) and _agree(lib, found, again, scales):
@@ -132,7 +155,8 @@ def checked_on_chunks(lib: Adapter, function: Function, halos: Mapping[int, int]
 
 def checked_on_shards(shards: Shards, function: Function, halos: Mapping[int, int]) -> Function:
     """The same for shards. The function may hold collectives, so all must call it equally often."""
-    lib, cut = shards.lib, {}
+    lib = shards.lib
+    cut = {}
     for axis, count in shards.counts.items():
         lengths = [stop - start for start, stop in shard_ranges(shards.shape[axis], count)]
         if axis in halos and count > 1 and min(lengths) > 2:
@@ -179,8 +203,9 @@ def _try_on_made_up_cells(
 
 def _scattered(lib: Adapter, shape: Shape, like: Array) -> Array:
     """Small positive whole numbers with no pattern."""
-    index = lib.arange(math.prod(shape), like) % 10007
-    return lib.xp.reshape(index * index % 10007 % 13 + 1, shape)
+    prime = 10007
+    index = lib.arange(math.prod(shape), like) % prime
+    return lib.xp.reshape(index * index % prime % 13 + 1, shape)
 
 
 def _not_local(axis: int) -> ValueError:

@@ -52,7 +52,8 @@ def _with_repeated_layers(
 
     None unless each axis has copies on both sides, or uniform borders on both.
     """
-    thin, rest = [], []
+    thin = []
+    rest = []
     for axis in pad.plan:
         if all(isinstance(span.mode, Copying) for span in axis.spans):
             rest.append(axis)
@@ -70,10 +71,15 @@ def _with_repeated_layers(
 
 def _edges_beyond(thin: Axis, whole: Axis) -> Axis:
     """What pads the result of `thin` to the size of `whole`, by repeating its edges."""
-    index, size = thin.axis, thin.length
-    before, after = widths = thin.start - whole.start, whole.stop - thin.stop
-    edges = [Span(index, size, side, 0, n, n, EDGE, None) for side, n in enumerate(widths) if n]
-    return Axis(index, size, -before, size + after, tuple(edges), False, widths)
+    size = thin.length
+    before = thin.start - whole.start
+    after = whole.stop - thin.stop
+    edges = [
+        Span(thin.axis, size, side, 0, width, width, EDGE, None)
+        for side, width in enumerate((before, after))
+        if width
+    ]
+    return Axis(thin.axis, size, -before, size + after, tuple(edges), False, (before, after))
 
 
 def _filtered_value(lib: Adapter, value: Array, axis: Axis, one: Filter) -> Array:
@@ -92,16 +98,21 @@ def in_turn(lib: Adapter, x: Array, pad: Prepared, filters: tuple[Filter, ...]) 
     """The filtered array, or None if it is better, or only right, to pad all axes at once."""
     if not pad.is_divisible or not _pays(lib, x, pad.plan):
         return None
-    result, plan, values = x, pad.plan, pad.values
-    if not _is_affine(plan):
-        if (repeated := _with_repeated_layers(lib, x, pad)) is None:
-            return None
-        result, plan, values = repeated
+    start = (
+        (x, pad.plan, pad.values) if _is_affine(pad.plan) else _with_repeated_layers(lib, x, pad)
+    )
+    if start is None:
+        return None
+    result, plan, values = start
     result = computable(lib, result)
-    values = [v if v is None else computable(lib, v) for v in as_arrays(lib, values, x)]
-    by_axis = {f.axes[0]: Filter(computable(lib, f.weights), f.axes, f.dilation) for f in filters}
+    values = as_arrays(lib, values, x)
+    values = [None if value is None else computable(lib, value) for value in values]
+    by_axis = {}
+    for one in filters:
+        by_axis[one.axes[0]] = Filter(computable(lib, one.weights), one.axes, one.dilation)
     for i, axis in enumerate(plan):
-        one, step = by_axis.pop(axis.axis), (axis,) if axis.spans else ()
+        one = by_axis.pop(axis.axis)
+        step = (axis,) if axis.spans else ()
         result = _one_pass(lib, result, step, values, one)
         later = [span.slot for span in spans(plan[i + 1 :])]
         values = [

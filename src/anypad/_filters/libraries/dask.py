@@ -51,7 +51,7 @@ def map_chunks(
         whole = [axis for axis in range(padded.ndim) if axis not in geometry.axes]
     else:
         whole = []
-    pieces = whole_along(padded, whole)
+    pieces: da.Array = whole_along(padded, whole)
     chunks = list(pieces.chunks)
     shape = geometry.positions(padded.shape)
     for axis, stride in zip(geometry.axes, geometry.stride, strict=True):
