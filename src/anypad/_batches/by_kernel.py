@@ -12,7 +12,7 @@ from .._core.fitting import Fit
 from .._core.planner import Request
 from .._core.sizes import INTEGERS, Shape
 from .._engine import running, shortcuts
-from .._engine.call import Call, Options
+from .._engine.call import Options
 from .._engine.shortcuts import Shortcuts
 from .items import Items
 
@@ -88,8 +88,7 @@ def by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch |
         return Batch(cells, memory.new_mask(like, mask_shape))
 
     operands = Operands(tuple(items), _placement(fit), destination)
-    call = Call(like, operands, how.mode, fit.axes, how.options)
-    batch = running.by_kernel("stack", bind, lib, like, call)
+    batch = running.by_kernel("stack", bind, lib, like, operands, how.mode, fit.axes, how.options)
     if not isinstance(batch, Batch):
         return None
     if how.out is not None:

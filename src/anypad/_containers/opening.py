@@ -1,12 +1,11 @@
 """A call on a container, as the same call on the array inside it.
 
-Each function here is handed `enter`, which runs that inner call.
+Each function here rewrites the call's record for that array, and is handed `enter` to run it.
 """
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -74,29 +73,29 @@ def _option(wrapper: Wrapper, name: str, value: object) -> object:
     return _keyed(wrapper, value) if name == "stat_length" else value
 
 
-def _translate_borders(inner: Call, wrapper: Wrapper) -> None:
-    """Give an inner call the mode and the options for its array."""
-    for name in inner.more_by_axis:
-        setattr(inner, name, _keyed(wrapper, getattr(inner, name)))
-    if not is_function(inner.mode):
-        inner.mode = _keyed(wrapper, inner.mode, partial(_rule, wrapper))
-        inner.options = {name: _option(wrapper, name, one) for name, one in inner.options.items()}
+def _translate_borders(call: Call, wrapper: Wrapper) -> None:
+    """Give a call the mode and the options for the array inside."""
+    for name in call.more_by_axis:
+        setattr(call, name, _keyed(wrapper, getattr(call, name)))
+    if not is_function(call.mode):
+        call.mode = _keyed(wrapper, call.mode, partial(_rule, wrapper))
+        call.options = {name: _option(wrapper, name, one) for name, one in call.options.items()}
 
 
-def _cells_before(inner: Call, shape: Shape, axis: int, extra: int) -> int:
+def _cells_before(call: Call, shape: Shape, axis: int, extra: int) -> int:
     """For a call that adds borders, or else that takes an array which has them."""
-    start, stop = inner.bounds(shape).get(axis, (0, shape[axis]))
+    start, stop = call.bounds(shape).get(axis, (0, shape[axis]))
     if start < 0:
         return -start
     return start if shape[axis] - (stop - start) == extra else 0
 
 
-def _inner_call(call: CallT, array: object, wrapper: Wrapper) -> CallT:
-    """The call for the array inside, if its extent is in the one grammar."""
-    extent = _keyed(wrapper, call.extent)
-    inner = replace(call, array=array, extent=extent, axis=_axes(wrapper, call.axis))
-    _translate_borders(inner, wrapper.with_borders(partial(_cells_before, inner)))
-    return inner
+def _translate(call: Call, array: object, wrapper: Wrapper) -> None:
+    """Make a call whose extent is in the one grammar into that for the array inside."""
+    call.array = array
+    call.extent = _keyed(wrapper, call.extent)
+    call.axis = _axes(wrapper, call.axis)
+    _translate_borders(call, wrapper.with_borders(partial(_cells_before, call)))
 
 
 def _opened_if_alike(wrapper: Wrapper, value: object) -> tuple[Any, Wrapper | None]:
@@ -114,35 +113,33 @@ def _check_out(of_result: Wrapper | None, of_out: Wrapper | None, out: object) -
         of_result.check_out(of_out)
 
 
-@contextmanager
-def _reworded(wrapper: Wrapper) -> Iterator[None]:
+def _reword(error: Exception, wrapper: Wrapper) -> None:
     """Let anypad's own errors speak in the container's terms."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    if frame.f_globals["__name__"].startswith(_OURS) and len(error.args) == 1:
+        error.args = (wrapper.reworded(str(error)),)
+
+
+def _run(call: CallT, enter: Callable[[CallT], Array], of_result: Wrapper) -> Array:
+    """Run a translated call, whose `out` is still the caller's own."""
     try:
-        yield
+        if call.out is None:
+            return enter(call)
+        target, of_out = _opened_if_alike(of_result, call.out)
+        _check_out(of_result, of_out, call.out)
+        call.out = target
+        with (of_out or of_result).writing(target):
+            return enter(call)
     except (TypeError, ValueError) as error:
-        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        if frame.f_globals["__name__"].startswith(_OURS) and len(error.args) == 1:
-            error.args = (wrapper.reworded(str(error)),)
+        _reword(error, of_result)
         raise
 
 
-def _run(inner: CallT, enter: Callable[[CallT], Array], of_result: Wrapper) -> Array:
-    """Run an inner call, whose `out` is still the caller's own."""
-    with _reworded(of_result):
-        if inner.out is None:
-            return enter(inner)
-        target, of_out = _opened_if_alike(of_result, inner.out)
-        _check_out(of_result, of_out, inner.out)
-        inner.out = target
-        with (of_out or of_result).writing(target):
-            return enter(inner)
-
-
-def _modes_of(inner: Call, shape: Shape) -> dict[int, list[Mode]]:
-    if is_function(inner.mode):
+def _modes_of(call: Call, shape: Shape) -> dict[int, list[Mode]]:
+    if is_function(call.mode):
         return {}
-    options = {name: inner.options[name] for name in SINGLE_OPTIONS if name in inner.options}
-    return read_modes(inner.mode, options, inner.row_axes(shape), len(shape))
+    options = {name: call.options[name] for name in SINGLE_OPTIONS if name in call.options}
+    return read_modes(call.mode, options, call.row_axes(shape), len(shape))
 
 
 def moved(
@@ -150,18 +147,22 @@ def moved(
 ) -> object:
     """The result of a call that adds or removes cells, or that rewrites some in place."""
     container = call.array
+    out = call.out
     array, wrapper = opened(container)
-    inner = _inner_call(call, array, wrapper)
-    with wrapper.writing(array) if is_in_place else nullcontext():
-        result = _run(inner, enter, wrapper)
-    if call.out is not None:
-        return call.out
+    _translate(call, array, wrapper)
+    if is_in_place:
+        with wrapper.writing(array):
+            result = _run(call, enter, wrapper)
+    else:
+        result = _run(call, enter, wrapper)
+    if out is not None:
+        return out
     # A container that gave a copy of its array, as one in a file may, was not written to.
     if result is array and (isinstance(container, type(array)) or opened(container)[0] is array):
         return container
     if is_in_place:
         return wrapper(result)
-    return wrapper.moved(result, Move(inner.bounds, partial(_modes_of, inner), window))
+    return wrapper.moved(result, Move(call.bounds, partial(_modes_of, call), window))
 
 
 def weighted(call: CallT, enter: Callable[[CallT], Array], odd_is_before: bool) -> object:
@@ -180,16 +181,19 @@ def weighted(call: CallT, enter: Callable[[CallT], Array], odd_is_before: bool) 
     def cells_before(shape: Shape, axis: int, extra: int) -> int:
         return (extra + 1) // 2 if odd_is_before else extra // 2
 
-    inner = replace(call, array=array, extent=weights, axis=_axes(wrapper, axis))
-    _translate_borders(inner, wrapper.with_borders(cells_before))
-    result = _run(inner, enter, of_result)
-    return of_result(result) if call.out is None else call.out
+    out = call.out
+    call.array = array
+    call.extent = weights
+    call.axis = _axes(wrapper, axis)
+    _translate_borders(call, wrapper.with_borders(cells_before))
+    result = _run(call, enter, of_result)
+    return of_result(result) if out is None else out
 
 
 def in_pieces(call: CallT, enter_with: Callable[[CallT, Change], Array], fn: Change) -> object:
     """The result of a call that gives pieces to a user's function, in containers of this kind.
 
-    `enter_with` runs the inner call with another function in the place of `fn`.
+    `enter_with` runs the call with another function in the place of `fn`.
     """
     array, wrapper = opened(call.array)
     target, of_out = _opened_if_alike(wrapper, call.out)
@@ -210,10 +214,14 @@ def in_pieces(call: CallT, enter_with: Callable[[CallT, Change], Array], fn: Cha
             _check_out(of_whole.of_result(of_result), of_out, out)
         return cells
 
-    inner = _inner_call(call, array, wrapper)
-    inner.out = target
-    with _reworded(wrapper), nullcontext() if of_out is None else of_out.writing(target):
-        result = enter_with(inner, on_piece)
+    _translate(call, array, wrapper)
+    call.out = target
+    try:
+        with nullcontext() if of_out is None else of_out.writing(target):
+            result = enter_with(call, on_piece)
+    except (TypeError, ValueError) as error:
+        _reword(error, wrapper)
+        raise
     if out is not None:
         return out
     rewrap = wrapper.of_result(returned[0])

@@ -18,7 +18,7 @@ from .._kernels import host
 from .._kernels.packing import Operation
 from . import shortcuts
 from .cache import INDEX, REQUESTS, Cache
-from .call import Call
+from .call import Call, Options
 from .request import Given, read_request, separate
 from .shortcuts import Shortcut, Shortcuts
 
@@ -61,8 +61,11 @@ def look_up(task: Task, lib: Adapter, x: Array, call: Call) -> tuple[Entry, Give
     if compiling():
         return _new_entry(task, lib, x, call, is_plain=False), given
     is_plain = type(x) in BY_TYPE
-    dtype: Hashable = x.dtype if is_plain else lib.dtype(x)
-    key = task, lib, dtype, len(x.shape), outline
+    key: Hashable
+    if is_plain:
+        key = task, lib, x.dtype, x.ndim, outline
+    else:
+        key = task, lib, lib.dtype(x), len(x.shape), outline
     entry = REQUESTS.get(key)
     if entry is None:
         entry = REQUESTS.keep(key, _new_entry(task, lib, x, call, is_plain))
@@ -105,15 +108,24 @@ def _offer(
 
 
 def by_kernel(
-    operation: Operation, bind: Binder, lib: Adapter, x: Array, call: Call
+    operation: Operation,
+    bind: Binder,
+    lib: Adapter,
+    x: Array,
+    operands: object,
+    mode: object,
+    axis: object,
+    options: Options,
+    out: Array | None = None,
 ) -> Array | None:
     """The result of another of the C kernel's operations on a padded x, or None if it declines.
 
-    The call's extent is what that operation reads. `bind` is asked once for each request.
+    The operation reads `operands` in place of widths. `bind` is asked once for each request.
     """
-    result = recall(operation, x, call.extent, call.mode, call.axis, call.options, call.out)
+    result = recall(operation, x, operands, mode, axis, options, out)
     if result is not None:
         return result
+    call = Call(x, operands, mode, axis, options, out)
     entry, given = look_up("pad", lib, x, call)
     return _offer(entry, operation, bind, lib, x, call, given)
 

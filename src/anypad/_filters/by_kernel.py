@@ -13,7 +13,6 @@ from .._core.memory import Memory, Place
 from .._core.operations import cast, computable, total
 from .._core.planner import Request
 from .._engine import running, shortcuts
-from .._engine.call import Call
 from .._engine.executors import cuda
 from .._engine.job import Job
 from .._engine.shortcuts import Shortcuts
@@ -58,8 +57,9 @@ def on_host(
     operands: Operands,
     out: Array | None = None,
 ) -> Array | None:
-    call = Call(x, operands, borders.mode, borders.axis, borders.options, out)
-    return running.by_kernel(operation, partial(bind, operation), lib, x, call)
+    _, mode, axis, options = borders
+    binder = partial(bind, operation)
+    return running.by_kernel(operation, binder, lib, x, operands, mode, axis, options, out)
 
 
 def _on_cuda(

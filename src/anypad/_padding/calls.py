@@ -1,5 +1,6 @@
 """The records of `pad`, `window`, `fill_halo` and `pad_adjoint`, on which all features stand."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from .._adapters.tracing import compiling, importing
@@ -43,12 +44,15 @@ class TaskCall(MovingCall):
             from .._containers.masks import run_masked
         return run_masked(self.task, lib, x, self)
 
-    def sees_one_array(self, lib: Adapter) -> bool:
+    def as_one_function(self, lib: Adapter) -> Callable[[Array], Array] | None:
         if self.out is not None:
-            return False
-        _, given = separate(self.mode, self.axis, self.options)
-        has_users_code = any(isinstance(value, Boundary) or callable(value) for value in given)
-        return not has_users_code and not arrays_among(lib, given)
+            return None
+        if type(self.mode) is not str or self.options:
+            _, given = separate(self.mode, None, self.options)
+            has_users_code = any(isinstance(value, Boundary) or callable(value) for value in given)
+            if has_users_code or arrays_among(lib, given):
+                return None
+        return lambda x: perform(type(self), x, self.extent, self.mode, self.axis, self.options)
 
 
 class PadCall(TaskCall):

@@ -6,7 +6,7 @@ nowhere else. A record says only what its function does with each.
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
@@ -64,8 +64,8 @@ class PublicCall(Call):
     def on_store(self) -> object:
         raise NotImplementedError
 
-    def sees_one_array(self, lib: Adapter) -> bool:
-        """Whether one function of the array alone would hide nothing from that array's class."""
+    def as_one_function(self, lib: Adapter) -> Callable[[Array], Array] | None:
+        """The call as a function of its array alone, unless that would hide another from it."""
         raise NotImplementedError
 
     def for_tracer(self) -> object:
@@ -104,10 +104,10 @@ def enter(call: PublicCall) -> Any:
 def _as_one_function(call: PublicCall) -> Array | None:
     """Show a tensor's class the whole call as one function, which runs on an ordinary tensor."""
     lib = watcher_of(call.array)
-    if lib is None or lib.memory is None or not call.sees_one_array(lib):
+    if lib is None or lib.memory is None:
         return None
-    watched = cast(Array, call.array)
-    return lib.memory.as_one_call(watched, lambda plain: enter(replace(call, array=plain)))
+    function = call.as_one_function(lib)
+    return None if function is None else lib.memory.as_one_call(cast(Array, call.array), function)
 
 
 def _compiler_is_too_old() -> bool:
