@@ -46,19 +46,25 @@ class Cycle:
 
     def runs(self, start: int, count: int) -> list[Run]:
         """At most three runs for `count` positions. If they are too few, they repeat."""
-        result, period = [], self.period
+        period = self.period
         if period == 1:
-            return [Run(self.first, count, 0 if count > 1 else 1)] if count else []
-        phase, left = start % period, min(count, period)
+            if count == 0:
+                return []
+            return [Run(self.first, count, 0 if count > 1 else 1)]
+        runs = []
+        phase = start % period
+        left = min(count, period)
         while left:
             if phase < self.forward:
-                run = Run(self.first + phase, min(left, self.forward - phase), 1)
+                length = min(left, self.forward - phase)
+                runs.append(Run(self.first + phase, length, 1))
             else:
                 length = min(left, period - phase)
-                run = Run(self.top - (phase - self.forward), length, -1 if length > 1 else 1)
-            result.append(run)
-            phase, left = (phase + run.length) % period, left - run.length
-        return result
+                step = -1 if length > 1 else 1  # One cell needs no flip.
+                runs.append(Run(self.top - (phase - self.forward), length, step))
+            phase = (phase + length) % period
+            left -= length
+        return runs
 
     def indices(self, lib: Adapter, start: Size, count: Size, like: Array) -> Array:
         """The same map as an index array, for sizes that may be symbolic."""

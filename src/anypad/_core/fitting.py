@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from . import grammar
 from .grammar import End, Pair
 from .sizes import Shape, Size, Sizes
 
 Side: TypeAlias = Literal["before", "after", "both"]
-Larger: TypeAlias = Literal["raise", "keep", "crop"]
+Larger: TypeAlias = Literal["raise", "keep", "crop"]  # what becomes of an axis beyond its target
+
+WITHIN_TARGET = "an axis must not be beyond its size"  # the rule, for a check in a graph
 
 
-def trailing_axes(name: str, value: Any, ndim: int) -> list[int]:
+def trailing_axes(name: str, value: object, ndim: int) -> list[int]:
     """The axes that the entries of `value` refer to when no `axis` is given. They are negative."""
     count = grammar.length(value)
     if isinstance(value, Mapping):
@@ -22,29 +24,41 @@ def trailing_axes(name: str, value: Any, ndim: int) -> list[int]:
             f"{name} is one number, but the shape has {ndim} axes; name them with axis=, or give "
             "a tuple for the trailing axes"
         )
-    count = 1 if count is None else count
+    if count is None:
+        count = 1
     if count > ndim:
         raise ValueError(f"{name} has {count} entries, but the shape has only {ndim} axes")
     return list(range(-count, 0))
 
 
-def signed_axes(axis: Any, ndim: int) -> list[int]:
+def signed_axes(axis: object, ndim: int) -> list[int]:
     """The checked axes of `axis=`, each with the sign that it was given."""
-    pairs = zip(grammar.chosen_axes(axis, ndim), grammar.entries("axis", axis), strict=True)
-    return [index - ndim if grammar.integer("axis", given) < 0 else index for index, given in pairs]
+    indices = grammar.chosen_axes(axis, ndim)
+    axes = []
+    for index, given in zip(indices, grammar.entries("axis", axis), strict=True):
+        is_negative = grammar.integer("axis", given) < 0
+        axes.append(index - ndim if is_negative else index)
+    return axes
 
 
-def read_sides(side: Any, odd: Any) -> tuple[Side, End]:
-    side = grammar.choice("side", side, "before", "after", "both")
-    return side, grammar.choice("odd", odd, "before", "after")
+def read_sides(side: object, odd: object) -> tuple[Side, End]:
+    """The side that is padded, and the end that gets the odd cell if both are."""
+    return (
+        grammar.choice("side", side, "before", "after", "both"),
+        grammar.choice("odd", odd, "before", "after"),
+    )
 
 
-def split(total: Size, side: str, odd: str, parts: Pair | None = None) -> Pair:
+def split(total: Size, side: Side, odd: End, parts: Pair | None = None) -> Pair:
     """The widths before and after. `parts` are the smaller and the larger half of the total."""
     if side != "both":
         return (total, 0) if side == "before" else (0, total)
-    # A tracer sees that these two add up to the total, and so to any size that is fixed.
-    small, large = parts or (total // 2, total - total // 2)
+    if parts is None:
+        # A tracer sees that these two add up to the total, and so to any size that is fixed.
+        small = total // 2
+        large = total - small
+    else:
+        small, large = parts
     return (small, large) if odd == "after" else (large, small)
 
 
@@ -55,7 +69,7 @@ def to_next_multiple(size: Size, step: Size) -> Size:
 
 def roomier(size: int) -> int:
     """One of a few sizes that is up to half as large again, and larger by an even number."""
-    step = 1 << max(size.bit_length() - 2, 1)
+    step = 1 << max(size.bit_length() - 2, 1)  # a power of two: at most half the size, or else 2
     return int(size + to_next_multiple(size, step) + size % 2)
 
 
@@ -65,7 +79,7 @@ class Fit:
 
     axes: list[int]  # those that may change
     goals: Shape | None  # None where the arrays' own sizes decide
-    steps: Shape | None
+    steps: Shape | None  # what each size is rounded up to a multiple of
     side: Side
     odd: End
     larger: Larger
@@ -77,36 +91,47 @@ class Fit:
             goal = largest[axis] if self.goals is None else self.goals[i]
             if self.steps is not None:
                 goal = goal + to_next_multiple(goal, self.steps[i])
-            keeps = self.larger == "keep" and self.goals is not None
-            shape[axis] = sizes.larger(goal, largest[axis]) if keeps else goal
+            if self.larger == "keep" and self.goals is not None:
+                goal = sizes.larger(goal, largest[axis])
+            shape[axis] = goal
         return tuple(shape)
 
     def too_long(self, sizes: Sizes, shape: Shape, target: Shape) -> int | None:
         """The first axis that is beyond its target and may not be."""
-        for axis in self.axes if self.larger == "raise" and self.goals is not None else ():
-            if sizes.falls_short(target[axis], shape[axis], "an axis must not be beyond its size"):
+        if self.larger != "raise" or self.goals is None:
+            return None
+        for axis in self.axes:
+            if sizes.falls_short(target[axis], shape[axis], WITHIN_TARGET):
                 return axis
         return None
 
     def check(self, sizes: Sizes, whose: str, shape: Shape, target: Shape) -> None:
-        if (axis := self.too_long(sizes, shape, target)) is not None:
+        """Refuse a shape that is `too_long`. `whose` is what the message calls its array."""
+        axis = self.too_long(sizes, shape, target)
+        if axis is not None:
             raise ValueError(
                 f"{whose} has {shape[axis]} cells on axis {axis}, more than the size "
                 f"{target[axis]}; give larger='crop' to cut it, or larger='keep' to leave it whole"
             )
 
     def may_crop(self, sizes: Sizes, shape: Shape, target: Shape) -> bool:
+        """Whether an axis loses cells, or could for some input that a trace accepts."""
         if self.larger != "crop" or self.goals is None:
             return False
         fitting = [sizes.at_least(target[axis], shape[axis]) for axis in self.axes]
         return not all(fitting)
 
     def widths(self, sizes: Sizes, shape: Shape, target: Shape) -> dict[int, Pair]:
-        halves_crop, widths = self.side == "both" and self.may_crop(sizes, shape, target), {}
+        """The widths that bring a shape to its target."""
+        may_crop_both_ends = self.side == "both" and self.may_crop(sizes, shape, target)
+        widths = {}
         for axis in self.axes:
-            total, parts = target[axis] - shape[axis], None
-            if halves_crop:  # The odd cell is lost where it would have been gained.
-                small = sizes.larger(total, 0) // 2 - sizes.larger(-total, 0) // 2
+            total = target[axis] - shape[axis]
+            parts = None
+            if may_crop_both_ends:  # The odd cell is lost where it would have been gained.
+                gained = sizes.larger(total, 0)
+                lost = sizes.larger(-total, 0)
+                small = gained // 2 - lost // 2
                 parts = small, total - small
             widths[axis] = split(total, self.side, self.odd, parts)
         return widths
@@ -125,18 +150,20 @@ def read_fit(
     """Check the arguments of `pad_to` or `pad_stack`."""
     if axis is not None or (size is None and multiple is None):
         axes = grammar.chosen_axes(axis, ndim)
+    elif multiple is None or grammar.length(size) is not None:
+        axes = [ndim + index for index in trailing_axes("size", size, ndim)]
     else:
-        by_size = multiple is None or grammar.length(size) is not None
-        name, value = ("size", size) if by_size else ("multiple", multiple)
-        axes = [ndim + index for index in trailing_axes(name, value, ndim)]
-    goals = None if size is None else grammar.positives("size", size, len(axes), sizes, 0)
+        axes = [ndim + index for index in trailing_axes("multiple", multiple, ndim)]
+    goals = None if size is None else grammar.positives("size", size, len(axes), sizes, least=0)
     steps = None if multiple is None else grammar.positives("multiple", multiple, len(axes), sizes)
-    if_larger = grammar.choice("larger", larger, "raise", "keep", "crop")
-    return Fit(axes, goals, steps, *read_sides(side, odd), if_larger)
+    if_larger: Larger = grammar.choice("larger", larger, "raise", "keep", "crop")
+    padded_side, odd_end = read_sides(side, odd)
+    return Fit(axes, goals, steps, padded_side, odd_end, if_larger)
 
 
-def reach(kernel: Size, dilation: Size) -> Size:
-    return (kernel - 1) * dilation + 1
+def reach(taps: Size, dilation: Size) -> Size:
+    """How many cells a filter covers, from its first tap to its last."""
+    return (taps - 1) * dilation + 1
 
 
 def same_total(sizes: Sizes, size: Size, span: Size, stride: Size) -> Size:

@@ -2,29 +2,38 @@
 
 import operator
 from collections import UserString
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Number
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeGuard, TypeVar
 
-from .sizes import INTEGERS, Shape, Size, Sizes
+from .sizes import INTEGERS, PartialShape, Shape, Size, Sizes
 
 Pair: TypeAlias = tuple[Size, Size]  # widths before and after an axis, or a start and a stop
 # Loose on purpose: any integer-like, any nesting of sequences or arrays, or a dict of those.
 Widths: TypeAlias = object
 Axes: TypeAlias = int | str | Sequence[int | str] | None  # Only a container has names.
 End: TypeAlias = Literal["before", "after"]  # of an axis
+Word = TypeVar("Word", bound=str)
 
 NO_NEGATIVE_WIDTH = "a pad takes no negative width, and no axis that is beyond its size"
-_SINGLE = (int, float, str, bytes, bytearray, UserString, type, Number)
 MOST_ENTRIES = 512  # two for each axis, in the library that allows the most
-_FARTHEST = 2**61  # that a window's bound may lie
+
+# These count as one value, even if they can be indexed.
+_SINGLE = (int, float, str, bytes, bytearray, UserString, type, Number)
+_FARTHEST_BOUND = 2**61
+_NO_AXIS = -1  # stands in for an axis where there is none, so that widths are still checked
+_MOST_SHOWN_BITS = 1024  # Python may refuse to print a longer integer.
+_MOST_SHOWN_CHARACTERS = 80
 
 
 def show(value: object) -> str:
     """A value for an error message, cut short."""
-    huge = isinstance(value, int) and value.bit_length() > 1024  # Python may refuse to print it.
-    text = "a huge integer" if huge else repr(value)
-    return text if len(text) <= 80 else text[:77] + "..."
+    if isinstance(value, int) and value.bit_length() > _MOST_SHOWN_BITS:
+        return "a huge integer"
+    text = repr(value)
+    if len(text) <= _MOST_SHOWN_CHARACTERS:
+        return text
+    return text[: _MOST_SHOWN_CHARACTERS - len("...")] + "..."
 
 
 def length(value: Any) -> int | None:
@@ -36,13 +45,14 @@ def length(value: Any) -> int | None:
     if hasattr(value, "_anypad_mode"):  # A rule is one mode, whatever else it may be.
         return None
     shape: Any = getattr(value, "shape", None)
-    if isinstance(shape, Sequence) or hasattr(shape, "rank"):
-        return shape[0] if len(shape) else None
-    listed = isinstance(value, Sequence) or hasattr(value, "as_list")  # TensorFlow's shapes
-    return len(value) if listed else None
+    if isinstance(shape, Sequence) or hasattr(shape, "rank"):  # TensorFlow's is no Sequence.
+        return shape[0] if len(shape) > 0 else None
+    if isinstance(value, Sequence) or hasattr(value, "as_list"):  # or one of TensorFlow's shapes
+        return len(value)
+    return None
 
 
-def is_listed(value: Any) -> bool:
+def is_listed(value: object) -> bool:
     """Whether it is a sequence, and not an array."""
     return length(value) is not None and not hasattr(value, "shape")
 
@@ -60,7 +70,7 @@ def without_table(value: Any) -> Any:
     return value.A if defines(kind, "getA") else value
 
 
-def entries(name: str, value: Any) -> list[Any]:
+def entries(name: str, value: object) -> list[object]:
     """The entries of a sequence or an array, or else the single value."""
     count = None if type(value) is int else length(value)
     if count is None:
@@ -69,12 +79,13 @@ def entries(name: str, value: Any) -> list[Any]:
         raise ValueError(f"{name} has {count} entries, far more than any array has axes")
     if isinstance(value, (tuple, list)):
         return list(value)
-    value = without_table(value)
-    standard = hasattr(value, "__array_namespace__")
-    return [value[i, ...] if standard else value[i] for i in range(count)]
+    rows = without_table(value)
+    if hasattr(rows, "__array_namespace__"):  # The standard wants an index for every axis.
+        return [rows[i, ...] for i in range(count)]
+    return [rows[i] for i in range(count)]
 
 
-def choice(name: str, value: Any, *allowed: str) -> Any:
+def choice(name: str, value: object, *allowed: Word) -> Word:
     """One of some words, as a plain string."""
     if not isinstance(value, str) or value not in allowed:
         listed = ", ".join(repr(word) for word in allowed[:-1])
@@ -82,38 +93,49 @@ def choice(name: str, value: Any, *allowed: str) -> Any:
     return allowed[allowed.index(value)]
 
 
-def integer(name: str, value: Any, sizes: Sizes = INTEGERS) -> Size:
+def integer(name: str, value: object, sizes: Sizes = INTEGERS) -> Size:
     """An int from any spelling of one. With a library's `sizes`, its symbols pass too."""
     if type(value) is int:
         return value
     if type(value) is not bool and isinstance(value, Integral) and hasattr(value, "__index__"):
         return int(value)
-    if (symbol := sizes.symbol(value)) is not None:
+    symbol = sizes.symbol(value)
+    if symbol is not None:
         return symbol
+    number = _held_integer(name, value)
+    if number is None:
+        raise TypeError(f"{name} must be made of integers, but holds {show(value)}")
+    return number
+
+
+def _held_integer(name: str, value: Any) -> int | None:
+    """The int in a 0-d array, or in anything else that can be an index. A boolean holds none."""
     dtype = "" if isinstance(value, type) else str(getattr(value, "dtype", ""))
-    if not isinstance(value, bool) and "bool" not in dtype:
-        scalar = "int" in dtype and length(value) is None
-        if scalar and not hasattr(value, "__index__"):
-            return int(value)  # CuPy's 0-d arrays
-        try:
-            return int(operator.index(value))
-        except (TypeError, RuntimeError):
-            if scalar:
-                raise TypeError(
-                    f"{name} holds a traced value, {show(value)}, but it decides the result's "
-                    "shape; pass Python integers (under jax.jit, list it in static_argnames)"
-                ) from None
-    raise TypeError(f"{name} must be made of integers, but holds {show(value)}")
+    if isinstance(value, bool) or "bool" in dtype:
+        return None
+    is_integer_scalar = "int" in dtype and length(value) is None
+    if is_integer_scalar and not hasattr(value, "__index__"):  # CuPy's 0-d arrays
+        return int(value)
+    try:
+        return int(operator.index(value))
+    except (TypeError, RuntimeError):
+        if is_integer_scalar:
+            raise TypeError(
+                f"{name} holds a traced value, {show(value)}, but it decides the result's "
+                "shape; pass Python integers (under jax.jit, list it in static_argnames)"
+            ) from None
+    return None
 
 
-def positive(name: str, value: Any, sizes: Sizes = INTEGERS, least: int = 1) -> Size:
+def positive(name: str, value: object, sizes: Sizes = INTEGERS, least: int = 1) -> Size:
+    """An `integer` that is not below `least`."""
     number = integer(name, value, sizes)
     if sizes.less(number, least):
         raise ValueError(f"{name} is {number}; it must be at least {least}")
     return number
 
 
-def are_plain(value: Any, sizes: Sizes, least: int) -> bool:
+def are_plain(value: object, sizes: Sizes, least: int) -> TypeGuard[Shape]:
     """Whether it is a tuple of ints that need no more checking."""
     if sizes is not INTEGERS or not isinstance(value, tuple) or len(value) > MOST_ENTRIES:
         return False
@@ -123,7 +145,9 @@ def are_plain(value: Any, sizes: Sizes, least: int) -> bool:
     return True
 
 
-def positives(name: str, value: Any, count: int, sizes: Sizes = INTEGERS, least: int = 1) -> Shape:
+def positives(
+    name: str, value: object, count: int, sizes: Sizes = INTEGERS, least: int = 1
+) -> Shape:
     """A number for each of `count` axes, from one for all or one for each."""
     if are_plain(value, sizes, least) and len(value) == count:
         return tuple(value)
@@ -133,28 +157,37 @@ def positives(name: str, value: Any, count: int, sizes: Sizes = INTEGERS, least:
             f"{name} has {len(given)} entries; give one, or one for each of {count} axes"
         )
     numbers = [positive(name, entry, sizes, least) for entry in given]
-    return tuple(numbers * count if len(numbers) == 1 else numbers)
+    if len(numbers) == 1:
+        return (numbers[0],) * count
+    return tuple(numbers)
 
 
-def read_shape(sizes: Sizes, shape: Any) -> Shape:
+def read_shape(sizes: Sizes, shape: object) -> PartialShape:
     """A shape whose sizes are ints, symbols, or None where they are unknown."""
     if are_plain(shape, sizes, 0):
         return tuple(shape)
     if length(shape) is None:
         raise TypeError(f"shape must be a sequence of sizes, but is {show(shape)}")
-    given = [None if isinstance(n, float) and n != n else n for n in entries("shape", shape)]
-    return tuple([n if n is None else positive("shape", n, sizes, 0) for n in given])
+    result: list[Size | None] = []
+    for size in entries("shape", shape):
+        is_nan = isinstance(size, float) and size != size  # Dask writes an unknown size so.
+        if size is None or is_nan:
+            result.append(None)
+        else:
+            result.append(positive("shape", size, sizes, least=0))
+    return tuple(result)
 
 
-def axis_index(name: str, value: Any, ndim: int) -> int:
-    index: int = integer(name, value)
+def axis_index(name: str, value: object, ndim: int) -> int:
+    """One checked axis, counted from the first."""
+    index = integer(name, value)
     if not -ndim <= index < ndim:
         raise ValueError(f"{name} names axis {index}, but the array has {ndim} axes")
     # Indexing turns an axis that a compiler made symbolic back into a constant.
     return list(range(ndim))[index]
 
 
-def chosen_axes(axis: Any, ndim: int, name: str = "axis") -> list[int]:
+def chosen_axes(axis: object, ndim: int, name: str = "axis") -> list[int]:
     """The non-negative axes that `axis=` selects, in the order given."""
     if axis is None:
         return list(range(ndim))
@@ -164,39 +197,45 @@ def chosen_axes(axis: Any, ndim: int, name: str = "axis") -> list[int]:
     return axes
 
 
-def spelled_axis(key: Any) -> Any:
+def spelled_axis(key: object) -> object:
     """A dict's key, as a number if it is one in text. JSON writes every key so."""
     if isinstance(key, str) and key.isascii() and key.removeprefix("-").isdecimal():
         return int(key)
     return key
 
 
-def key_axes(name: str, value: Mapping[Any, Any], ndim: int) -> list[int]:
+def key_axes(name: str, value: Iterable[object], ndim: int) -> list[int]:
     """The non-negative axes that a dict names."""
     return chosen_axes([spelled_axis(key) for key in value], ndim, f"a key of {name}")
 
 
-def _is_flat(values: list[Any]) -> bool:
+def _is_flat(values: list[object]) -> bool:
+    """Whether each is a single value."""
     return all(length(value) is None for value in values)
 
 
-def is_bare_pair(value: Any) -> bool:
+def is_bare_pair(value: object) -> bool:
+    """Whether it is two single values, as in (1, 2), and not rows, as in ((1, 2), (3, 4))."""
     return length(value) == 2 and _is_flat(entries("a pair", value))
 
 
 def _hint(name: str) -> str:
-    advice = ". For a value per channel, use mode=anypad.Constant(value)"
-    return advice if name == "constant_values" else ""
+    """What to add to a message about that argument's nesting."""
+    if name == "constant_values":
+        return ". For a value per channel, use mode=anypad.Constant(value)"
+    return ""
 
 
 def _pair(name: str, value: object) -> tuple[object, object]:
-    sides = entries(name, value) if length(value) in (None, 1, 2) else []
-    if not sides or not _is_flat(sides):
-        raise ValueError(
-            f"{name} has {show(value)} for one axis; give one value or a (before, after) pair"
-            + _hint(name)
-        )
-    return sides[0], sides[-1]
+    """What lies before and after one axis, from one value for both or one for each."""
+    if length(value) in (None, 1, 2):
+        sides = entries(name, value)
+        if _is_flat(sides):
+            return sides[0], sides[-1]
+    raise ValueError(
+        f"{name} has {show(value)} for one axis; give one value or a (before, after) pair"
+        + _hint(name)
+    )
 
 
 def per_axis(
@@ -232,7 +271,7 @@ def per_axis(
 
 
 def read_widths(
-    sizes: Sizes, pad_width: Widths, axis: Any, ndim: int, name: str = "pad_width"
+    sizes: Sizes, pad_width: Widths, axis: object, ndim: int, name: str = "pad_width"
 ) -> dict[int, Pair]:
     """The checked widths of the padded axes."""
     axes = chosen_axes(axis, ndim)
@@ -242,36 +281,41 @@ def read_widths(
             f"{name}={show(pad_width)} with two axes could mean sides or axes; write "
             f"(({a}, {b}), ({a}, {b})) for sides or (({a}, {a}), ({b}, {b})) for axes"
         )
-    # A 0-d array has no axis to pad, but its widths are checked like any other's.
-    spare = [] if axes or isinstance(pad_width, Mapping) or length(pad_width) == 0 else [-1]
+    if not axes and not isinstance(pad_width, Mapping) and length(pad_width) != 0:
+        axes = [_NO_AXIS]  # A 0-d array's widths are checked like any other's.
     widths = {}
-    for index, pair in per_axis(name, pad_width, axes or spare, ndim).items():
-        before, after = integer(name, pair[0], sizes), integer(name, pair[1], sizes)
+    for index, pair in per_axis(name, pad_width, axes, ndim).items():
+        before = integer(name, pair[0], sizes)
+        after = integer(name, pair[1], sizes)
         is_negative = sizes.falls_short(before, 0, NO_NEGATIVE_WIDTH)
         if is_negative or sizes.falls_short(after, 0, NO_NEGATIVE_WIDTH):
             raise ValueError(
                 f"{name} has a negative width, {show(pad_width)}; to crop, use anypad.window, "
                 "or anypad.compat for another library's meaning of negative widths"
             )
-        if index >= 0 and not (sizes.equal(before, 0) and sizes.equal(after, 0)):
+        if index != _NO_AXIS and not (sizes.equal(before, 0) and sizes.equal(after, 0)):
             widths[index] = (before, after)
     return widths
 
 
-def _ends(row: Any) -> Any:
+def _range_as_pair(row: object) -> object:
     """A range as its own start and stop, and not as the numbers that it holds."""
-    return (row.start, row.stop) if isinstance(row, range) and row.step == 1 else row
+    if isinstance(row, range) and row.step == 1:
+        return row.start, row.stop
+    return row
 
 
-def read_bounds(sizes: Sizes, bounds: Any, axis: Any, ndim: int) -> dict[int, Pair]:
+def read_bounds(sizes: Sizes, bounds: object, axis: object, ndim: int) -> dict[int, Pair]:
     """The checked (start, stop) of each axis that a window's bounds cover."""
+    given: object
     if isinstance(bounds, Mapping):
-        given: Any = {key: _ends(row) for key, row in bounds.items()}
-        rows = list(given.values())
+        by_key = {key: _range_as_pair(row) for key, row in bounds.items()}
+        rows = list(by_key.values())
+        given = by_key
     elif isinstance(bounds, range) or is_bare_pair(bounds):
-        given = rows = [_ends(bounds)]
+        given = rows = [_range_as_pair(bounds)]
     else:
-        given = rows = [_ends(row) for row in entries("bounds", bounds)]
+        given = rows = [_range_as_pair(row) for row in entries("bounds", bounds)]
     if any(isinstance(row, range) or not is_bare_pair(row) for row in rows):
         raise ValueError(
             f"bounds is {show(bounds)}; give a (start, stop) pair, a pair per axis, or "
@@ -279,13 +323,14 @@ def read_bounds(sizes: Sizes, bounds: Any, axis: Any, ndim: int) -> dict[int, Pa
         )
     result = {}
     for index, pair in per_axis("bounds", given, chosen_axes(axis, ndim), ndim).items():
-        start, stop = integer("bounds", pair[0], sizes), integer("bounds", pair[1], sizes)
+        start = integer("bounds", pair[0], sizes)
+        stop = integer("bounds", pair[1], sizes)
         if sizes.falls_short(stop, start, "bounds must not stop before they start"):
             raise ValueError(
                 f"bounds stop at {stop} before they start at {start}; a negative bound lies before "
                 "cell 0, and never counts from the end"
             )
-        if sizes.less(start, -_FARTHEST) or sizes.less(_FARTHEST, stop):
+        if sizes.less(start, -_FARTHEST_BOUND) or sizes.less(_FARTHEST_BOUND, stop):
             raise ValueError(f"bounds {show(pair)} are too far away; they must lie within 2**61")
         result[index] = (start, stop)
     return result

@@ -8,7 +8,9 @@ import os
 import time
 from _thread import RLock, get_ident
 
-_PATIENCE = 30  # seconds; the thread that forks may hold something that an import needs
+# A fork does not wait for ever, as its thread may hold something that an import needs.
+_PATIENCE_SECONDS = 30
+_POLL_SECONDS = 0.001
 
 
 class _Loading:
@@ -19,7 +21,7 @@ class _Loading:
         self._threads: list[int] = []  # one entry for each import under way
 
     def __enter__(self) -> None:
-        if get_ident() in self._threads:
+        if get_ident() in self._threads:  # A fork may be waiting for this thread's outer import.
             self._threads.append(get_ident())
         else:
             with self._gate:
@@ -29,10 +31,11 @@ class _Loading:
         self._threads.remove(get_ident())
 
     def before_fork(self) -> None:
+        """Let no new import start, and wait for those of other threads to end."""
         self._gate.acquire()
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while set(self._threads) - {get_ident()} and time.monotonic() < deadline:
-            time.sleep(0.001)
+            time.sleep(_POLL_SECONDS)
 
     def after_fork(self) -> None:
         self._gate.release()

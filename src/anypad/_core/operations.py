@@ -7,34 +7,42 @@ from .sizes import Size
 
 
 def cast(lib: Adapter, x: Array, like: Array) -> Array:
+    """x in the dtype of another array."""
     return x if x.dtype == like.dtype else lib.xp.astype(x, like.dtype)
 
 
 def astype(lib: Adapter, x: Array, name: str) -> Array:
+    """x in the dtype of that name."""
     return lib.xp.astype(x, getattr(lib.xp, name))
 
 
 def computable(lib: Adapter, x: Array) -> Array:
     """x in a dtype that the library has arithmetic for. Integers wrap when they are cast back."""
     dtype = lib.dtype(x)
-    if dtype.kind in INTEGER and lib.every_integer and dtype.bits >= 8:
-        return x
-    name = lib.widest("int", x) if dtype.kind in INTEGER else working(dtype)
-    return astype(lib, x, name) if name else x
+    if dtype.kind in INTEGER:
+        if lib.every_integer and dtype.bits >= 8:
+            return x
+        return astype(lib, x, lib.widest("int", x))
+    wider = working(dtype)
+    return x if wider is None else astype(lib, x, wider)
 
 
-def multiplier(lib: Adapter, whole: Array | Size, like: Array) -> Array:
+def multiplier(lib: Adapter, whole: Array | Size, like: Array) -> Array | Size:
     """Whole numbers or a size, in a form that can multiply or divide `like`."""
-    is_array = lib.owns(whole) or (lib.chunks is not None and lib.chunks.adapter.owns(whole))
-    is_time = is_array and lib.dtype(like).kind in ("duration", "date")
-    return cast(lib, whole, like) if is_array and not is_time else whole
+    if lib.owns(whole) or (lib.chunks is not None and lib.chunks.adapter.owns(whole)):
+        is_time = lib.dtype(like).kind in ("duration", "date")
+        if not is_time:  # A time is multiplied by plain integers.
+            return cast(lib, whole, like)
+    return whole
 
 
 def join(lib: Adapter, pieces: list[Array], axis: int) -> Array:
+    """The pieces side by side. A single piece is not copied."""
     return pieces[0] if len(pieces) == 1 else lib.xp.concat(pieces, axis=axis)
 
 
 def total(lib: Adapter, x: Array, axis: int, name: str | None = None) -> Array:
     """The sum along an axis, which is kept, in x's dtype or the one named."""
-    result = lib.xp.sum(x, axis=axis, dtype=name and getattr(lib.xp, name), keepdims=True)
-    return result if name else cast(lib, result, x)
+    if name is None:
+        return cast(lib, lib.xp.sum(x, axis=axis, dtype=None, keepdims=True), x)
+    return lib.xp.sum(x, axis=axis, dtype=getattr(lib.xp, name), keepdims=True)

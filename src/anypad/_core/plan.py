@@ -1,7 +1,8 @@
 """Plans: for each axis that changes, a size, a start and a stop. They hold no value or array.
 
 Cell 0 of the input is at position 0, so a pad is a window that reaches outside.
-The classes never change. They are no named tuples, whose properties PyTorch 2.8 cannot compile.
+No part of a plan is ever changed. The parts are dataclasses because PyTorch 2.8 cannot compile the
+properties of a named tuple.
 """
 
 from dataclasses import dataclass
@@ -12,11 +13,16 @@ from .array import Array
 from .mode import Mode
 from .sizes import Shape, Size, Sizes, resized
 
-# Make the padded array or a box of it, rewrite its borders, or fold its gradient. A "fit" is a
-# window that ends where its borders do, and so takes every mode.
+# What a call does. "pad" makes the padded array, "window" a box of it, and "halo" rewrites its
+# borders. "adjoint" gives the gradient of its input. A "fit" is a window that ends where its
+# borders do, and so takes every mode.
 Task: TypeAlias = Literal["pad", "window", "fit", "halo", "adjoint"]
 # A call's checked values, by slot: numbers, or arrays that broadcast against the unpadded input.
 Values: TypeAlias = list[Any]
+
+# The ends of an axis, as indices into a (before, after) pair.
+BEFORE = 0
+AFTER = 1
 
 
 @dataclass(unsafe_hash=True)
@@ -25,7 +31,7 @@ class Span:
 
     axis: int
     size: Size  # of the unpadded axis
-    side: int  # 0 before, 1 after
+    side: int  # BEFORE or AFTER
     skip: Size
     length: Size
     width: Size  # of the whole border
@@ -35,17 +41,21 @@ class Span:
     @property
     def start(self) -> Size:
         """The position of the first of them."""
-        return self.size + self.skip if self.side else -(self.skip + self.length)
+        if self.side == AFTER:
+            return self.size + self.skip
+        return -(self.skip + self.length)
 
     def is_beyond(self, position: Array) -> Array:
         """Which positions lie outside the input on this side."""
-        return position >= self.size if self.side else position < 0
+        return position >= self.size if self.side == AFTER else position < 0
 
     def moved(self, skip: Size, length: Size) -> "Span":
+        """Other cells of the same border."""
         return Span(self.axis, self.size, self.side, skip, length, self.width, self.mode, self.slot)
 
     def part(self, offset: Size, length: Size) -> "Span":
-        nearer = offset if self.side else self.length - offset - length
+        """Some of its cells, from the one at position `start + offset`."""
+        nearer = offset if self.side == AFTER else self.length - offset - length
         return self.moved(self.skip + nearer, length)
 
 
@@ -74,33 +84,42 @@ class Axis:
         if not self.crops:
             return 0, self.size
         start = min(max(0, self.start), self.size)
-        return start, max(start, min(self.size, self.stop))
+        stop = max(start, min(self.size, self.stop))
+        return start, stop
 
     def cut(self, lib: Adapter, padded: Array, span: Span | None = None) -> Array:
         """The interior of a padded array along this axis, or one of its borders."""
-        start, length = (0, self.size) if span is None else (span.start, span.length)
-        return lib.cut(padded, self.axis, start - self.start, start - self.start + length)
+        if span is None:
+            first = -self.start
+            length = self.size
+        else:
+            first = span.start - self.start
+            length = span.length
+        return lib.cut(padded, self.axis, first, first + length)
 
     def whole(self) -> "Axis":
         """The pad that this is a window of."""
-        before, after = widths = self.widths
-        spans = tuple([span.moved(0, widths[span.side]) for span in self.spans])
-        return Axis(self.axis, self.size, -before, self.size + after, spans, False, widths)
+        before, after = self.widths
+        spans = tuple([span.moved(0, self.widths[span.side]) for span in self.spans])
+        stop = self.size + after
+        return Axis(self.axis, self.size, -before, stop, spans, crops=False, widths=self.widths)
 
     def window(self, start: int, stop: int) -> "Axis":
         """The same axis, cut to some of its positions."""
         spans = []
         for span in self.spans:
-            low, high = max(start, span.start), min(stop, span.start + span.length)
+            low = max(start, span.start)
+            high = min(stop, span.start + span.length)
             if low < high:
                 spans.append(span.part(low - span.start, high - low))
-        return Axis(self.axis, self.size, start, stop, tuple(spans), True, self.widths)
+        return Axis(self.axis, self.size, start, stop, tuple(spans), crops=True, widths=self.widths)
 
 
 Plan: TypeAlias = tuple[Axis, ...]  # in the order in which they are padded
 
 
 def planned_as(task: Task) -> Task:
+    """The task whose plans and executors serve this one."""
     return "window" if task == "fit" else task
 
 
@@ -115,13 +134,13 @@ def needed_whole(plan: Plan) -> list[int]:
 
 def axes_read(plan: Plan) -> list[int]:
     """The axes along which a cell of the result may come from elsewhere."""
-    return [*[axis.axis for axis in plan], *needed_whole(plan)]
+    return [axis.axis for axis in plan] + needed_whole(plan)
 
 
 def widths_of(plan: Plan, axis: int) -> tuple[Size, Size]:
     """How many border cells lie before and after an axis."""
     lengths = {span.side: span.length for span in spans(plan) if span.axis == axis}
-    return lengths.get(0, 0), lengths.get(1, 0)
+    return lengths.get(BEFORE, 0), lengths.get(AFTER, 0)
 
 
 def result_shape(shape: Shape, plan: Plan) -> Shape:
@@ -137,4 +156,8 @@ def unpadded_shape(shape: Shape, plan: Plan) -> Shape:
 
 
 def is_static(sizes: Sizes, shape: Shape, plan: Plan) -> bool:
-    return sizes.static(*shape, *[n for axis in plan for n in (axis.size, axis.start, axis.stop)])
+    """Whether no size or position is a symbol."""
+    numbers = list(shape)
+    for axis in plan:
+        numbers += [axis.size, axis.start, axis.stop]
+    return sizes.static(*numbers)

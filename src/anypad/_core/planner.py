@@ -1,15 +1,15 @@
 """From a request, a shape and widths to a plan."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .dtypes import Dtype
 from .grammar import Pair, read_bounds, read_widths, show
 from .mode import Mode
-from .plan import Axis, Plan, Span, Task, result_shape
+from .plan import AFTER, BEFORE, Axis, Plan, Span, Task, result_shape
 from .sizes import Shape, Sizes
 
-_LARGEST = 2**62  # bytes; beyond it, some libraries' own size arithmetic overflows
+_MOST_BYTES = 2**62  # Beyond it, some libraries' own size arithmetic overflows.
 
 
 class Slot(NamedTuple):
@@ -28,17 +28,18 @@ class Request:
     selected: list[int] | None  # the axes that `axis=` names
     sides: dict[int, list[tuple[Mode, int | None]]]  # the mode and slot before and after each axis
     slots: list[Slot | None]
-    order: list[int] | None  # in which axes are padded, if a mode has a say in that
+    order: list[int] | None  # the axes in the order of padding, if a mode has a say in that
     bare_pair: bool  # The mode is a bare pair, which is unclear if several axes are padded.
     by_function: bool  # The mode is a user's function of each vector, and the sides are its zeros.
 
 
 def check_size(sizes: Sizes, shape: Shape, dtype: Dtype) -> None:
-    total = max(dtype.bits // 8, 1)
+    """Refuse a result that no array could hold."""
+    nbytes = max(dtype.bits // 8, 1)
     for size in shape:
         if sizes.static(size):
-            total *= max(size, 1)
-    if total > _LARGEST:
+            nbytes *= max(size, 1)
+    if nbytes > _MOST_BYTES:
         raise ValueError(f"the result would have shape {shape}, which is too large for any array")
 
 
@@ -56,7 +57,7 @@ def inner_shape(sizes: Sizes, padded: Shape, widths: dict[int, Pair]) -> Shape:
     return tuple(shape)
 
 
-def read_extent(sizes: Sizes, request: Request, shape: Shape, extent: Any) -> dict[int, Pair]:
+def read_extent(sizes: Sizes, request: Request, shape: Shape, extent: object) -> dict[int, Pair]:
     """The widths of each axis that changes. Those that a window's bounds give may be negative."""
     if request.task != "window":
         return read_widths(sizes, extent, request.selected, len(shape))
@@ -69,64 +70,94 @@ def read_extent(sizes: Sizes, request: Request, shape: Shape, extent: Any) -> di
 
 def padding_order(modes: dict[int, list[Mode]], ndim: int) -> list[int] | None:
     """The axes in ascending order, but each after those that read along it. None if none does."""
-    reads = [(i, m.other_axis) for i, pair in modes.items() for m in pair]
-    reads = [(i, other) for i, other in reads if other is not None and other != i]
+    readers: dict[int, list[int]] = {}  # for an axis, those whose borders read along it
+    for axis, pair in modes.items():
+        for mode in pair:
+            other = mode.other_axis
+            if other is not None and other != axis:
+                readers.setdefault(other, []).append(axis)
+    if not readers:
+        return None
     order: list[int] = []
-    for _ in range(ndim if reads else 0):
+    for _ in range(ndim):
         left = [axis for axis in range(ndim) if axis not in order]
-        awaiting = [other for i, other in reads if i in left]
-        order.append(([axis for axis in left if axis not in awaiting] or left)[0])
-    return order or None
+        waiting = [axis for axis in readers for reader in readers[axis] if reader in left]
+        ready = [axis for axis in left if axis not in waiting]
+        # Axes may wait for each other. `_check_order` refuses that, if both are really padded.
+        order.append(ready[0] if ready else left[0])
+    return order
 
 
 def _check_order(plan: Plan) -> None:
-    for i, axis in enumerate(plan):
+    """Refuse a border that reads along an axis which has been padded before it."""
+    earlier: list[int] = []
+    for axis in plan:
         for span in axis.spans:
-            if span.mode.other_axis in [earlier.axis for earlier in plan[:i]]:
+            if span.mode.other_axis in earlier:
                 raise ValueError(
                     f"{span.mode.label} on axis {axis.axis} runs along axis "
                     f"{span.mode.other_axis}, whose own mode needs this axis first; give one of "
                     "them another mode"
                 )
+        earlier.append(axis.axis)
 
 
-def _axis(
-    sizes: Sizes, request: Request, index: int, shape: Shape, widths: Pair, mode: Any
+def _check_bare_pair(sizes: Sizes, widths: dict[int, Pair], mode: object) -> None:
+    """Refuse two modes for several padded axes."""
+    padded = []
+    for axis, (before, after) in widths.items():
+        if not (sizes.less(before, 1) and sizes.less(after, 1)):
+            padded.append(axis)
+    if len(padded) > 1:
+        raise ValueError(
+            f"mode={show(mode)} with {len(padded)} padded axes could mean sides or axes; name "
+            f"them, as in {{{padded[0]}: 'wrap', {padded[1]}: ('edge', 'constant')}}"
+        )
+
+
+def _plan_axis(
+    sizes: Sizes, request: Request, index: int, shape: Shape, widths: Pair, given_mode: object
 ) -> Axis:
-    size, crops, spans, lengths = shape[index], request.task == "window", [], [0, 0]
+    """One axis of a plan. Only a window's widths may be negative."""
+    size = shape[index]
     sizes.check_axis(index, size)
+    crops = request.task == "window"
+    spans = []
+    lengths = [0, 0]  # of the borders before and after
     for side, width in enumerate(widths):
         if sizes.static(width) and width <= 0:
             continue
         if index not in request.sides:
-            raise ValueError(f"mode={show(mode)} does not name axis {index}, which is padded")
-        length = lengths[side] = sizes.larger(width, 0) if crops else width
-        span = Span(index, size, side, 0, length, width, *request.sides[index][side])
-        span.mode.check_span(sizes, span, shape)
+            raise ValueError(f"mode={show(given_mode)} does not name axis {index}, which is padded")
+        mode, slot = request.sides[index][side]
+        lengths[side] = sizes.larger(width, 0) if crops else width
+        span = Span(index, size, side, 0, lengths[side], width, mode, slot)
+        mode.check_span(sizes, span, shape)
         spans.append(span)
-    if crops and sizes.equal(widths[0] + size + widths[1], 0):
+
+    before, after = widths
+    if crops and sizes.equal(before + size + after, 0):
         lengths = [0, 0]  # An empty window needs no pad to cover it.
-    axis = Axis(
-        index, size, -widths[0], size + widths[1], tuple(spans), crops, (lengths[0], lengths[1])
-    )
-    return axis.window(axis.start, axis.stop) if crops and sizes.static(size, *widths) else axis
+    pad_widths = lengths[BEFORE], lengths[AFTER]
+    axis = Axis(index, size, -before, size + after, tuple(spans), crops, pad_widths)
+    if crops and sizes.static(size, before, after):
+        return axis.window(axis.start, axis.stop)
+    return axis
 
 
 def make_plan(
-    sizes: Sizes, request: Request, shape: Shape, widths: dict[int, Pair], mode: Any
+    sizes: Sizes, request: Request, shape: Shape, widths: dict[int, Pair], mode: object
 ) -> Plan:
     """The plan for an array of that shape. `mode` is the caller's argument, for messages."""
     if request.bare_pair:
-        padded = [i for i, pair in widths.items() if any(not sizes.less(w, 1) for w in pair)]
-        if len(padded) > 1:
-            raise ValueError(
-                f"mode={show(mode)} with {len(padded)} padded axes could mean sides or axes; name "
-                f"them, as in {{{padded[0]}: 'wrap', {padded[1]}: ('edge', 'constant')}}"
-            )
-    if request.task in ("halo", "adjoint"):
+        _check_bare_pair(sizes, widths, mode)
+    if request.task in ("halo", "adjoint"):  # Their array is the padded one.
         shape = inner_shape(sizes, shape, widths)
-    order = sorted(widths) if request.order is None else [i for i in request.order if i in widths]
-    plan = tuple([_axis(sizes, request, i, shape, widths[i], mode) for i in order])
+    if request.order is None:
+        order = sorted(widths)
+    else:
+        order = [axis for axis in request.order if axis in widths]
+    plan = tuple([_plan_axis(sizes, request, axis, shape, widths[axis], mode) for axis in order])
     if request.order is not None:
         _check_order(plan)
     check_size(sizes, result_shape(shape, plan), request.dtype)

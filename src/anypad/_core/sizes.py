@@ -1,15 +1,19 @@
 """Questions about sizes, which a compiler may have replaced with symbols."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-Size: TypeAlias = int  # an int, or a library's symbol for one: add it, but do not hash or compare
+from .array import Array
+
+# An int, or a library's symbol for one. Add it, but do not hash it, and ask `Sizes` to compare it.
+Size: TypeAlias = int
 Shape: TypeAlias = tuple[Size, ...]
+PartialShape: TypeAlias = tuple[Size | None, ...]  # None is a size that is not known.
 
 
 class Sizes:
     """Answers for plain integers. A library with symbolic sizes overrides them."""
 
-    def symbol(self, value: Any) -> Size | None:
+    def symbol(self, value: object) -> Size | None:
         """The size that something other than an int stands for, if it does."""
         return None
 
@@ -26,10 +30,11 @@ class Sizes:
         return isinstance(size, int) and isinstance(least, int) and size < least
 
     def require(self, margin: Size, rule: str) -> None:
-        """A margin must not be negative, and a trace may not know it. `rule` says why, as a clause.
+        """Check that a margin is not negative, where a trace may not know it.
 
-        It is put into the graph at once, or where a check needs an array, is kept by the sizes from
-        `noting` for `enforced`. If no graph can hold the check, the trace is refused.
+        `rule` says why, as a clause. The check goes into the graph at once. If it needs an array to
+        hang on, the sizes from `noting` keep it until `enforced` is called. If no graph can hold
+        the check, the trace is refused.
         """
 
     def require_among(self, size: Size, allowed: list[Size], rule: str) -> None:
@@ -39,15 +44,18 @@ class Sizes:
             if self.equal(size, other):
                 return
             product = product * (size - other)
+        # The product is zero just if one of its factors is.
         self.require(product, rule)
         self.require(-product, rule)
 
     def noting(self) -> "Sizes":
-        """Sizes for one call, which note what its graph must check. It is this very object unless
-        such a graph is being made."""
+        """Sizes for one call, which note what its graph must check.
+
+        It is this very object unless such a graph is being made.
+        """
         return self
 
-    def enforced(self, x: Any, may_copy: bool = False) -> Any:
+    def enforced(self, x: Array, may_copy: bool = False) -> Array:
         """x, or a view of it, through steps that raise when the graph runs if a noted check fails.
 
         With `may_copy`, x is small, and the checks may be for an empty axis.
@@ -76,7 +84,10 @@ class Sizes:
         """Refuse an axis whose size is not known and has no symbol."""
 
     def any_zero(self, shape: Shape) -> bool:
-        return 0 in shape if self.static(*shape) else any(self.equal(size, 0) for size in shape)
+        """Whether a shape has no cells for certain."""
+        if self.static(*shape):
+            return 0 in shape
+        return any(self.equal(size, 0) for size in shape)
 
     def differ(self, a: Shape, b: Shape) -> bool:
         """Whether two shapes differ for certain."""
@@ -89,4 +100,5 @@ INTEGERS = Sizes()
 
 
 def resized(shape: Shape, axis: int, size: Size) -> Shape:
+    """The shape with another size on one non-negative axis."""
     return (*shape[:axis], size, *shape[axis + 1 :])
