@@ -4,13 +4,14 @@ import math
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from .._core.array import Array
 from .._core.grammar import Pair
 from .._core.mode import Mode
+from .._core.plan import AFTER, BEFORE
+from .._core.sizes import Shape
 from .._modes.boundary import ModeAsRule
 from .._modes.copying import Copying
 from .._modes.sphere import Across
@@ -18,14 +19,34 @@ from .dates import continued_dates
 from .wrapper import Window
 
 Bounds: TypeAlias = dict[Hashable, Pair]  # the start and the stop, by dimension
+Dims: TypeAlias = tuple[Hashable, ...]
+Rule: TypeAlias = ModeAsRule | str  # a mode that copies, or `_MISSING`
+
+_MISSING = "constant"  # the mode of a border in which a coordinate has no values
+_MISSING_INDEX = -1  # for the `take` of pandas
+_FLOAT64_EXACT = 2**53  # A float64 holds every integer up to this one.
+_TEXT_ROUNDING = 100  # Labels that were stored as text may be off by one part in so many of a step.
 
 
-def _continued_integers(window: Window, labels: Array, start: int, stop: int) -> Array:
+class Variable(Protocol):
+    """What is used of xarray's `Variable`, which is one coordinate."""
+
+    dims: Dims
+    shape: Shape
+    dtype: np.dtype  # or one of pandas's
+    data: np.ndarray  # or another library's array
+    attrs: dict[Hashable, object]
+
+    def to_index(self) -> object: ...
+
+
+def _continued_integers(window: Window, labels: np.ndarray, start: int, stop: int) -> np.ndarray:
     """They become int64, unless the new labels can be seen to fit their own dtype."""
     if type(labels) is not np.ndarray:
         return window(labels.astype(np.int64), (start, stop), "extrapolate")
-    ends = labels.astype(object)
-    first, last = [window(ends, (i, i + 1), "extrapolate")[0] for i in (start, stop - 1)]
+    unbounded = labels.astype(object)  # Python's integers do not overflow.
+    first = window(unbounded, (start, start + 1), "extrapolate")[0]
+    last = window(unbounded, (stop - 1, stop), "extrapolate")[0]
     extremes = [first, last, int(labels.min()), int(labels.max())]
     for dtype in (labels.dtype, np.dtype(np.int64)):
         if np.iinfo(dtype).min <= min(extremes) and max(extremes) <= np.iinfo(dtype).max:
@@ -33,15 +54,16 @@ def _continued_integers(window: Window, labels: Array, start: int, stop: int) ->
     raise OverflowError(f"its labels would run from {first} to {last}, which int64 cannot hold")
 
 
-def _continued_floats(window: Window, labels: Array, start: int, stop: int) -> Array:
+def _continued_floats(window: Window, labels: np.ndarray, start: int, stop: int) -> np.ndarray:
     """Even labels go on by their mean step, as one step alone has the rounding errors of two."""
-    wide, count = labels.astype(np.promote_types(labels.dtype, np.float64)), len(labels)
+    count = len(labels)
+    wide = labels.astype(np.promote_types(labels.dtype, np.float64))
     result = window(wide, (start, stop), "extrapolate")
     if count > 2 and np.isfinite(wide).all():
         step = (wide[-1] - wide[0]) / (count - 1)
         rounding = 2 * float(np.finfo(labels.dtype).eps) * abs(wide).max()
-        error = abs(wide[0] + step * np.arange(count) - wide).max()
-        if error <= max(rounding, abs(step) / 100):  # Labels may also have been rounded as text.
+        unevenness = abs(wide[0] + step * np.arange(count) - wide).max()
+        if unevenness <= max(rounding, abs(step) / _TEXT_ROUNDING):
             position = np.arange(start, stop)
             nearest = position.clip(0, count - 1)
             even = wide[nearest] + step * (position - nearest)
@@ -50,14 +72,16 @@ def _continued_floats(window: Window, labels: Array, start: int, stop: int) -> A
     return result.astype(labels.dtype)
 
 
-def _continued_labels(window: Window, coordinate: Any, start: int, stop: int) -> Any:
+def _continued_labels(window: Window, coordinate: Variable, start: int, stop: int) -> object:
     """A dimension's own coordinate."""
-    dtype, labels = coordinate.dtype, coordinate.data
+    dtype = coordinate.dtype
+    labels = coordinate.data
     if not isinstance(dtype, np.dtype):  # It is one of pandas's.
         labels = np.asarray(labels, object if dtype.kind in "MO" else None)
     is_readable = type(labels) is np.ndarray
-    is_dated = is_readable and labels.size and hasattr(labels.flat[0], "year")
-    if not labels.size or not (dtype.kind in "iufcmM" or (is_dated and dtype.name != "category")):
+    is_dated = is_readable and labels.size > 0 and hasattr(labels.flat[0], "year")
+    has_steps = dtype.kind in "iufcmM" or (is_dated and dtype.name != "category")
+    if labels.size == 0 or not has_steps:
         return window(labels.astype(object), (start, stop), constant_values=math.nan)
     if labels.dtype.kind in "iu":
         return _continued_integers(window, labels, start, stop)
@@ -68,60 +92,74 @@ def _continued_labels(window: Window, coordinate: Any, start: int, stop: int) ->
     return window(labels, (start, stop), "extrapolate")
 
 
-def _for_coordinate(
-    mode: Mode | None, dims: tuple[Hashable, ...], own: tuple[Hashable, ...]
-) -> Any:
-    """The mode that copies a coordinate with its `own` dimensions as the data is, or "constant"."""
+def _for_coordinate(mode: Mode | None, dims: Dims, own_dims: Dims) -> Rule:
+    """The rule that copies a coordinate as the data is copied, which has `dims`."""
     if isinstance(mode, Across):
-        if dims[mode.along] not in own:
+        along = dims[mode.along]
+        if along not in own_dims:
             return ModeAsRule(mode.mirror)
-        return ModeAsRule(replace(mode, along=own.index(dims[mode.along])).for_mask())
-    return ModeAsRule(mode) if isinstance(mode, Copying) else "constant"
+        # A coordinate, like a mask, crosses without the sign.
+        return ModeAsRule(replace(mode, along=own_dims.index(along)).for_mask())
+    return ModeAsRule(mode) if isinstance(mode, Copying) else _MISSING
 
 
-def _with_room_for_missing(data: Array) -> tuple[Array, Any]:
+def _with_room_for_missing(data: np.ndarray) -> tuple[np.ndarray, object]:
     """The data in a dtype that has a missing value, and that value."""
     kind = data.dtype.kind
     if kind in "mM":
         return data, np.array("NaT", data.dtype)
-    if kind in "iu" and (type(data) is not np.ndarray or (abs(data * 1.0) < 2**53).all()):
-        return data.astype(np.float64), math.nan
-    return data if kind in "fc" else data.astype(object), math.nan
+    if kind in "fc":
+        return data, math.nan
+    if kind in "iu":
+        is_readable = type(data) is np.ndarray
+        if not is_readable or (abs(data * 1.0) < _FLOAT64_EXACT).all():
+            return data.astype(np.float64), math.nan
+    return data.astype(object), math.nan
 
 
 def _copied_data(
-    window: Window, coordinate: Any, box: dict[int, Pair], modes: dict[int, list[Any]]
-) -> Any:
+    window: Window, coordinate: Variable, box: dict[int, Pair], rules: dict[int, list[Rule]]
+) -> object:
     """Any other coordinate."""
-    reached = [modes[axis][0] for axis, (start, _) in box.items() if start < 0]
-    reached += [modes[axis][1] for axis, (_, stop) in box.items() if stop > coordinate.shape[axis]]
-    data, has_missing = coordinate.data, any(isinstance(mode, str) for mode in reached)
+    reached = []  # the rules of the borders that have cells
+    for axis, (start, stop) in box.items():
+        if start < 0:
+            reached.append(rules[axis][BEFORE])
+        if stop > coordinate.shape[axis]:
+            reached.append(rules[axis][AFTER])
+    has_missing = _MISSING in reached
+    data = coordinate.data
     if not isinstance(coordinate.dtype, np.dtype):  # pandas's own arrays have one axis.
-        fill = {"constant_values": -1} if has_missing else {}
-        index = window(np.arange(len(data)), box, modes, **fill)
+        fill = {"constant_values": _MISSING_INDEX} if has_missing else {}
+        index = window(np.arange(len(data)), box, rules, **fill)
         return sys.modules["pandas"].array(data).take(index, allow_fill=True)
     if not has_missing:
-        return window(data, box, modes)
+        return window(data, box, rules)
     data, missing = _with_room_for_missing(data)
-    return window(data, box, modes, constant_values=missing)
+    return window(data, box, rules, constant_values=missing)
 
 
 def continued(
     window: Window,
     name: Hashable,
-    coordinate: Any,
+    coordinate: Variable,
     bounds: Bounds,
-    dims: tuple[Hashable, ...],
+    dims: Dims,
     modes: dict[int, list[Mode]],
-) -> Any:
-    """A coordinate's values over those bounds. `modes` are the data's, whose `dims` those are."""
-    own = coordinate.dims
-    if own == (name,):
+) -> object:
+    """A coordinate's values over those bounds. `dims` and `modes` are those of the data."""
+    own_dims = coordinate.dims
+    if own_dims == (name,):
+        start, stop = bounds[name]
         try:
-            return _continued_labels(window, coordinate, *bounds[name])
+            return _continued_labels(window, coordinate, start, stop)
         except OverflowError as error:
             raise OverflowError(f"cannot continue the coordinate {name!r}: {error}") from error
-    box = {axis: bounds[dim] for axis, dim in enumerate(own) if dim in bounds}
-    sides = {axis: modes.get(dims.index(own[axis]), [None, None]) for axis in box}
-    copying = {i: [_for_coordinate(mode, dims, own) for mode in pair] for i, pair in sides.items()}
-    return _copied_data(window, coordinate, box, copying)
+    box = {}
+    rules = {}
+    for axis, dim in enumerate(own_dims):
+        if dim in bounds:
+            box[axis] = bounds[dim]
+            pair = modes.get(dims.index(dim), (None, None))
+            rules[axis] = [_for_coordinate(mode, dims, own_dims) for mode in pair]
+    return _copied_data(window, coordinate, box, rules)

@@ -2,13 +2,54 @@
 
 import re
 import sys
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import Any, Protocol
 
 from .._core.array import Array
 from .._core.grammar import entries, spelled_axis
 from .._core.sizes import Shape
-from .coordinates import continued
+from .coordinates import Bounds, Dims, Variable, continued
 from .wrapper import Before, Move, Wrapper
+
+
+class Index(Protocol):
+    """What is used of pandas's `Index`."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, part: slice, /) -> "Index": ...
+    def equals(self, other: "Index", /) -> bool: ...
+
+
+class Dataset(Protocol):
+    """What is used of xarray's `Dataset`. One without data holds an array's coordinates."""
+
+    coords: object
+    sizes: Mapping[Hashable, int]
+    indexes: Mapping[Hashable, Index]
+    variables: Mapping[Hashable, Variable]
+
+    def isel(self, cuts: Mapping[Hashable, slice], /) -> "Dataset": ...
+    def drop_vars(self, names: list[Hashable], /) -> "Dataset": ...
+    def assign_coords(self, coords: Mapping[Hashable, object], /) -> "Dataset": ...
+
+
+class DataArray(Protocol):
+    """What is used of xarray's `DataArray`."""
+
+    data: Array
+    coords: Any
+    dims: Dims
+    name: Hashable
+    attrs: dict[Hashable, object]
+    ndim: int
+    shape: Shape
+    sizes: Mapping[Hashable, int]
+    indexes: Mapping[Hashable, Index]
+
+    def __init__(
+        self, data: Array, coords: object, dims: Dims, name: Hashable, attrs: object, /
+    ) -> None: ...
+    def transpose(self, *dims: Hashable) -> "DataArray": ...
 
 
 def _no_borders(shape: Shape, axis: int, extra: int) -> int:
@@ -16,60 +57,83 @@ def _no_borders(shape: Shape, axis: int, extra: int) -> int:
 
 
 class Labels(Wrapper):
-    """All of a DataArray but its data. `coordinates` is a Dataset, or None if it has none."""
+    """All of a DataArray but its data. `coordinates` is None if it has none."""
 
-    def __init__(self, like: Any, coordinates: Any) -> None:
-        self.kind, self.made_as = sys.modules["xarray"].DataArray, type(like)
-        self.dims, self.shape, self.name, self.attrs = like.dims, like.shape, like.name, like.attrs
+    kind: type[DataArray]
+
+    def __init__(self, like: DataArray, coordinates: Dataset | None) -> None:
+        self.kind = sys.modules["xarray"].DataArray
+        self.made_as = type(like)  # It may be a subclass.
+        self.dims = like.dims
+        self.shape = like.shape
+        self.name = like.name
+        self.attrs = like.attrs
         self.coordinates = coordinates
         self.before: Before = _no_borders
 
-    def _with(self, **changes: Any) -> "Labels":
+    def _with(self, **changes: object) -> "Labels":
         changed = object.__new__(Labels)
         vars(changed).update(vars(self), **changes)
         return changed
 
-    def __call__(self, array: Array) -> Any:
+    def __call__(self, array: Array) -> DataArray:
         coords = None if self.coordinates is None else self.coordinates.coords
         return self.made_as(array, coords, self.dims, self.name, self.attrs)
 
-    def moved(self, array: Array, move: Move) -> Any:
+    def moved(self, array: Array, move: Move) -> DataArray:
         if self.coordinates is None:
             return self(array)
-        bounds = {self.dims[axis]: ends for axis, ends in move.bounds(self.shape).items()}
-        sizes, kept = self.coordinates.sizes, self.coordinates
-        inside = {n: (a, b) for n, (a, b) in bounds.items() if a >= 0 and b <= sizes.get(n, -1)}
-        beyond = {name: ends for name, ends in bounds.items() if name not in inside}
-        kept = kept.isel({name: slice(*ends) for name, ends in inside.items()})
+        sizes = self.coordinates.sizes
+        cuts = {}
+        beyond: Bounds = {}
+        for axis, (start, stop) in move.bounds(self.shape).items():
+            dim = self.dims[axis]
+            if dim in sizes and start >= 0 and stop <= sizes[dim]:
+                cuts[dim] = slice(start, stop)
+            else:
+                beyond[dim] = start, stop
         # A coordinate that is only cut keeps its index, which may be of any kind.
-        stale = {n: one for n, one in kept.variables.items() if beyond.keys() & set(one.dims)}
-        modes = move.modes(self.shape) if stale.keys() - set(self.dims) else {}
-        fresh = {
-            name: (one.dims, continued(move.window, name, one, beyond, self.dims, modes), one.attrs)
-            for name, one in stale.items()
-        }
-        return self._with(coordinates=kept.drop_vars(list(stale)).assign_coords(fresh))(array)
+        coordinates = self._extended(self.coordinates.isel(cuts), beyond, move)
+        return self._with(coordinates=coordinates)(array)
 
-    def axis(self, name: Any) -> Any:
+    def _extended(self, coordinates: Dataset, bounds: Bounds, move: Move) -> Dataset:
+        """The coordinates, with each one that runs along a dimension in `bounds` made anew."""
+        stale = {
+            name: variable
+            for name, variable in coordinates.variables.items()
+            if not bounds.keys().isdisjoint(variable.dims)
+        }
+        # A dimension's own coordinate goes on in the same way whatever the mode is.
+        needs_modes = any(name not in self.dims for name in stale)
+        modes = move.modes(self.shape) if needs_modes else {}
+        fresh: dict[Hashable, object] = {}
+        for name, variable in stale.items():
+            values = continued(move.window, name, variable, bounds, self.dims, modes)
+            fresh[name] = variable.dims, values, variable.attrs
+        return coordinates.drop_vars(list(stale)).assign_coords(fresh)
+
+    def axis(self, name: object) -> object:
         if not isinstance(name, str):
             return name
-        if name not in self.dims:
-            if isinstance(number := spelled_axis(name), int):
-                return number
+        if name in self.dims:
+            return self.dims.index(name)
+        number = spelled_axis(name)
+        if not isinstance(number, int):
             raise ValueError(f"the array has no dimension {name!r}; it has {self.dims}")
-        return self.dims.index(name)
+        return number
 
-    def check_argument(self, value: Any) -> None:
+    def check_argument(self, value: object) -> None:
         pandas = sys.modules["pandas"]
-        is_table = isinstance(value, (pandas.Series, pandas.DataFrame))
-        if is_table and not value.index.equals(pandas.RangeIndex(len(value))):
+        if not isinstance(value, (pandas.Series, pandas.DataFrame)):
+            return
+        if not value.index.equals(pandas.RangeIndex(len(value))):
             raise TypeError(
                 f"a {type(value).__name__}'s labels would be ignored; give a dict or a DataArray "
                 "to go by labels, or its .to_numpy() to go by position"
             )
 
-    def fill(self, name: str, value: Any) -> Any:
-        if isinstance(value, self.kind) and value.ndim:  # type: ignore[attr-defined]
+    def fill(self, name: str, value: object) -> object:
+        if isinstance(value, self.kind) and value.ndim:
             raise TypeError(
                 f"{name} holds a DataArray with dimensions; give it as mode=anypad.Constant(value)"
             )
@@ -85,49 +149,54 @@ class Labels(Wrapper):
 
         return re.sub(r"\baxis (\d+)\b", named, message)
 
-    def _lines_up(self, dim: Any, one: Any, other: Any) -> bool:
+    def _lines_up(self, dim: Hashable, one: Index, other: Index) -> bool:
         """Whether two indexes are equal, or the longer is the shorter with this call's borders."""
         inner, outer = sorted([one, other], key=len)
         extra = len(outer) - len(inner)
-        start = self.before(self.shape, self.dims.index(dim), extra) if extra else 0
-        return bool(outer[start : start + len(inner)].equals(inner))
+        start = self.before(self.shape, self.dims.index(dim), extra) if extra > 0 else 0
+        return outer[start : start + len(inner)].equals(inner)
 
-    def _profile(self, name: str, value: Any) -> Any:
+    def _profile(self, name: str, value: object) -> object:
         """A DataArray's data, with its dimensions where the array has them."""
         if type(value) is tuple:
             return tuple([self._profile(name, entry) for entry in value])
         self.check_argument(value)
-        if not isinstance(value, sys.modules["xarray"].DataArray):
+        if not isinstance(value, self.kind):
             return value
         own = {} if self.coordinates is None else self.coordinates.indexes
         for dim, size in value.sizes.items():
             if dim not in self.dims:
                 raise ValueError(f"{name} has dimension {dim!r}, but the array has {self.dims}")
-            comparable = dim in own and dim in value.indexes and size > 1
-            if comparable and not self._lines_up(dim, value.indexes[dim], own[dim]):
+            is_comparable = dim in own and dim in value.indexes and size > 1
+            if is_comparable and not self._lines_up(dim, value.indexes[dim], own[dim]):
                 raise ValueError(
                     f"{name} has other labels along {dim!r} than the array has in those places; "
                     "reindex it first"
                 )
         data = value.transpose(*[dim for dim in self.dims if dim in value.dims]).data
-        spread = tuple([slice(None) if dim in value.dims else None for dim in self.dims])
-        return data[spread] if value.ndim else data
+        if value.ndim == 0:
+            return data
+        with_new_axes = tuple([slice(None) if dim in value.dims else None for dim in self.dims])
+        return data[with_new_axes]
 
-    def numbers(self, label: str, parts: dict[str, Any]) -> dict[str, Any]:
+    def numbers(self, label: str, parts: dict[str, object]) -> dict[str, object]:
         return {name: self._profile(f"{label}'s {name}", part) for name, part in parts.items()}
 
-    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, Wrapper]:
-        """A kernel that is a DataArray runs along the dimensions that it names."""
-        first: Any = kernels[0] if len(kernels) == 1 else None
-        if isinstance(first, sys.modules["xarray"].DataArray):
+    def kernel(self, weights: list[object], axis: object) -> tuple[list[object], object, Wrapper]:
+        """Weights that are one DataArray run along the dimensions that it names."""
+        if len(weights) == 1 and isinstance(weights[0], self.kind):
+            labelled = weights[0]
             if axis is None:
-                axis = first.dims
-            elif set(first.dims) <= set(self.dims):
-                given = [self.axis(name) for name in entries("axis", axis)]
-                first = first.transpose(*[self.dims[index] for index in given])
-            kernels = [first]
-        labelled = sys.modules["xarray"].DataArray
-        return [one.data if isinstance(one, labelled) else one for one in kernels], axis, self
+                axis = labelled.dims
+            elif set(labelled.dims) <= set(self.dims):
+                weights = [labelled.transpose(*self._dims_named(axis))]
+        bare = [one.data if isinstance(one, self.kind) else one for one in weights]
+        return bare, axis, self
+
+    def _dims_named(self, axis: object) -> list[Hashable]:
+        """The dimensions that `axis=` selects, by name or by number."""
+        indices: list[Any] = [self.axis(name) for name in entries("axis", axis)]
+        return [self.dims[index] for index in indices]
 
     def check_out(self, out: Any) -> None:
         if out.dims != self.dims:
@@ -139,14 +208,17 @@ class Labels(Wrapper):
         """Pieces have no coordinates, as xarray would align shifted slices by them."""
         return self._with(coordinates=None, before=_no_borders)
 
-    def lined_up(self, result: Any) -> Any:
+    def lined_up(self, result: Any) -> object:
         if set(result.dims) != set(self.dims):
             raise ValueError(f"fn returned dimensions {result.dims}; it must keep {self.dims}")
         return result if result.dims == self.dims else result.transpose(*self.dims)
 
     def of_result(self, returned: Any) -> Wrapper:
-        return self if returned is None else self._with(name=returned.name, attrs=returned.attrs)
+        if returned is None:
+            return self
+        return self._with(name=returned.name, attrs=returned.attrs)
 
 
-def unwrap(x: Any) -> tuple[Array, Labels]:
-    return x.data, Labels(x, x.coords.to_dataset() if x.coords else None)
+def unwrap(x: DataArray) -> tuple[Array, Labels]:
+    coordinates = x.coords.to_dataset() if x.coords else None
+    return x.data, Labels(x, coordinates)

@@ -1,15 +1,16 @@
 """A window of an array in a file, such as zarr's or h5py's, which reads only the cells it needs."""
 
 from dataclasses import replace
-from itertools import accumulate, product
-from typing import Any
+from itertools import product
+from typing import Protocol, TypeAlias, cast
 
 import numpy as np
 import numpy.ma  # `np.unique` would load it later, out of a fork's sight.
 
 from .._adapters.numpy import ADAPTER as NUMPY
-from .._core.array import Array
-from .._core.plan import Axis, needed_whole
+from .._core.array import Array, Index
+from .._core.plan import AFTER, Axis, Values, needed_whole
+from .._core.sizes import Shape
 from .._core.values import rank, refuse_masked
 from .._engine.call import Call
 from .._engine.choice import choose
@@ -17,14 +18,25 @@ from .._engine.job import Job
 from .._engine.running import prepare
 from .._modes.copying import Copying, sources
 
-Ranges = list[tuple[int, int]]  # half-open, in ascending order
+Ranges: TypeAlias = list[tuple[int, int]]  # half-open, in ascending order
 
 
-def _gathered(axis: Axis) -> tuple[Ranges, Array]:
+class Store(Protocol):
+    """An array that is read by slicing it."""
+
+    shape: Shape
+    dtype: np.dtype
+
+    def __getitem__(self, box: Index, /) -> object: ...
+
+
+def _gathered(axis: Axis, like: np.ndarray) -> tuple[Ranges, np.ndarray]:
     """The cells that an axis copies, and the place of each result among them."""
-    cells, index = np.unique(sources(NUMPY, axis, axis.start, None), return_inverse=True)
-    runs = np.split(cells, np.flatnonzero(np.diff(cells) > 1) + 1)
-    return [(int(run[0]), int(run[-1]) + 1) for run in runs if run.size], index
+    cells, places = np.unique(sources(NUMPY, axis, axis.start, like), return_inverse=True)
+    after_gaps = np.flatnonzero(np.diff(cells) > 1) + 1
+    runs = np.split(cells, after_gaps)
+    ranges = [(int(run[0]), int(run[-1]) + 1) for run in runs if run.size > 0]
+    return ranges, places
 
 
 def _shortened(axis: Axis) -> tuple[Ranges, Axis]:
@@ -32,51 +44,78 @@ def _shortened(axis: Axis) -> tuple[Ranges, Axis]:
     low, high = axis.inside()
     for span in axis.spans:
         depth = min(span.mode.depth(span), axis.size)
-        low, high = (min(low, axis.size - depth), high) if span.side else (low, max(high, depth))
-    spans = tuple([replace(span, size=high - low) for span in axis.spans])
-    moved = replace(
-        axis, size=high - low, start=axis.start - low, stop=axis.stop - low, spans=spans
-    )
+        if span.side == AFTER:
+            low = min(low, axis.size - depth)
+        else:
+            high = max(high, depth)
+    size = high - low
+    spans = tuple([replace(span, size=size) for span in axis.spans])
+    moved = replace(axis, size=size, start=axis.start - low, stop=axis.stop - low, spans=spans)
     return [(low, high)], moved
 
 
-def _cells(store: Any, box: tuple[slice, ...]) -> Array:
-    cells = store[box]
-    refuse_masked("what the store holds", cells)
-    return NUMPY.accept(cells)
+def _varying_axes(values: Values) -> list[int]:
+    """The axes along which some value is not the same throughout."""
+    axes = []
+    for value in values:
+        if rank(value):
+            axes += [axis for axis, size in enumerate(value.shape) if size != 1]
+    return axes
 
 
-def _read(store: Any, wanted: list[Ranges], like: Array) -> Array:
+def _side_by_side(ranges: Ranges) -> list[tuple[slice, slice]]:
+    """Where each range lies in the store, and where it lies once the gaps are closed."""
+    places = []
+    filled = 0
+    for start, stop in ranges:
+        places.append((slice(start, stop), slice(filled, filled + stop - start)))
+        filled += stop - start
+    return places
+
+
+def _read(store: Store, wanted: list[Ranges], dtype: np.dtype) -> np.ndarray:
     """Those ranges of each axis, side by side."""
-    ends = [list(accumulate([b - a for a, b in ranges], initial=0)) for ranges in wanted]
-    block, ndim = np.empty([own[-1] for own in ends], like.dtype), len(store.shape)
-    for picks in product(*[range(len(ranges)) for ranges in wanted]) if block.size else ():
-        source = tuple([slice(*wanted[axis][i]) for axis, i in enumerate(picks)])
-        target = tuple([slice(*ends[axis][i : i + 2]) for axis, i in enumerate(picks)])
-        block[target] = _cells(store, source[:ndim])[(..., *source[ndim:])]
+    shape = [sum(stop - start for start, stop in ranges) for ranges in wanted]
+    block = np.empty(shape, dtype)
+    if block.size == 0:
+        return block
+    ndim = len(store.shape)  # Any further axes are those of its dtype, which are always read whole.
+    for places in product(*[_side_by_side(ranges) for ranges in wanted]):
+        source = tuple([in_store for in_store, _ in places])
+        target = tuple([in_block for _, in_block in places])
+        cells = store[source[:ndim]]
+        refuse_masked("what the store holds", cells)
+        block[target] = NUMPY.accept(cells)[(..., *source[ndim:])]
     return block
 
 
 def window_of(call: Call) -> Array:
-    store: Any = call.array
+    """The result of a call of `window` whose array is a store."""
+    store = cast(Store, call.array)
     # The call is checked against an array of the same shape that takes no memory.
     cell = np.empty((), store.dtype)  # One of h5py's array dtypes gives it axes.
     like = np.broadcast_to(cell, (*store.shape, *cell.shape))
     plan, values, _, _ = prepare("window", NUMPY, like, call)
-    varying = [i for value in values if rank(value) for i, n in enumerate(value.shape) if n != 1]
-    whole, wanted = [*needed_whole(plan), *varying], [[(0, size)] for size in like.shape]
-    rest, indices = [], {}
+
+    read_whole = needed_whole(plan) + _varying_axes(values)
+    wanted = [[(0, size)] for size in like.shape]
+    places = {}  # for each axis that only copies, where its results lie among the cells read
+    rest = []  # the plan for the other axes
     for axis in plan:
-        if axis.axis in whole:
+        if axis.axis in read_whole:
             rest.append(axis)
         elif axis.spans and all(isinstance(span.mode, Copying) for span in axis.spans):
-            wanted[axis.axis], indices[axis.axis] = _gathered(axis)
+            wanted[axis.axis], places[axis.axis] = _gathered(axis, like)
         else:
             wanted[axis.axis], shorter = _shortened(axis)
-            rest += [shorter] if axis.spans else []
-    block = _read(store, wanted, like)
-    for index, cells in indices.items():
-        block = block.take(cells, index)
-    return (
-        choose(Job("window", NUMPY, block, tuple(rest), values))(block, values) if rest else block
-    )
+            if axis.spans:
+                rest.append(shorter)
+
+    block = _read(store, wanted, like.dtype)
+    for index, order in places.items():
+        block = block.take(order, index)
+    cells: Array = block
+    if not rest:
+        return cells
+    program = choose(Job("window", NUMPY, cells, tuple(rest), values))
+    return program(cells, values)

@@ -5,9 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
-from operator import mul
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .._adapters import is_wrapper
 from .._adapters.refusals import check_plain
@@ -15,6 +13,26 @@ from .._core.array import Array
 from .._core.grammar import show
 from .._core.values import is_number
 from .wrapper import Wrapper
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_CONVERSION_ERROR = 1e-15  # how far rounding may move a converted number, relative to it
+
+
+class Unit(Protocol):
+    """A unit of either library."""
+
+    def __mul__(self, other: "Unit", /) -> "Unit": ...
+    def __truediv__(self, other: "Unit", /) -> "Unit": ...
+
+
+class Quantity(Protocol):
+    """What the quantities of both libraries can do."""
+
+    def __init__(self, numbers: object, unit: Unit | str, /) -> None: ...
+    def __sub__(self, other: "Quantity", /) -> "Quantity": ...
+    def to(self, unit: Unit, /) -> "Quantity": ...
 
 
 def _needs_no_unit(value: Any) -> bool:
@@ -25,49 +43,63 @@ def _needs_no_unit(value: Any) -> bool:
         return False
     if type(value).__module__.partition(".")[0] == "numpy":
         cells = sys.modules["numpy"].ma.filled(value, 0) if hasattr(value, "mask") else value
-        return cells.dtype.kind in "biufc" and not (cells != 0)[abs(cells) < math.inf].any()
-    return (
-        hasattr(value, "conjugate")
-        and not hasattr(value, "shape")
-        and not 0 < abs(value) < math.inf
-    )
+        if cells.dtype.kind not in "biufc":
+            return False
+        is_finite = abs(cells) < math.inf
+        return not (cells != 0)[is_finite].any()
+    is_single_number = hasattr(value, "conjugate") and not hasattr(value, "shape")
+    return is_single_number and not 0 < abs(value) < math.inf
 
 
-def _snapped(numbers: Any) -> Any:
+def _snapped(numbers: Any) -> object:
     """0.29 m comes out as 28.999999999999996 cm, which an array of integers would truncate."""
-    error = (numbers.round() if hasattr(numbers, "round") else round(numbers, 0)) - numbers
-    return numbers + error * (abs(error) <= 1e-15 * abs(numbers))
+    nearest = numbers.round() if hasattr(numbers, "round") else round(numbers, 0)
+    error = nearest - numbers
+    is_from_rounding = abs(error) <= _CONVERSION_ERROR * abs(numbers)
+    return (
+        numbers + error * is_from_rounding
+    )  # A product selects in every library, as `where` does.
 
 
 class Units(Wrapper, ABC):
-    """`one` is a single quantity like the array. `whole` says that the array holds integers."""
+    """All of a quantity but its numbers. `one` is a single quantity like it."""
 
-    def __init__(self, kind: type, one: Any, array: Array) -> None:
-        self.kind, self.one, self.whole = kind, one, "int" in str(getattr(array, "dtype", ""))
+    kind: type[Quantity]
+
+    def __init__(self, kind: type[Quantity], one: Quantity, array: Array | None) -> None:
+        self.kind = kind
+        self.one = one
+        self.holds_integers = "int" in str(getattr(array, "dtype", ""))
 
     @abstractmethod
-    def _split(self, quantity: Any) -> tuple[Any, Any]:
-        """Its numbers and its unit."""
+    def _numbers(self, quantity: Quantity) -> object:
+        """A quantity without its unit."""
 
     @abstractmethod
-    def _one_of(self, unit: Any) -> Any:
+    def _unit(self, quantity: Quantity) -> Unit:
+        """A quantity's unit."""
+
+    @abstractmethod
+    def _one_of(self, unit: Unit | str) -> Quantity:
         """A single quantity in that unit."""
 
     @property
-    def _dimensionless(self) -> Any:
-        return self._split(self._one_of(""))[1]
+    def _dimensionless(self) -> Unit:
+        return self._unit(self._one_of(""))
 
-    def _unit_of(self, value: Any) -> Any:
-        return self._split(value)[1] if isinstance(value, self.kind) else self._dimensionless
+    def _unit_of(self, value: object) -> Unit:
+        """The unit of a value that need not be a quantity."""
+        return self._unit(value) if isinstance(value, self.kind) else self._dimensionless
 
-    def _zero_of(self, unit: Any) -> Any:
-        return type(self._one_of(unit))(0, unit)
+    def _zeros_differ(self, given: Unit, unit: Unit) -> bool:
+        """Whether zero in one unit is not zero in the other, as with Celsius and kelvin."""
+        zero = type(self._one_of(given))(0, given)
+        return self._numbers(zero.to(unit)) != 0
 
-    def _in(self, unit: Any, name: str, value: Any, is_difference: bool = False) -> Any:
+    def _in(self, unit: Unit, name: str, value: object, is_difference: bool = False) -> object:
         """A value's numbers in that unit."""
         if type(value) is tuple:
             return tuple([self._in(unit, name, entry, is_difference) for entry in value])
-        given: Any = value
         if not isinstance(value, self.kind):
             if _needs_no_unit(value) or (unit == self._dimensionless and not is_wrapper(value)):
                 return value
@@ -76,86 +108,109 @@ class Units(Wrapper, ABC):
                 f"{name} is {show(value)}, but must be one of {library}'s quantities, and convert "
                 f"to '{unit}'; only 0, NaN and infinity need no unit"
             )
-        if self._unit_of(value) == unit:
-            return self._split(value)[0]
+        if self._unit(value) == unit:
+            return self._numbers(value)
         try:
-            numbers = self._split(given.to(unit))[0]
+            numbers = self._numbers(value.to(unit))
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"{name} is {show(value)}, which does not convert to '{unit}'"
             ) from error
-        if is_difference and self._split(self._zero_of(self._unit_of(value)).to(unit))[0] != 0:
+        if is_difference and self._zeros_differ(self._unit(value), unit):
             raise ValueError(
                 f"{name} is a difference, but {show(value)} is in a unit with an offset; give it "
                 f"in '{unit}'"
             )
-        return _snapped(numbers) if self.whole else numbers
+        return _snapped(numbers) if self.holds_integers else numbers
 
     def _check_scalable(self, factor: str) -> None:
         """Twice 10 degrees Celsius is not 20."""
-        if self._unit_of(self.one - self.one) != (own := self._unit_of(self.one)):
+        own = self._unit_of(self.one)
+        if self._unit_of(self.one - self.one) != own:
             raise ValueError(
                 f"{factor} cannot multiply an array in '{own}', which has an offset; convert the "
                 "array to an absolute unit, such as kelvin"
             )
 
-    def fill(self, name: str, value: Any) -> Any:
+    def fill(self, name: str, value: object) -> object:
         return self._in(self._unit_of(self.one), name, value)
 
-    def numbers(self, label: str, parts: dict[str, Any]) -> dict[str, Any]:
+    def numbers(self, label: str, parts: dict[str, object]) -> dict[str, object]:
         """`a*u`, `b*du/dn` and the value must have one unit, which a sets, or else b."""
-        own, length = self._unit_of(self.one), self._unit_of(parts.get("spacing"))
+        own = self._unit_of(self.one)
+        length = self._unit_of(parts.get("spacing"))
+        implied_a = 0 if "gradient" in parts else 1  # Only Robin has an a of its own.
+        a = parts.get("a", implied_a)
         differences: tuple[str, ...]
-        a = parts.get("a", int("gradient" not in parts))
         if _needs_no_unit(a):  # With a at 0, only differences count: kelvins, for degrees Celsius.
             differences = ("gradient", "value")
-            scale = self._unit_of(parts.get("b")) / length
-            value = scale * self._unit_of(self.one - self.one)
+            unit_of_a = self._unit_of(parts.get("b")) / length
+            unit_of_value = unit_of_a * self._unit_of(self.one - self.one)
         else:
             differences = ()
             if not is_number(a) or a != 1:
                 self._check_scalable(f"{label}'s a")
-            scale = self._unit_of(a)
-            value = own if scale == self._dimensionless else scale * own
-        units = {"value": value, "gradient": value, "a": scale, "spacing": length}
-        units.update({"b": scale * length, "sign": self._dimensionless})
-        names = {name: f"{label}'s {name}" for name in units}
-        if length == self._dimensionless:
-            names["gradient"] += ", with a spacing that has no unit,"
-        return {
-            name: self._in(units[name], names[name], part, name in differences)
-            if name in units
-            else part
-            for name, part in parts.items()
+            unit_of_a = self._unit_of(a)
+            unit_of_value = own if unit_of_a == self._dimensionless else unit_of_a * own
+        units = {
+            "value": unit_of_value,
+            "gradient": unit_of_value,
+            "a": unit_of_a,
+            "b": unit_of_a * length,
+            "spacing": length,
+            "sign": self._dimensionless,
         }
+        converted = dict(parts)
+        for name, part in parts.items():
+            if name not in units:
+                continue
+            called = f"{label}'s {name}"
+            if name == "gradient" and length == self._dimensionless:
+                called += ", with a spacing that has no unit,"
+            converted[name] = self._in(units[name], called, part, name in differences)
+        return converted
 
-    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, Wrapper]:
-        units = [self._unit_of(one) for one in kernels if isinstance(one, self.kind)]
+    def kernel(self, weights: list[object], axis: object) -> tuple[list[object], object, Wrapper]:
+        """The result's unit is the array's, times that of each array of weights."""
+        units = [self._unit(one) for one in weights if isinstance(one, self.kind)]
+        of_result = self
         if units:
             self._check_scalable("a kernel with a unit")
-        product = reduce(mul, units, self._unit_of(self.one))
-        made = type(self)(self.kind, self._one_of(product), None) if units else self
-        bare = [self._in(self._unit_of(one), "kernel", one) for one in kernels]
-        return bare, axis, made
+            product = self._unit_of(self.one)
+            for unit in units:
+                product = product * unit
+            of_result = type(self)(self.kind, self._one_of(product), None)
+        bare = [self._in(self._unit_of(one), "kernel", one) for one in weights]
+        return bare, axis, of_result
 
     def check_out(self, out: Any) -> None:
-        if (given := self._unit_of(out.one)) != (unit := self._unit_of(self.one)):
+        given = self._unit_of(out.one)
+        unit = self._unit_of(self.one)
+        if given != unit:
             raise ValueError(f"out is in '{given}'; it must be in the result's unit, '{unit}'")
 
 
 class Pint(Units):
-    def __call__(self, array: Array) -> Any:
-        return type(self.one)(array, self.one.units)
+    def __call__(self, array: Array) -> Quantity:
+        return type(self.one)(array, self._unit(self.one))
 
-    def _split(self, quantity: Any) -> tuple[Any, Any]:
-        return quantity.magnitude, quantity.units
+    def _numbers(self, quantity: Any) -> object:
+        return quantity.magnitude
 
-    def _one_of(self, unit: Any) -> Any:
-        return type(self.one)(1, unit)
+    def _unit(self, quantity: Any) -> Unit:
+        unit: Unit = quantity.units
+        return unit
+
+    def _one_of(self, unit: Unit | str) -> Quantity:
+        return type(self.one)(1, unit)  # Each registry of units has a class of its own.
 
 
 class Astropy(Units):
-    def __call__(self, array: Array) -> Any:
+    """Its quantities are a subclass of NumPy's array."""
+
+    one: "np.ndarray"
+
+    def __call__(self, array: "np.ndarray") -> "np.ndarray":
         """A view keeps the dtype, and what a subclass adds, such as a longitude's wrap angle."""
         quantity = array.view(type(self.one))
         quantity.__array_finalize__(self.one)
@@ -163,19 +218,20 @@ class Astropy(Units):
             quantity[...] = quantity  # A latitude refuses 100 degrees, and a longitude wraps.
         return quantity
 
-    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, Wrapper]:
+    def kernel(self, weights: list[object], axis: object) -> tuple[list[object], object, Wrapper]:
         """Sums and differences of latitudes or longitudes are plain angles, as in astropy."""
-        bare, axis, made = super().kernel(kernels, axis)
-        if made is self and self._has_limits:
-            made = Astropy(self.kind, self.one * 1.0, None)
-        return bare, axis, made
+        bare, axis, of_result = super().kernel(weights, axis)
+        if of_result is self and self._has_limits:
+            of_result = Astropy(self.kind, self.one * 1.0, None)
+        return bare, axis, of_result
 
     @property
     def _has_limits(self) -> bool:
+        """Whether its class looks at the values that are written, as a latitude does."""
         return type(self.one).__setitem__ is not vars(self.kind)["__setitem__"]
 
     @contextmanager
-    def writing(self, array: Array) -> Iterator[None]:
+    def writing(self, array: "np.ndarray") -> Iterator[None]:
         before = array.copy() if self._has_limits else None
         yield
         try:
@@ -184,20 +240,28 @@ class Astropy(Units):
             array[...] = before
             raise
 
-    def _split(self, quantity: Any) -> tuple[Any, Any]:
-        return quantity.value, quantity.unit
+    def _numbers(self, quantity: "np.ndarray") -> object:
+        return quantity.value
 
-    def _one_of(self, unit: Any) -> Any:
+    def _unit(self, quantity: "np.ndarray") -> Unit:
+        unit: Unit = quantity.unit
+        return unit
+
+    def _one_of(self, unit: Unit | str) -> Quantity:
         return self.kind(1, unit)
 
 
 def unwrap_pint(x: Any) -> tuple[Array, Units]:
-    return x.magnitude, Pint(sys.modules["pint"].Quantity, type(x)(1, x.units), x.magnitude)
+    one = type(x)(1, x.units)
+    return x.magnitude, Pint(sys.modules["pint"].Quantity, one, x.magnitude)
 
 
-def unwrap_astropy(x: Any) -> tuple[Array, Units]:
-    np = sys.modules["numpy"]
-    check_plain(x, {"from_unmasked", "filled"} if hasattr(x, "from_unmasked") else set())
-    one = np.ones(()).view(type(x))
+def unwrap_astropy(x: "np.ndarray") -> tuple[Array, Units]:
+    numpy = sys.modules["numpy"]
+    if hasattr(x, "from_unmasked"):  # It is one of astropy's own masked arrays.
+        check_plain(x, {"from_unmasked", "filled"})
+    else:
+        check_plain(x, set())
+    one = numpy.ones(()).view(type(x))
     one.__array_finalize__(x)
-    return x.view(np.ndarray), Astropy(sys.modules["astropy.units"].Quantity, one, x)
+    return x.view(numpy.ndarray), Astropy(sys.modules["astropy.units"].Quantity, one, x)

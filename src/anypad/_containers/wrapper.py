@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from .._core.array import Array
 from .._core.mode import Mode
 from .._core.sizes import Shape
 
-# For the input's shape, an axis and the cells of its two borders together, those before it.
+if TYPE_CHECKING:
+    import numpy as np
+
+# Takes the input's shape, an axis, and how many cells its two borders have together. It gives how
+# many of those lie before the axis.
 Before: TypeAlias = Callable[[Shape, int, int], int]
 
 
@@ -17,7 +21,7 @@ class Window(Protocol):
 
     def __call__(
         self, labels: object, bounds: object, mode: object = "constant", **options: object
-    ) -> Any: ...
+    ) -> "np.ndarray": ...
 
 
 class Move(NamedTuple):
@@ -29,16 +33,20 @@ class Move(NamedTuple):
 
 
 class Wrapper:
-    """A `rewrap`, with the hooks that labels and units need. Each is given a caller's argument,
-    and gives the one for the array inside. By default, that is the same."""
+    """A `rewrap`, with the hooks that labels and units need.
 
-    def __init__(self, kind: type, rewrap: Callable[[Array], Any]) -> None:
-        self.kind, self.rewrap = kind, rewrap
+    Most hooks take an argument as the caller gave it, and give the one for the array inside. By
+    default, that is the same.
+    """
 
-    def __call__(self, array: Array) -> Any:
+    def __init__(self, kind: type, rewrap: Callable[[Array], object]) -> None:
+        self.kind = kind
+        self.rewrap = rewrap
+
+    def __call__(self, array: Array) -> object:
         return self.rewrap(array)
 
-    def moved(self, array: Array, move: Move) -> Any:
+    def moved(self, array: Array, move: Move) -> object:
         """Wrap a result that has more or fewer cells."""
         return self(array)
 
@@ -54,23 +62,24 @@ class Wrapper:
         """The context for writing into the array inside. It may refuse what was written."""
         return nullcontext()
 
-    def axis(self, name: Any) -> Any:
+    def axis(self, name: object) -> object:
+        """The number of an axis, if the container knows it by that name."""
         return name
 
-    def check_argument(self, value: Any) -> None:
+    def check_argument(self, value: object) -> None:
         """Refuse an argument that means something else beside this container than for its array."""
 
-    def fill(self, name: str, value: Any) -> Any:
+    def fill(self, name: str, value: object) -> object:
         """One of `constant_values` or `end_values`."""
         return value
 
-    def numbers(self, label: str, parts: dict[str, Any]) -> dict[str, Any]:
+    def numbers(self, label: str, parts: dict[str, object]) -> dict[str, object]:
         """The attributes of a built-in rule."""
         return parts
 
-    def kernel(self, kernels: list[Any], axis: Any) -> tuple[list[Any], Any, "Wrapper"]:
-        """The kernels of `correlate` and their axes, and the wrapper of its result."""
-        return kernels, axis, self
+    def kernel(self, weights: list[object], axis: object) -> tuple[list[object], object, "Wrapper"]:
+        """The arrays in `correlate`'s `kernel` and their axes, and the wrapper of its result."""
+        return weights, axis, self
 
     def check_out(self, out: "Wrapper") -> None:
         """Refuse an `out` of the same kind that would give the result another meaning."""
@@ -79,7 +88,7 @@ class Wrapper:
         """The wrapper of the pieces that a stencil's function gets."""
         return self
 
-    def lined_up(self, result: Any) -> Any:
+    def lined_up(self, result: object) -> object:
         """What a stencil's function returned, of the same kind, with its axes in order."""
         return result
 
