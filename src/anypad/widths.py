@@ -5,11 +5,12 @@ Axes keep the sign they were given with, and trailing axes are negative, so the 
 an array that has gained or lost leading axes.
 """
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from ._adapters import sizes_for
 from ._core import grammar
 from ._core.fitting import (
+    WITHIN_TARGET,
     Side,
     halves,
     reach,
@@ -20,8 +21,8 @@ from ._core.fitting import (
     to_next_multiple,
     trailing_axes,
 )
-from ._core.grammar import Axes, End
-from ._core.sizes import Shape, Size, Sizes
+from ._core.grammar import Axes, End, Pair
+from ._core.sizes import PartialShape, Size, Sizes
 from ._padding.door import public_without_array
 
 __all__ = [
@@ -29,50 +30,55 @@ __all__ = [
     "trailing",
 ]  # fmt: skip
 
-_Widths: TypeAlias = dict[int, tuple[Any, Any]]
+_Widths: TypeAlias = dict[int, Pair]
 
 
-def _listed(name: str, axis: Any) -> list[int]:
+def _given_axes(name: str, axis: object) -> list[int]:
+    """Axes as they were given, where there is no rank to check them against."""
     axes = [grammar.integer(name, entry) for entry in grammar.entries(name, axis)]
     if len(set(axes)) != len(axes):
         raise ValueError(f"{name} names an axis twice: {grammar.show(axis)}; name each once")
     return axes
 
 
-def _axes(name: str, value: Any, axis: Axes, ndim: int) -> list[int]:
+def _axes(name: str, value: object, axis: Axes, ndim: int) -> list[int]:
     """The axes that the entries of `value` refer to."""
     return trailing_axes(name, value, ndim) if axis is None else signed_axes(axis, ndim)
 
 
-def _known(shape: Shape, axis: int) -> Size:
-    if shape[axis] is None:
+def _known_size(shape: PartialShape, axis: int) -> Size:
+    size = shape[axis]
+    if size is None:
         raise ValueError(f"shape {shape} has no size for axis {axis}, and the width depends on it")
-    return shape[axis]
+    return size
 
 
-def _sequence(name: str, value: Any) -> list[Any]:
+def _sequence(name: str, value: object) -> list[object]:
     if grammar.length(value) is None:
         raise TypeError(f"{name} must be a sequence, but is {grammar.show(value)}")
     return grammar.entries(name, value)
 
 
-def _flat(name: str, value: Any, sizes: Sizes) -> list[Size]:
+def _flat(name: str, value: object, sizes: Sizes) -> list[Size]:
+    """A sequence of widths that has two for each axis, in any order."""
     numbers = [grammar.integer(name, entry, sizes) for entry in _sequence(name, value)]
-    if len(numbers) % 2:
+    if len(numbers) % 2 == 1:
         raise ValueError(f"{name} has {len(numbers)} numbers; it needs two for each axis")
     return numbers
 
 
-def _pairs(pairs: Any) -> list[tuple[Size, Size]]:
-    rows, sizes = _sequence("pairs", pairs), sizes_for(pairs)
+def _pairs(pairs: object) -> list[Pair]:
+    rows = _sequence("pairs", pairs)
+    sizes = sizes_for(pairs)
     if not all(grammar.is_bare_pair(row) for row in rows):
         raise ValueError(f"pairs is {grammar.show(pairs)}; give (before, after) for each axis")
-    return [(a, b) for a, b in [_flat("pairs", row, sizes) for row in rows]]
+    checked = [_flat("pairs", row, sizes) for row in rows]
+    return [(before, after) for before, after in checked]
 
 
 @public_without_array
 def to_size(
-    shape: Any, size: Any, *, axis: Axes = None, side: Side = "after", odd: End = "after"
+    shape: object, size: object, *, axis: Axes = None, side: Side = "after", odd: End = "after"
 ) -> _Widths:
     """Widths that grow axes to a size. An axis that is already larger is an error.
 
@@ -83,22 +89,25 @@ def to_size(
     {-2: (1, 2), -1: (1, 1)}
     """
     read_sides(side, odd)
-    sizes, result = sizes_for([shape, size]).noting(), {}
+    sizes = sizes_for([shape, size]).noting()
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("size", size, axis, len(shape))
-    for index, goal in zip(axes, grammar.positives("size", size, len(axes), sizes, 0), strict=True):
-        if sizes.falls_short(goal, _known(shape, index), "an axis must not be beyond its size"):
+    goals = grammar.positives("size", size, len(axes), sizes, least=0)
+    widths = {}
+    for index, goal in zip(axes, goals, strict=True):
+        length = _known_size(shape, index)
+        if sizes.falls_short(goal, length, WITHIN_TARGET):
             raise ValueError(
-                f"axis {index} has {shape[index]} cells, already more than size {goal}; to crop, "
+                f"axis {index} has {length} cells, already more than size {goal}; to crop, "
                 "use anypad.pad_to or anypad.window"
             )
-        result[index] = split(sizes.enforced_by(goal - shape[index]), side, odd)
-    return result
+        widths[index] = split(sizes.enforced_by(goal - length), side, odd)
+    return widths
 
 
 @public_without_array
 def to_multiple(
-    shape: Any, multiple: Any, *, axis: Axes = None, side: Side = "after", odd: End = "after"
+    shape: object, multiple: object, *, axis: Axes = None, side: Side = "after", odd: End = "after"
 ) -> _Widths:
     """Widths that grow axes to the next multiple. The other arguments are as in `to_size`.
 
@@ -110,17 +119,20 @@ def to_multiple(
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("multiple", multiple, axis, len(shape))
     steps = grammar.positives("multiple", multiple, len(axes), sizes)
-    totals = [to_next_multiple(_known(shape, i), n) for i, n in zip(axes, steps, strict=True)]
-    return {i: split(n, side, odd, halves(n)) for i, n in zip(axes, totals, strict=True)}
+    widths = {}
+    for index, step in zip(axes, steps, strict=True):
+        total = to_next_multiple(_known_size(shape, index), step)
+        widths[index] = split(total, side, odd, halves(total))
+    return widths
 
 
 @public_without_array
 def same(
-    shape: Any,
-    kernel_size: Any,
+    shape: object,
+    kernel_size: object,
     *,
-    stride: Any = 1,
-    dilation: Any = 1,
+    stride: object = 1,
+    dilation: object = 1,
     axis: Axes = None,
     odd: End = "after",
 ) -> _Widths:
@@ -132,34 +144,38 @@ def same(
     {-2: (0, 1), -1: (1, 1)}
     """
     read_sides("both", odd)
-    sizes, result = sizes_for([shape, kernel_size]), {}
+    sizes = sizes_for([shape, kernel_size])
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("kernel_size", kernel_size, axis, len(shape))
-    kernel = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
-    steps = grammar.positives("stride", stride, len(axes))
-    gaps = grammar.positives("dilation", dilation, len(axes))
+    taps = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
+    strides = grammar.positives("stride", stride, len(axes))
+    dilations = grammar.positives("dilation", dilation, len(axes))
+    widths = {}
     for i, index in enumerate(axes):
-        size = shape[index] if steps[i] == 1 else _known(shape, index)
-        total = same_total(sizes, size, reach(kernel[i], gaps[i]), steps[i])
-        result[index] = split(total, "both", odd, halves(total))
-    return result
+        span = reach(taps[i], dilations[i])
+        if strides[i] == 1:  # The axis's size does not matter then, and may be unknown.
+            total = span - 1
+        else:
+            total = same_total(sizes, _known_size(shape, index), span, strides[i])
+        widths[index] = split(total, "both", odd, halves(total))
+    return widths
 
 
 @public_without_array
-def causal(kernel_size: Any, *, dilation: Any = 1, axis: Axes = -1) -> _Widths:
+def causal(kernel_size: object, *, dilation: object = 1, axis: Axes = -1) -> _Widths:
     """Widths that let a convolution's output keep its length and see no later cell.
 
     >>> causal(3, dilation=4)
     {-1: (8, 0)}
     """
-    axes = _listed("axis", axis)
-    kernel = grammar.positives("kernel_size", kernel_size, len(axes), sizes_for(kernel_size))
-    gaps = grammar.positives("dilation", dilation, len(axes))
-    return {index: (reach(kernel[i], gaps[i]) - 1, 0) for i, index in enumerate(axes)}
+    axes = _given_axes("axis", axis)
+    taps = grammar.positives("kernel_size", kernel_size, len(axes), sizes_for(kernel_size))
+    dilations = grammar.positives("dilation", dilation, len(axes))
+    return {index: (reach(taps[i], dilations[i]) - 1, 0) for i, index in enumerate(axes)}
 
 
 @public_without_array
-def from_torch(flat: Any) -> _Widths:
+def from_torch(flat: object) -> _Widths:
     """From PyTorch's flat list, which starts at the last axis.
 
     >>> from_torch((1, 2, 3, 4))
@@ -170,7 +186,7 @@ def from_torch(flat: Any) -> _Widths:
 
 
 @public_without_array
-def from_onnx(pads: Any, axes: Any = None) -> _Widths:
+def from_onnx(pads: object, axes: object = None) -> _Widths:
     """From ONNX's list of all beginnings and then all ends.
 
     >>> from_onnx([1, 2, 3, 4], axes=[2, 3])
@@ -178,7 +194,7 @@ def from_onnx(pads: Any, axes: Any = None) -> _Widths:
     """
     numbers = _flat("pads", pads, sizes_for(pads))
     count = len(numbers) // 2
-    keys = list(range(count)) if axes is None else _listed("axes", axes)
+    keys = list(range(count)) if axes is None else _given_axes("axes", axes)
     if len(keys) != count:
         raise ValueError(f"pads has {len(numbers)} numbers; it needs two for each of {keys}")
     return {key: (numbers[i], numbers[count + i]) for i, key in enumerate(keys)}
@@ -198,12 +214,13 @@ def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "N
         )
     edges = [top, bottom, left, right]
     top, bottom, left, right = _flat("top, bottom, left and right", edges, sizes_for(edges))
-    rows, columns = [layout.upper().index(letter) - len(layout) for letter in "HW"]
+    rows = layout.upper().index("H") - len(layout)
+    columns = layout.upper().index("W") - len(layout)
     return {rows: (top, bottom), columns: (left, right)}
 
 
 @public_without_array
-def trailing(pairs: Any) -> _Widths:
+def trailing(pairs: object) -> _Widths:
     """From pairs for the last axes, in ascending order.
 
     >>> trailing([(1, 2), (3, 4)])
@@ -214,7 +231,7 @@ def trailing(pairs: Any) -> _Widths:
 
 
 @public_without_array
-def leading(pairs: Any, *, batch_axes: int = 0) -> _Widths:
+def leading(pairs: object, *, batch_axes: int = 0) -> _Widths:
     """From pairs for the first axes, after some that are left alone.
 
     >>> leading([(1, 2), (3, 4)], batch_axes=1)

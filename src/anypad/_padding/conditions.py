@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._core.grammar import choice, show
 from .._core.mode import Mode
@@ -12,11 +12,15 @@ from .._modes.conditions import Condition, VaryingCondition, is_whole, singular_
 from .._modes.copying import Fill
 from .rules import BuiltIn, Centering, frozen, is_readable, number_or_array
 
+if TYPE_CHECKING:
+    import numpy as np
+
 _CONSTANT = Fill("Constant")
 _IMPOSES_NOTHING = "Robin(a=0, b=0) is singular, as it imposes nothing; change a or b"
+_NO_LAYER = 0  # Ghost cells are counted from 1.
 
 
-def _numbers(name: str, value: Any) -> Any:
+def _numbers(name: str, value: object) -> "np.ndarray":
     """A sequence or a NumPy array as an array of numbers."""
     cells = sys.modules["numpy"].asarray(value)
     if cells.dtype.kind in "OSU":
@@ -24,64 +28,83 @@ def _numbers(name: str, value: Any) -> Any:
     return cells
 
 
-def _coefficient(name: str, value: Any, positive: bool = False) -> Any:
+def _must_be(quality: str, name: str, value: object) -> ValueError:
+    return ValueError(f"{name} is {show(value)}; it must be {quality}")
+
+
+def _coefficient(name: str, value: object, positive: bool = False) -> object:
     """A coefficient, checked unless it is another library's array."""
     given = number_or_array(name, value)
-    if is_number(given) or is_readable(given):
-        cells, every = (given, bool) if is_number(given) else (_numbers(name, given), _all)
-        if not every(abs(cells) < math.inf):
-            raise ValueError(f"{name} is {show(value)}; it must be finite")
-        if positive and not every(cells == abs(cells)) & every(cells != 0):
-            raise ValueError(f"{name} is {show(value)}; it must be positive")
+    # A complex number has no order, so a positive one is found by its being its own magnitude.
+    if is_number(given):
+        if not abs(given) < math.inf:
+            raise _must_be("finite", name, value)
+        if positive and not (given == abs(given) and given != 0):
+            raise _must_be("positive", name, value)
+    elif is_readable(given):
+        cells = _numbers(name, given)
+        if not (abs(cells) < math.inf).all():
+            raise _must_be("finite", name, value)
+        if positive and not ((cells == abs(cells)).all() and (cells != 0).all()):
+            raise _must_be("positive", name, value)
     return given
 
 
-def _all(truths: Any) -> bool:
-    return bool(truths.all())
-
-
-def _singular_layer(coefficients: tuple[Any, ...], on_node: bool) -> int:
-    """The first ghost cell that is singular anywhere. 0 if none is, or that cannot be told."""
+def _singular_layer(coefficients: tuple[object, object, object], on_node: bool) -> int:
+    """The first ghost cell that is singular anywhere, if a, b and the spacing can be read."""
     if not all(is_readable(one) or is_number(one) for one in coefficients):
-        return 0
-    np = sys.modules["numpy"]
+        return _NO_LAYER
     try:
-        a, b, spacing = np.broadcast_arrays(*coefficients)
+        a, b, spacing = sys.modules["numpy"].broadcast_arrays(*coefficients)
     except ValueError:  # Some have the padded size and others do not, or `fit` will refuse them.
-        return 0
+        return _NO_LAYER
     if ((a == 0) & (b == 0)).any():
         raise ValueError(_IMPOSES_NOTHING)
-    a, b, spacing = [one[a != 0].astype(complex) for one in (a, b, spacing)]
+    may_be_singular = a != 0
+    a, b, spacing = [one[may_be_singular].astype(complex) for one in (a, b, spacing)]
     layer = singular_distance(a, b, spacing, on_node)
     nearest = layer.real.round()
-    return int(min(nearest[is_whole(layer, nearest)], default=0))
+    return int(min(nearest[is_whole(layer, nearest)], default=_NO_LAYER))
 
 
 def _condition(
-    label: str, argument: str, value: Any, centering: str, *given: Any
-) -> tuple[Mode, Any]:
-    """The mode for a, b and a spacing, and its value."""
-    (a, b, spacing), on_node = given, centering == "node"
+    label: str,
+    argument: str,
+    value: object,
+    centering: Centering,
+    a: object,
+    b: object,
+    spacing: object,
+) -> tuple[Mode, object]:
+    """The mode that imposes `a*u + b*du/dn = value`, and what it is given as its value.
+
+    `label` and `argument` are what messages call the rule and its value.
+    """
+    on_node = centering == "node"
     is_complex = isinstance(a, complex) or isinstance(b, complex)
     if is_number(a) and is_number(b) and is_number(spacing):
         return Condition(label, on_node, argument, a, b, spacing, is_complex), value
-    a, b, spacing = [one if is_number(one) else None for one in given]
-    singular = _singular_layer(given, on_node) if label == "Robin" else 0
+    # A mode holds no array. It has None in the place of each, and they follow its value.
+    coefficients = a, b, spacing
+    arrays = [one for one in coefficients if not is_number(one)]
+    a, b, spacing = [one if is_number(one) else None for one in coefficients]
+    singular = _singular_layer(coefficients, on_node) if label == "Robin" else _NO_LAYER
     mode = VaryingCondition(label, on_node, argument, a, b, spacing, is_complex, singular)
-    return mode, (value, *[one for one in given if not is_number(one)])
+    return mode, (value, *arrays)
 
 
-class _Imposing(BuiltIn):
-    def _leaves(self) -> dict[str, Any]:
-        """Whole numbers count as the floats that they stand for, which JAX can differentiate."""
-        parts = {name: part for name, part in vars(self).items() if name != "centering"}
-        return {name: _as_floats(part) for name, part in parts.items()}
-
-
-def _as_floats(value: Any) -> Any:
+def _as_floats(value: object) -> object:
     if type(value) is tuple:
         return tuple([_as_floats(entry) for entry in value])
     return float(value) if type(value) is int else value
+
+
+class _Imposing(BuiltIn):
+    """A boundary condition."""
+
+    def _leaves(self) -> dict[str, object]:
+        """Whole numbers count as the floats that they stand for, which JAX can differentiate."""
+        return {name: _as_floats(part) for name, part in vars(self).items() if name != "centering"}
 
 
 class Constant(BuiltIn):
@@ -105,14 +128,14 @@ class Constant(BuiltIn):
     __module__ = Boundary.__module__
     value: Any
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         super().__init__()
         self.value = frozen(value)
 
-    def _leaves(self) -> dict[str, Any]:
+    def _leaves(self) -> dict[str, object]:
         return {"value": self.value}
 
-    def _own_mode(self) -> tuple[Mode, Any]:
+    def _own_mode(self) -> tuple[Mode, object]:
         return _CONSTANT, self.value
 
 
@@ -130,13 +153,13 @@ class Dirichlet(_Imposing):
     value: Any
     centering: Centering
 
-    def __init__(self, value: Any = 0, *, centering: Centering = "cell") -> None:
+    def __init__(self, value: object = 0, *, centering: Centering = "cell") -> None:
         super().__init__()
         self.value = frozen(value)
         self.centering = choice("centering", centering, "cell", "node")
 
-    def _own_mode(self) -> tuple[Mode, Any]:
-        return _condition("Dirichlet", "value", self.value, self.centering, 1, 0, 1)
+    def _own_mode(self) -> tuple[Mode, object]:
+        return _condition("Dirichlet", "value", self.value, self.centering, a=1, b=0, spacing=1)
 
 
 class Neumann(_Imposing):
@@ -155,15 +178,17 @@ class Neumann(_Imposing):
     centering: Centering
 
     def __init__(
-        self, gradient: Any = 0, *, spacing: Any = 1, centering: Centering = "cell"
+        self, gradient: object = 0, *, spacing: object = 1, centering: Centering = "cell"
     ) -> None:
         super().__init__()
         self.gradient = frozen(gradient)
         self.spacing = _coefficient("spacing", spacing, positive=True)
         self.centering = choice("centering", centering, "cell", "node")
 
-    def _own_mode(self) -> tuple[Mode, Any]:
-        return _condition("Neumann", "gradient", self.gradient, self.centering, 0, 1, self.spacing)
+    def _own_mode(self) -> tuple[Mode, object]:
+        return _condition(
+            "Neumann", "gradient", self.gradient, self.centering, a=0, b=1, spacing=self.spacing
+        )
 
 
 class Robin(_Imposing):
@@ -195,7 +220,13 @@ class Robin(_Imposing):
     centering: Centering
 
     def __init__(
-        self, a: Any, b: Any, value: Any, *, spacing: Any = 1, centering: Centering = "cell"
+        self,
+        a: object,
+        b: object,
+        value: object,
+        *,
+        spacing: object = 1,
+        centering: Centering = "cell",
     ) -> None:
         super().__init__()
         self.a = _coefficient("Robin's a", a)
@@ -206,7 +237,7 @@ class Robin(_Imposing):
         self.spacing = _coefficient("spacing", spacing, positive=True)
         self.centering = choice("centering", centering, "cell", "node")
 
-    def _own_mode(self) -> tuple[Mode, Any]:
+    def _own_mode(self) -> tuple[Mode, object]:
         return _condition(
             "Robin", "value", self.value, self.centering, self.a, self.b, self.spacing
         )

@@ -11,34 +11,43 @@ from .._modes.sphere import Across, AcrossWithSign
 from .rules import BuiltIn, Centering, is_readable, number_or_array
 
 
-def _sign(value: Any) -> Any:
+def _sign(value: object) -> object:
+    """A sign, checked unless it is another library's array."""
     sign = number_or_array("sign", value)
     if is_number(sign):
-        valid = sign in (1, -1)
+        is_valid = sign in (1, -1)
+    elif is_readable(sign):
+        is_valid = sys.modules["numpy"].isin(sign, (1, -1)).all()
     else:
-        valid = not is_readable(sign) or sys.modules["numpy"].isin(sign, (1, -1)).all()
-    if not valid:
+        return sign
+    if not is_valid:
         raise ValueError(f"sign is {show(value)}; it must be 1 or -1, or an array of them")
     return sign
 
 
 class _Crossing(BuiltIn):
+    """A rule whose border is the mirrored rows, taken from elsewhere along another axis."""
+
     along: int | str
-    sign: Any
+    sign: object
     centering: Centering
 
-    def __init__(self, along: int | str, sign: Any, centering: Centering) -> None:
+    def __init__(self, along: int | str, sign: object, centering: Centering) -> None:
         super().__init__()
         self.along = along if isinstance(along, str) else integer("along", along)
         self.sign = _sign(sign)
         self.centering = choice("centering", centering, "cell", "node")
 
-    def _mode(self, label: str, shift: int | None) -> tuple[Mode, Any]:
-        kind = Across if is_number(self.sign) and self.sign == 1 else AcrossWithSign
-        return kind(label, self.centering == "node", self.along, shift), self.sign
+    def _mode(self, label: str, shift: int | None) -> tuple[Mode, object]:
+        keeps_sign = is_number(self.sign) and self.sign == 1
+        kind = Across if keeps_sign else AcrossWithSign
+        on_node = self.centering == "node"
+        return kind(label, on_node, self.along, shift), self.sign
 
-    def _leaves(self) -> dict[str, Any]:
-        return {} if is_number(self.sign) or type(self.sign) is tuple else {"sign": self.sign}
+    def _leaves(self) -> dict[str, object]:
+        if is_number(self.sign) or type(self.sign) is tuple:
+            return {}
+        return {"sign": self.sign}
 
 
 class Pole(_Crossing):
@@ -69,10 +78,12 @@ class Pole(_Crossing):
     sign: Any
     centering: Centering
 
-    def __init__(self, along: int | str, *, sign: Any = 1, centering: Centering = "cell") -> None:
+    def __init__(
+        self, along: int | str, *, sign: object = 1, centering: Centering = "cell"
+    ) -> None:
         super().__init__(along, sign, centering)
 
-    def _own_mode(self) -> tuple[Mode, Any]:
+    def _own_mode(self) -> tuple[Mode, object]:
         return self._mode("Pole", None)
 
 
@@ -104,12 +115,12 @@ class Fold(_Crossing):
     centering: Centering
 
     def __init__(
-        self, along: int | str, *, sign: Any = 1, shift: int = 0, centering: Centering = "cell"
+        self, along: int | str, *, sign: object = 1, shift: int = 0, centering: Centering = "cell"
     ) -> None:
         super().__init__(along, sign, centering)
         self.shift = integer("shift", shift)
 
-    def _own_mode(self) -> tuple[Mode, Any]:
+    def _own_mode(self) -> tuple[Mode, object]:
         return self._mode("Fold", self.shift)
 
 

@@ -1,12 +1,12 @@
 """What the built-in rules share: they are immutable, compare by value, and are JAX pytrees."""
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from datetime import date, time, timedelta
 from functools import partial
 from numbers import Number
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from .._adapters import adapter_for
 from .._adapters.tracing import compiling
@@ -17,60 +17,77 @@ from .._core.values import checked_lists, is_number, python_number
 from .._modes.boundary import FIELDS, SIDES, Boundary, ModeAsRule, attributes, rule_with
 from .calls import WindowCall, perform
 
-Centering = Literal["cell", "node"]
+Centering: TypeAlias = Literal["cell", "node"]
+# A rule's attributes by name, in order, with None in the place of each leaf.
+_Structure: TypeAlias = tuple[tuple[str, object], ...]
 
 _IMMUTABLE = (Number, str, bytes, date, time, timedelta)
 _PYTREES: set[type] = set()  # the classes that JAX has been told of
 
 
-def frozen(value: Any) -> Any:
+def frozen(value: Any) -> object:
     """Sequences as tuples, so that a rule cannot change. An array is kept as it is."""
-    return tuple([frozen(entry) for entry in value]) if is_listed(value) else value
-
-
-def number_or_array(name: str, value: Any) -> Any:
-    """A Python number from any host spelling of one. Anything with axes, or that is another
-    library's, is kept as a value is."""
-    value = value if is_number(value) else without_table(value)
-    numpy = type(value).__module__ == "numpy"
-    if is_number(value) or (numpy and not value.ndim and not compiling()):
-        return python_number(name, value)
     if is_listed(value):
-        checked_lists(name, value, DTYPES["complex128"])
-        return frozen(value)
-    kept = not isinstance(value, type) and (hasattr(value, "shape") or hasattr(value, "units"))
-    return value if kept else python_number(name, value)
+        return tuple([frozen(entry) for entry in value])
+    return value
 
 
-def is_readable(value: Any) -> bool:
+def number_or_array(name: str, value: object) -> object:
+    """A Python number from any host spelling of one.
+
+    Anything that has axes or a unit, or that is another library's, is kept as `frozen` keeps it.
+    """
+    if is_number(value):
+        return python_number(name, value)
+    given = without_table(value)
+    is_numpy_scalar = type(given).__module__ == "numpy" and given.ndim == 0
+    if is_number(given) or (is_numpy_scalar and not compiling()):
+        return python_number(name, given)
+    if is_listed(given):
+        checked_lists(name, given, DTYPES["complex128"])
+        return frozen(given)
+    if not isinstance(given, type) and (hasattr(given, "shape") or hasattr(given, "units")):
+        return given
+    return python_number(name, given)
+
+
+def is_readable(value: object) -> bool:
     """Whether it is a sequence or a NumPy array, whose numbers can be checked at once."""
     numpy = sys.modules.get("numpy")
     return numpy is not None and not compiling() and type(value) in (tuple, numpy.ndarray)
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: object) -> object:
     """What rules are compared by. An array may change, so it is equal only to itself."""
     if isinstance(value, tuple):
         return tuple([_identity(entry) for entry in value])
-    numpy_scalar = hasattr(value, "__array_interface__") and isinstance(value, Hashable)
-    by_value = numpy_scalar or isinstance(value, _IMMUTABLE)
-    return (type(value), repr(value)) if by_value else id(value)
+    is_numpy_scalar = hasattr(value, "__array_interface__") and isinstance(value, Hashable)
+    if is_numpy_scalar or isinstance(value, _IMMUTABLE):
+        return type(value), repr(value)
+    return id(value)
 
 
-def _flatten(rule: "BuiltIn") -> tuple[list[Any], Hashable]:
+def _flatten(rule: "BuiltIn") -> tuple[list[tuple[Hashable, object]], _Structure]:
     """A rule's leaves, with their keys, and all else about it."""
     import numpy as np  # JAX has loaded it.
 
-    key, leaves = sys.modules["jax.tree_util"].GetAttrKey, rule._leaves()
-    rest = [(name, None if name in leaves else part) for name, part in attributes(rule).items()]
-    listed = {name: np.asarray(leaf) for name, leaf in leaves.items() if type(leaf) is tuple}
-    return [(key(name), listed.get(name, leaf)) for name, leaf in leaves.items()], tuple(rest)
+    key_for = sys.modules["jax.tree_util"].GetAttrKey
+    leaves = rule._leaves()
+    keyed = []
+    for name, leaf in leaves.items():
+        # JAX would take a tuple apart, into a leaf for each number.
+        whole = np.asarray(leaf) if type(leaf) is tuple else leaf
+        keyed.append((key_for(name), whole))
+    parts = attributes(rule)
+    structure = [(name, None if name in leaves else part) for name, part in parts.items()]
+    return keyed, tuple(structure)
 
 
-def _unflatten(kind: type, rest: Any, leaves: Any) -> Any:
+def _unflatten(kind: type, structure: _Structure, leaves: Iterable[object]) -> object:
     """JAX puts any object in place of a leaf, so nothing is checked."""
     remaining = iter(leaves)
-    return rule_with(kind, {name: next(remaining) if part is None else part for name, part in rest})
+    parts = {name: next(remaining) if part is None else part for name, part in structure}
+    return rule_with(kind, parts)
 
 
 def _register_with_jax(kind: type) -> None:
@@ -93,33 +110,43 @@ class BuiltIn(Boundary):
     def __init__(self) -> None:
         _register_with_jax(type(self))
 
-    def __setstate__(self, state: Any) -> None:
-        for parts in state if isinstance(state, tuple) else [state]:  # A subclass may have slots.
-            for name, part in (parts or {}).items():
-                object.__setattr__(self, name, part)
+    def __setstate__(self, state: dict[str, object] | tuple[dict[str, object] | None, ...]) -> None:
+        # A subclass that has slots gives two dicts, and either may be None.
+        groups = state if isinstance(state, tuple) else (state,)
+        for parts in groups:
+            if parts is not None:
+                for name, part in parts.items():
+                    object.__setattr__(self, name, part)
         _register_with_jax(type(self))
 
-    def _own_mode(self) -> tuple[Mode, Any]:
+    def _own_mode(self) -> tuple[Mode, object]:
+        """The mode that makes its borders, and the value that the mode is given."""
         raise NotImplementedError
 
-    def _leaves(self) -> dict[str, Any]:
+    def _leaves(self) -> dict[str, object]:
         """The attributes that JAX may trace."""
         raise NotImplementedError
 
-    def _anypad_mode(self) -> tuple[Mode, Any]:
+    def _anypad_mode(self) -> tuple[Mode, object]:
         _register_with_jax(type(self))
-        return self._own_mode() if type(self).border is BuiltIn.border else super()._anypad_mode()
+        if type(self).border is BuiltIn.border:
+            return self._own_mode()
+        return super()._anypad_mode()  # A user's subclass makes its own borders.
 
-    def border(self, array: Any, axis: int, side: End, width: int) -> Any:
+    def border(self, array: object, axis: int, side: End, width: int) -> Any:
         lib, x = adapter_for(array)
-        axis, width = axis_index("axis", axis, len(x.shape)), positive("width", width, lib.sizes, 0)
-        start = -width if choice("side", side, *SIDES) == "before" else lib.shape(x)[axis]
-        rule = ModeAsRule(*self._own_mode())
-        return perform(WindowCall, x, {axis: (start, start + width)}, rule, axis, {})
+        axis = axis_index("axis", axis, len(x.shape))
+        width = positive("width", width, lib.sizes, least=0)
+        side = choice("side", side, *SIDES)
+        start = -width if side == "before" else lib.shape(x)[axis]
+        mode, value = self._own_mode()
+        bounds = {axis: (start, start + width)}
+        return perform(WindowCall, x, bounds, ModeAsRule(mode, value), axis, {})
 
     def __setattr__(self, name: str, value: object) -> None:
+        # Only a user's subclass may have attributes that its class does not declare.
         if type(self).__module__ == Boundary.__module__ and name not in type(self).__annotations__:
-            self.__delattr__(name)
+            self.__delattr__(name)  # It raises the error that says a rule is immutable.
         super().__setattr__(name, value)
 
     def __eq__(self, other: object) -> bool:
@@ -128,5 +155,6 @@ class BuiltIn(Boundary):
     def __hash__(self) -> int:
         return hash(self._state())
 
-    def _state(self) -> Any:
-        return _identity(tuple({**attributes(self), **self._leaves()}.values()))
+    def _state(self) -> object:
+        parts = {**attributes(self), **self._leaves()}
+        return _identity(tuple(parts.values()))

@@ -1,12 +1,14 @@
 """The functions that need widths and sizes, but no cell values."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from .._adapters import sizes_for
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
+from .._core.cycle import Cycle
 from .._core.dtypes import DTYPES
 from .._core.grammar import Axes, Widths, positive, read_shape, read_widths, show
+from .._core.plan import AFTER, BEFORE
 from .._core.planner import check_size, inner_shape
 from .._core.sizes import INTEGERS
 from .._engine.cache import remembered
@@ -17,10 +19,11 @@ from .calls import MovingCall, interior
 from .door import Written, enter, public, public_without_array, unless_none
 from .pad import pad
 
-_IndexedMode = Literal["edge", "reflect", "symmetric", "wrap"]
+_IndexedMode: TypeAlias = Literal["edge", "reflect", "symmetric", "wrap"]
 
 
-def _range(xp: Any, size: int, device: Any) -> Any:
+def _range(xp: Any, size: int, device: object) -> object:
+    """The integers below a size, as an array of that namespace."""
     name = getattr(xp, "__name__", None)
     if name == "tensorflow":
         with xp.device(device):
@@ -33,14 +36,35 @@ def _range(xp: Any, size: int, device: Any) -> Any:
     return xp.arange(size) if device is None else xp.arange(size, device=device)
 
 
+def _copying_modes(mode: object) -> list[Copying]:
+    """The modes before and after a single axis, which must both copy cells."""
+    pair = read_modes(mode, {}, axes=[0], ndim=1).get(0, ())
+    modes = [one for one in pair if isinstance(one, Copying)]
+    if len(modes) < 2:
+        names = [name for name, one in ONLY_COPYING.items() if isinstance(one, Copying)]
+        raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(names)}")
+    return modes
+
+
+def _copied_cells(cycle: Cycle, start: int, count: int) -> list[int]:
+    """The input cell that each of `count` positions copies."""
+    if count == 0:
+        return []
+    once: list[int] = []
+    for run in cycle.runs(start, count):
+        once += [run.start + i * run.step for i in range(run.length)]
+    repeats = (count + len(once) - 1) // len(once)
+    return (once * repeats)[:count]
+
+
 @public_without_array
 def index_map(
     size: int,
     pad_width: Widths,
     mode: _IndexedMode | tuple[_IndexedMode, _IndexedMode],
     *,
-    xp: Any = None,
-    device: Any = None,
+    xp: object = None,
+    device: object = None,
 ) -> Any:
     """The input index that each cell of one padded axis copies.
 
@@ -64,29 +88,23 @@ def index_map(
     A list of ints, or with `xp`, an integer array.
     """
     sizes = INTEGERS if xp is None else sizes_for([size, pad_width])
-    size = positive("size", size, sizes, 0)
-    widths = read_widths(sizes, pad_width, None, 1).get(0, (0, 0))
-    modes = [one for one in read_modes(mode, {}, [0], 1).get(0, ()) if isinstance(one, Copying)]
-    if len(modes) < 2:
-        names = [name for name, one in ONLY_COPYING.items() if isinstance(one, Copying)]
-        raise ValueError(f"mode={show(mode)} has no index map; choose from {', '.join(names)}")
-    if sizes.less(size, 1) and sizes.less(0, sum(widths)):
+    size = positive("size", size, sizes, least=0)
+    before, after = read_widths(sizes, pad_width, axis=None, ndim=1).get(0, (0, 0))
+    modes = _copying_modes(mode)
+    if sizes.less(size, 1) and sizes.less(0, before + after):
         raise ValueError("size is 0, and an empty axis has no cell to copy")
-    check_size(sizes, (size + sum(widths),), DTYPES["int64"])
+    check_size(sizes, (before + size + after,), DTYPES["int64"])
     if xp is not None:
         return pad(_range(xp, size, device), pad_width, mode)
     if device is not None:
         raise ValueError(f"device={show(device)} needs xp, since a list has no device")
-    inside, sides = list(range(size)), []
-    for side, width in enumerate(widths):
-        parts = modes[side].cycle(sizes, size, side).runs(size if side else -width, width)
-        once = [run.start + i * run.step for run in parts for i in range(run.length)]
-        sides.append((once * -(-width // len(once)))[:width] if width else [])
-    return [*sides[0], *inside, *sides[1]]
+    cells_before = _copied_cells(modes[BEFORE].cycle(sizes, size, BEFORE), -before, before)
+    cells_after = _copied_cells(modes[AFTER].cycle(sizes, size, AFTER), size, after)
+    return [*cells_before, *range(size), *cells_after]
 
 
 @public_without_array
-def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:
+def padded_shape(shape: object, pad_width: Widths, *, axis: Axes = None) -> tuple[Any, ...]:
     """The shape that `pad` would return. Sizes may be symbolic, and None stays None.
 
     Examples
@@ -98,8 +116,9 @@ def padded_shape(shape: Any, pad_width: Widths, *, axis: Axes = None) -> tuple[A
     sizes = sizes_for([shape, pad_width])
     result = list(read_shape(sizes, shape))
     for index, (before, after) in read_widths(sizes, pad_width, axis, len(result)).items():
-        if result[index] is not None:
-            result[index] = before + result[index] + after
+        size = result[index]
+        if size is not None:
+            result[index] = before + size + after
     return tuple(result)
 
 
