@@ -7,6 +7,7 @@ is a launch's argument is kept in the graph itself, so the value is filled in wo
 import struct
 
 _MOST_BYTES = 4096  # Each word is a launch, in every replay.
+_WORD_BYTES = 8
 
 
 def words_of(data: bytes) -> tuple[int, ...]:
@@ -16,5 +17,5 @@ def words_of(data: bytes) -> tuple[int, ...]:
             f"a fill, weight or coefficient on the host has {len(data)} bytes, but one of at most "
             f"{_MOST_BYTES} can be captured into a CUDA graph; move it to the device beforehand"
         )
-    data += bytes(-len(data) % 8)
-    return struct.unpack(f"={len(data) // 8}q", data)
+    data += bytes(-len(data) % _WORD_BYTES)
+    return struct.unpack(f"={len(data) // _WORD_BYTES}q", data)

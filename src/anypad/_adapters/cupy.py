@@ -1,25 +1,27 @@
 """CuPy arrays."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
-from typing import Any
+from typing import TypeGuard
 
 import cupy
 import numpy as np
 
 from .._core.adapter import namespace
-from .._core.array import Array
-from .._core.memory import Layout
+from .._core.memory import CudaBind, CudaLaunch, Layout, Place
+from .._core.sizes import Size
 from .._core.values import is_number
 from .cuda_graphs import words_of
 from .numpy import NumpyAdapter, NumpyMemory
 
 _IS_ROCM: bool = cupy.cuda.runtime.is_hip
 _MOST_JOINED = 8  # To concatenate more arrays, CuPy uploads their addresses.
+_ALIGNMENT = 16  # bytes; a kernel's plan depends on where an array starts within so many
 
 
 @lru_cache(maxsize=256)
-def _kernel(source: str, device: int) -> Any:
+def _kernel(source: str, device: int) -> "cupy.RawKernel | str":
     """The kernel, loaded on the current device, or what went wrong. The device is only a key."""
     kernel = cupy.RawKernel(source, "anypad")
     try:
@@ -29,7 +31,7 @@ def _kernel(source: str, device: int) -> Any:
     return kernel
 
 
-def _bind(kernel: Any, argument: bytes, blocks: int, threads: int) -> Callable[..., None]:
+def _bind(kernel: "cupy.RawKernel", argument: bytes, blocks: int, threads: int) -> CudaLaunch:
     """A function of the output and the input, that launches on CuPy's current stream."""
     # CuPy passes a structured array of one item by value.
     plan = np.frombuffer(argument, [("bytes", "u1", len(argument))])
@@ -41,7 +43,7 @@ def _is_capturing() -> bool:
     return not _IS_ROCM and bool(cupy.cuda.get_current_stream().is_capturing())
 
 
-def _captured(host: Any) -> Array:
+def _captured(host: np.ndarray) -> cupy.ndarray:
     """A NumPy array on the current device, with no upload."""
     words = words_of(host.tobytes())
     result = cupy.empty(len(words), cupy.int64)
@@ -50,27 +52,27 @@ def _captured(host: Any) -> Array:
     return result.view(host.dtype)[: host.size].reshape(host.shape)
 
 
-def _concat(arrays: list[Array], axis: int) -> Array:
+def _concat(arrays: list[cupy.ndarray], axis: int) -> cupy.ndarray:
     while len(arrays) > _MOST_JOINED and _is_capturing():
         starts = range(0, len(arrays), _MOST_JOINED)
-        arrays = [cupy.concatenate(arrays[i : i + _MOST_JOINED], axis) for i in starts]
+        arrays = [cupy.concatenate(arrays[start : start + _MOST_JOINED], axis) for start in starts]
     return cupy.concatenate(arrays, axis)
 
 
 class CupyMemory(NumpyMemory):
     new = staticmethod(lambda like, shape: cupy.empty(shape, like.dtype))
 
-    def place(self, x: Array) -> Any:
+    def place(self, x: cupy.ndarray) -> Place:
         return "other" if _IS_ROCM else "cuda"
 
-    def layout(self, x: Array) -> Layout:
+    def layout(self, x: cupy.ndarray) -> Layout:
         return Layout(x.data.ptr, x.shape, x.strides, x.itemsize)
 
-    def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any] | str:
+    def cuda_kernel(self, source: str, like: cupy.ndarray) -> CudaBind | str:
         kernel = _kernel(source, like.data.device_id)
         return kernel if isinstance(kernel, str) else partial(_bind, kernel)
 
-    def unwritable(self, x: Array) -> None:
+    def unwritable(self, x: cupy.ndarray) -> None:
         return None
 
 
@@ -88,42 +90,44 @@ class CupyAdapter(NumpyAdapter):
         stack=lambda arrays: _concat([x[None] for x in arrays], 0),
     )
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[cupy.ndarray]:
         return isinstance(value, cupy.ndarray)
 
-    def accept(self, array: Any) -> Array:
+    def accept(self, array: object) -> cupy.ndarray:
         return array
 
-    def scope(self, x: Array) -> Any:
+    def scope(self, x: cupy.ndarray) -> AbstractContextManager[object] | None:
         return None if x.data.device_id == cupy.cuda.runtime.getDevice() else x.device
 
-    def signature(self, x: Array) -> Hashable:
+    def signature(self, x: cupy.ndarray) -> Hashable:
         data = x.data
-        return x.shape, x.strides, data.ptr % 16, data.device_id
+        return x.shape, x.strides, data.ptr % _ALIGNMENT, data.device_id
 
-    def device(self, x: Array) -> Any:
+    def device(self, x: cupy.ndarray) -> object:
         return x.device
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: cupy.ndarray) -> cupy.ndarray:
         if not is_number(value):
             if not self.owns(value) and _is_capturing():
                 return _captured(np.asarray(value, like.dtype))
             return cupy.asarray(value, like.dtype)  # It copies one from another device.
         # Neither uploads. `full` would clear memory for a value that equals zero, as -0.0 does.
-        truth = like.dtype.kind == "b"
-        return cupy.full((), value, bool) if truth else cupy.positive(like.dtype.type(value))
+        if like.dtype.kind == "b":
+            return cupy.full((), value, bool)
+        return cupy.positive(like.dtype.type(value))
 
-    def arange(self, count: int, like: Array) -> Array:
+    def arange(self, count: Size, like: cupy.ndarray) -> cupy.ndarray:
         return cupy.arange(count, dtype=cupy.int64)
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+    def sort(self, x: cupy.ndarray, axis: int, key: cupy.ndarray | None = None) -> cupy.ndarray:
         if key is None:
             return cupy.sort(x, axis)
         return cupy.take_along_axis(x, cupy.argsort(key, axis), axis)  # always stable
 
-    def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
-        own = {"mean": x.mean}.get(function) if x.dtype.char in "fd" else None
-        return own and own(axis, keepdims=True)
+    def own_reduction(self, function: str, x: cupy.ndarray, axis: int) -> cupy.ndarray | None:
+        if function == "mean" and x.dtype.char in "fd":
+            return x.mean(axis, keepdims=True)
+        return None
 
 
 ADAPTER = CupyAdapter()

@@ -1,14 +1,13 @@
 """Dask arrays. Every operation only adds to the graph."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeGuard
 
 import dask.array as da
 import numpy as np
 
 from .._core.adapter import Adapter, namespace
-from .._core.array import Array
 from .._core.dtypes import Dtype
 from .._core.sizes import Shape, Size, Sizes, resized
 from .numpy import ADAPTER as NUMPY
@@ -16,33 +15,42 @@ from .numpy import ADAPTER as NUMPY
 _SMALL_CHUNK = 1 << 20  # bytes; a short axis is no reason to cut a wide border finer than this
 
 
-def _take(x: Array, index: Array, axis: int) -> Array:
+def _chunks_with(x: da.Array, axis: int, length: int) -> tuple[tuple[int, ...], ...]:
+    """x's chunks, but for one axis, which gets a single chunk of that length."""
+    return (*x.chunks[:axis], (length,), *x.chunks[axis + 1 :])
+
+
+def _take(x: da.Array, index: np.ndarray, axis: int) -> da.Array:
     # Only an axis that is shorter than one chunk of the result is gathered from.
     x = x.rechunk({axis: -1})
-    chunks = resized(x.chunks, axis, (len(index),))
+    chunks = _chunks_with(x, axis, len(index))
     return x.map_blocks(
         np.take, indices=index.astype(np.intp), axis=axis, chunks=chunks, meta=x._meta
     )
 
 
-def _spread(cells: Any, first: Any, axis: int, length: int) -> Any:
+def _spread(cells: np.ndarray, first: np.ndarray, axis: int, length: int) -> np.ndarray:
     return np.broadcast_to(cells, resized(first.shape, axis, length))
 
 
-def whole_along(x: Array, axes: list[int]) -> Array:
+def whole_along(x: da.Array, axes: Collection[int]) -> da.Array:
     """x with one chunk along those axes, and the others cut so that chunks keep their size."""
     if all(len(x.chunks[axis]) == 1 for axis in axes):
         return x
     if math.isnan(x.size):
         return x.rechunk(dict.fromkeys(axes, -1))
     limit = max(math.prod(x.chunksize) * x.itemsize, _SMALL_CHUNK)
-    return x.rechunk([-1 if i in axes else "auto" for i in range(x.ndim)], block_size_limit=limit)
+    chunks = [-1 if axis in axes else "auto" for axis in range(x.ndim)]
+    return x.rechunk(chunks, block_size_limit=limit)
 
 
-def _by_lanes(function: Callable[..., Array], axis: int, x: Array, *others: Array) -> Array:
-    """Apply a function that needs whole lanes."""
+def _by_lanes(
+    function: Callable[..., np.ndarray], axis: int, x: da.Array, *others: da.Array
+) -> da.Array:
+    """Apply a function that needs whole lanes. It gets a chunk of each of the arrays."""
     x = whole_along(x, [axis])
-    return da.map_blocks(function, x, *[a.rechunk(x.chunks) for a in others], meta=x._meta)
+    aligned = [other.rechunk(x.chunks) for other in others]
+    return da.map_blocks(function, x, *aligned, meta=x._meta)
 
 
 class DaskSizes(Sizes):
@@ -56,10 +64,14 @@ class DaskSizes(Sizes):
 class DaskChunks:
     adapter: Adapter = NUMPY
 
-    def piece_length(self, x: Array, axis: int) -> int:
-        face = math.prod(max(c) for i, c in enumerate(x.chunks) if i != axis) * x.itemsize
-        small = _SMALL_CHUNK // max(face, 1) if len(x.chunks[axis]) == 1 and face == face else 1
-        return int(max(*x.chunks[axis], small, 1))
+    def piece_length(self, x: da.Array, axis: int) -> int:
+        lengths = x.chunks[axis]
+        across = [max(cuts) for other, cuts in enumerate(x.chunks) if other != axis]
+        layer_bytes = math.prod(across) * x.itemsize
+        if len(lengths) > 1 or math.isnan(layer_bytes):
+            return int(max(*lengths, 1))
+        in_small_chunk = _SMALL_CHUNK // max(layer_bytes, 1)
+        return int(max(*lengths, in_small_chunk, 1))
 
 
 class DaskAdapter(Adapter):
@@ -79,10 +91,10 @@ class DaskAdapter(Adapter):
         take=_take,
     )
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[da.Array]:
         return isinstance(value, da.Array)
 
-    def accept(self, array: Any) -> Array:
+    def accept(self, array: da.Array) -> da.Array:
         if type(array._meta) is not np.ndarray:
             raise TypeError(
                 f"cannot use a Dask array of {type(array._meta).__name__} chunks here; convert "
@@ -90,47 +102,57 @@ class DaskAdapter(Adapter):
             )
         return array
 
-    def dtype(self, x: Array) -> Dtype:
+    def dtype(self, x: da.Array) -> Dtype:
         return NUMPY.dtype(x)
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: da.Array) -> da.Array:
         if self.owns(value):
             return value.astype(like.dtype)
         return da.from_array(NUMPY.convert(value, like).copy(), chunks=-1)
 
-    def copy(self, x: Array) -> Array:
+    def copy(self, x: da.Array) -> da.Array:
         return x.map_blocks(np.copy, meta=x._meta)
 
-    def stack(self, items: Sequence[Array]) -> Array:
+    def stack(self, items: Sequence[da.Array]) -> da.Array:
         # Left to itself, Dask would cut every item at the chunks' ends of all the others.
         arrays = [da.asarray(x) for x in items]
-        cuts = enumerate(zip(*[x.chunks for x in arrays], strict=True))
-        common = {axis: max(max(map(max, c)), 1) for axis, c in cuts if len(set(c)) > 1}
+        common = {}
+        for axis, cuts in enumerate(zip(*[x.chunks for x in arrays], strict=True)):
+            if len(set(cuts)) > 1:
+                longest = max([max(lengths) for lengths in cuts])
+                common[axis] = max(longest, 1)
         return da.stack([x.rechunk(common) for x in arrays])
 
-    def stretch(self, cells: Array, x: Array, axis: int, length: int) -> Array:
-        chunks = resized(x.chunks, axis, (length,))
-        shape, known = tuple(map(sum, chunks)), not math.isnan(x.size)
-        if cells.ndim or not known:
+    def stretch(self, cells: da.Array, x: da.Array, axis: int, length: Size) -> da.Array:
+        chunks = _chunks_with(x, axis, length)
+        shape = tuple(map(sum, chunks))
+        is_known = not math.isnan(x.size)
+        if cells.ndim > 0 or not is_known:
             cells = cells[(None,) * (x.ndim - cells.ndim)]
-            own = {i: chunks[i] for i in range(x.ndim) if cells.shape[i] > 1}
-            cells = cells.rechunk({**own, axis: -1})
-        if cells.shape == shape or known:
-            return cells if cells.shape == shape else da.broadcast_to(cells, shape, chunks)
+            like_x = {other: chunks[other] for other in range(x.ndim) if cells.shape[other] > 1}
+            cells = cells.rechunk({**like_x, axis: -1})
+        if cells.shape == shape:
+            return cells
+        if is_known:
+            return da.broadcast_to(cells, shape, chunks)
         first = self.cut(x, axis, 0, 1)  # Its chunks tell the sizes that are unknown now.
         return da.map_blocks(_spread, cells, first, axis, length, chunks=chunks, meta=x._meta)
 
-    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+    def finish(self, result: da.Array, like: da.Array, shape: Shape) -> da.Array:
         """An axis that was one chunk stays one, as a gufunc needs, unless it has grown much."""
-        single = [i for i in range(like.ndim) if len(like.chunks[i]) == 1 < len(result.chunks[i])]
-        thin = [i for i in single if shape[i] <= like.shape[i] + self.chunks.piece_length(like, i)]
-        return result.rechunk(dict.fromkeys(thin, -1)) if thin else result
+        rejoined = {}
+        for axis in range(like.ndim):
+            was_cut = len(like.chunks[axis]) == 1 and len(result.chunks[axis]) > 1
+            if was_cut and shape[axis] <= like.shape[axis] + self.chunks.piece_length(like, axis):
+                rejoined[axis] = -1
+        return result.rechunk(rejoined) if rejoined else result
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
-        keys = [] if key is None else [key]
-        return _by_lanes(lambda block, *key: NUMPY.sort(block, axis, *key), axis, x, *keys)
+    def sort(self, x: da.Array, axis: int, key: da.Array | None = None) -> da.Array:
+        if key is None:
+            return _by_lanes(lambda block: NUMPY.sort(block, axis), axis, x)
+        return _by_lanes(lambda block, keys: NUMPY.sort(block, axis, keys), axis, x, key)
 
-    def map_rows(self, function: Callable[..., Array], x: Array) -> Array:
+    def map_rows(self, function: Callable[[np.ndarray], np.ndarray], x: da.Array) -> da.Array:
         return _by_lanes(lambda block: NUMPY.map_rows(function, block), 1, x)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -10,11 +10,17 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.values import is_quantity
 
+if TYPE_CHECKING:
+    import dask.array as da
 
-def split(x: Array) -> tuple[Array, Array | None]:
+Masked: TypeAlias = "np.ma.MaskedArray | da.Array"
+
+
+def split(x: Masked) -> tuple[Array, Array | None]:
     """Views of the data and of the mask, which may not exist."""
     if not isinstance(x, np.ndarray):
-        data, mask = [x.map_blocks(f, meta=f(x._meta)) for f in (np.asarray, np.ma.getmaskarray)]
+        data = x.map_blocks(np.asarray, meta=np.asarray(x._meta))
+        mask = x.map_blocks(np.ma.getmaskarray, meta=np.ma.getmaskarray(x._meta))
         return data, mask
     if is_quantity(type(x.data)):
         raise TypeError(
@@ -24,17 +30,18 @@ def split(x: Array) -> tuple[Array, Array | None]:
     return np.asarray(x), None if mask is np.ma.nomask else mask
 
 
-def split_fill(value: Any) -> tuple[Any, Any]:
+def split_fill(value: Masked) -> tuple[Array | int, Array | bool | None]:
     """`split`, with the default fill in the place of whatever lies under the mask."""
     if value is np.ma.masked:
         return 0, True
     if not isinstance(value, np.ndarray):
         return split(value)
-    hides = value.recordmask.any()
-    return (value.filled(0), np.ma.getmaskarray(value).copy()) if hides else (value.data, None)
+    if not value.recordmask.any():
+        return value.data, None
+    return value.filled(0), np.ma.getmaskarray(value).copy()
 
 
-def blank(x: Array, attached: bool) -> Array:
+def blank(x: np.ma.MaskedArray, attached: bool) -> np.ndarray:
     """A mask that hides nothing, for an array with none. Only an `attached` one takes memory."""
     if attached:
         x.mask = False
@@ -42,26 +49,40 @@ def blank(x: Array, attached: bool) -> Array:
     return np.broadcast_to(np.ma.make_mask_none((), x.dtype), x.shape)
 
 
-def joined(data: Array, mask: Any, like: Array) -> Array:
+def _joined_by_chunks(data: "da.Array", mask: "da.Array", like: "da.Array") -> "da.Array":
+    known_chunks = {}
+    for axis, lengths in enumerate(data.chunks):
+        if not np.isnan(sum(lengths)):
+            known_chunks[axis] = lengths
+    meta = np.ma.MaskedArray(data._meta)
+    meta._fill_value = like._meta._fill_value
+    join_chunk = partial(joined, like=like._meta)
+    return data.map_blocks(join_chunk, mask.rechunk(known_chunks), meta=meta)
+
+
+def joined(data: Array, mask: Array | None, like: Masked) -> Masked:
+    """The data under the mask, with the fill value of `like`, and as hard a mask."""
     if not isinstance(like, np.ndarray):
-        known = {axis: cuts for axis, cuts in enumerate(data.chunks) if not np.isnan(sum(cuts))}
-        meta = np.ma.MaskedArray(data._meta)
-        meta._fill_value = like._meta._fill_value
-        return data.map_blocks(partial(joined, like=like._meta), mask.rechunk(known), meta=meta)
-    result = np.ma.MaskedArray(
-        data, np.ma.nomask if mask is None else mask, hard_mask=like.hardmask
-    )
+        return _joined_by_chunks(data, mask, like)
+    if mask is None:
+        mask = np.ma.nomask
+    result = np.ma.MaskedArray(data, mask, hard_mask=like.hardmask)
     result._fill_value = like._fill_value  # Reading `fill_value` would set the input's default.
     return result
 
 
-def stacked(lib: Adapter, items: Sequence[Array]) -> Array:
-    parts = [split(x) for x in items]
-    masks = [blank(data, False) if mask is None else mask for data, mask in parts]
-    return joined(lib.stack([data for data, _ in parts]), lib.stack(masks), items[0])
+def stacked(lib: Adapter, items: Sequence[Masked]) -> Masked:
+    all_data = []
+    masks = []
+    for x in items:
+        data, mask = split(x)
+        all_data.append(data)
+        masks.append(blank(data, attached=False) if mask is None else mask)
+    return joined(lib.stack(all_data), lib.stack(masks), items[0])
 
 
-def store(out: Array, result: Array) -> None:
+def store(out: np.ma.MaskedArray, result: np.ma.MaskedArray) -> None:
+    """Write a result's data and mask into `out`."""
     np.asarray(out)[...] = np.asarray(result)
     if np.ma.getmask(out) is np.ma.nomask:
         out.mask = np.ma.getmask(result)

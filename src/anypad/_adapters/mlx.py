@@ -2,20 +2,28 @@
 
 import math
 import mmap
-from typing import Any
+from typing import TypeAlias, TypeGuard
 
 import mlx.core as mx
 
-from .._core.adapter import Adapter, namespace
-from .._core.array import Array
+from .._core.adapter import Adapter, NumberKind, namespace
 from .._core.dtypes import Dtype, named
 from .._core.sizes import Shape
+
+_Integers: TypeAlias = "int | list[_Integers]"
 
 _HUGE = 1 << 30  # bytes
 
 
-def _signed(value: Any) -> Any:
-    return [_signed(v) for v in value] if isinstance(value, list) else value - (value >> 63 << 64)
+def _signed(value: _Integers) -> _Integers:
+    """The int64 numbers that have the bits of these uint64 ones."""
+    if isinstance(value, list):
+        return [_signed(entry) for entry in value]
+    return value - 2**64 if value >= 2**63 else value
+
+
+def _sum(x: mx.array, axis: int, dtype: mx.Dtype | None, keepdims: bool) -> mx.array:
+    return x.astype(x.dtype if dtype is None else dtype).sum(axis, keepdims)
 
 
 class MlxAdapter(Adapter):
@@ -28,32 +36,35 @@ class MlxAdapter(Adapter):
         astype=lambda x, dtype: x.astype(dtype),
         flip=lambda x, axis: x[(slice(None),) * axis + (slice(None, None, -1),)],
         stack=mx.stack,
-        sum=lambda x, axis, dtype, keepdims: x.astype(dtype or x.dtype).sum(axis, keepdims),
+        sum=_sum,
     )
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[mx.array]:
         return isinstance(value, mx.array)
 
-    def dtype(self, x: Array) -> Dtype:
+    def dtype(self, x: mx.array) -> Dtype:
         return named(str(x.dtype).rpartition(".")[2])
 
-    def widest(self, kind: str, like: Array) -> str:
+    def widest(self, kind: NumberKind, like: mx.array) -> str:
         return "int64" if kind == "int" else "float32"  # Its GPUs have no float64.
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: mx.array) -> mx.array:
         if like.dtype == mx.uint64 and isinstance(value, (int, list)):
             value = mx.array(_signed(value), mx.int64)  # It reads Python's ints as signed.
-        return value.astype(like.dtype) if self.owns(value) else mx.array(value, like.dtype)
+        if self.owns(value):
+            return value.astype(like.dtype)
+        return mx.array(value, like.dtype)
 
-    def copy(self, x: Array) -> Array:
+    def copy(self, x: mx.array) -> mx.array:
         return x.__copy__()
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+    def sort(self, x: mx.array, axis: int, key: mx.array | None = None) -> mx.array:
         if key is None:
             return mx.sort(x, axis)
-        return mx.take_along_axis(x, mx.stop_gradient(mx.argsort(key, axis)), axis)
+        order = mx.stop_gradient(mx.argsort(key, axis))
+        return mx.take_along_axis(x, order, axis)
 
-    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+    def finish(self, result: mx.array, like: mx.array, shape: Shape) -> mx.array:
         nbytes = math.prod(shape) * result.itemsize
         if nbytes >= _HUGE:  # MLX 0.32 crashes if an allocation fails, so try an untouched one.
             try:

@@ -5,16 +5,16 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from itertools import chain
 from numbers import Number
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from .._core.adapter import RAGGED, Adapter, namespace
-from .._core.array import Array
+from .._core.array import Operand
 from .._core.dtypes import DTYPES, Dtype, Kind
 from .._core.grammar import is_listed, show
-from .._core.memory import Layout, Memory, is_dense
-from .._core.sizes import Shape
+from .._core.memory import Layout, Memory, Order, Place, inverse, is_dense, kept_order
+from .._core.sizes import INTEGERS, Shape, Size
 from .._core.values import is_quantity
 
 _KINDS: dict[str, Kind] = {
@@ -22,44 +22,57 @@ _KINDS: dict[str, Kind] = {
 }  # fmt: skip
 _RAGGED = ("inhomogeneous", "not regular")  # what NumPy and Awkward say of rows that differ
 _MOST_AXES = 64
+_MOST_RADIX_BYTES = 2  # For items up to this size, NumPy's stable sort is a radix sort.
+_COMPILED_IN = 1  # the value of `dtype.isbuiltin` for one of NumPy's own types
 _NESTING = (list, tuple, deque, UserList)
 _PLAIN_CELLS = {bool, int, float, complex, str}
 
 
 @lru_cache(maxsize=128)
-def describe(dtype: Any) -> Dtype:
+def describe(dtype: np.dtype) -> Dtype:
     """Cached because NumPy works out a dtype's name anew each time."""
-    kind = _KINDS.get(dtype.kind, "opaque")
-    return DTYPES.get(dtype.name) or Dtype(str(dtype), kind, 8 * dtype.itemsize)
+    if dtype.name in DTYPES:
+        return DTYPES[dtype.name]
+    return Dtype(str(dtype), _KINDS.get(dtype.kind, "opaque"), 8 * dtype.itemsize)
 
 
 def _check_entries(rows: Sequence[Any]) -> None:
     """Refuse nested lists that hold a unit or a mask, which NumPy would drop."""
-    for _ in range(_MOST_AXES):
-        kinds = set(map(type, rows))
+    for _ in range(_MOST_AXES):  # Each turn looks at one level of the nesting.
+        kinds: set[Any] = set(map(type, rows))
         if kinds <= _PLAIN_CELLS:
             return
-        columns: Any = tuple([kind for kind in kinds if hasattr(kind, "quantity")])  # of astropy's
-        has_unit = columns and any(row.unit for row in rows if isinstance(row, columns))
-        if has_unit or any(is_quantity(kind) for kind in kinds):
+
+        column_kinds = tuple([kind for kind in kinds if hasattr(kind, "quantity")])  # astropy's
+        has_unit = any(map(is_quantity, kinds))
+        if column_kinds and not has_unit:
+            has_unit = any(row.unit for row in rows if isinstance(row, column_kinds))
+        if has_unit:
             raise TypeError(
                 "cannot pad a list of quantities: their units would be lost; make it one quantity"
             )
-        masked = tuple([k for k in kinds if hasattr(k, "recordmask") or hasattr(k, "unmasked")])
-        if masked and any(np.ma.is_masked(row) for row in rows if isinstance(row, masked)):
+
+        masked_kinds = tuple(
+            [kind for kind in kinds if hasattr(kind, "recordmask") or hasattr(kind, "unmasked")]
+        )
+        if masked_kinds and any(
+            np.ma.is_masked(row) for row in rows if isinstance(row, masked_kinds)
+        ):
             raise TypeError(
                 "cannot pad a list with masked cells: its mask would be lost; make it one masked "
                 "array, as numpy.ma.stack does"
             )
-        nested = tuple([kind for kind in kinds if issubclass(kind, _NESTING)])
-        labelled: Any = tuple([kind for kind in kinds if hasattr(kind, "coords")])
-        if not nested and not labelled:
+
+        nested_kinds = tuple([kind for kind in kinds if issubclass(kind, _NESTING)])
+        labelled_kinds = tuple([kind for kind in kinds if hasattr(kind, "coords")])
+        if not nested_kinds and not labelled_kinds:
             return
-        inner = [row.data for row in rows if isinstance(row, labelled)]
-        rows = [*chain.from_iterable(row for row in rows if isinstance(row, nested)), *inner]
+        unlabelled = [row.data for row in rows if isinstance(row, labelled_kinds)]
+        nested = [row for row in rows if isinstance(row, nested_kinds)]
+        rows = [*chain.from_iterable(nested), *unlabelled]
 
 
-def _as_array(value: Any) -> Array:
+def _as_array(value: object) -> np.ndarray:
     """Lists, a number or an array-like, as an array."""
     if isinstance(value, _NESTING):
         _check_entries(value)
@@ -68,16 +81,16 @@ def _as_array(value: Any) -> Array:
     except ValueError as error:
         if not any(word in str(error) for word in _RAGGED):
             raise
-        kind = ValueError if is_listed(value) else TypeError
-        raise kind(f"cannot pad a ragged {type(value).__name__}: {RAGGED}") from error
-    if array.ndim or array.dtype != object or isinstance(value, Number):
+        error_type = ValueError if is_listed(value) else TypeError
+        raise error_type(f"cannot pad a ragged {type(value).__name__}: {RAGGED}") from error
+    if array.ndim > 0 or array.dtype != object or isinstance(value, Number):
         return array
     if hasattr(value, "shape") and hasattr(value, "__getitem__"):  # as a section of a FITS file
         return np.asarray(value[...])
     raise TypeError(f"cannot pad {show(value)}, which is no array; give an array or a list")
 
 
-def _check_nothing_is_lost(value: Any, stored: Array) -> None:
+def _check_nothing_is_lost(value: object, stored: np.ndarray) -> None:
     """NumPy cuts text to the dtype's length, and lets a date wrap around its unit's range."""
     if stored.dtype.kind in "SU":
         if (np.asarray(value, stored.dtype.kind) != stored).any():
@@ -95,16 +108,28 @@ class NumpyMemory(Memory):
     new_mask = staticmethod(lambda like, shape: np.empty(shape, bool))
     allocate = staticmethod(np.empty)
 
-    def place(self, x: Array) -> Any:
-        return "other" if x.dtype.hasobject or not x.itemsize else "host"
+    def place(self, x: np.ndarray) -> Place:
+        return "other" if x.dtype.hasobject or x.itemsize == 0 else "host"
 
-    def layout(self, x: Array) -> Layout:
-        return Layout(x.__array_interface__["data"][0], x.shape, x.strides, x.itemsize)
+    def layout(self, x: np.ndarray) -> Layout:
+        address, _ = x.__array_interface__["data"]
+        return Layout(address, x.shape, x.strides, x.itemsize)
 
-    def encode(self, value: Any, like: Array) -> bytes:
+    def order(self, x: np.ndarray) -> Order:
+        return kept_order(INTEGERS, x.shape, x.strides, x.itemsize)
+
+    def empty(self, like: np.ndarray, shape: Shape, order: Order | None = None) -> np.ndarray:
+        if order is None:
+            order = self.order(like)
+        stored: np.ndarray = self.new(like, tuple([shape[axis] for axis in order]))
+        if list(order) == sorted(order):
+            return stored
+        return stored.transpose(inverse(order))
+
+    def encode(self, value: Operand, like: np.ndarray) -> bytes:
         return bytes(np.array(value, like.dtype).tobytes())
 
-    def unwritable(self, x: Array) -> str | None:
+    def unwritable(self, x: np.ndarray) -> str | None:
         return None if x.flags.writeable else "it is read-only"
 
 
@@ -128,19 +153,19 @@ class NumpyAdapter(Adapter):
         take=lambda x, index, axis: x.take(index.astype(np.intp, copy=False), axis),  # for 32 bits
     )
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[np.ndarray]:
         return isinstance(value, np.ndarray)
 
-    def accept(self, array: Any) -> Array:
+    def accept(self, array: object) -> np.ndarray:
         return np.asarray(array) if isinstance(array, np.ndarray) else _as_array(array)
 
-    def signature(self, x: Array) -> Hashable:
+    def signature(self, x: np.ndarray) -> Hashable:
         return x.shape, x.strides
 
-    def dtype(self, x: Array) -> Dtype:
+    def dtype(self, x: np.ndarray) -> Dtype:
         return describe(x.dtype)
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: Any, like: np.ndarray) -> np.ndarray:
         if hasattr(type(value), "to_numpy") and like.dtype.kind in "mM":
             value = value.to_numpy()  # NumPy refuses pandas's NaT, and drops its nanoseconds.
         result = np.asarray(value, like.dtype)
@@ -148,33 +173,35 @@ class NumpyAdapter(Adapter):
             _check_nothing_is_lost(value, result)
         return result
 
-    def arange(self, count: int, like: Array) -> Array:
+    def arange(self, count: Size, like: np.ndarray) -> np.ndarray:
         return np.arange(count, dtype=np.int64)
 
-    def copy(self, x: Array) -> Array:
+    def copy(self, x: np.ndarray) -> np.ndarray:
         return x.copy(order="K")
 
-    def stack(self, items: Sequence[Array]) -> Array:
+    def stack(self, items: Sequence[np.ndarray]) -> np.ndarray:
         batch = self.memory.new(items[0], (len(items), *items[0].shape))
         for index, x in enumerate(items):
             batch[index, ...] = x
         return batch
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+    def sort(self, x: np.ndarray, axis: int, key: np.ndarray | None = None) -> np.ndarray:
         if key is None:
-            return np.sort(x, axis, "stable" if x.itemsize <= 2 else None)  # a radix sort
+            return np.sort(x, axis, "stable" if x.itemsize <= _MOST_RADIX_BYTES else None)
         return np.take_along_axis(x, np.argsort(key, axis, kind="stable"), axis)
 
-    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+    def finish(self, result: np.ndarray, like: np.ndarray, shape: Shape) -> np.ndarray:
         order = self.memory.order(like)
-        dense = is_dense(self.sizes, result.shape, result.strides, result.itemsize, order)
-        return result if dense else self.memory.arranged(result, order)
+        if is_dense(self.sizes, result.shape, result.strides, result.itemsize, order):
+            return result
+        return self.memory.arranged(result, order)
 
-    def own_reduction(self, function: str, x: Array, axis: int) -> Array | None:
-        if function in ("max", "min") and x.dtype.isbuiltin == 1:
+    def own_reduction(self, function: str, x: np.ndarray, axis: int) -> np.ndarray | None:
+        if function in ("max", "min") and x.dtype.isbuiltin == _COMPILED_IN:
             return getattr(self.xp, function)(x, axis, keepdims=True)
-        known = self.dtype(x).name in DTYPES
-        return None if known else getattr(np, function)(x, axis=axis, keepdims=True)
+        if self.dtype(x).name in DTYPES:
+            return None
+        return getattr(np, function)(x, axis=axis, keepdims=True)
 
 
 ADAPTER = NumpyAdapter()

@@ -19,15 +19,22 @@ def refusal(array: object, reason: str) -> TypeError:
 
 
 def attribute_names(array: object) -> set[str]:
-    """They are looked up where a label or a field of the same name cannot answer."""
+    """The names on an array and on its class. `hasattr` would also find a label or a field."""
     return set(dir(type(array))) | set(getattr(array, "__dict__", ()))
 
 
+def _advice(ways: tuple[str, ...], names: set[str]) -> str:
+    for way in ways:
+        attribute = way.partition("(")[0]
+        if attribute in names:
+            return f"pad its .{way}"
+    return "pad each array that it holds"
+
+
 def check_plain(array: object, names: set[str]) -> None:
+    """Refuse an array if the names of its attributes mark it as such a container."""
     if "as_unit" in names:  # pandas's dates call their resolution a unit, and NumPy keeps it.
         return
     for mark, meaning, ways in _MARKS:
         if mark in names:
-            advice = [f"pad its .{way}" for way in ways if way.partition("(")[0] in names]
-            advice += ["pad each array that it holds"]
-            raise refusal(array, f"{meaning} would be lost; {advice[0]}")
+            raise refusal(array, f"{meaning} would be lost; {_advice(ways, names)}")

@@ -2,15 +2,20 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.adapter import Adapter
 
 
-class Registration(NamedTuple):
-    """One of `unwrap` and `namespace` is None."""
+@dataclass
+class Registration:
+    """What `register` was given. One of `unwrap` and `namespace` is None."""
 
     kind: type
-    unwrap: Callable[[Any], Any] | None
-    namespace: Any
+    unwrap: Callable[[Any], object] | None  # It takes an instance of `kind`.
+    namespace: object
+    adapter: Adapter | None = None  # for the namespace; it is made when the first array is met
 
 
 KINDS: dict[type, Registration] = {}
@@ -21,7 +26,7 @@ def registration_for(array: object) -> Registration | None:
     if type(array) is getattr(sys.modules.get("torch"), "Tensor", None):
         return None  # If torch.compile saw the table, each new entry would make it compile again.
     found = None
-    for kind, entry in list(KINDS.items()):
+    for kind, entry in list(KINDS.items()):  # Another thread may add to the table meanwhile.
         if isinstance(array, kind) and (found is None or issubclass(kind, found.kind)):
             found = entry
     return found

@@ -3,92 +3,126 @@
 import math
 import sys
 from functools import lru_cache
-from typing import Any
+from typing import Protocol, TypeGuard, cast
 
 import array_api_compat
 
-from .._core.adapter import Adapter
-from .._core.array import Array
-from .._core.operations import cast
+from .._core import operations
+from .._core.adapter import Adapter, NumberKind
+from .._core.array import Array, Namespace, NativeDtype
+from .._core.sizes import Size
 
 _DLPACK_CPU = 1
+_FIRST_WITH_INFO = "2023.12"  # Before this standard, a library cannot say what dtypes a device has.
+
+
+class StandardNamespace(Namespace, Protocol):
+    """A namespace that also makes arrays as the standard says, on a device."""
+
+    __name__: str
+
+    def arange(self, count: int, /, *, dtype: NativeDtype, device: object = None) -> Array: ...
+    def asarray(
+        self,
+        value: object,
+        /,
+        *,
+        dtype: NativeDtype = None,
+        device: object = None,
+        copy: bool | None = None,
+    ) -> Array: ...
 
 
 class StandardAdapter(Adapter):
-    def __init__(self, xp: Any, mutable: bool) -> None:
-        self.name, self.xp, self.mutable = xp.__name__, xp, mutable
+    xp: StandardNamespace
 
-    def owns(self, value: object) -> bool:
-        standard = hasattr(type(value), "__array_namespace__")
-        return standard and array_api_compat.array_namespace(value) is self.xp
+    def __init__(self, xp: StandardNamespace, mutable: bool) -> None:
+        self.name = xp.__name__
+        self.xp = xp
+        self.mutable = mutable
 
-    def accept(self, array: Any) -> Array:
-        if None in tuple(array.shape):
-            raise ValueError(
-                f"the array has an unknown size, shape {array.shape}; compute it first"
-            )
-        return array
+    def owns(self, value: object) -> TypeGuard[Array]:
+        is_standard = hasattr(type(value), "__array_namespace__")
+        return is_standard and array_api_compat.array_namespace(value) is self.xp
 
-    def device(self, x: Array) -> Any:
+    def accept(self, array: object) -> Array:
+        x = cast(Array, array)
+        sizes: tuple[int | None, ...] = tuple(x.shape)
+        if None in sizes:
+            raise ValueError(f"the array has an unknown size, shape {x.shape}; compute it first")
+        return x
+
+    def device(self, x: Array) -> object:
         return array_api_compat.device(x)
 
-    def widest(self, kind: str, like: Array) -> str:
+    def widest(self, kind: NumberKind, like: Array) -> str:
         info = getattr(self.xp, "__array_namespace_info__", None)
-        early = getattr(self.xp, "__array_api_version__", "2023.12") < "2023.12"  # It cannot say.
-        has_64 = info is None or early or kind + "64" in info().dtypes(device=self.device(like))
-        return kind + ("64" if has_64 else "32")
+        version = getattr(self.xp, "__array_api_version__", _FIRST_WITH_INFO)
+        if info is None or version < _FIRST_WITH_INFO:
+            return kind + "64"
+        dtypes = info().dtypes(device=self.device(like))
+        return kind + "64" if kind + "64" in dtypes else kind + "32"
 
-    def convert(self, value: Any, like: Array) -> Array:
-        value = cast(self, value, like) if self.owns(value) else value
+    def convert(self, value: object, like: Array) -> Array:
+        if self.owns(value):
+            value = operations.cast(self, value, like)
         return self.xp.asarray(value, dtype=like.dtype, device=self.device(like))
 
-    def host_extremes(self, x: Array) -> Any:
-        numpy, place = sys.modules.get("numpy"), getattr(x, "__dlpack_device__", None)
-        on_host = place is not None and place()[0] == _DLPACK_CPU
-        return numpy.atleast_1d(numpy.from_dlpack(x)) if numpy and on_host else None
+    def host_extremes(self, x: Array) -> Array | None:
+        numpy = sys.modules.get("numpy")
+        if numpy is None or not hasattr(x, "__dlpack_device__"):
+            return None
+        if x.__dlpack_device__()[0] != _DLPACK_CPU:
+            return None
+        cells: Array = numpy.atleast_1d(numpy.from_dlpack(x))
+        return cells
 
-    def arange(self, count: int, like: Array) -> Array:
+    def arange(self, count: Size, like: Array) -> Array:
         dtype = getattr(self.xp, self.widest("int", like))
         return self.xp.arange(count, dtype=dtype, device=self.device(like))
 
     def copy(self, x: Array) -> Array:
         return self.xp.asarray(x, copy=True)
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+    def sort(self, x: Array, axis: int, key: Array | None = None) -> Array:
         if key is None:
             return super().sort(x, axis)
-        # This is `take_along_axis`, which the standard has only from 2024.12.
-        xp, size, step = self.xp, x.shape[axis], math.prod(x.shape[axis + 1 :])
+        # This is `take_along_axis`, which the standard has only from 2024.12. In the flattened
+        # array, each cell comes from as many steps away as its source is along the axis.
+        xp = self.xp
+        step = math.prod(x.shape[axis + 1 :])
         order = xp.reshape(xp.argsort(key, axis=axis, stable=True), (-1,))
         cell = self.arange(math.prod(x.shape), x)
-        index = cell + (cast(self, order, cell) - cell // step % size) * step
-        return xp.reshape(xp.take(xp.reshape(x, (-1,)), index, axis=0), x.shape)
+        source = operations.cast(self, order, cell)
+        position = cell // step % x.shape[axis]
+        index = cell + (source - position) * step
+        taken = xp.take(xp.reshape(x, (-1,)), index, axis=0)
+        return xp.reshape(taken, x.shape)
 
 
 class RegisteredAdapter(StandardAdapter):
-    """For a class whose arrays do not name their namespace."""
+    """For a class whose arrays do not name their namespace. Its `Registration` keeps it."""
 
-    def __init__(self, kind: type, xp: Any) -> None:
-        self.name, self.xp, self.mutable = kind.__name__, xp, hasattr(kind, "__setitem__")
+    def __init__(self, kind: type, xp: object) -> None:
+        self.name = kind.__name__
+        self.xp = cast(StandardNamespace, xp)
+        self.mutable = hasattr(kind, "__setitem__")
         self.kind = kind
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[Array]:
         return isinstance(value, self.kind)
 
-    def device(self, x: Array) -> Any:
+    def device(self, x: Array) -> object:
         return getattr(x, "device", None)
 
 
-_REGISTERED: dict[type, Adapter] = {}
-_adapter = lru_cache(maxsize=32)(StandardAdapter)
+@lru_cache(maxsize=32)
+def _shared_adapter(xp: StandardNamespace, mutable: bool) -> Adapter:
+    """Like arrays must get the same object, since requests are kept by their adapter."""
+    return StandardAdapter(xp, mutable)
 
 
-def registered(kind: type, xp: Any) -> Adapter:
-    if kind not in _REGISTERED or _REGISTERED[kind].xp is not xp:
-        _REGISTERED[kind] = RegisteredAdapter(kind, xp)
-    return _REGISTERED[kind]
-
-
-def standard(array: Array) -> Adapter:
+def standard(array: object) -> Adapter:
+    """The adapter for an array that has `__array_namespace__`."""
     mutable = hasattr(array, "__setitem__") and array_api_compat.is_writeable_array(array)
-    return _adapter(array_api_compat.array_namespace(array), mutable)
+    return _shared_adapter(array_api_compat.array_namespace(array), mutable)

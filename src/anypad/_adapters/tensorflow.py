@@ -1,36 +1,41 @@
 """TensorFlow tensors, eager or in a graph whose sizes may be unknown."""
 
+import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 import tensorflow as tf
 
 from .._core.adapter import Adapter, namespace
-from .._core.array import Array
 from .._core.dtypes import Dtype, named
-from .._core.grammar import NO_NEGATIVE_WIDTH
+from .._core.grammar import NO_NEGATIVE_WIDTH, Pair
 from .._core.sizes import Shape, Size, Sizes, resized
 
-_PADS = {"constant": None, "reflect": "REFLECT", "symmetric": "SYMMETRIC"}
+_MOST_AXES = 5  # that TensorFlow's pads and broadcasts take
+_MIRRORS = {"reflect": "REFLECT", "symmetric": "SYMMETRIC"}
+# The dtypes that TensorFlow's own pads are used for.
 _PADDED = {
     tf.float16, tf.bfloat16, tf.float32, tf.float64, tf.complex64, tf.complex128,
     tf.int8, tf.int16, tf.int32, tf.int64, tf.uint8, tf.uint16,
 }  # fmt: skip
 
 
-def _long(size: Size) -> Array:
+def _long(size: Size | Sequence[Pair]) -> tf.Tensor:
     return tf.convert_to_tensor(size, tf.int64)
 
 
-def _checked(numbers: Array, rule: str) -> Array:
+def _checked(numbers: tf.Tensor, rule: str) -> tf.Tensor:
     """Numbers that are not negative. An operator that failed first would name no argument."""
     with tf.control_dependencies([tf.debugging.assert_non_negative(numbers, rule)]):
         return tf.identity(numbers)
 
 
-def _with_nan(reduce: Callable[..., Array], x: Array, axis: int, keepdims: bool) -> Array:
+def _with_nan(
+    reduce: Callable[[tf.Tensor, int, bool], tf.Tensor], x: tf.Tensor, axis: int, keepdims: bool
+) -> tf.Tensor:
     """The extreme of each lane, or NaN if it has one. Under XLA, `reduce` passes over a NaN."""
     extreme = reduce(x, axis, keepdims)
     if tf.executing_eagerly() or not x.dtype.is_floating:
@@ -39,44 +44,66 @@ def _with_nan(reduce: Callable[..., Array], x: Array, axis: int, keepdims: bool)
     return tf.where(has_nan, tf.constant(np.nan, x.dtype), extreme)
 
 
-def _shape(x: Array) -> Shape:
-    return tuple(tf.shape(x, tf.int64)[i] if n is None else n for i, n in enumerate(x.shape))
+def _shape(x: tf.Tensor) -> Shape:
+    shape = list(x.shape)
+    for axis, size in enumerate(shape):
+        if size is None:
+            shape[axis] = tf.shape(x, tf.int64)[axis]
+    return tuple(shape)
 
 
-def _astype(x: Array, dtype: Any) -> Array:
-    whole_to_complex = dtype.is_complex and not x.dtype.is_complex
-    return tf.cast(tf.cast(x, dtype.real_dtype) if whole_to_complex else x, dtype)
+def _astype(x: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    if dtype.is_complex and not x.dtype.is_complex:
+        x = tf.cast(x, dtype.real_dtype)
+    return tf.cast(x, dtype)
 
 
-def _at_rank_3(x: Array, axis: int, length: Size, change: Callable[[Array], Array]) -> Array:
+def _at_rank_3(
+    x: tf.Tensor, axis: int, length: Size, change: Callable[[tf.Tensor], tf.Tensor]
+) -> tf.Tensor:
     """Change one axis with the others merged, as most operators stop at 5 or 8 axes."""
-    shape, outer, inner = _shape(x), 1, 1
-    for i, size in enumerate(shape):
-        outer, inner = outer * (size if i < axis else 1), inner * (size if i > axis else 1)
+    shape = _shape(x)
+    outer = math.prod(shape[:axis])
+    inner = math.prod(shape[axis + 1 :])
     changed = change(tf.reshape(x, [outer, shape[axis], inner]))
     return tf.reshape(changed, resized(shape, axis, length))
 
 
-def _take(x: Array, index: Array, axis: int) -> Array:
+def _stretch_middle(x: tf.Tensor, length: Size) -> tf.Tensor:
+    return tf.broadcast_to(x, resized(_shape(x), 1, length))
+
+
+def _take(x: tf.Tensor, index: tf.Tensor, axis: int) -> tf.Tensor:
     # Off axis 0, the gradient is a dense tensor.
     return _at_rank_3(x, axis, _shape(index)[0], lambda x: tf.gather(x, index, axis=1))
 
 
-def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
-    return tf.reduce_sum(x if dtype is None else _astype(x, dtype), axis, keepdims)
+def _flip(x: tf.Tensor, axis: int) -> tf.Tensor:
+    return _at_rank_3(x, axis, _shape(x)[axis], lambda x: x[:, ::-1])
+
+
+def _sum(x: tf.Tensor, axis: int, dtype: tf.DType | None, keepdims: bool) -> tf.Tensor:
+    if dtype is not None:
+        x = _astype(x, dtype)
+    return tf.reduce_sum(x, axis, keepdims)
 
 
 class GraphSizes(Sizes):
     """An unknown size is a 0-d int64 tensor of the graph."""
 
-    def symbol(self, value: Any) -> Size | None:
-        if not tf.is_symbolic_tensor(value) or not value.dtype.is_integer or value.shape.rank:
+    def symbol(self, value: tf.Tensor) -> Size | None:
+        if not tf.is_symbolic_tensor(value) or not value.dtype.is_integer:
+            return None
+        if value.shape.rank not in (0, None):
             return None
         known = tf.get_static_value(value)
         return tf.cast(value, tf.int64) if known is None else int(known)
 
     def larger(self, a: Size, b: Size) -> Size:
-        return max(a, b) if self.static(a, b) else tf.maximum(_long(a), _long(b))
+        if self.static(a, b):
+            return max(a, b)
+        symbol: Size = tf.maximum(_long(a), _long(b))
+        return symbol
 
     def falls_short(self, size: Size, least: Size, rule: str) -> bool:
         self.require(size - least, rule)
@@ -98,7 +125,7 @@ class TensorFlowAdapter(Adapter):
         tf,
         astype=_astype,
         conj=tf.math.conj,
-        flip=lambda x, axis: _at_rank_3(x, axis, _shape(x)[axis], lambda x: x[:, ::-1]),
+        flip=_flip,
         imag=tf.math.imag,
         isnan=lambda x: x != x,
         max=partial(_with_nan, tf.reduce_max),
@@ -109,92 +136,101 @@ class TensorFlowAdapter(Adapter):
         take=_take,
     )
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[tf.Tensor]:
         return isinstance(value, tf.Variable) or hasattr(type(value), "__tf_tensor__")
 
-    def accept(self, array: Any) -> Array:
-        array = tf.convert_to_tensor(array)
-        if array.shape.rank is None:
+    def accept(self, array: object) -> tf.Tensor:
+        x = tf.convert_to_tensor(array)
+        if x.shape.rank is None:
             raise ValueError("the tensor has an unknown rank; state it with tf.ensure_shape")
-        return array
+        return x
 
-    def scope(self, x: Array) -> Any:
+    def scope(self, x: tf.Tensor) -> AbstractContextManager[object] | None:
         return tf.device(x.device) if x.device else None
 
-    def shape(self, x: Array) -> Shape:
+    def shape(self, x: tf.Tensor) -> Shape:
         return _shape(x)
 
-    def dtype(self, x: Array) -> Dtype:
+    def dtype(self, x: tf.Tensor) -> Dtype:
         return named(tf.as_dtype(x.dtype).name)
 
-    def device(self, x: Array) -> Any:
+    def device(self, x: tf.Tensor) -> str | None:
         return x.device if tf.executing_eagerly() else None
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: tf.Tensor) -> tf.Tensor:
         if self.owns(value):
             return _astype(tf.convert_to_tensor(value), like.dtype)
         if like.dtype == tf.string:
             return tf.constant(str(value) if isinstance(value, int) else value, tf.string)
         return tf.constant(np.asarray(value, like.dtype.as_numpy_dtype))
 
-    def host_extremes(self, x: Array) -> Any:
+    def host_extremes(self, x: tf.Tensor) -> np.ndarray | None:
         on_host = not tf.is_symbolic_tensor(x) and ":CPU:" in x.device
         return np.atleast_1d(x.numpy()) if on_host else None
 
-    def arange(self, count: Size, like: Array) -> Array:
+    def arange(self, count: Size, like: tf.Tensor) -> tf.Tensor:
         return tf.range(_long(count))
 
-    def copy(self, x: Array) -> Array:
+    def copy(self, x: tf.Tensor) -> tf.Tensor:
         return tf.identity(x)
 
-    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+    def cut(self, x: tf.Tensor, axis: int, start: Size, stop: Size) -> tf.Tensor:
         return _at_rank_3(x, axis, stop - start, lambda x: x[:, _long(start) : _long(stop)])
 
-    def stack(self, items: Sequence[Array]) -> Array:
+    def stack(self, items: Sequence[tf.Tensor]) -> tf.Tensor:
         return tf.stack(items)
 
-    def unstack(self, x: Array, count: int) -> list[Array]:
+    def unstack(self, x: tf.Tensor, count: int) -> list[tf.Tensor]:
         return list(tf.unstack(x, count))
 
-    def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
+    def stretch(self, cells: tf.Tensor, x: tf.Tensor, axis: int, length: Size) -> tf.Tensor:
         shape = resized(_shape(x), axis, length)
         if cells.shape.rank == 0:
             return tf.fill(shape, cells)
-        if len(shape) <= 5:
+        if len(shape) <= _MOST_AXES:
             return tf.broadcast_to(cells, shape)
-        for i, size in enumerate(shape):
-            cells = _at_rank_3(cells, i, size, partial(lambda n, c: self.stretch(c, c, 1, n), size))
+        for each_axis, size in enumerate(shape):
+            cells = _at_rank_3(cells, each_axis, size, partial(_stretch_middle, length=size))
         return cells
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
-        swap = [*range(x.shape.rank)]
-        swap[axis], swap[-1] = swap[-1], axis
+    def sort(self, x: tf.Tensor, axis: int, key: tf.Tensor | None = None) -> tf.Tensor:
+        # `top_k` is stable, but works only along the last axis, and from the largest key down.
+        # On the reversed keys, and read backwards, it gives a stable ascending order.
+        swap = list(range(x.shape.rank))
+        swap[axis], swap[-1] = swap[-1], swap[axis]
         key = tf.transpose(x if key is None else key, swap)
-        descending = tf.math.top_k(key[..., ::-1], tf.shape(key)[-1]).indices  # stable
-        index = tf.shape(key)[-1] - 1 - descending[..., ::-1]
-        return tf.transpose(tf.gather(tf.transpose(x, swap), index, batch_dims=len(swap) - 1), swap)
+        size = tf.shape(key)[-1]
+        descending = tf.math.top_k(key[..., ::-1], size).indices
+        index = size - 1 - descending[..., ::-1]
+        ordered = tf.gather(tf.transpose(x, swap), index, batch_dims=len(swap) - 1)
+        return tf.transpose(ordered, swap)
 
-    def map_rows(self, function: Callable[[Array], Array], x: Array) -> Array:
+    def map_rows(self, function: Callable[[tf.Tensor], tf.Tensor], x: tf.Tensor) -> tf.Tensor:
         return tf.map_fn(function, x)
 
-    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+    def finish(self, result: tf.Tensor, like: tf.Tensor, shape: Shape) -> tf.Tensor:
         result.set_shape([size if self.sizes.static(size) else None for size in shape])
         return result
 
-    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
-        if name not in _PADS or len(widths) > 5 or x.dtype not in _PADDED or 0 in x.shape:
+    def own_pad(
+        self, x: tf.Tensor, name: str, widths: Sequence[Pair], fill: complex | None
+    ) -> Callable[[tf.Tensor], tf.Tensor] | None:
+        if name != "constant" and name not in _MIRRORS:
             return None
-        static = self.sizes.static(*[width for pair in widths for width in pair])
-        pairs = tf.constant(np.array(widths, np.int64)) if static else _long(widths)
-        pairs = pairs if static else _checked(pairs, NO_NEGATIVE_WIDTH)
-        if _PADS[name] is None:
+        if len(widths) > _MOST_AXES or x.dtype not in _PADDED or 0 in x.shape:
+            return None
+        if self.sizes.static(*[width for pair in widths for width in pair]):
+            pairs = tf.constant(np.array(widths, np.int64))
+        else:
+            pairs = _checked(_long(widths), NO_NEGATIVE_WIDTH)
+        if name == "constant":
             if repr(fill) in ("0", "0.0"):  # More tools know this operator. -0.0 is another fill.
                 return lambda x: tf.raw_ops.Pad(input=x, paddings=pairs)
             value = self.convert(fill, x)
             return lambda x: tf.raw_ops.PadV2(input=x, paddings=pairs, constant_values=value)
         if not tf.executing_eagerly():
             return None
-        return lambda x: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_PADS[name])
+        return lambda x: tf.raw_ops.MirrorPad(input=x, paddings=pairs, mode=_MIRRORS[name])
 
 
 ADAPTER = TensorFlowAdapter()

@@ -24,4 +24,6 @@ def fx_may_be_tracing() -> bool:
         return "torch.fx.proxy" in sys.modules
     names = vars(module)  # `getattr` takes a microsecond to miss a name.
     ask = names.get("_get_is_fx_tracing")  # PyTorch 2.14 has it in place of the flag.
-    return (names.get("_is_fx_tracing_flag", True) if ask is None else ask()) is True
+    if ask is not None:
+        return ask() is True
+    return names.get("_is_fx_tracing_flag", True) is True

@@ -9,16 +9,21 @@ TRACED_TORCH = (2, 8)
 
 def is_older(version: str, than: tuple[int, int]) -> bool:
     """Whether a version, such as "2.5.1+cpu", is known to come before a release."""
-    numbers = version.split(".")[:2]
-    known = len(numbers) == 2 and numbers[0].isdecimal() and numbers[1].isdecimal()
-    return known and (int(numbers[0]), int(numbers[1])) < than
+    major, _, rest = version.partition(".")
+    minor = rest.partition(".")[0]
+    if not major.isdecimal() or not minor.isdecimal():
+        return False
+    return (int(major), int(minor)) < than
 
 
 def require_recent(package: str) -> None:
     """Refuse a library that is loaded and too old."""
+    if package not in OLDEST:
+        return
+    title, oldest = OLDEST[package]
     version = str(getattr(sys.modules.get(package), "__version__", ""))
-    if package in OLDEST and is_older(version, OLDEST[package][1]):
-        title, (major, minor) = OLDEST[package]
+    if is_older(version, oldest):
+        major, minor = oldest
         raise RuntimeError(
             f"anypad needs {title} {major}.{minor} or later, and this is {version}; upgrade it"
         )

@@ -1,21 +1,26 @@
 """What anypad needs of an array library. The defaults are those of the array API standard."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import AbstractContextManager
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from .array import Array, Index, Namespace
 from .dtypes import DTYPES, Dtype, named
+from .grammar import Pair
 from .memory import Memory
 from .sizes import INTEGERS, Shape, Size, resized
 
 if TYPE_CHECKING:
+    from .plan import Values
     from .shards import Shards
+
+NumberKind: TypeAlias = Literal["int", "float"]
+ArraysT = TypeVar("ArraysT")  # an array, or lists and tuples of arrays
 
 RAGGED = "its rows differ in length; make them one array with anypad.pad_stack"  # for refusals
 
-# All of the standard that anypad uses. Functions that move data must keep every bit.
+# The functions of `Namespace` that every library needs, and the dtypes that are asked for by name.
 _STANDARD = (
     "astype", "broadcast_to", "concat", "conj", "flip", "imag", "isnan", "max", "min",
     "permute_dims", "real", "reshape", "sum", "take", "where",
@@ -23,20 +28,29 @@ _STANDARD = (
 )  # fmt: skip
 
 
-def namespace(module: Any, **spellings: object) -> Namespace:
+def namespace(module: ModuleType, **spellings: object) -> Namespace:
     """A library's module as a standard namespace, given what it spells otherwise."""
     own = {name: getattr(module, name) for name in _STANDARD if name not in spellings}
     return SimpleNamespace(**own, **spellings)
 
 
 def along(axis: int, ndim: int, part: slice) -> Index:
+    """The index that takes a part of one axis, and all of the others."""
     return (slice(None),) * axis + (part,) + (slice(None),) * (ndim - axis - 1)
+
+
+class Compiled(Protocol):
+    """A compiled function. It ignores `out`, as a compiler's arrays cannot be written to."""
+
+    def __call__(self, x: Array, values: "Values", out: Array | None = None) -> Array: ...
 
 
 class Compiler(Protocol):
     """A library that runs a whole function faster than its operations one by one."""
 
-    def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
+    def compile(
+        self, function: Callable[[Array, "Values"], Array], axes: Sequence[int], nbytes: int
+    ) -> Compiled:
         """Compile a function of an array and values that moves cells along `axes` into `nbytes`.
 
         The last value may be a tuple of positions, which become 0-d arrays.
@@ -60,14 +74,18 @@ class Compiler(Protocol):
     def at_once(self) -> AbstractContextManager[None]:
         """A context in which operations on arrays that have values run, even during a trace."""
 
-    def without_compiling(self, function: Any, arrays: Sequence[Array]) -> Any:
-        """A function's arrays for NumPy views of these, as this library's. None unless all of
-        these lie in the memory of one CPU device."""
+    def without_compiling(
+        self, function: Callable[[list[Array]], ArraysT], arrays: Sequence[Array]
+    ) -> ArraysT | None:
+        """Call a function on NumPy views of the arrays, and give its results as this library's.
+
+        None unless all of the arrays lie in the memory of one CPU device.
+        """
 
     def cut(self, x: Array, start: Array, length: int, axis: int) -> Array:
         """Some cells along an axis, from a start that is known only when the function runs."""
 
-    def surround(self, x: Array, fill: Array, widths: Sequence[tuple[int, int]]) -> Array:
+    def surround(self, x: Array, fill: Array, widths: Sequence[Pair]) -> Array:
         """x within borders of one value."""
 
     def overwrite(self, x: Array, cells: Array, starts: Sequence[int]) -> Array:
@@ -102,11 +120,11 @@ class Adapter:
         """Whether the value is an array of this library."""
         raise NotImplementedError
 
-    def accept(self, array: Any) -> Array:
-        """The input as an ordinary array of this library, or an error."""
-        return array
+    def accept(self, array: object) -> Array:
+        """An input that was matched with this library, as its ordinary array, or an error."""
+        return array  # type: ignore[return-value]  # `cast` would add a call to every pad.
 
-    def scope(self, x: Array) -> Any:
+    def scope(self, x: Array) -> AbstractContextManager[object] | None:
         """The context that work on x must run in, such as its device, if any is needed."""
         return None
 
@@ -118,21 +136,24 @@ class Adapter:
         return tuple(x.shape)
 
     def dtype(self, x: Array) -> Dtype:
-        same = [n for n in DTYPES if hasattr(self.xp, n) and x.dtype == getattr(self.xp, n)]
-        return named(same[0] if same else str(x.dtype))
+        for name in DTYPES:
+            if hasattr(self.xp, name) and x.dtype == getattr(self.xp, name):
+                return named(name)
+        return named(str(x.dtype))
 
-    def device(self, x: Array) -> Any:
+    def device(self, x: Array) -> object:
+        """Where x lies, in a form that can be compared and shown. None if that does not matter."""
         return None
 
-    def widest(self, kind: str, like: Array) -> str:
+    def widest(self, kind: NumberKind, like: Array) -> str:
         """The name of the widest "int" or "float" on that array's device."""
         return kind + "64"
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: Array) -> Array:
         """A checked number, nested lists, a NumPy array or one of this library's, as an array."""
         raise NotImplementedError
 
-    def host_extremes(self, x: Array) -> Any:
+    def host_extremes(self, x: Array) -> Sequence[complex] | Array | None:
         """Numbers that a dtype holds only if it holds all of x's, in a list or a NumPy array.
 
         None unless x is in host memory, and nothing traces it.
@@ -150,7 +171,7 @@ class Adapter:
         return x // divisor
 
     def copy(self, x: Array) -> Array:
-        return x.copy()
+        raise NotImplementedError
 
     def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
         return x[along(axis, len(x.shape), slice(start, stop))]
@@ -176,14 +197,17 @@ class Adapter:
         if self.mutable:
             x[along(axis, len(x.shape), slice(start, stop))] += value
             return x
-        before, after = self.cut(x, axis, 0, start), self.cut(x, axis, stop, self.shape(x)[axis])
-        return self.xp.concat([before, self.cut(x, axis, start, stop) + value, after], axis=axis)
+        before = self.cut(x, axis, 0, start)
+        after = self.cut(x, axis, stop, self.shape(x)[axis])
+        added = self.cut(x, axis, start, stop) + value
+        return self.xp.concat([before, added, after], axis=axis)
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+    def sort(self, x: Array, axis: int, key: Array | None = None) -> Array:
         """Sort, or with a key, reorder stably by it."""
         if key is None:
             return self.xp.sort(x, axis=axis, stable=False)
-        return self.xp.take_along_axis(x, self.xp.argsort(key, axis=axis, stable=True), axis=axis)
+        order = self.xp.argsort(key, axis=axis, stable=True)
+        return self.xp.take_along_axis(x, order, axis=axis)
 
     def map_rows(self, function: Callable[[Array], Array], x: Array) -> Array:
         """Apply a function to a private copy of each row of a matrix."""
@@ -198,7 +222,12 @@ class Adapter:
         return False
 
     def shards(
-        self, x: Array, exchanged: Any, whole: Any, shape: Shape, weighted: bool = False
+        self,
+        x: Array,
+        exchanged: Collection[int],
+        whole: Collection[int],
+        shape: Shape,
+        weighted: bool = False,
     ) -> "Shards | None":
         """A sharded x's blocks, for a result of that shape. None leaves the work to the library.
 
@@ -211,7 +240,9 @@ class Adapter:
         """Whether a compiler is at work that makes one pass of all gathers, but not of joins."""
         return False
 
-    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Callable[..., Array] | None:
+    def own_pad(
+        self, x: Array, name: str, widths: Sequence[Pair], fill: complex | None
+    ) -> Callable[[Array], Array] | None:
         """A function that pads x with the library's own pad, if that is right and the better way.
 
         `name` is NumPy's for a copying mode, and `fill` is a checked number or None. `widths` has

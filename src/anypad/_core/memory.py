@@ -5,15 +5,29 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
+from typing import Concatenate, Literal, NamedTuple, TypeAlias, TypeGuard
 
-from .array import Array
+from .array import Array, NativeDtype, Operand
 from .sizes import INTEGERS, Shape, Sizes
 
 Place: TypeAlias = Literal["host", "cuda", "other"]
 Order: TypeAlias = tuple[int, ...]  # the axes from outermost to innermost
 
+# The first item's address, its offset in items within the storage, the storage's bytes, the shape,
+# and the strides in items.
+Location: TypeAlias = tuple[int, int, int, Sequence[int], Sequence[int]]
+Locate: TypeAlias = Callable[[Array], Location | None]
+AllocateDense: TypeAlias = Callable[[Shape, NativeDtype], Array]
+AllocateStrided: TypeAlias = Callable[[Shape, Sequence[int], NativeDtype], Array]
+
+# launch(output, input) starts a CUDA kernel, and bind(argument, blocks, threads) gives a `launch`.
+CudaLaunch: TypeAlias = Callable[[Array, Array], None]
+CudaBind: TypeAlias = Callable[[bytes, int, int], CudaLaunch]
+# backward(grad, needed, *kept), as `Memory.record` describes it. Python 3.10 needs the quotes.
+Backward: TypeAlias = "Callable[Concatenate[Array, Sequence[bool], ...], Sequence[Array | None]]"
+
 _MOST_CANDIDATES = 100_000  # that the search for a shared byte follows before it assumes one
+_CHANNELS_LAST = {4: (0, 2, 3, 1), 5: (0, 2, 3, 4, 1)}  # the order for each rank that has it
 
 
 class Layout(NamedTuple):
@@ -26,9 +40,15 @@ class Layout(NamedTuple):
 
     def reach(self) -> tuple[int, int]:
         """The half-open range of addresses that it touches, if it is not empty."""
-        moves = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
-        low, high = sum(m for m in moves if m < 0), sum(m for m in moves if m > 0)
-        return self.address + low, self.address + high + self.itemsize
+        low = self.address
+        high = self.address + self.itemsize
+        for size, stride in zip(self.shape, self.strides, strict=True):
+            move = (size - 1) * stride
+            if move < 0:
+                low += move
+            else:
+                high += move
+        return low, high
 
     def overlaps(self, other: "Layout") -> bool:
         """Whether the two share a byte.
@@ -36,23 +56,29 @@ class Layout(NamedTuple):
         They do if steps up from the lowest byte of one, and down from the highest byte of the
         other, can cover the gap between those. The steps are tried from the longest.
         """
-        shapes, slack = self.shape + other.shape, self.itemsize + other.itemsize - 2
-        steps: Counter[int] = Counter()
-        for size, stride in zip(shapes, self.strides + other.strides, strict=True):
-            if size > 1 and stride:
+        sizes = self.shape + other.shape
+        if 0 in sizes:
+            return False
+        steps: Counter[int] = Counter()  # how often a step of each length can be taken
+        for size, stride in zip(sizes, self.strides + other.strides, strict=True):
+            if size > 1 and stride != 0:
                 steps[abs(stride)] += size - 1
-        gaps = set() if 0 in shapes else {other.reach()[1] - 1 - self.reach()[0]}
+        slack = (self.itemsize - 1) + (other.itemsize - 1)  # the bytes to move within two items
+        lowest, _ = self.reach()
+        _, end = other.reach()
+        gaps = {end - 1 - lowest}
         for stride in sorted(steps, reverse=True):
-            unit, count = math.gcd(*steps), steps.pop(stride)
-            rest = slack + sum(step * times for step, times in steps.items())
-            ranges = [
-                range(gap - min(count, gap // stride) * stride, min(gap, rest) + 1, stride)
-                for gap in gaps
-                if gap % unit <= slack
-            ]
-            if sum(map(len, ranges)) > _MOST_CANDIDATES:
+            unit = math.gcd(*steps)
+            count = steps.pop(stride)
+            coverable = slack + sum(step * times for step, times in steps.items())
+            remainders = []  # for each gap, what steps of this length can leave to the shorter ones
+            for gap in gaps:
+                if gap % unit <= slack:
+                    least = gap - min(count, gap // stride) * stride
+                    remainders.append(range(least, min(gap, coverable) + 1, stride))
+            if sum(map(len, remainders)) > _MOST_CANDIDATES:
                 return True
-            gaps = set().union(*ranges)
+            gaps = set().union(*remainders)
         return any(0 <= gap <= slack for gap in gaps)
 
     def overlaps_itself(self) -> bool:
@@ -74,17 +100,16 @@ class Memory:
     """The part of an adapter that knows where arrays lie, and what watches them."""
 
     # The C kernel reads arrays by the buffer protocol, or else through these functions.
-    # `locate` gives the first item's address, its offset in items within the storage, the storage's
-    # bytes, the shape, and the strides in items. `locate_if_plain` gives None for an array that no
-    # kernel on the host may read, and `locate_if_free` also for one that is tracked. Once that has
-    # found one array, `locate_another` does the same for others, and looks only at the array.
-    locate: Callable[[Array], Any] | None = None
-    locate_if_plain: Callable[[Array], Any] | None = None
-    locate_if_free: Callable[[Array], Any] | None = None
-    locate_another: Callable[[Array], Any] | None = None
+    # `locate_if_plain` gives None for an array that no kernel on the host may read, and
+    # `locate_if_free` also for one that is tracked. Once that has found one array,
+    # `locate_another` does the same for others, and looks only at the array.
+    locate: Locate | None = None
+    locate_if_plain: Locate | None = None
+    locate_if_free: Locate | None = None
+    locate_another: Locate | None = None
     # It makes a result by `allocate(shape, dtype)`, or without the buffer protocol, by
     # `allocate(shape, strides, dtype)` and `address(result)`.
-    allocate: Callable[..., Array] | None = None
+    allocate: AllocateDense | AllocateStrided | None = None
     address: Callable[[Array], int] | None = None
     new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
     new_mask: Callable[[Array, Shape], Array]  # the same, of booleans, for the C kernel
@@ -99,13 +124,12 @@ class Memory:
         raise NotImplementedError
 
     def order(self, x: Array) -> Order:
-        return kept_order(INTEGERS, x.shape, x.strides, x.itemsize)
+        """The order that a result keeps from x. See `kept_order`."""
+        raise NotImplementedError
 
     def empty(self, like: Array, shape: tuple[int, ...], order: Order | None = None) -> Array:
         """An unfilled array, by default in the order that a result keeps from `like`."""
-        order = self.order(like) if order is None else order
-        stored = self.new(like, tuple([shape[axis] for axis in order]))
-        return stored if list(order) == sorted(order) else stored.transpose(inverse(order))
+        raise NotImplementedError
 
     def arranged(self, x: Array, order: Order) -> Array:
         """A dense copy of x in that order."""
@@ -113,27 +137,31 @@ class Memory:
         result[...] = x
         return result
 
-    def encode(self, value: Any, like: Array) -> bytes:
+    def encode(self, value: Operand, like: Array) -> bytes:
         """The bytes of one checked value on the host."""
         raise NotImplementedError
 
     def threads(self) -> tuple[int, int]:
         """How many threads a kernel may use, and the handle of a library that lends them, or 0."""
-        usable = getattr(os, "sched_getaffinity", None)
-        cores = len(usable(0)) if usable else os.cpu_count() or 1
+        if hasattr(os, "sched_getaffinity"):
+            count = len(os.sched_getaffinity(0))
+        else:
+            count = os.cpu_count() or 1
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-        return min(cores, int(asked)) if asked.isdecimal() and int(asked) > 0 else cores, 0
+        if asked.isdecimal() and int(asked) > 0:
+            count = min(count, int(asked))
+        return count, 0
 
     def operator_threads(self) -> int:
         """How many threads the library's own operators share their work among."""
         return 1
 
-    def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any] | str:
-        """`bind(argument, blocks, threads)`, which gives `launch(output, input)`. If the source
-        cannot be compiled or loaded on that array's device, the text that says why."""
+    def cuda_kernel(self, source: str, like: Array) -> CudaBind | str:
+        """The kernel's `bind`. If the source cannot be compiled or loaded on that array's device,
+        the text that says why."""
         raise NotImplementedError
 
-    def tracked(self, *values: Any) -> bool:
+    def tracked(self, *values: object) -> bool:
         """Whether autograd is recording what is done to any of these."""
         return False
 
@@ -148,7 +176,7 @@ class Memory:
     def record(
         self,
         forward: Callable[[], Array],
-        backward: Callable[..., Sequence[Array | None]],
+        backward: Backward,
         kept: tuple[Array, ...],
         *arrays: Array | None,
     ) -> Array:
@@ -185,6 +213,7 @@ class Memory:
 
 
 def is_dense(sizes: Sizes, shape: Shape, strides: Shape, unit: int, order: Order) -> bool:
+    """Whether the items fill one block in that order. `unit` is the stride of one item."""
     step = unit
     for axis in reversed(order):
         if not sizes.equal(shape[axis], 1) and not sizes.equal(strides[axis], step):
@@ -193,29 +222,39 @@ def is_dense(sizes: Sizes, shape: Shape, strides: Shape, unit: int, order: Order
     return True
 
 
+def _descends(sizes: Sizes, strides: Shape, order: Order) -> bool:
+    """Whether no stride is known to exceed the one before it in that order."""
+    for position in range(1, len(order)):
+        outer = strides[order[position - 1]]
+        inner = strides[order[position]]
+        if sizes.static(outer, inner) and outer < inner:
+            return False
+    return True
+
+
 def kept_order(sizes: Sizes, shape: Shape, strides: Shape, unit: int) -> Order:
     """The order that a result keeps: channels-last, Fortran, or else C order."""
-    rows = tuple(range(len(shape)))
-    if len(shape) in (4, 5) and sizes.equal(strides[1], unit) and not sizes.equal(shape[1], 1):
-        last = (0, *rows[2:], 1)
-        descending = all(
-            not sizes.static(strides[a], strides[b]) or strides[a] >= strides[b]
-            for a, b in zip(last[:-1], last[1:], strict=True)  # noqa: RUF007 (compilers trace zip)
-        )
-        if descending and not sizes.equal(strides[-1], unit):
-            return last
-    if is_dense(sizes, shape, strides, unit, rows):
-        return rows
-    return rows[::-1] if is_dense(sizes, shape, strides, unit, rows[::-1]) else rows
+    ndim = len(shape)
+    if ndim in _CHANNELS_LAST and sizes.equal(strides[1], unit) and not sizes.equal(shape[1], 1):
+        channels_last = _CHANNELS_LAST[ndim]
+        if _descends(sizes, strides, channels_last) and not sizes.equal(strides[-1], unit):
+            return channels_last
+    c_order = tuple(range(ndim))
+    if is_dense(sizes, shape, strides, unit, c_order):
+        return c_order
+    fortran_order = c_order[::-1]
+    return fortran_order if is_dense(sizes, shape, strides, unit, fortran_order) else c_order
 
 
 def dense_strides(shape: Sequence[int], order: Sequence[int], unit: int) -> tuple[int, ...]:
     strides = [0] * len(shape)
+    step = unit
     for axis in reversed(order):
-        strides[axis] = unit
-        unit *= max(shape[axis], 1)
+        strides[axis] = step
+        step *= max(shape[axis], 1)
     return tuple(strides)
 
 
 def inverse(order: Sequence[int]) -> Order:
+    """The permutation of axes that undoes this one."""
     return tuple([order.index(axis) for axis in range(len(order))])

@@ -1,21 +1,25 @@
 """JAX arrays and tracers."""
 
 import sys
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any
+from typing import TypeGuard, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from ..._core.adapter import Adapter, namespace
-from ..._core.array import Array, Index
+from ..._core.adapter import Adapter, ArraysT, Compiled, NumberKind, namespace
+from ..._core.array import Index
 from ..._core.dtypes import Dtype, named
+from ..._core.grammar import Pair
+from ..._core.plan import Values
+from ..._core.shards import Shards
 from ..._core.sizes import Shape, Size, Sizes, resized
 from ..._core.values import is_number
+from .blocks import shards_of
 from .names import Inconclusive, enable_x64, type_of
 from .shards import (
     concrete,
@@ -24,14 +28,13 @@ from .shards import (
     known_sharding,
     may_partition,
     sharded_like,
-    shards_of,
 )
 
 _HUGE = 1 << 30  # bytes
 _NEEDS_X64 = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
 
 
-def _take(x: Array, index: Array, axis: int) -> Array:
+def _take(x: jax.Array, index: jax.Array, axis: int) -> jax.Array:
     """`jnp.take`, less the work that it does for indices that are negative or too large."""
     others = tuple([other for other in range(x.ndim) if other != axis])
     numbers = lax.GatherDimensionNumbers(others, (axis,), (axis,))
@@ -40,9 +43,11 @@ def _take(x: Array, index: Array, axis: int) -> Array:
 
 
 class JaxSizes(Sizes):
-    def symbol(self, value: Any) -> Size | None:
+    def symbol(self, value: object) -> Size | None:
         export = sys.modules.get("jax.export")  # JAX 0.5 does not load it, and may be unable to.
-        return value if export is not None and export.is_symbolic_dim(value) else None
+        if export is None or not export.is_symbolic_dim(value):
+            return None
+        return cast(Size, value)
 
     def less(self, a: Size, b: Size) -> bool:
         try:
@@ -68,27 +73,37 @@ class JaxSizes(Sizes):
         return self.less(least - 1, size)
 
     def larger(self, a: Size, b: Size) -> Size:
-        return jax.core.max_dim(a, b)
+        size: Size = jax.core.max_dim(a, b)
+        return size
 
 
 class Xla:
+    """JAX's `Compiler`."""
+
     cut = staticmethod(lax.dynamic_slice_in_dim)
     overwrite = staticmethod(lax.dynamic_update_slice)
     may_partition = staticmethod(may_partition)
     at_once = staticmethod(jax.ensure_compile_time_eval)
     device_count = staticmethod(jax.device_count)
 
-    def surround(self, x: Array, fill: Array, widths: Any) -> Array:
-        return lax.pad(x, fill, [(*pair, 0) for pair in widths])
+    def surround(self, x: jax.Array, fill: jax.Array, widths: Sequence[Pair]) -> jax.Array:
+        between_cells = 0
+        return lax.pad(x, fill, [(before, after, between_cells) for before, after in widths])
 
-    def compile(self, function: Any, axes: list[int], nbytes: int) -> Callable[..., Array]:
+    def compile(
+        self, function: Callable[[jax.Array, Values], jax.Array], axes: Sequence[int], nbytes: int
+    ) -> Compiled:
         @partial(jax.jit, inline=True)
-        def anypad(x: Array, *values: Array) -> Array:
-            result = sharded_like(function(gathered(x, axes), list(values)), x)
+        def anypad(x: jax.Array, *values: jax.Array) -> jax.Array:
+            result = function(gathered(x, axes), list(values))
+            result = sharded_like(result, x)
             return ADAPTER.finish(result, x, result.shape)
 
-        def program(x: Array, values: list[Any], out: None = None) -> Array:
-            values = values and [np.array(v, x.dtype) if is_number(v) else v for v in values]
+        def program(x: jax.Array, values: Values, out: jax.Array | None = None) -> jax.Array:
+            if values:
+                values = [
+                    np.array(value, x.dtype) if is_number(value) else value for value in values
+                ]
             if values and type(values[-1]) is tuple:
                 with jax.transfer_guard_host_to_device("allow"):  # Positions are no user's data.
                     result = anypad(x, *values)
@@ -99,32 +114,40 @@ class Xla:
 
         return program
 
-    def is_on_one_device(self, x: Array) -> bool:
+    def is_on_one_device(self, x: jax.Array) -> bool:
         return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
 
-    def is_eager(self, x: Array) -> bool:
+    def is_eager(self, x: jax.Array) -> bool:
         return concrete(x) is not None
 
-    def without_compiling(self, function: Any, arrays: Sequence[Array]) -> Any:
-        x = arrays[0]
-        if not self.is_on_one_device(x) or not isinstance(x.dtype, np.dtype):  # as a key's is not
+    def without_compiling(
+        self, function: Callable[[list[np.ndarray]], ArraysT], arrays: Sequence[jax.Array]
+    ) -> ArraysT | None:
+        first = arrays[0]
+        if not isinstance(first.dtype, np.dtype):  # That of a random key is not.
             return None
-        kind, sharding, (device,) = type(x), x.sharding, x.devices()
-        if device.platform != "cpu" or any(
-            type(a) is not kind or a.sharding != sharding for a in arrays
-        ):
+        if not self.is_on_one_device(first):
             return None
-        with np.errstate(all="ignore"):  # JAX never warns.
-            results = function([np.asarray(a) for a in arrays])
-        with jax.default_device(device), ADAPTER.scope(x) or nullcontext():
-            results = jax.device_put(
-                results, sharding if any(a.committed for a in arrays) else None
-            )
-        if not all(a.weak_type for a in arrays):
-            return results
-        return jax.tree.map(lambda result: ADAPTER.finish(result, x, result.shape), results)
+        (device,) = first.devices()
+        if device.platform != "cpu":
+            return None
+        kind = type(first)
+        sharding = first.sharding
+        if any(type(x) is not kind or x.sharding != sharding for x in arrays):
+            return None
 
-    def fuses_gathers(self, x: Array) -> bool:
+        with np.errstate(all="ignore"):  # JAX never warns.
+            results = function([np.asarray(x) for x in arrays])
+
+        is_committed = any(x.committed for x in arrays)
+        scope = ADAPTER.scope(first)
+        with jax.default_device(device), nullcontext() if scope is None else scope:
+            results = jax.device_put(results, sharding if is_committed else None)
+        if all(x.weak_type for x in arrays):
+            results = jax.tree.map(lambda x: ADAPTER.finish(x, first, x.shape), results)
+        return results
+
+    def fuses_gathers(self, x: jax.Array) -> bool:
         return jax.default_backend() == "cpu" and not is_on_explicit_mesh(x)
 
 
@@ -141,94 +164,116 @@ class JaxAdapter(Adapter):
         take_along_axis=jnp.take_along_axis,
     )  # fmt: skip
 
-    def owns(self, value: object) -> bool:
+    def owns(self, value: object) -> TypeGuard[jax.Array]:
         return isinstance(value, jax.Array)
 
-    def scope(self, x: Array) -> Any:
+    def scope(self, x: jax.Array) -> AbstractContextManager[object] | None:
         """An array that was made with 64-bit types on would lose them in any operation now."""
-        lost = x.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64
-        return enable_x64(True) if lost else None
+        if x.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64:
+            scope: AbstractContextManager[object] = enable_x64(True)
+            return scope
+        return None
 
-    def signature(self, x: Array) -> Hashable | None:
+    def signature(self, x: jax.Array) -> Hashable | None:
         return None if isinstance(x, jax.core.Tracer) else (x.shape, x.sharding)
 
-    def dtype(self, x: Array) -> Dtype:
+    def dtype(self, x: jax.Array) -> Dtype:
         return named(x.dtype.name)
 
-    def device(self, x: Array) -> Any:
+    def device(self, x: jax.Array) -> set[jax.Device] | None:
         """None for an array that follows others to their devices."""
         return x.devices() if not isinstance(x, jax.core.Tracer) and x.committed else None
 
-    def widest(self, kind: str, like: Array) -> str:
+    def widest(self, kind: NumberKind, like: jax.Array) -> str:
         return kind + ("64" if jax.config.jax_enable_x64 else "32")
 
-    def arange(self, count: Size, like: Array) -> Array:
+    def arange(self, count: Size, like: jax.Array) -> jax.Array:
         cells = super().arange(count, like)
-        devices = self.device(like) or ()
-        return jax.device_put(cells, *devices) if len(devices) == 1 else cells
+        devices = self.device(like)
+        if devices is None or len(devices) != 1:
+            return cells
+        (device,) = devices
+        return jax.device_put(cells, device)
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: jax.Array) -> jax.Array:
         if not self.owns(value):
             return jnp.asarray(np.asarray(value, like.dtype))
-        concrete = self.signature(value) and self.signature(like)
-        if concrete and value.committed and value.devices() != like.devices():
-            single = len(like.devices()) == 1
-            value = jax.device_put(value, like.sharding) if single else np.asarray(value)
+        is_traced = isinstance(value, jax.core.Tracer) or isinstance(like, jax.core.Tracer)
+        if not is_traced and value.committed and value.devices() != like.devices():
+            is_on_one_device = len(like.devices()) == 1
+            value = jax.device_put(value, like.sharding) if is_on_one_device else np.asarray(value)
         return jnp.asarray(value, like.dtype)
 
-    def host_extremes(self, x: Array) -> Any:
+    def host_extremes(self, x: jax.Array) -> np.ndarray | None:
         if isinstance(x, jax.core.Tracer) or not x.is_fully_addressable:
             return None
         on_host = all(device.platform == "cpu" for device in x.devices())
         return np.atleast_1d(np.asarray(x)) if on_host else None
 
-    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+    def copy(self, x: jax.Array) -> jax.Array:
+        return x.copy()
+
+    def cut(self, x: jax.Array, axis: int, start: Size, stop: Size) -> jax.Array:
         x = gathered(x, [axis])
         if self.sizes.static(start, stop, x.shape[axis]):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
 
-    def unstack(self, x: Array, count: int) -> list[Array]:
+    def unstack(self, x: jax.Array, count: int) -> list[jax.Array]:
         return list(jnp.unstack(gathered(x, [0])))
 
-    def assign(self, x: Array, index: Index, value: Array) -> Array:
+    def assign(self, x: jax.Array, index: Index, value: jax.Array) -> jax.Array:
         # XLA copies a whole buffer that one slice update both reads and writes. It runs a scatter
         # in place, unless that has a single index, which it turns back into a slice update.
         ranges = [range(size)[part] for size, part in zip(x.shape, index, strict=True)]
-        long = [axis for axis, cells in enumerate(ranges) if len(cells) > 1]
-        if not long:
+        long_axes = [axis for axis, cells in enumerate(ranges) if len(cells) > 1]
+        if not long_axes:
             return x.at[index].set(value)
-        axis = min(long, key=lambda axis: len(ranges[axis]))
-        cells = jnp.arange(ranges[axis].start, ranges[axis].stop)
-        at = x.at[(*index[:axis], cells, *index[axis + 1 :])]
-        return at.set(value, unique_indices=True, mode="promise_in_bounds")
+        shortest = min(long_axes, key=lambda axis: len(ranges[axis]))
+        cells = jnp.arange(ranges[shortest].start, ranges[shortest].stop)
+        scattered = (*index[:shortest], cells, *index[shortest + 1 :])
+        return x.at[scattered].set(value, unique_indices=True, mode="promise_in_bounds")
 
-    def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
+    def accumulate(
+        self, x: jax.Array, axis: int, start: Size, stop: Size, value: jax.Array
+    ) -> jax.Array:
         return x.at[(slice(None),) * axis + (slice(start, stop),)].add(value)
 
-    def map_rows(self, function: Callable[[Array], Array], x: Array) -> Array:
+    def map_rows(self, function: Callable[[jax.Array], jax.Array], x: jax.Array) -> jax.Array:
         return jax.vmap(function)(x)
 
-    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+    def finish(self, result: jax.Array, like: jax.Array, shape: Shape) -> jax.Array:
         if not type_of(like).weak_type or result.dtype != like.dtype:
             return result
         convert = lax.convert_element_type_p  # No function makes an array weak.
         return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
 
-    def is_sharded(self, x: Array) -> bool:
+    def is_sharded(self, x: jax.Array) -> bool:
         return known_sharding(x) is not None and self.sizes.static(*x.shape)
 
     def shards(
-        self, x: Array, exchanged: Any, whole: Any, shape: Shape, weighted: bool = False
-    ) -> Any:
+        self,
+        x: jax.Array,
+        exchanged: Collection[int],
+        whole: Collection[int],
+        shape: Shape,
+        weighted: bool = False,
+    ) -> Shards | None:
         return shards_of(self, x, exchanged, whole, shape, weighted)
 
-    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
+    def own_pad(
+        self, x: jax.Array, name: str, widths: Sequence[Pair], fill: complex | None
+    ) -> Callable[[jax.Array], jax.Array] | None:
         if fill is None:
             return None
         axes = [axis for axis, pair in enumerate(widths) if pair != (0, 0)]
-        value, surround = np.array(fill, x.dtype), self.compiler.surround
-        return lambda x: sharded_like(surround(gathered(x, axes), value, widths), x)
+        value = np.array(fill, x.dtype)
+
+        def padded(x: jax.Array) -> jax.Array:
+            result = self.compiler.surround(gathered(x, axes), value, widths)
+            return sharded_like(result, x)
+
+        return padded
 
 
 ADAPTER = JaxAdapter()

@@ -14,7 +14,9 @@ def _moved(*homes: str) -> Any:
     return None
 
 
-Inconclusive = _moved(*[f"jax.{m}.InconclusiveDimensionOperation" for m in ("errors", "core")])
+Inconclusive = _moved(
+    "jax.errors.InconclusiveDimensionOperation", "jax.core.InconclusiveDimensionOperation"
+)
 type_of = _moved("jax.typeof", "jax.core.get_aval")
 enable_x64 = _moved("jax.enable_x64", "jax.experimental.enable_x64")
 reshard = _moved("jax.sharding.reshard", "jax.experimental.shard.reshard")
