@@ -38,7 +38,7 @@ def pytest(session, *arguments):
 
 @nox.session
 def lint(session):
-    """ruff on all code, and mypy on the source."""
+    """ruff on all code, and mypy on the source and on the mistakes that it must catch."""
     session.install("ruff==0.17.8", MYPY)
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
