@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from torch.export import Dim
 
 import anypad.nn
@@ -105,3 +106,51 @@ def test_pad_to_pads_or_crops_a_dynamic_length(tmp_path):
     torch.onnx.export(Model().eval(), (torch.rand(2, 5),), path, dynamic_shapes=[{1: Dim.DYNAMIC}])
     for x in (sample((2, 3)), sample((2, 8)), sample((2, 13))):
         np.testing.assert_array_equal(run_onnx(path, x), Model()(x))
+
+
+def output_shape(path):
+    return [size.dim_value for size in onnx.load(path).graph.output[0].type.tensor_type.shape.dim]
+
+
+PADS = {
+    "F.pad": lambda x, pairs: torch.nn.functional.pad(x, pairs[-1]),
+    "anypad": anypad.pad,
+}
+
+
+@pytest.mark.parametrize(
+    ("pad", "side", "length"),
+    [
+        ("F.pad", "after", Dim("length", max=5)),
+        ("F.pad", "both", Dim.DYNAMIC),
+        ("anypad", "after", Dim("length", max=5)),
+    ],
+    ids=["F.pad", "F.pad on both sides", "anypad"],
+)
+def test_widths_to_a_size_do_not_crop_in_any_pad(tmp_path, pad, side, length):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return PADS[pad](x, widths.to_size(x.shape, (5,), side=side))
+
+    path = tmp_path / "model.onnx"
+    torch.onnx.export(Model().eval(), (torch.rand(2, 3),), path, dynamic_shapes=[{1: length}])
+    assert output_shape(path) == [2, 5]
+    for x in (sample((2, 1)), sample((2, 4)), sample((2, 5))):
+        np.testing.assert_array_equal(run_onnx(path, x), Model()(torch.from_numpy(x)))
+    for x in (sample((2, 6)), sample((2, 8))):
+        with pytest.raises(InvalidArgument, match="out of data bounds"):
+            run_onnx(path, x)
+
+
+def test_a_length_that_depends_on_data_is_padded_to_a_fixed_size(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            positive = x[x > 0]
+            return anypad.pad(positive, widths.to_size(positive.shape, 3))
+
+    path = tmp_path / "model.onnx"
+    torch.onnx.export(Model().eval(), (torch.tensor([1.0, 0, 0, 0]),), path)
+    assert output_shape(path) == [3]
+    assert run_onnx(path, np.float32([4, -1, 7, 0])).tolist() == [4, 7, 0]
+    with pytest.raises(InvalidArgument, match="out of data bounds"):
+        run_onnx(path, np.float32([4, 1, 7, 2]))

@@ -121,6 +121,11 @@ def guard(condition: Any) -> bool:
     return bool(_about_symbols("guard_or_false", is_known)(condition))
 
 
+def assume(condition: object) -> None:
+    """Tell the tracer that a condition on symbols holds. Without this, it only knows less."""
+    _find("torch", "_check", _yes)(condition)
+
+
 def has_static_value(size: Any) -> bool:
     """Under torch.compile a symbol passes for an int. Taking it for one only costs more graphs."""
     return bool(_about_symbols("has_static_value", _yes)(size))

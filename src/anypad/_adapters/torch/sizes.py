@@ -7,7 +7,13 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from ..._core.sizes import Size, Sizes
-from .checks import copy_unless_negative, is_certain, view_unless_negative, zero_unless_negative
+from .checks import (
+    copy_unless_negative,
+    is_certain,
+    symbol_unless_negative,
+    view_unless_negative,
+    zero_unless_negative,
+)
 from .private import guard, has_static_value, is_exporting, is_known, is_never_negative
 
 
@@ -89,10 +95,17 @@ class _NotingSizes(TorchSizes):
             self.margins.append(margin)
 
     def enforced_by(self, size: Size) -> Size:
-        if not self.margins or not is_jit_tracing():  # Only that tracer's sizes are tensors.
+        margins = self.margins
+        if not margins:
             return size
-        margins, self.margins = self.margins, []
-        return size + zero_unless_negative(margins)[0]
+        if is_jit_tracing():  # That tracer's sizes are tensors.
+            self.margins = []
+            checked: Size = size + zero_unless_negative(margins)[0]
+            return checked
+        if torch.onnx.is_in_onnx_export():  # It drops the guards that torch.export keeps.
+            self.margins = []
+            return symbol_unless_negative(size, margins)
+        return size
 
     def enforced(self, x: Any, may_copy: bool = False) -> Any:
         if not self.margins:
