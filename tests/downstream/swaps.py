@@ -110,7 +110,7 @@ def results(calls, swapped):
         assert bool(REQUESTS) == swapped, f"call {i} does not show the swap"
         if scripts:
             script = torch.jit.script(function)
-            assert ("_torchscript.py" in str(script.inlined_graph)) == swapped
+            assert ("torchscript.py" in str(script.inlined_graph)) == swapped
             found[i, "scripted"] = as_arrays(script(*arguments))
         torch.compiler.reset()
         compiled = torch.compile(function, backend="inductor" if i == len(made) - 1 else "eager")

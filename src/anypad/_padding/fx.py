@@ -1,60 +1,89 @@
 """A call as one node of a torch.fx graph. The node makes the call when the graph runs."""
 
-from collections.abc import Callable, Mapping
-from itertools import count
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, cast
 
 from .._adapters import is_instance
 from .._core.grammar import is_listed
 from .._modes.boundary import FIELDS, Boundary, attributes, rule_with
 
+if TYPE_CHECKING:
+    from torch.fx import Proxy, Tracer
+
 _LITERALS = (type(None), bool, int, float, str)
+# These are classes by their module and name, so that PyTorch need not be imported.
 _PROXY = ("torch.fx", "Proxy")
 _NATIVE = (_PROXY, ("torch", "Tensor"), ("torch.nn", "Module"))  # A graph holds these as they are.
 
 
-def _found_in(value: Any, *kinds: tuple[str, str]) -> Any:
+def _parts(value: object) -> Iterable[object]:
+    """What a container or a rule holds."""
+    if isinstance(value, Mapping):
+        return value.values()
+    if isinstance(value, Boundary):
+        return attributes(value).values()
+    return value if isinstance(value, (tuple, list)) else ()
+
+
+def _found_in(value: object, *kinds: tuple[str, str]) -> object:
     """The first object of those classes in an argument, or None."""
     if any(is_instance(value, *kind) for kind in kinds):
         return value
-    if isinstance(value, (Mapping, Boundary)):
-        value = list((value if isinstance(value, Mapping) else attributes(value)).values())
-    for entry in value if isinstance(value, (tuple, list)) else ():
-        if type(entry) not in _LITERALS and (found := _found_in(entry, *kinds)) is not None:
-            return found
+    for part in _parts(value):
+        if type(part) not in _LITERALS:
+            found = _found_in(part, *kinds)
+            if found is not None:
+                return found
     return None
 
 
-def proxy_in(value: Any) -> Any:
+def proxy_in(value: object) -> "Proxy | None":
     return _found_in(value, _PROXY)
 
 
-def _argument(tracer: Any, value: Any) -> Any:
-    """A value in the terms that a graph can hold."""
-    if type(value) in _LITERALS or any(is_instance(value, *kind) for kind in _NATIVE):
-        return value
-    if isinstance(value, Mapping) and all(type(key) in _LITERALS for key in value):
-        return {key: _argument(tracer, entry) for key, entry in value.items()}
-    if isinstance(value, Mapping):
-        return _call(tracer, dict, (list(value.items()),), {})
-    if is_listed(value) and not isinstance(value, range):
-        return tuple([_argument(tracer, entry) for entry in value])
-    if type(value) in FIELDS:
-        return _call(tracer, type(value), (), vars(value))
-    if isinstance(value, Boundary) and _found_in(value, *_NATIVE) is not None:
-        return _call(tracer, rule_with, (type(value), attributes(value)), {})
-    # Anything else becomes an attribute of the traced module, as a constant tensor does.
-    names = (f"_anypad_constant{i}" for i in count())
-    name = next(name for name in names if getattr(tracer.root, name, value) is value)
+def _as_attribute(tracer: "Tracer", value: object) -> "Proxy":
+    """Keep a value on the traced module, as torch.fx keeps a constant tensor."""
+    number = 0
+    # The name must be free, or else have this very value already.
+    while getattr(tracer.root, f"_anypad_constant{number}", value) is not value:
+        number += 1
+    name = f"_anypad_constant{number}"
     setattr(tracer.root, name, value)
     return tracer.create_proxy("get_attr", name, (), {})
 
 
-def _call(tracer: Any, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-    given = _argument(tracer, arguments), _argument(tracer, keywords)
-    return tracer.create_proxy("call_function", function, *given)
+def _argument(tracer: "Tracer", value: object) -> object:
+    """A value in the terms that a graph can hold."""
+    if type(value) in _LITERALS or any(is_instance(value, *kind) for kind in _NATIVE):
+        return value
+    if isinstance(value, Mapping):
+        if all(type(key) in _LITERALS for key in value):
+            return {key: _argument(tracer, entry) for key, entry in value.items()}
+        return _call(tracer, dict, (list(value.items()),), {})
+    if is_listed(value) and not isinstance(value, range):
+        return tuple([_argument(tracer, entry) for entry in cast(Iterable[object], value)])
+    if type(value) in FIELDS:
+        return _call(tracer, type(value), (), vars(value))
+    if isinstance(value, Boundary) and _found_in(value, *_NATIVE) is not None:
+        return _call(tracer, rule_with, (type(value), attributes(value)), {})
+    return _as_attribute(tracer, value)
 
 
-def record(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any]) -> Any:
+def _call(
+    tracer: "Tracer",
+    function: Callable[..., object],
+    arguments: tuple[object, ...],
+    keywords: dict[str, object],
+) -> "Proxy":
+    return tracer.create_proxy(
+        "call_function", function, _argument(tracer, arguments), _argument(tracer, keywords)
+    )
+
+
+def record(
+    function: Callable[..., object], arguments: tuple[object, ...], keywords: dict[str, object]
+) -> "Proxy":
     """The proxy for a call that has a proxy among its arguments."""
-    return _call(proxy_in((arguments, keywords)).tracer, function, arguments, keywords)
+    proxy = proxy_in((arguments, keywords))
+    assert proxy is not None
+    return _call(proxy.tracer, function, arguments, keywords)

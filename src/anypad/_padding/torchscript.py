@@ -1,107 +1,130 @@
-"""The copying modes in the part of Python that torch.jit.script compiles. It imports PyTorch."""
+"""The copying modes in the part of Python that torch.jit.script compiles. It imports PyTorch.
 
-from numbers import Integral, Number, Real
-from typing import Any, Optional
+A script reads no global constant, so the few that it needs are local, or are default arguments.
+"""
+
+from typing import Optional, cast
 
 import torch
 from torch import Tensor
 
-from .._core.dtypes import DTYPES
-from .._core.mode import Mode
-from .._core.plan import spans
-from .._core.planner import make_plan, read_extent
-from .._core.sizes import INTEGERS
-from .._engine.request import read_request, separate
-from .._modes.copying import EDGE, WRAP, Copying, copies
+from .._modes.copying import EDGE, WRAP, Copying
 from .._modes.mirrored import REFLECT, SYMMETRIC
 
-# The width, F.pad's name for the mode, and the fill. An axis has a side before and one after.
-Side = tuple[int, str, float]
-Sides = list[tuple[Side, Side]]
+Border = tuple[int, str, float]  # the width, F.pad's name for the mode, and the fill
+Borders = list[tuple[Border, Border]]  # before and after each axis
+# A factor of the axis's size and an offset, for each of the four numbers of a `Cycle`.
 _Terms = tuple[int, int, int, int, int, int, int, int]
 
-_NAMES = {EDGE: "replicate", REFLECT: "reflect", SYMMETRIC: "symmetric", WRAP: "circular"}
-_MOST_AXES = 16  # of a scripted layer's input
 
-
-def _terms(mode: Copying) -> Any:
-    return tuple([tuple([n for term in mode.terms(side) for n in term]) for side in (0, 1)])
+def _terms(mode: Copying) -> tuple[_Terms, _Terms]:
+    before = tuple([number for term in mode.before for number in term])
+    after = tuple([number for term in mode.after for number in term])
+    return cast(_Terms, before), cast(_Terms, after)
 
 
 def _sources(
     position: Tensor,
     size: int,
-    side: int,
+    is_after: bool,
     mode: str,
-    # A default is the one way for a constant into TorchScript.
     edge: tuple[_Terms, _Terms] = _terms(EDGE),
     reflect: tuple[_Terms, _Terms] = _terms(REFLECT),
     symmetric: tuple[_Terms, _Terms] = _terms(SYMMETRIC),
     wrap: tuple[_Terms, _Terms] = _terms(WRAP),
 ) -> Tensor:
     """The input cell that each position copies, as in `Cycle.indices`."""
-    pair = {"replicate": edge, "reflect": reflect, "symmetric": symmetric, "circular": wrap}[mode]
-    terms = list(pair[1] if side == 1 else pair[0])
-    first, forward, top, backward = [terms[i] * size + terms[i + 1] for i in range(0, 8, 2)]
+    by_mode = {"replicate": edge, "reflect": reflect, "symmetric": symmetric, "circular": wrap}
+    before, after = by_mode[mode]
+    terms = list(after if is_after else before)
+    numbers = [terms[i] * size + terms[i + 1] for i in range(0, len(terms), 2)]
+    first, forward, top, backward = numbers
     phase = position.remainder(forward + max(backward, 0))
     return torch.where(phase < forward, phase + first, top + forward - phase)
 
 
-def _border(x: Tensor, axis: int, side: int, given: Side) -> Tensor:
-    width, mode, fill = given
-    shape, size = list(x.shape), x.shape[axis]
-    shape[axis] = width
+def _cells(x: Tensor, axis: int, border: Border, is_after: bool) -> Tensor:
+    """The cells of one border."""
+    width, mode, fill = border
     if mode == "constant" or width == 0:
+        shape = list(x.shape)
+        shape[axis] = width
         return x.new_full(shape, fill)
+    size = x.shape[axis]
     if size == 0:
         raise ValueError(f"cannot extend empty axis {axis} with mode '{mode}'; use 'constant'")
-    position = torch.arange(width, device=x.device) + (size if side == 1 else -width)
-    return x.transpose(0, axis)[_sources(position, size, side, mode)].transpose(0, axis)
+    start = size if is_after else -width
+    position = torch.arange(width, device=x.device) + start
+    return x.transpose(0, axis)[_sources(position, size, is_after, mode)].transpose(0, axis)
 
 
-def _extended(x: Tensor, axis: int, before: Side, after: Side) -> Tensor:
+def _width(border: Border) -> int:
+    return border[0]
+
+
+def _extended(x: Tensor, axis: int, before: Border, after: Border) -> Tensor:
     """One axis padded. Autocast, which a script cannot switch off, may refuse to concatenate."""
-    shape, start = list(x.shape), 0
-    shape[axis] += before[0] + after[0]
+    shape = list(x.shape)
+    shape[axis] += _width(before) + _width(after)
     result = x.new_empty(shape)
-    for piece in [_border(x, axis, 0, before), x, _border(x, axis, 1, after)]:
+    start = 0
+    for piece in [
+        _cells(x, axis, before, is_after=False),
+        x,
+        _cells(x, axis, after, is_after=True),
+    ]:
         result.narrow(axis, start, piece.shape[axis]).copy_(piece)
         start += piece.shape[axis]
     return result
 
 
-def pad_sides(x: Tensor, sides: Sides) -> Tensor:
-    """Pad each axis of x by its sides, with F.pad where that is right."""
-    flat: list[int] = []
-    used: list[Side] = []
-    narrow, first = True, x.dim()
-    for axis, (before, after) in enumerate(sides):
-        flat = [before[0], after[0]] + flat  # noqa: RUF005
-        narrow = narrow and max(before[0], after[0]) < x.shape[axis]
-        for side in [before, after]:
-            if side[0] > 0:
-                used.append(side)
-                first = min(first, axis)
-    for _, name, value in used:  # PyTorch would let it wrap around.
-        if name == "constant" and value <= -1 and x.dtype == torch.uint8:
-            raise OverflowError(f"the fill is {value}, outside uint8's range, 0 to 255")
+def _own_pad_takes_dtype(x: Tensor) -> bool:
+    """Whether F.pad takes x's dtype in every mode. PyTorch 2.5 lacks float16 on the CPU."""
+    if not x.is_floating_point() or x.element_size() == 1:
+        return False
+    return bool(x.is_cuda or x.dtype != torch.float16)
+
+
+def pad_borders(x: Tensor, borders: Borders) -> Tensor:
+    """Pad each axis of x by its borders, with F.pad where that is right."""
+    flat: list[int] = []  # the widths in F.pad's order
+    used: list[Border] = []
+    are_narrow = True  # Each is narrower than its axis.
+    first_axis = x.dim()  # that has a border
+    for axis, (before, after) in enumerate(borders):
+        flat = [_width(before), _width(after)] + flat  # noqa: RUF005 (TorchScript has no star)
+        for border in [before, after]:
+            if _width(border) >= x.shape[axis]:
+                are_narrow = False
+            if _width(border) > 0:
+                used.append(border)
+                first_axis = min(first_axis, axis)
     if len(used) == 0:
         return x.clone()
+
     _, mode, fill = used[0]
-    # The text of a fill tells -0.0 from 0.0.
-    alike = all([side[1] == mode and str(side[2]) == str(fill) for side in used])  # noqa: C419
-    if alike and mode == "constant" and x.numel() > 0:
-        return torch.nn.functional.pad(x, flat[: 2 * (x.dim() - first)], mode, fill)
-    count, usual = x.dim() - min(first, 2), x.is_floating_point() and x.element_size() > 1
-    usual = usual and (x.is_cuda or x.dtype != torch.float16)  # PyTorch 2.5 lacks that.
-    if alike and narrow and usual and first > 0 and count <= 3 and mode != "symmetric":
+    are_alike = True
+    for _, own_mode, own_fill in used:
+        # PyTorch would let such a fill wrap around.
+        if own_mode == "constant" and own_fill <= -1 and x.dtype == torch.uint8:
+            raise OverflowError(f"the fill is {own_fill}, outside uint8's range, 0 to 255")
+        if own_mode != mode or str(own_fill) != str(fill):  # The text tells -0.0 from 0.0.
+            are_alike = False
+    if are_alike and mode == "constant" and x.numel() > 0:
+        return torch.nn.functional.pad(x, flat[: 2 * (x.dim() - first_axis)], mode, fill)
+
+    # In its other modes, F.pad takes up to three axes, which come after one or two others.
+    count = x.dim() - min(first_axis, 2)
+    suits_own_pad = are_alike and are_narrow and first_axis > 0 and count <= 3
+    if suits_own_pad and mode != "symmetric" and _own_pad_takes_dtype(x):
         padded = torch.nn.functional.pad(x, flat[: 2 * count], mode).to(x.dtype)  # for autocast
     else:
         padded = x
-        for axis, (before, after) in enumerate(sides):
-            if before[0] + after[0] > 0:
+        for axis, (before, after) in enumerate(borders):
+            if _width(before) + _width(after) > 0:
                 padded = _extended(padded, axis, before, after)
-    if x.dim() == 4 and not x.is_contiguous() and x.stride(1) == 1:
+    is_channels_last = x.dim() == 4 and not x.is_contiguous() and x.stride(1) == 1
+    if is_channels_last:
         return padded.contiguous(memory_format=torch.channels_last)
     return padded
 
@@ -122,103 +145,27 @@ def torch_pad(
         raise ValueError(f"value={fill} is not used by mode='{mode}'")
     if len(pad) % 2 == 1 or len(pad) > 2 * input.dim():
         raise ValueError(f"pad has {len(pad)} numbers; give two for each of the last axes")
-    x, flat = input, pad + [0] * (2 * input.dim() - len(pad))
-    sides: Sides = []
-    crops: list[tuple[int, int, int]] = []
+
+    x = input
+    flat = pad + [0] * (2 * input.dim() - len(pad))
+    crops_first = mode == "circular"  # as F.pad does
+    borders: Borders = []
+    later_crops: list[tuple[int, int, int]] = []
     for axis, size in enumerate(input.shape):
-        before, after = flat[-2 * axis - 2], flat[-2 * axis - 1]
+        before = flat[-2 * axis - 2]
+        after = flat[-2 * axis - 1]
         start = max(-before, 0)
-        length = size - start + min(after, 0) if mode == "circular" else before + size + after
+        length = size - start + min(after, 0) if crops_first else before + size + after
         if length < 0:
             raise ValueError(f"widths ({before}, {after}) crop more than axis {axis} has")
-        if min(before, after) < 0 and mode == "circular":
-            x = x.narrow(axis, start, length)
-        elif min(before, after) < 0:
-            crops.append((axis, start, length))
-        sides.append(((max(before, 0), mode, fill), (max(after, 0), mode, fill)))
-    x = pad_sides(x, sides)
-    for axis, start, length in crops:
+        if min(before, after) < 0:
+            if crops_first:
+                x = x.narrow(axis, start, length)
+            else:
+                later_crops.append((axis, start, length))
+        borders.append(((max(before, 0), mode, fill), (max(after, 0), mode, fill)))
+
+    x = pad_borders(x, borders)
+    for axis, start, length in later_crops:
         x = x.narrow(axis, start, length)
-    return x.clone() if len(crops) > 0 else x
-
-
-def pad_by_rank(x: Tensor, sides: dict[int, Sides]) -> Tensor:
-    """A scripted `nn.Pad`."""
-    if x.dim() not in sides:
-        raise ValueError(f"the input has {x.dim()} axes; the layer takes {sides.keys()}")
-    return pad_sides(x, sides[x.dim()])
-
-
-def convolve(
-    input: Tensor,
-    weight: Tensor,
-    bias: Optional[Tensor],  # noqa: UP045
-    geometry: tuple[Sides, bool, list[int], list[int], int],
-) -> Tensor:
-    """A scripted `nn.Conv*`. With "same", the sides are those for a stride of 1."""
-    widest, same, stride, dilation, groups = geometry
-    x = input.unsqueeze(0) if input.dim() < weight.dim() else input
-    sides, zeros, plain = widest[:2], [0] * len(stride), True
-    for i, (before, after) in enumerate(widest[2:]):
-        if same:
-            total = max(before[0] + after[0] - (x.shape[2 + i] - 1) % stride[i], 0)
-            before = (total // 2, before[1], before[2])
-            after = (total - total // 2, after[1], after[2])
-        sides.append((before, after))
-        plain = plain and before[0] == after[0]
-        for _, mode, fill in [before, after]:
-            plain = plain and mode == "constant" and fill == 0
-    widths = [pair[0][0] for pair in sides[2:]] if plain else zeros
-    x = x if plain else pad_sides(x, sides)
-    if len(stride) == 1:
-        y = torch.conv1d(x, weight, bias, stride, widths, dilation, groups)
-    elif len(stride) == 2:
-        y = torch.conv2d(x, weight, bias, stride, widths, dilation, groups)
-    else:
-        y = torch.conv3d(x, weight, bias, stride, widths, dilation, groups)
-    return y.squeeze(0) if input.dim() < weight.dim() else y
-
-
-def _refusal(what: str) -> RuntimeError:
-    return RuntimeError(
-        f"torch.jit.script compiles anypad's layers in the copying modes, with fills that a float "
-        f"holds, and not with {what}; use torch.jit.trace, torch.export or torch.compile"
-    )
-
-
-def _side(mode: Mode, width: int, fill: Any) -> Side:
-    if isinstance(mode, Copying):
-        return width, _NAMES[mode], 0.0
-    if not isinstance(fill, Real) or (isinstance(fill, Integral) and abs(int(fill)) > 2**53):
-        raise _refusal(f"the fill {fill}" if isinstance(fill, Number) else "an array as a fill")
-    return width, "constant", float(fill)
-
-
-def sides_of(ndim: int, widths: Any, mode: Any, axis: Any, options: dict[str, Any]) -> Sides:
-    """The sides of a call to `pad` with an array of that rank."""
-    request = read_request("pad", DTYPES["float64"], ndim, mode, axis, options)
-    if request.by_function:
-        raise _refusal("a function as mode")
-    for pair in request.sides.values():
-        for one, _ in pair:
-            if not copies(one):
-                raise _refusal(one.label)
-    shape, given = (1,) * ndim, separate(mode, axis, options)[1]
-    plan = make_plan(INTEGERS, request, shape, read_extent(INTEGERS, request, shape, widths), mode)
-    fills: Any = {i: given[slot.position] for i, slot in enumerate(request.slots) if slot}
-    sides = {(s.axis, s.side): _side(s.mode, s.length, fills.get(s.slot)) for s in spans(plan)}
-    none = (0, "constant", 0.0)
-    return [(sides.get((i, 0), none), sides.get((i, 1), none)) for i in range(ndim)]
-
-
-def sides_by_rank(*arguments: Any) -> dict[int, Sides]:
-    """`sides_of` each rank that the arguments suit. A script cannot know its input's rank."""
-    found, errors = {}, []
-    for ndim in range(_MOST_AXES + 1):
-        try:
-            found[ndim] = sides_of(ndim, *arguments)
-        except ValueError as error:
-            errors.append(error)
-    if not found:
-        raise errors[-1]
-    return found
+    return x.clone() if len(later_crops) > 0 else x
