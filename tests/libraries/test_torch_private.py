@@ -28,7 +28,12 @@ def python(code, **environment):
 
 def test_private_names_are_in_one_place():
     adapters = [path for path in PACKAGE.glob("_adapters/torch/*.py") if "dtensor" not in path.name]
-    others = ["_padding/torchscript.py", "_padding/fx.py", "_filters/libraries/torch.py"]
+    others = [
+        "_padding/torchscript.py",
+        "nn/_scripted.py",
+        "_padding/fx.py",
+        "_filters/libraries/torch.py",
+    ]
     assert len(adapters) > 5
     for path in [*adapters, *[PACKAGE / name for name in others]]:
         if path.name in ("private.py", "cuda_driver.py", "openmp.py"):  # Two of them use ctypes.
@@ -166,6 +171,7 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
     earlier, later = x * 2, x * 3
     assert not torch_private.is_recorded_since(earlier.grad_fn, first + 1)
     assert torch_private.is_recorded_since(later.grad_fn, first + 1)
+    torch_private.assume(True)
     assert not fx_may_be_tracing()
     assert (internals.dual_level(), internals.is_zero_tensor(x)) == (-1, False)
     assert torch_private.base_of(x[1:]) is x

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import TypeGuard
 
 import torch
+from torch import Tensor
 
 from ..._core.adapter import RAGGED, Adapter, namespace
-from ..._core.array import Array
 from ..._core.dtypes import Dtype, named
+from ..._core.grammar import Pair
 from ..._core.memory import inverse
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import is_number
 from .memory import TorchMemory, is_mapped, is_plain, single, to_gpu
-from .own_pad import RECENT, is_autocast, own_pad, without_autocast
+from .own_pad import RECENT, Padder, is_autocast, own_pad, without_autocast
 from .private import take_unchecked
 from .sizes import (
     SIZES,
@@ -35,10 +36,11 @@ _RARE = {
     for dtype, info in _DTYPES.items()
     if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
 }
-_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}  # by rank
+_WIDEST_CUDA_WORD = 16  # bytes; the CUDA kernel's plan depends on how an address is aligned
 
 
-def _take(x: Array, index: Array, axis: int) -> Array:
+def _take(x: Tensor, index: Tensor, axis: int) -> Tensor:
     if x.dtype in _RARE and not x.requires_grad:
         return x.view(_RARE[x.dtype]).index_select(axis, index).view(x.dtype)
     if x.dtype in _RARE or not is_compiling_for_itself():
@@ -48,34 +50,38 @@ def _take(x: Array, index: Array, axis: int) -> Array:
     return take_unchecked(x, stored, axis)
 
 
-def _flip(x: Array, axis: int) -> Array:
+def _flip(x: Tensor, axis: int) -> Tensor:
     if x.dtype in _RARE:
-        return _take(x, x.shape[axis] - 1 - torch.arange(x.shape[axis], device=x.device), axis)
+        backward = x.shape[axis] - 1 - torch.arange(x.shape[axis], device=x.device)
+        return _take(x, backward, axis)
     return x.flip(axis)
 
 
-def _concat(pieces: list[Array], axis: int) -> Array:
+def _concat(pieces: list[Tensor], axis: int) -> Tensor:
     x = pieces[0]
-    lacking = not RECENT and x.itemsize == 1 and x.is_floating_point()  # It cannot join float8.
-    if lacking and not any(piece.requires_grad for piece in pieces):
+    is_old_float8 = not RECENT and x.itemsize == 1 and x.is_floating_point()  # It has no `cat`.
+    if is_old_float8 and not any(piece.requires_grad for piece in pieces):
         return torch.cat([piece.view(torch.int8) for piece in pieces], axis).view(x.dtype)
     if is_autocast(x) and torch.jit.is_tracing():  # Its graph cannot switch autocast off.
         return torch.cat([piece.float() for piece in pieces], axis).to(x.dtype)
     return without_autocast(x, torch.cat, pieces, axis)  # It refuses the other half type.
 
 
-def _sum(x: Array, axis: int, dtype: Any, keepdims: bool) -> Array:
-    x = x.to(dtype) if dtype is not None and x.dtype in _RARE else x
-    dtype = x.dtype if dtype is None else dtype
+def _sum(x: Tensor, axis: int, dtype: torch.dtype | None, keepdims: bool) -> Tensor:
+    if dtype is None:
+        dtype = x.dtype
+    elif x.dtype in _RARE:
+        x = x.to(dtype)
     if dtype in (torch.int32, torch.int64) and is_making_a_portable_graph():
         # ONNX Runtime sums integers as doubles, but its running sums are exact.
         zero = x.new_zeros(resized(tuple(x.shape), axis, 1), dtype=dtype)
-        last = torch.cat([zero, x.to(dtype)], axis).cumsum(axis, dtype=dtype).select(axis, -1)
+        running = torch.cat([zero, x.to(dtype)], axis).cumsum(axis, dtype=dtype)
+        last = running.select(axis, -1)
         return last.unsqueeze(axis) if keepdims else last
     return x.sum(axis, keepdims, dtype=dtype)
 
 
-def _extreme(reduction: Callable[..., Array], x: Array, axis: int, keepdims: bool) -> Array:
+def _extreme(reduction: Callable[..., Tensor], x: Tensor, axis: int, keepdims: bool) -> Tensor:
     """The largest or the smallest cell of each lane, or NaN if it has one."""
     if x.dtype in (torch.uint8, torch.int8, torch.bool) and torch.compiler.is_compiling():
         # Inductor 2.13, with AVX-512, gives 1 as the minimum of bytes that are all larger.
@@ -86,10 +92,15 @@ def _extreme(reduction: Callable[..., Array], x: Array, axis: int, keepdims: boo
     return extreme
 
 
-def _is_host_data(value: Any) -> bool:
+def _as_divisor(size: Tensor | Size, like: Tensor) -> Tensor | Size:
+    """The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor."""
+    return size if SIZES.static(size) else like.new_zeros(()) + size
+
+
+def _is_host_data(value: object) -> bool:
     """Whether the value is cells in host memory, which need no gradient."""
-    if isinstance(value, torch.Tensor):
-        return value.is_cpu and is_plain(value) and not value.requires_grad
+    if isinstance(value, Tensor):
+        return bool(value.is_cpu and is_plain(value) and not value.requires_grad)
     return not is_number(value)
 
 
@@ -112,11 +123,12 @@ class TorchAdapter(Adapter):
         take=_take,
     )
 
-    def owns(self, value: object) -> bool:
-        return isinstance(value, torch.Tensor) or is_traced_numpy(value)
+    def owns(self, value: object) -> TypeGuard[Tensor]:
+        return isinstance(value, Tensor) or is_traced_numpy(value)
 
-    def accept(self, array: Any) -> Array:
-        array = torch.as_tensor(array) if is_traced_numpy(array) else array
+    def accept(self, array: Tensor) -> Tensor:
+        if is_traced_numpy(array):
+            array = torch.as_tensor(array)
         if array.is_nested:
             raise TypeError(f"cannot pad a nested torch.Tensor: {RAGGED}")
         if isinstance(array, torch.masked.MaskedTensor):
@@ -131,97 +143,102 @@ class TorchAdapter(Adapter):
             raise TypeError(f"cannot pad {kind} torch.Tensor; pad its .to_dense()")
         return array
 
-    def signature(self, x: Array) -> Hashable | None:
+    def signature(self, x: Tensor) -> Hashable | None:
         if not is_plain(x):
             return None
-        place = x.is_cpu or (x.get_device(), x.data_ptr() % 16)
-        return x.shape, x.stride(), place, x.requires_grad and torch.is_grad_enabled()
+        gpu_place = None if x.is_cpu else (x.get_device(), x.data_ptr() % _WIDEST_CUDA_WORD)
+        is_tracked = x.requires_grad and torch.is_grad_enabled()
+        return x.shape, x.stride(), gpu_place, is_tracked
 
-    def dtype(self, x: Array) -> Dtype:
+    def dtype(self, x: Tensor) -> Dtype:
         return _DTYPES[x.dtype]
 
-    def device(self, x: Array) -> Any:
+    def device(self, x: Tensor) -> torch.device:
         return x.device
 
-    def widest(self, kind: str, like: Array) -> str:
+    def widest(self, kind: str, like: Tensor) -> str:
         return "float32" if kind == "float" and like.device.type == "mps" else kind + "64"
 
-    def convert(self, value: Any, like: Array) -> Array:
+    def convert(self, value: object, like: Tensor) -> Tensor:
         if like.is_cuda and is_plain(like) and _is_host_data(value):
             return to_gpu(value, like)
         if self.owns(value):
-            value = self.accept(value)  # A trace would keep even a conversion that does nothing.
-            return (
-                value
-                if value.dtype == like.dtype and value.device == like.device
-                else value.to(like)
-            )
+            tensor = self.accept(value)
+            if tensor.dtype == like.dtype and tensor.device == like.device:
+                return tensor  # A trace would keep even a conversion that does nothing.
+            return tensor.to(like)
         if not is_number(value):
             return torch.tensor(value, dtype=like.dtype, device=like.device)
-        if like.dtype == torch.uint64 and value >= 2**63:  # Tracers hold no such constant.
+        if like.dtype == torch.uint64 and isinstance(value, (int, float)) and value >= 2**63:
+            # Tracers hold no such constant, so it is given as the int64 with the same bits.
             return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
         return single(value, like.dtype, like.device)
 
-    def host_extremes(self, x: Array) -> Any:
+    def host_extremes(self, x: Tensor) -> list[float] | None:
         if not is_plain(x) or not x.is_cpu:
             return None
         cells = x.detach()
-        cells = torch.view_as_real(cells) if x.is_complex() else cells
+        if x.is_complex():
+            cells = torch.view_as_real(cells)
         if cells.numel() == 1 or cells.dtype in _RARE:
-            return cells.flatten().tolist()
-        ends = [end.item() for end in cells.aminmax()]
-        if all(map(math.isfinite, ends)):
-            return ends
-        finite_ends = [end.item() for end in cells.nan_to_num(0, 0, 0).aminmax()]
-        return [*ends, *finite_ends, *cells[cells.isinf()][:1].tolist()]
+            every_cell: list[float] = cells.flatten().tolist()
+            return every_cell
+        extremes = [extreme.item() for extreme in cells.aminmax()]
+        if all(map(math.isfinite, extremes)):
+            return extremes
+        finite_extremes = [extreme.item() for extreme in cells.nan_to_num(0, 0, 0).aminmax()]
+        first_infinity = cells[cells.isinf()][:1].tolist()  # A NaN hides it from `aminmax`.
+        return [*extremes, *finite_extremes, *first_infinity]
 
-    def arange(self, count: Size, like: Array) -> Array:
+    def arange(self, count: Size, like: Tensor) -> Tensor:
         return torch.arange(count, dtype=torch.int64, device=like.device)
 
-    def remainder(self, x: Array, size: Size) -> Array:
-        # The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor.
-        return x % (size if SIZES.static(size) else x.new_zeros(()) + size)
+    def remainder(self, x: Tensor, size: Size) -> Tensor:
+        return x % _as_divisor(size, x)
 
-    def quotient(self, x: Array, divisor: Array | Size) -> Array:
+    def quotient(self, x: Tensor, divisor: Tensor | Size) -> Tensor:
         # The ONNX exporter for torch.jit rounds `//` toward zero. The other takes `div` in floats.
         if is_jit_tracing():
             return torch.div(x, divisor, rounding_mode="floor")
-        return x // (divisor if SIZES.static(divisor) else x.new_zeros(()) + divisor)
+        return x // _as_divisor(divisor, x)
 
-    def copy(self, x: Array) -> Array:
+    def copy(self, x: Tensor) -> Tensor:
         return x.clone()
 
-    def cut(self, x: Array, axis: int, start: Size, stop: Size) -> Array:
+    def cut(self, x: Tensor, axis: int, start: Size, stop: Size) -> Tensor:
         return x.narrow(axis, start, stop - start)
 
-    def stack(self, items: Sequence[Array]) -> Array:
-        return super().stack(items).contiguous()
+    def stack(self, items: Sequence[Tensor]) -> Tensor:
+        stacked: Tensor = super().stack(items)
+        return stacked.contiguous()
 
-    def unstack(self, x: Array, count: int) -> list[Array]:
+    def unstack(self, x: Tensor, count: int) -> list[Tensor]:
         return list(x.unbind())  # The gradient of each index would be as large as x.
 
-    def stretch(self, cells: Array, x: Array, axis: int, length: Size) -> Array:
+    def stretch(self, cells: Tensor, x: Tensor, axis: int, length: Size) -> Tensor:
         is_one_layer = is_compiling_for_itself() and cells.requires_grad and SIZES.equal(length, 1)
         if not is_one_layer or SIZES.static(x.shape[axis]):
             return super().stretch(cells, x, axis, length)
         # Its gradient is a slice at a symbolic place. Inductor, up to 2.14 at least, may not see
         # that this has one layer, and broadcasts it wrongly. As half of two layers, it is summed.
-        return super().stretch(cells, x, axis, 2).narrow(axis, 0, 1)
+        two_layers: Tensor = super().stretch(cells, x, axis, 2)
+        return two_layers.narrow(axis, 0, 1)
 
-    def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
+    def accumulate(self, x: Tensor, axis: int, start: Size, stop: Size, value: Tensor) -> Tensor:
         if not is_making_a_portable_graph():
             self.cut(x, axis, start, stop).add_(value)
             return x
         # One ONNX exporter loses a write into a view, and the other fails on it.
-        before, after = self.cut(x, axis, 0, start), self.cut(x, axis, stop, x.shape[axis])
+        before = self.cut(x, axis, 0, start)
+        after = self.cut(x, axis, stop, x.shape[axis])
         return _concat([before, self.cut(x, axis, start, stop) + value, after], axis)
 
-    def sort(self, x: Array, axis: int, key: Array = None) -> Array:
+    def sort(self, x: Tensor, axis: int, key: Tensor | None = None) -> Tensor:
         if key is None:
             return x.sort(axis).values
         return x.gather(axis, key.argsort(dim=axis, stable=True))
 
-    def finish(self, result: Array, like: Array, shape: Shape) -> Array:
+    def finish(self, result: Tensor, like: Tensor, shape: Shape) -> Tensor:
         order = self.memory.order(like)
         if order == tuple(range(like.ndim)):
             return result.contiguous()
@@ -232,7 +249,9 @@ class TorchAdapter(Adapter):
     def prefers_gathers(self) -> bool:
         return is_compiling_for_itself()
 
-    def own_pad(self, x: Array, name: str, widths: Any, fill: Any) -> Any:
+    def own_pad(
+        self, x: Tensor, name: str, widths: list[Pair], fill: float | None
+    ) -> Padder | None:
         return own_pad(x, name, widths, fill)
 
 

@@ -3,25 +3,35 @@
 import ctypes
 import sys
 from collections.abc import Callable
-from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from ctypes import byref, c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
 from functools import lru_cache
 from glob import escape, glob
 from os.path import dirname
-from typing import Any
+from typing import NamedTuple
 
 _Arguments = ctypes.c_uint64 * 5  # two pointers, then the addresses of all three arguments
-_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
+_POINTER_BYTES = 8
+_CAPABILITY_MAJOR = 75  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+_CAPABILITY_MINOR = 76
+
+
+class Loaded(NamedTuple):
+    """A kernel, and the context of the device that has it."""
+
+    context: c_void_p
+    kernel: c_void_p
 
 
 @lru_cache(maxsize=1)
-def _driver() -> Any:
+def _driver() -> ctypes.CDLL:
     driver = ctypes.CDLL("libcuda.so.1")
-    driver.cuLaunchKernel.argtypes = [c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p]
+    geometry = [c_uint] * 7  # three sizes of the grid, three of a block, and the shared bytes
+    driver.cuLaunchKernel.argtypes = [c_void_p, *geometry, c_void_p, c_void_p, c_void_p]
     return driver
 
 
 @lru_cache(maxsize=4)
-def _compiler(version: str) -> Any:
+def _compiler(version: str) -> ctypes.CDLL:
     """The NVRTC of that CUDA version: from NVIDIA's wheel, or else wherever the loader finds it."""
     major = version.partition(".")[0]
     name = "libnvrtc.so.11.2" if major == "11" else f"libnvrtc.so.{major}"
@@ -47,15 +57,19 @@ def _check(status: int, step: str) -> None:
 @lru_cache(maxsize=64)
 def _device(index: int) -> tuple[c_void_p, int]:
     """A device's primary context, and its architecture, such as 90."""
-    driver, device, context, major, minor = _driver(), c_int(), c_void_p(), c_int(), c_int()
+    driver = _driver()
+    device = c_int()
     _check(driver.cuDeviceGet(byref(device), index), "find the device")
-    for part, attribute in zip((major, minor), _CAPABILITY, strict=True):
+    major = c_int()
+    minor = c_int()
+    for part, attribute in ((major, _CAPABILITY_MAJOR), (minor, _CAPABILITY_MINOR)):
         _check(driver.cuDeviceGetAttribute(byref(part), attribute, device), "query the device")
+    context = c_void_p()
     _check(driver.cuDevicePrimaryCtxRetain(byref(context), device), "enter the device")
     return context, 10 * major.value + minor.value
 
 
-def _product(compiler: Any, program: c_void_p, kind: str) -> Any:
+def _product(compiler: ctypes.CDLL, program: c_void_p, kind: str) -> "ctypes.Array[c_char]":
     """A program's "CUBIN", "PTX" or "ProgramLog"."""
     size = c_size_t()
     getattr(compiler, f"nvrtcGet{kind}Size")(program, byref(size))
@@ -64,55 +78,78 @@ def _product(compiler: Any, program: c_void_p, kind: str) -> Any:
     return buffer
 
 
-def _compiled(compiler: Any, source: str, architecture: int) -> Any:
-    """Machine code. For a GPU that NVRTC does not know, it is PTX, which the driver translates."""
-    count, program = c_int(), c_void_p()
+def _nearest_known(compiler: ctypes.CDLL, architecture: int) -> int:
+    """The newest architecture up to that one which NVRTC knows, or else that one."""
+    count = c_int()
     compiler.nvrtcGetNumSupportedArchs(byref(count))
     known = (c_int * count.value)()
     compiler.nvrtcGetSupportedArchs(known)
-    nearest = max([one for one in known if one <= architecture], default=architecture)
-    target, kind = ("sm", "CUBIN") if nearest == architecture else ("compute", "PTX")
-    option = f"-arch={target}_{nearest}"
+    return max([one for one in known if one <= architecture], default=architecture)
+
+
+def _compiled(compiler: ctypes.CDLL, source: str, architecture: int) -> "ctypes.Array[c_char]":
+    """Machine code. For a GPU that NVRTC does not know, it is PTX, which the driver translates."""
+    nearest = _nearest_known(compiler, architecture)
+    if nearest == architecture:
+        option = f"-arch=sm_{nearest}"
+        kind = "CUBIN"
+    else:
+        option = f"-arch=compute_{nearest}"
+        kind = "PTX"
     options = (c_char_p * 2)(option.encode(), b"-std=c++17")  # That is the default only from 12.0.
+
+    program = c_void_p()
     compiler.nvrtcCreateProgram(byref(program), source.encode(), b"anypad.cu", 0, None, None)
     status = compiler.nvrtcCompileProgram(program, len(options), options)
     product = _product(compiler, program, "ProgramLog" if status else kind)
     compiler.nvrtcDestroyProgram(byref(program))
     if status:
-        error, log = compiler.nvrtcGetErrorString(status), product.value.strip()
-        raise RuntimeError(f"{error.decode()} with {option}:\n{log.decode(errors='replace')}")
+        error = compiler.nvrtcGetErrorString(status).decode()
+        log = product.value.strip().decode(errors="replace")
+        raise RuntimeError(f"{error} with {option}:\n{log}")
     return product
 
 
 @lru_cache(maxsize=256)
-def load(source: str, version: str, index: int) -> tuple[c_void_p, c_void_p] | str:
-    """A device's context and the kernel in it, or what went wrong."""
-    module, kernel = c_void_p(), c_void_p()
+def load(source: str, version: str, index: int) -> Loaded | str:
+    """The kernel on the device with that index, or what went wrong."""
+    module = c_void_p()
+    kernel = c_void_p()
     try:
-        driver, (context, architecture) = _driver(), _device(index)
+        driver = _driver()
+        context, architecture = _device(index)
         image = _compiled(_compiler(version), source, architecture)
         _check(driver.cuCtxPushCurrent_v2(context), "enter the device")
         status = driver.cuModuleLoadData(byref(module), image)
-        status = status or driver.cuModuleGetFunction(byref(kernel), module, b"anypad")
+        if not status:
+            status = driver.cuModuleGetFunction(byref(kernel), module, b"anypad")
         driver.cuCtxPopCurrent_v2(None)
         _check(status, "load the kernel")
     except (OSError, RuntimeError) as error:
         return str(error)
-    return context, kernel
+    return Loaded(context, kernel)
 
 
-def launcher(loaded: Any, argument: bytes, blocks: int, threads: int) -> Callable[..., None]:
+def launcher(
+    loaded: Loaded, argument: bytes, blocks: int, threads: int
+) -> Callable[[int, int, int], None]:
     """A function of the output's address, the input's address and a stream."""
-    driver, (context, kernel), plan = _driver(), loaded, ctypes.create_string_buffer(argument)
-    push, start, pop = driver.cuCtxPushCurrent_v2, driver.cuLaunchKernel, driver.cuCtxPopCurrent_v2
+    context, kernel = loaded
+    plan = ctypes.create_string_buffer(argument)
+    driver = _driver()
+    push_context = driver.cuCtxPushCurrent_v2
+    pop_context = driver.cuCtxPopCurrent_v2
+    launch_kernel = driver.cuLaunchKernel
 
     def run(output: int, source: int, stream: int) -> None:
         arguments = _Arguments()
-        at = ctypes.addressof(arguments)
-        arguments[:] = [output, source, at, at + 8, ctypes.addressof(plan)]
-        push(context)  # this thread may have no context yet, or another device's
-        status = start(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, at + 16, None)
-        pop(None)
+        output_at = ctypes.addressof(arguments)
+        source_at = output_at + _POINTER_BYTES
+        addresses_at = source_at + _POINTER_BYTES
+        arguments[:] = [output, source, output_at, source_at, ctypes.addressof(plan)]
+        push_context(context)  # This thread may have no context yet, or another device's.
+        status = launch_kernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, addresses_at, None)
+        pop_context(None)
         if status:
             _check(status, "launch anypad's kernel (ANYPAD_PURE=1 does without it)")
 

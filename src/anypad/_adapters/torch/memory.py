@@ -2,14 +2,15 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import TypeAlias
 
 import torch
+from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
+from torch.autograd.function import FunctionCtx
 
-from ..._core.array import Array
 from ..._core.memory import Layout, Memory, Order, Place, dense_strides, kept_order
 from ..._core.values import is_number
 from ..cuda_graphs import words_of
@@ -18,14 +19,21 @@ from .openmp import Lender
 from .private import Internals, base_of, direct_apply
 from .sizes import SIZES
 
+# The address, the offset in items, the storage's bytes, the shape and the strides in items.
+_Location: TypeAlias = tuple[int, int, int, tuple[int, ...], tuple[int, ...]]
+# These are the first three arguments of `Memory.record`.
+_Forward: TypeAlias = Callable[[], Tensor]
+_Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
+_Kept: TypeAlias = tuple[Tensor, ...]
+
 _TORCH = Internals(torch)
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_PLAIN = (Tensor, torch.nn.Parameter)
 _LENDER = Lender(_TORCH.library_file)
 # A build for ROCm also calls its devices "cuda", and the driver is only looked for on Linux.
 _GPU_PLACE: Place = "cuda" if torch.version.cuda and sys.platform == "linux" else "other"
 
 
-def _unviewed(result: Array) -> Array:
+def _unviewed(result: Tensor) -> Tensor:
     """Autograd lets nobody write to a view that an autograd function returned."""
     return result if base_of(result) is result else result.clone()
 
@@ -34,24 +42,32 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
     """Gives a kernel its gradients, which are differentiable in turn. See `Memory.record`."""
 
     @staticmethod
-    def forward(ctx: Any, steps: Any, *arrays: Array) -> Array:
-        forward, ctx.gradients, kept = steps
+    def forward(
+        ctx: FunctionCtx, steps: tuple[_Forward, _Backward, _Kept], *arrays: Tensor | None
+    ) -> Tensor:
+        forward, backward, kept = steps
+        ctx.gradients = backward
         if kept:
             ctx.save_for_backward(*kept)
         return _unviewed(forward())
 
     @staticmethod
-    def backward(ctx: Any, grad: Array) -> tuple[Array, ...]:
-        return None, *ctx.gradients(grad, ctx.needs_input_grad[1:], *ctx.saved_tensors)
+    def backward(ctx: FunctionCtx, grad: Tensor) -> tuple[Tensor | None, ...]:
+        needed = ctx.needs_input_grad[1:]  # The first input is `steps`, which has no gradient.
+        return None, *ctx.gradients(grad, needed, *ctx.saved_tensors)
 
 
 _apply = direct_apply(_Recorded)
-_has_storage, is_transformed = _TORCH.has_storage, _TORCH.is_transformed
-_dual_level, _has_dispatch_mode = _TORCH.dual_level, _TORCH.has_dispatch_mode
-_is_jit_tracing, _has_function_mode = _TORCH.is_jit_tracing, _TORCH.has_function_mode
+# Every small call asks these, so each is spared the look-up of an attribute.
+is_transformed = _TORCH.is_transformed
+_has_storage = _TORCH.has_storage
+_dual_level = _TORCH.dual_level
+_has_dispatch_mode = _TORCH.has_dispatch_mode
+_has_function_mode = _TORCH.has_function_mode
+_is_jit_tracing = _TORCH.is_jit_tracing
 
 
-def _is_ordinary(x: Array) -> bool:
+def _is_ordinary(x: Tensor) -> bool:
     """Whether x's memory holds its values."""
     return not (
         type(x) not in _PLAIN
@@ -63,46 +79,47 @@ def _is_ordinary(x: Array) -> bool:
     )
 
 
-def _is_bare(x: Array) -> bool:
+def _is_bare(x: Tensor) -> bool:
     """Whether x is an ordinary tensor, and nothing but autograd watches what is done to it."""
-    return not (
+    is_observed = (
         is_transformed()
         or _dual_level() >= 0
         or _has_dispatch_mode()
         or _is_jit_tracing()
         or (_has_function_mode() and not _TORCH.only_default_device())
-    ) and _is_ordinary(x)
+    )
+    return not is_observed and _is_ordinary(x)
 
 
-def _has_cells_in_memory(x: Array) -> bool:
+def _has_cells_in_memory(x: Tensor) -> bool:
     # Autograd's zeros have no memory, but a slice of them has an address.
     return bool((x.is_cpu or x.is_cuda) and x.data_ptr() and not _TORCH.is_zero_tensor(x))
 
 
-def is_plain(x: Array) -> bool:
+def is_plain(x: Tensor) -> bool:
     """Whether a kernel may work on x's memory behind PyTorch's back."""
     return not torch.compiler.is_dynamo_compiling() and _is_bare(x) and _has_cells_in_memory(x)
 
 
-def is_mapped(x: Array) -> bool:
+def is_mapped(x: Tensor) -> bool:
     """Whether x may belong to a function transform, such as vmap."""
     return bool(is_transformed() and (torch.compiler.is_dynamo_compiling() or not _is_ordinary(x)))
 
 
-def single(number: Any, dtype: Any, device: Any) -> Array:
+def single(number: object, dtype: torch.dtype, device: torch.device | str) -> Tensor:
     """A checked number as a 0-d tensor."""
     if dtype.is_floating_point and dtype.itemsize == 1:  # PyTorch 2.5 cannot fill one with float8.
         return torch.full((), number, dtype=torch.float32, device=device).to(dtype)
     return torch.full((), number, dtype=dtype, device=device)
 
 
-def _is_capturing(x: Array) -> bool:
+def _is_capturing(x: Tensor) -> bool:
     """Whether work on a CUDA tensor is being captured into a graph."""
     with torch.cuda.device(x.device):
         return bool(torch.cuda.is_current_stream_capturing())
 
 
-def to_gpu(value: Any, like: Array) -> Array:
+def to_gpu(value: object, like: Tensor) -> Tensor:
     """Host cells with the dtype and device of a plain CUDA tensor, also within a CUDA graph."""
     host = torch.as_tensor(value, dtype=like.dtype, device="cpu").contiguous()
     if not _is_capturing(like):
@@ -115,7 +132,7 @@ def to_gpu(value: Any, like: Array) -> Array:
     return result.view(like.dtype)[: host.numel()].view(host.shape)
 
 
-def _locate(x: Array) -> tuple[Any, ...]:
+def _locate(x: Tensor) -> _Location:
     return x.data_ptr(), x.storage_offset(), x.untyped_storage().nbytes(), x.shape, x.stride()
 
 
@@ -127,36 +144,38 @@ class TorchMemory(Memory):
     new_mask = staticmethod(lambda like, shape: like.new_empty(size=shape, dtype=torch.bool))
 
     @staticmethod
-    def locate_if_plain(x: Array) -> Any:
+    def locate_if_plain(x: Tensor) -> _Location | None:
         return _locate(x) if x.is_cpu and _is_bare(x) else None
 
     @staticmethod
-    def locate_if_free(x: Array) -> Any:
+    def locate_if_free(x: Tensor) -> _Location | None:
         tracked = x.requires_grad and torch.is_grad_enabled()
         return _locate(x) if not tracked and x.is_cpu and _is_bare(x) else None
 
     @staticmethod
-    def locate_another(x: Array) -> Any:
+    def locate_another(x: Tensor) -> _Location | None:
         tracked = x.requires_grad and torch.is_grad_enabled()
         return _locate(x) if not tracked and x.is_cpu and _is_ordinary(x) else None
 
-    def place(self, x: Array) -> Any:
+    def place(self, x: Tensor) -> Place | None:
         if not is_plain(x):
             return None
         return "host" if x.is_cpu else _GPU_PLACE
 
-    def layout(self, x: Array) -> Layout:
+    def layout(self, x: Tensor) -> Layout:
         strides = tuple([stride * x.itemsize for stride in x.stride()])
         return Layout(x.data_ptr(), tuple(x.shape), strides, x.itemsize)
 
-    def order(self, x: Array) -> Order:
+    def order(self, x: Tensor) -> Order:
         return kept_order(SIZES, x.shape, x.stride(), 1)
 
-    def empty(self, like: Array, shape: tuple[int, ...], order: Order | None = None) -> Array:
-        return like.new_empty_strided(shape, dense_strides(shape, order or self.order(like), 1))
+    def empty(self, like: Tensor, shape: tuple[int, ...], order: Order | None = None) -> Tensor:
+        if order is None:
+            order = self.order(like)
+        return like.new_empty_strided(shape, dense_strides(shape, order, 1))
 
-    def encode(self, value: Any, like: Array) -> bytes:
-        item = single(value, like.dtype, "cpu") if is_number(value) else value
+    def encode(self, value: Tensor | complex, like: Tensor) -> bytes:
+        item: Tensor = single(value, like.dtype, "cpu") if is_number(value) else value
         return ctypes.string_at(item.data_ptr(), item.itemsize)
 
     def threads(self) -> tuple[int, int]:
@@ -165,23 +184,28 @@ class TorchMemory(Memory):
     def operator_threads(self) -> int:
         return int(torch.get_num_threads())
 
-    def cuda_kernel(self, source: str, like: Array) -> Callable[..., Any] | str:
-        device, stream = like.get_device(), _TORCH.cuda_stream
+    def cuda_kernel(
+        self, source: str, like: Tensor
+    ) -> Callable[[bytes, int, int], Callable[[Tensor, Tensor], None]] | str:
+        device = like.get_device()
         kernel = cuda_driver.load(source, torch.version.cuda, device)
+        if isinstance(kernel, str):
+            return kernel
+        current_stream = _TORCH.cuda_stream
 
-        def bind(*launch: Any) -> Callable[[Array, Array], None]:
-            start = cuda_driver.launcher(kernel, *launch)
-            return lambda out, x: start(out.data_ptr(), x.data_ptr(), stream(device))
+        def bind(argument: bytes, blocks: int, threads: int) -> Callable[[Tensor, Tensor], None]:
+            launch = cuda_driver.launcher(kernel, argument, blocks, threads)
+            return lambda out, x: launch(out.data_ptr(), x.data_ptr(), current_stream(device))
 
-        return kernel if isinstance(kernel, str) else bind
+        return bind
 
-    def tracked(self, *values: Any) -> bool:
+    def tracked(self, *values: object) -> bool:
         for value in values:
-            if isinstance(value, torch.Tensor) and value.requires_grad:
+            if isinstance(value, Tensor) and value.requires_grad:
                 return bool(torch.is_grad_enabled())
         return False
 
-    def place_when_recorded(self, x: Array) -> Place | None:
+    def place_when_recorded(self, x: Tensor) -> Place | None:
         if torch.compiler.is_dynamo_compiling() or _is_jit_tracing():
             return None
         if is_transformed() and not _TORCH.only_vmap():
@@ -192,10 +216,12 @@ class TorchMemory(Memory):
             return None
         return "host" if x.is_cpu else _GPU_PLACE
 
-    def record(self, forward: Any, backward: Any, kept: Any, *arrays: Array) -> Array:
+    def record(
+        self, forward: _Forward, backward: _Backward, kept: _Kept, *arrays: Tensor | None
+    ) -> Tensor:
         if len(arrays) > 1 and torch.overrides.has_torch_function(arrays):
             # A mode does not see an autograd function. It must see which tensors meet in this one.
-            def anypad(kept: Any, *arrays: Array) -> Array:
+            def anypad(kept: _Kept, *arrays: Tensor | None) -> Tensor:
                 with _TORCH.outside_transforms() if is_transformed() else nullcontext():
                     return _apply((forward, backward, kept), *arrays)
 
@@ -213,14 +239,14 @@ class TorchMemory(Memory):
         with hooks if _TORCH.saving_hooks(False) else nullcontext():
             yield lambda: torch.set_rng_state(random_state)
 
-    def is_watched(self, x: Array) -> bool:
+    def is_watched(self, x: Tensor) -> bool:
         kind = type(x)
         return kind not in _PLAIN and kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__
 
-    def as_one_call(self, x: Array, function: Callable[[Array], Array]) -> Array | None:
-        def anypad(x: Array) -> Array:
+    def as_one_call(self, x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor | None:
+        def anypad(x: Tensor) -> Tensor:
             with _TORCH.hide_from_subclasses():
-                return function(x.as_subclass(torch.Tensor) if self.is_watched(x) else x)
+                return function(x.as_subclass(Tensor) if self.is_watched(x) else x)
 
         if _TORCH.hide_from_subclasses is None:
             return None
@@ -229,12 +255,12 @@ class TorchMemory(Memory):
         result = x.__torch_function__(anypad, (type(x),), (x,), {})
         return None if result is NotImplemented else result
 
-    def unwritable(self, x: Array) -> str | None:
+    def unwritable(self, x: Tensor) -> str | None:
         if self.tracked(x) and base_of(x).is_leaf:
             return "it is, or is a view of, a leaf that requires grad"
         if is_plain(x) and x.is_inference() and not torch.is_inference_mode_enabled():
             return "it was made in inference mode"
         return None
 
-    def mark_written(self, x: Array) -> None:
+    def mark_written(self, x: Tensor) -> None:
         torch.autograd.graph.increment_version(x)

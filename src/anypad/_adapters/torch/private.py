@@ -4,22 +4,30 @@ The safe answer is always the slower way: ordinary operators, or more graphs.
 Importing this module does not import PyTorch.
 """
 
-import math
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from torch import SymInt, Tensor
+    from torch.autograd import Function
+    from torch.autograd.graph import Node
+    from torch.utils._sympy.value_ranges import ValueRanges
+
+_ASSUMED_LEAST_SIZE = 2  # of an axis for which a tracer is told no larger minimum
 
 
-def _find(module: str, name: str, otherwise: Any) -> Any:
+def _find(module: str, name: str, otherwise: object) -> Any:
     return getattr(sys.modules.get(module), name, otherwise)
 
 
-def _yes(*arguments: Any) -> bool:
+def _yes(*arguments: object) -> bool:
     return True
 
 
-def _no(*arguments: Any) -> bool:
+def _no(*arguments: object) -> bool:
     return False
 
 
@@ -31,7 +39,7 @@ def is_exporting() -> bool:
 class Internals:
     """The functions that eager calls use. They are looked up once, when PyTorch has loaded."""
 
-    def __init__(self, torch: Any) -> None:
+    def __init__(self, torch: ModuleType) -> None:
         core = partial(_find, "torch._C")
         self.has_storage = core("_has_storage", _no)
         self.is_transformed = core("_are_functorch_transforms_active", _yes)
@@ -64,7 +72,8 @@ class Internals:
         """Whether each active function transform is vmap, and `outside_transforms` can be used."""
         if self.transforms is None or self.outside_transforms is None:
             return False
-        return all(level.key().name == "Vmap" for level in self.transforms() or ())
+        levels = self.transforms()
+        return levels is None or all(level.key().name == "Vmap" for level in levels)
 
     def only_default_device(self) -> bool:
         """Whether the active function modes just set a default device, and so watch nothing."""
@@ -73,50 +82,57 @@ class Internals:
         return all(type(mode).__name__ == "DeviceContext" for mode in self.function_modes())
 
 
-def direct_apply(function: Any) -> Callable[..., Any]:
+def direct_apply(function: "type[Function]") -> Callable[..., "Tensor"]:
     """An autograd function's `apply`, without its first step of looking for function transforms."""
-    return getattr(super(function.__base__, function), "apply", function.apply)  # type: ignore[no-any-return]
+    beyond_function = super(function.__base__, function)
+    apply: Callable[..., Tensor] = getattr(beyond_function, "apply", function.apply)
+    return apply
 
 
-def base_of(x: Any) -> Any:
+def base_of(x: "Tensor") -> "Tensor":
     """The tensor that x is a view of, or else x."""
     base = getattr(x, "_base", None)
     return x if base is None else base
 
 
 def next_node_number() -> int:
-    """The number that autograd will give the next node that it records in this thread."""
-    return int(_find("torch.autograd", "_get_sequence_nr", _no)())
+    """The number that autograd will give the next node that it records in this thread, or 0."""
+    return int(_find("torch.autograd", "_get_sequence_nr", lambda: 0)())
 
 
-def is_recorded_since(node: Any, first: int) -> bool:
+def is_recorded_since(node: "Node", first: int) -> bool:
     """Whether an autograd node may be one of those from that number on."""
-    number, following = getattr(node, "_sequence_nr", None), next_node_number()
-    return number is None or following == 0 or bool(first <= number() < following)
+    own_number = getattr(node, "_sequence_nr", None)
+    following = next_node_number()
+    if own_number is None or following == 0:
+        return True
+    return bool(first <= own_number() < following)
 
 
-def take_unchecked(x: Any, index: Any, axis: int) -> Any:
+def take_unchecked(x: "Tensor", index: "Tensor", axis: int) -> "Tensor":
     """A gather whose indices a compiler need not check, as in PyTorch's own reflection."""
     gather = getattr(sys.modules["torch"].ops.aten, "_unsafe_index", None)
-    return x.index_select(axis, index) if gather is None else gather(x, [None] * axis + [index])
+    if gather is None:
+        return x.index_select(axis, index)
+    return gather(x, [None] * axis + [index])
 
 
-def _about_symbols(name: str, otherwise: Callable[[Any], bool]) -> Callable[[Any], bool]:
+def _about_symbols(name: str, otherwise: Callable[[object], bool]) -> Callable[[object], bool]:
     from torch.fx.experimental import symbolic_shapes  # It takes a second to load.
 
     return getattr(symbolic_shapes, name, otherwise)
 
 
-def _is_true(condition: Any) -> bool:
+def _is_true(condition: object) -> bool:
     return condition is True
 
 
-def is_known(condition: Any) -> bool:
+def is_known(condition: object) -> bool:
     """Whether a condition on symbols follows from what the tracer assumes of them."""
     return bool(_about_symbols("statically_known_true", _is_true)(condition))
 
 
-def guard(condition: Any) -> bool:
+def guard(condition: object) -> bool:
     """A condition's value in this trace, which then requires it. False if that depends on data."""
     return bool(_about_symbols("guard_or_false", is_known)(condition))
 
@@ -126,33 +142,44 @@ def assume(condition: object) -> None:
     _find("torch", "_check", _yes)(condition)
 
 
-def has_static_value(size: Any) -> bool:
+def has_static_value(size: object) -> bool:
     """Under torch.compile a symbol passes for an int. Taking it for one only costs more graphs."""
     return bool(_about_symbols("has_static_value", _yes)(size))
 
 
-def _lowest(size: Any, accepted: Callable[[Any], Any]) -> Any:
-    """A bound below a symbolic size, with each symbol in the range that `accepted` gives for it."""
-    ranges = getattr(getattr(size.node, "shape_env", None), "var_to_range", None)
-    bounds = _find("torch.utils._sympy.value_ranges", "bound_sympy", None)
-    if ranges is None or bounds is None:
-        return -math.inf
-    return bounds(size.node.expr, {symbol: accepted(own) for symbol, own in ranges.items()}).lower
+def _is_bounded_by_zero(size: "SymInt", accepted: Callable[["ValueRanges"], "ValueRanges"]) -> bool:
+    """Whether a size is at least 0, with each symbol in the range that `accepted` gives for it."""
+    environment = getattr(size.node, "shape_env", None)
+    assumed_ranges = getattr(environment, "var_to_range", None)
+    bounds_of = _find("torch.utils._sympy.value_ranges", "bound_sympy", None)
+    if assumed_ranges is None or bounds_of is None:
+        return False
+    ranges = {symbol: accepted(assumed) for symbol, assumed in assumed_ranges.items()}
+    return bool(bounds_of(size.node.expr, ranges).lower >= 0)
 
 
-def holds_at_any_size(margin: Any) -> bool:
+def _range_in_onnx(assumed: "ValueRanges") -> "ValueRanges":
+    if not assumed.is_int:
+        return assumed
+    ranges = type(assumed)
+    any_integer = ranges.unknown_int()
+    return ranges(0, any_integer.upper) if assumed.lower >= 0 else any_integer
+
+
+def _range_in_export(assumed: "ValueRanges") -> "ValueRanges":
+    if assumed.lower == _ASSUMED_LEAST_SIZE:
+        return type(assumed)(0, assumed.upper)
+    return assumed
+
+
+def holds_at_any_size(margin: "SymInt") -> bool:
     """Whether it is at least 0 by arithmetic alone. ONNX forgets a size's declared range."""
-
-    def any_size(own: Any) -> Any:
-        unbounded = type(own).unknown_int() if own.is_int else own
-        return type(own)(0, unbounded.upper) if own.is_int and own.lower >= 0 else unbounded
-
-    return bool(_lowest(margin, any_size) >= 0)
+    return _is_bounded_by_zero(margin, _range_in_onnx)
 
 
-def is_never_negative(size: Any) -> bool:
+def is_never_negative(size: "SymInt") -> bool:
     """Whether a symbolic size is at least 0 for every input that an exported graph accepts.
 
     Export assumes that a size with no larger minimum is at least 2, yet accepts 0 and 1.
     """
-    return bool(_lowest(size, lambda own: type(own)(0, own.upper) if own.lower == 2 else own) >= 0)
+    return _is_bounded_by_zero(size, _range_in_export)

@@ -1,8 +1,6 @@
 """A tensor's sizes: ints, SymInts, which pass for ints under torch.compile, or, under
 torch.jit.trace, 0-d tensors."""
 
-from typing import Any
-
 import torch
 from torch.compiler import is_dynamo_compiling
 
@@ -41,13 +39,14 @@ def _is_symbolic(a: Size, b: Size) -> bool:
 
 
 class TorchSizes(Sizes):
-    def symbol(self, value: Any) -> Size | None:
+    def symbol(self, value: object) -> Size | None:
         if isinstance(value, torch.Tensor):
-            size = torch.jit.is_tracing() and value.ndim == 0 and value.dtype == torch.int64
-            return value if size else None
+            is_size = torch.jit.is_tracing() and value.ndim == 0 and value.dtype == torch.int64
+            return value if is_size else None
         if is_traced_numpy(value):
             traced = torch.as_tensor(value)
-            return traced.item() if traced.ndim == 0 and "int" in str(traced.dtype) else None
+            is_integer = traced.ndim == 0 and "int" in str(traced.dtype)
+            return traced.item() if is_integer else None
         return value if isinstance(value, torch.SymInt) else None
 
     def static(self, *sizes: Size) -> bool:
@@ -75,7 +74,9 @@ class TorchSizes(Sizes):
 
     def larger(self, a: Size, b: Size) -> Size:
         if isinstance(a, torch.Tensor) or isinstance(b, torch.Tensor):
-            return b + (a - b).clamp(min=0)
+            difference: torch.Tensor = a - b
+            larger: Size = b + difference.clamp(min=0)
+            return larger
         return max(a, b) if self.static(a, b) else torch.sym_max(a, b)
 
     def noting(self) -> Sizes:
@@ -83,6 +84,8 @@ class TorchSizes(Sizes):
 
 
 class _NotingSizes(TorchSizes):
+    """The sizes of one call in a portable graph. See `Sizes.noting`."""
+
     def __init__(self) -> None:
         self.margins: list[Size] = []
 
@@ -107,10 +110,12 @@ class _NotingSizes(TorchSizes):
             return symbol_unless_negative(size, margins)
         return size
 
-    def enforced(self, x: Any, may_copy: bool = False) -> Any:
+    def enforced(self, x: torch.Tensor, may_copy: bool = False) -> torch.Tensor:
         if not self.margins:
             return x
-        return (copy_unless_negative if may_copy else view_unless_negative)(x, self.margins)
+        if may_copy:
+            return copy_unless_negative(x, self.margins)
+        return view_unless_negative(x, self.margins)
 
 
 SIZES = TorchSizes()
