@@ -61,7 +61,7 @@ class Adjoint:
 
 def _suits_the_adjoint(memory: Memory, job: Job) -> bool:
     only_copies = job.task == "pad" and not job.array_values and job.is_one_pass()
-    return only_copies and bool(job.plan) and memory.place_when_recorded(job.x) is not None
+    return only_copies and len(job.plan) > 0 and memory.place_when_recorded(job.x) is not None
 
 
 def _recorded(memory: Memory, job: Job) -> Program:

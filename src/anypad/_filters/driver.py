@@ -89,7 +89,7 @@ def _in_shards(lib: Adapter, x: Array, plan: Plan, values: Values, local: Local)
         shape = resized(shape, geometry.channel_axis, local.channels)
         whole.append(geometry.channel_axis)
     exchanged = [*geometry.axes, *needed_whole(plan)]
-    shards = lib.shards(x, exchanged, whole, shape, bool(local.operands))
+    shards = lib.shards(x, exchanged, whole, shape, len(local.operands) > 0)
     if shards is None:
         return None
     # An axis with no border still needs its neighbours' cells.
