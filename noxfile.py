@@ -16,7 +16,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # pytest already runs a process on each c
 CONDA = {"venv_backend": "micromamba|mamba|conda", "venv_params": ["-c", "conda-forge"]}
 ANY_PYTEST = ["pytest", "pytest-xdist", "hypothesis", "ml_dtypes"]  # for any Python
 ZIG = "ziglang==0.17.1"
-KERNEL = ROOT / "src/anypad/_kernels/c/module.c"
+KERNEL = sorted((ROOT / "src/anypad/_kernels/c").rglob("*.c"))
 NO_KERNEL = {"ANYPAD_PURE": "1"}  # An install that needs no C kernel is quicker.
 
 nox.options.sessions = ["lint", "tests", "tensorflow", "sanitize", "docs"]
@@ -132,9 +132,10 @@ def cross_compile(session, target, output, *flags):
         "-shared",
         "-O3",
         "-g0",
+        "-fvisibility=hidden",
         "-Wall",
     ]
-    session.run(*compiler, "-Werror", limited, KERNEL, *flags, "-o", output)
+    session.run(*compiler, "-Werror", limited, *KERNEL, *flags, "-o", output)
 
 
 @nox.session

@@ -15,10 +15,11 @@ else:
     limited = sys.version_info >= (3, 11) and not sysconfig.get_config_var("Py_GIL_DISABLED")
     kernel = Extension(
         "anypad._kernels._host",
-        sources=["src/anypad/_kernels/c/module.c"],
-        depends=sorted(glob("src/anypad/_kernels/c/*.h")),
+        sources=sorted(glob("src/anypad/_kernels/c/**/*.c", recursive=True)),
+        depends=sorted(glob("src/anypad/_kernels/c/**/*.h", recursive=True)),
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if limited else [],
-        extra_compile_args=[*flags, "-O3", "-g0"] if flags else [],
+        # Hidden names are called directly, and cannot clash with those of another library.
+        extra_compile_args=[*flags, "-O3", "-g0", "-fvisibility=hidden"] if flags else [],
         extra_link_args=flags,
         libraries=["m"] if flags else [],
         py_limited_api=limited,

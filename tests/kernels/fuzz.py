@@ -38,18 +38,18 @@ from .spellings import check_call
 
 # These levels build in half the time of -O1 with -g, and reports still name their lines.
 FLAGS = ["-Og", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-SOURCE = Path(__file__).parents[2] / "src/anypad/_kernels/c/module.c"
+SOURCES = sorted((Path(__file__).parents[2] / "src/anypad/_kernels/c").rglob("*.c"))
 EXTREMES = [-1, 0, 1, 2, 3, 64, 65, 2**31, 2**60, -(2**60), 2**62, 2**63 - 1, -(2**63)]
 
 
 def sanitized_kernel(folder):
     path, include = f"{folder}/_host.so", sysconfig.get_paths()["include"]
-    subprocess.run(
-        ["gcc", "-shared", "-fPIC", *FLAGS, "-I", include, SOURCE, "-o", path], check=True
-    )
+    compiler = ["gcc", "-shared", "-fPIC", "-fvisibility=hidden", *FLAGS]
+    subprocess.run([*compiler, "-I", include, *SOURCES, "-o", path], check=True)
     spec = importlib.util.spec_from_file_location("_host", path)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    packing.learn_layout(module)  # No other build need be installed.
     return module
 
 

@@ -21,7 +21,7 @@ TILE_BYTES = 1 << 17  # The C kernel pads about this much at a time, and then fi
 TILE_RUN = 1 << 14  # bytes; a tile with shorter runs of memory would defeat the prefetcher
 VECTOR_BYTES = 64  # the widest vectors that the C kernel filters with, if the machine has them
 # A separable filter takes its axes in turn if padding all at once would make more than FEW_CELLS,
-# and over MOST_GROWTH times as many as padding any one. c/filter_call.h has these numbers too.
+# and over MOST_GROWTH times as many as padding any one. The C kernel then declines it.
 MOST_GROWTH = 4
 FEW_CELLS = 1 << 18
 # It also does if the product of its halos, times their sum, is over this. Ctrl-C waits for a tile.

@@ -1,70 +1,77 @@
-"""A request as the bytes that the C kernel reads. The layout and the numbers are c/request.h's."""
+"""A request as the bytes that the C kernel reads.
+
+c/request.h states the layout. The kernel describes it, and the fields are filled here by name.
+"""
 
 import struct
-from typing import Any, Literal, NamedTuple, TypeAlias
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from operator import itemgetter
+from types import ModuleType
+from typing import Literal, NamedTuple, TypeAlias
 
 from .._core import settings
 from .._core.dtypes import INTEGER, Dtype
 from .._core.mode import Formula, Mode, Operands
 from .._core.plan import Task
 from .._modes.borders import LONGEST_SUM
-from .._modes.copying import EDGE, Copying, Fill
+from .._modes.copying import EDGE, Copying, Fill, Term
 from .._modes.corners import corner_mode
 
 # What the kernel can do with a request. It can also filter the padded array without making it, sum
 # the gradient of each of a filter's taps, and stack many arrays.
 Operation: TypeAlias = Task | Literal["filter", "tap sums", "stack"]
 
-_TASKS = {"pad": 0, "window": 1, "adjoint": 2, "halo": 3, "filter": 4, "tap sums": 5, "stack": 6}
-_OTHER, _FLOAT = 0, 4
-_FORMATS = {"bool": 1, "int": 2, "uint": 3, "float": _FLOAT, "complex": _FLOAT}
-_UNNAMED, _CYCLE, _FILLED, _KEPT, _COMPUTED = range(5)
-_MIRRORED, _EDGE, _VALUE, _DISTANCE, _WIDTH = range(5)
-_NUMBER, _NEGATE, _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE = range(5, 11)
+MOST_AXES = 64  # that the kernel has room for
+WIDEST_FORMULA = 1 << 24  # cells; a float holds every distance up to here
 
-MOST_AXES = 64
-WIDEST_FORMULA = 1 << 24
-FOLDED = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}  # bytes in one float
+_FLOAT_BYTES = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}
+_BITS_IN_A_BYTE = 8
 
-
-def _operator(operation: int, swapped: bool = False) -> Any:
-    return lambda a, b: _Expression(operation, *((b, a) if swapped else (a, b)))
-
-
-class _Expression:
-    """Stands for an array in a formula, and records what is done to it."""
-
-    def __init__(self, operation: int, *operands: Any) -> None:
-        self.operation, self.operands = operation, operands
-
-    __add__, __radd__ = _operator(_ADD), _operator(_ADD, True)
-    __sub__, __rsub__ = _operator(_SUBTRACT), _operator(_SUBTRACT, True)
-    __mul__, __rmul__ = _operator(_MULTIPLY), _operator(_MULTIPLY, True)
-    __truediv__, __rtruediv__ = _operator(_DIVIDE), _operator(_DIVIDE, True)
-    __floordiv__ = _operator(_DIVIDE)  # The kernel floors a quotient of integers.
-
-    def __mod__(self, other: Any) -> Any:
-        return self - self // other * other
-
-    def __neg__(self) -> "_Expression":
-        return _Expression(_NEGATE, self, self)
+# Names in capitals, here and below, are those of constants in c/request.h.
+_TASKS = {
+    "pad": "PAD",
+    "window": "WINDOW",
+    "adjoint": "ADJOINT",
+    "halo": "HALO",
+    "filter": "FILTER",
+    "tap sums": "TAP_SUMS",
+    "stack": "STACK",
+}
+_WHOLE_FORMATS = {"bool": "BOOLEAN", "int": "SIGNED", "uint": "UNSIGNED"}
+_CELL_OPERANDS = ("MIRRORED", "EDGE", "VALUE")
+_STRUCT_CODES = {"i64": "q", "double": "d"}
+_ZEROS = b""  # for a record that is not used; `struct` fills short bytes up with zeros
 
 
-def _add_step(steps: dict[bytes, tuple[int, bool]], node: Any) -> tuple[int, bool]:
-    """Add a step after those that it needs. Gives its index, and whether it reads any cell."""
-    if not isinstance(node, _Expression):
-        return steps.setdefault(struct.pack("4qd", _NUMBER, 0, 0, 0, node), (len(steps), False))
-    left, right = [_add_step(steps, operand) for operand in node.operands] or [(0, False)] * 2
-    varies = node.operation < _DISTANCE or left[1] or right[1]
-    step = struct.pack("4qd", node.operation, left[0], right[0], varies, 0)
-    return steps.setdefault(step, (len(steps), varies))
+class _Record:
+    """One struct of c/request.h. Calling it with every field by name gives its bytes."""
+
+    def __init__(self, fields: dict[str, tuple[str, int]]) -> None:
+        # A field that is not a number is another record, which comes as bytes.
+        codes = [_STRUCT_CODES.get(c_type, f"{size}s") for c_type, size in fields.values()]
+        self._struct = struct.Struct("=" + "".join(codes))
+        self._in_order = itemgetter(*fields)
+
+    def __call__(self, **fields: float | bytes) -> bytes:
+        return self._struct.pack(*self._in_order(fields))
 
 
-def _steps(formula: Formula, *distance_and_width: Any) -> list[bytes]:
-    steps: dict[bytes, tuple[int, bool]] = {}
-    cells = [_Expression(operand) for operand in (_MIRRORED, _EDGE, _VALUE)]
-    _add_step(steps, formula.compute(Operands(*cells, *distance_and_width)))
-    return list(steps)
+# Both stay empty if the kernel is not built. Nothing is packed then.
+_RECORDS: dict[str, _Record] = {}
+_CONSTANTS: dict[str, int] = {}
+
+
+def learn_layout(kernel: ModuleType) -> None:
+    """Pack requests as that build of the kernel reads them."""
+    records, constants = kernel.request_layout()
+    _RECORDS.update({name: _Record(fields) for name, fields in records.items()})
+    _CONSTANTS.update(constants)
+
+
+with suppress(ImportError):
+    learn_layout(import_module("._host", __package__))
 
 
 class Items(NamedTuple):
@@ -77,40 +84,176 @@ class Items(NamedTuple):
 
     def formula(self, mode: Mode) -> Formula | None:
         """The mode's formula, if it has one and the kernel can compute in these items."""
-        whole = self.dtype.kind in INTEGER and self.dtype.bits >= 8
-        suited = self.native and (whole or self.dtype.name in ("float32", "float64"))
-        return mode.formula(self.dtype) if suited else None
+        is_integer = self.dtype.kind in INTEGER and self.dtype.bits >= _BITS_IN_A_BYTE
+        is_suited = is_integer or self.dtype.name in ("float32", "float64")
+        return mode.formula(self.dtype) if self.native and is_suited else None
 
     @property
     def word(self) -> int:
         """The bytes of one float, if the kernel can add these items, and else 0."""
-        return FOLDED.get(self.dtype.name, 0) if self.native else 0
-
-    @property
-    def format(self) -> int:
-        dtype = self.dtype
-        number = _FORMATS.get(dtype.kind, _OTHER) if self.native and dtype.bits >= 8 else _OTHER
-        ieee = dtype.digits and dtype.has_infinity
-        return _OTHER if number == _FLOAT and not ieee else number
+        return _FLOAT_BYTES.get(self.dtype.name, 0) if self.native else 0
 
 
-def _side(items: Items, task: Operation, side: int, given: Any, steps: list[bytes]) -> list[int]:
-    """A side's numbers. Its formula is added to `steps`. A side that has none is left unwritten."""
-    mode, slot = given or (None, None)
-    kind, cycle, widest, formulas = _UNNAMED if mode is None else _KEPT, EDGE, (0, 0), [0] * 4
+def _format(items: Items) -> str:
+    """How a number is stored in these items, if the kernel can store one."""
+    dtype = items.dtype
+    if not items.native or dtype.bits < _BITS_IN_A_BYTE:
+        return "OTHER"
+    if dtype.kind in ("float", "complex"):
+        is_ieee = dtype.digits and dtype.has_infinity
+        return "FLOATING" if is_ieee else "OTHER"
+    return _WHOLE_FORMATS.get(dtype.kind, "OTHER")
+
+
+_Operand: TypeAlias = "_Expression | float"
+
+
+class _Expression:
+    """Stands for an array in a formula, and records what is done to it."""
+
+    def __init__(self, operation: str, *operands: _Operand) -> None:
+        self.operation = operation
+        self.operands = operands
+
+    def __add__(self, other: _Operand) -> "_Expression":
+        return _Expression("ADD", self, other)
+
+    def __radd__(self, other: float) -> "_Expression":
+        return _Expression("ADD", other, self)
+
+    def __sub__(self, other: _Operand) -> "_Expression":
+        return _Expression("SUBTRACT", self, other)
+
+    def __rsub__(self, other: float) -> "_Expression":
+        return _Expression("SUBTRACT", other, self)
+
+    def __mul__(self, other: _Operand) -> "_Expression":
+        return _Expression("MULTIPLY", self, other)
+
+    def __rmul__(self, other: float) -> "_Expression":
+        return _Expression("MULTIPLY", other, self)
+
+    def __truediv__(self, other: _Operand) -> "_Expression":
+        return _Expression("DIVIDE", self, other)
+
+    def __rtruediv__(self, other: float) -> "_Expression":
+        return _Expression("DIVIDE", other, self)
+
+    def __floordiv__(self, other: _Operand) -> "_Expression":
+        return _Expression("DIVIDE", self, other)  # The kernel floors a quotient of integers.
+
+    def __mod__(self, other: _Operand) -> "_Expression":
+        return self - self // other * other
+
+    def __neg__(self) -> "_Expression":
+        return _Expression("NEGATE", self, self)
+
+
+class _Result(NamedTuple):
+    """What one step of a formula gives."""
+
+    step: int  # its index in the formula
+    varies: bool  # It depends on the array or the value, and not only on the distance.
+
+
+_NO_OPERAND = _Result(step=0, varies=False)
+
+
+def _add_step(steps: dict[bytes, _Result], node: _Operand) -> _Result:
+    """Add a step after those that it needs, unless the same step is there already."""
+    left = right = _NO_OPERAND
+    if isinstance(node, _Expression):
+        operation = node.operation
+        number = 0.0
+        if node.operands:
+            left = _add_step(steps, node.operands[0])
+            right = _add_step(steps, node.operands[1])
+    else:
+        operation = "NUMBER"
+        number = node
+    varies = operation in _CELL_OPERANDS or left.varies or right.varies
+    packed = _RECORDS["Step"](
+        operation=_CONSTANTS[operation],
+        left=left.step,
+        right=right.step,
+        varies=varies,
+        number=number,
+    )
+    return steps.setdefault(packed, _Result(len(steps), varies))
+
+
+def _formula(formula: Formula, distance: _Operand, width: _Operand, steps: list[bytes]) -> bytes:
+    """Record a formula, and add its steps to those of the request."""
+    operands = Operands(
+        mirrored=_Expression("MIRRORED"),
+        edge=_Expression("EDGE"),
+        value=_Expression("VALUE"),
+        distance=distance,
+        width=width,
+    )
+    own: dict[bytes, _Result] = {}
+    _add_step(own, formula.compute(operands))
+    packed = _RECORDS["Formula"](first_step=len(steps), step_count=len(own))
+    steps.extend(own)
+    return packed
+
+
+def _term(term: Term) -> bytes:
+    scale, offset = term
+    return _RECORDS["Term"](scale=scale, offset=offset)
+
+
+@cache
+def _cycle(terms: tuple[Term, Term, Term, Term]) -> bytes:
+    first, forward, top, backward = [_term(term) for term in terms]
+    return _RECORDS["Cycle"](first=first, forward=forward, top=top, backward=backward)
+
+
+def _side(
+    items: Items, task: Operation, side: int, mode: Mode, slot: int | None, steps: list[bytes]
+) -> bytes:
+    """A side that has a mode. Its formulas are added to `steps`."""
+    cycle = EDGE
+    widest = one_layer = many_layers = _ZEROS
     if isinstance(mode, Copying):
-        kind, cycle = _CYCLE, mode
+        kind = "CYCLE"
+        cycle = mode
     elif isinstance(mode, Fill) and not (task == "halo" and mode.keeps_halo):
-        kind = _FILLED
-    elif mode is not None and (formula := items.formula(mode)) is not None:
-        kind, cycle, widest, formulas = _COMPUTED, formula.mirror, formula.widest, []
-        # For a single layer, Python works out all that depends on the distance alone.
-        for known in [(1, 1), (_Expression(_DISTANCE), _Expression(_WIDTH))]:
-            own = _steps(formula, *known)
-            formulas += [len(steps), len(own)]
-            steps += own
-    terms = [*cycle.terms(side), *corner_mode(mode or EDGE).terms(side), widest]
-    return [kind, -1 if slot is None else slot, *[n for term in terms for n in term], *formulas]
+        kind = "FILLED"
+    else:
+        formula = items.formula(mode)
+        if formula is None:
+            kind = "KEPT"
+        else:
+            kind = "COMPUTED"
+            cycle = formula.mirror
+            widest = _term(formula.widest)
+            # For a single layer, Python works out all that depends on the distance alone.
+            one_layer = _formula(formula, 1, 1, steps)
+            many_layers = _formula(formula, _Expression("DISTANCE"), _Expression("WIDTH"), steps)
+    return _RECORDS["Side"](
+        kind=_CONSTANTS[kind],
+        value=_CONSTANTS["NO_VALUE"] if slot is None else slot,
+        cycle=_cycle(cycle.terms(side)),
+        corner=_cycle(corner_mode(mode).terms(side)),
+        widest=widest,
+        one_layer=one_layer,
+        many_layers=many_layers,
+    )
+
+
+@cache
+def _unnamed_side() -> bytes:
+    """A side that has no mode. The kernel declines a call that gives it a border."""
+    return _RECORDS["Side"](
+        kind=_CONSTANTS["UNNAMED"],
+        value=_CONSTANTS["NO_VALUE"],
+        cycle=_ZEROS,
+        corner=_ZEROS,
+        widest=_ZEROS,
+        one_layer=_ZEROS,
+        many_layers=_ZEROS,
+    )
 
 
 def pack(
@@ -124,15 +267,42 @@ def pack(
     reports: bool = False,
 ) -> bytes:
     """`sides` maps an axis and a side to a mode and its slot."""
-    dtype, rows = items.dtype, range(items.ndim) if selected is None else selected
-    numbers = [_TASKS[task], items.ndim, items.itemsize, items.format]
-    numbers += [dtype.bits // (2 if dtype.kind == "complex" else 1), dtype.digits, checked, reports]
-    numbers += [len(rows), task != "window" and len(selected or ()) == 2, bare_pair]
-    numbers += [items.word, LONGEST_SUM, 2 * settings.THREAD_BYTES, settings.SLAB_BYTES]
-    numbers += [settings.TILE_BYTES, settings.TILE_RUN, settings.VECTOR_BYTES]
+    dtype = items.dtype
+    rows = range(items.ndim) if selected is None else selected
+    head = _RECORDS["Request"](
+        task=_CONSTANTS[_TASKS[task]],
+        rank=items.ndim,
+        itemsize=items.itemsize,
+        format=_CONSTANTS[_format(items)],
+        bits=dtype.bits // 2 if dtype.kind == "complex" else dtype.bits,
+        digits=dtype.digits,
+        float_bytes=items.word,
+        checked=checked,
+        reports=reports,
+        row_count=len(rows),
+        pair_unclear=task != "window" and selected is not None and len(selected) == 2,
+        bare_pair=bare_pair,
+        widest_formula=WIDEST_FORMULA,
+        most_terms=LONGEST_SUM,
+        large_bytes=2 * settings.THREAD_BYTES,
+        slab_bytes=settings.SLAB_BYTES,
+        tile_bytes=settings.TILE_BYTES,
+        tile_run=settings.TILE_RUN,
+        vector_bytes=settings.VECTOR_BYTES,
+        most_growth=settings.MOST_GROWTH,
+        few_cells=settings.FEW_CELLS,
+        most_halo_work=settings.MOST_HALO_WORK,
+    )
+    axes: list[bytes] = []
     steps: list[bytes] = []
     for axis in range(items.ndim):
-        numbers.append(rows.index(axis) if axis in rows else -1)
+        both_sides = b""
         for side in (0, 1):
-            numbers += _side(items, task, side, sides.get((axis, side)), steps)
-    return struct.pack(f"{len(numbers)}q", *numbers) + b"".join(steps)
+            if (axis, side) in sides:
+                mode, slot = sides[axis, side]
+                both_sides += _side(items, task, side, mode, slot, steps)
+            else:
+                both_sides += _unnamed_side()
+        row = rows.index(axis) if axis in rows else _CONSTANTS["NO_ROW"]
+        axes.append(_RECORDS["Axis"](row=row, side=both_sides))
+    return b"".join([head, *axes, *steps])

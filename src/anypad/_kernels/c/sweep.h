@@ -2,47 +2,54 @@
 #ifndef ANYPAD_SWEEP_H
 #define ANYPAD_SWEEP_H
 
-#include "bytes.h"
+#include "basics.h"
 
 #define WIDEST_VECTOR 64 /* bytes. A tile or the weights may be read this far past their end. */
 #define SPOTS 6          /* are computed together, to keep the multipliers busy */
-#define TAPS 9           /* have their gradients summed together */
 
-#if defined(__GNUC__)
-#define PREFETCH(address) __builtin_prefetch((void *)(address), 0, 2)
-#define UNROLLED _Pragma("GCC unroll 16") /* so that an array of vectors stays in registers */
-#else
-#define UNROLLED
-#define PREFETCH(address) (void)0
-#endif
+/* A part of a vector. It has a bit for each four bytes, of which the first few are set. */
+typedef unsigned Mask;
+#define BYTES_PER_MASK_BIT 4
+#define WHOLE_MASK (~0u)
 
-/* Whether a spot is computed with one of a second row, and whether the two share cells. */
-typedef enum { ONE, SHARING, APART } Pairing;
+INLINE Mask first_bytes(i64 count) { return (1u << ((uint64_t)count / BYTES_PER_MASK_BIT)) - 1; }
 
-typedef unsigned Mask; /* a bit for each four bytes of a vector, of which the first few are set */
-
-INLINE Mask first_bytes(i64 count) { return (1u << (count >> 2)) - 1; }
+enum { FIRST_ROW, SECOND_ROW, PAIRED_ROWS };
 
 /* One vector of results. Where a sweep pairs rows, it also stands for the vector one row on. */
 typedef struct {
-    i64 from, to; /* offsets in the tile and in the result */
-    Mask kept[2]; /* the part of each of the two vectors that is a result */
+    i64 from;               /* an offset in the tile */
+    i64 to;                 /* an offset in the result */
+    Mask kept[PAIRED_ROWS]; /* the part of each of the two vectors that is a result */
 } Spot;
 
 typedef struct {
-    /* Each row starts with `run` bytes of whole vectors, SPOTS at a time. The rest are spots. */
-    const Spot *rows, *spots;
-    i64 row_count, run, spot_count; /* SPOTS more spots follow, which keep nothing. */
+    /* Each row starts with `run_bytes` of whole vectors, SPOTS at a time. The rest are spots. */
+    const Spot *rows;
+    i64 row_count;
+    i64 run_bytes;
+    const Spot *spots; /* SPOTS more follow the last, which keep nothing. */
+    i64 spot_count;
+
     const i64 *offsets; /* of the cell that each tap reads */
     i64 taps;
-    /* Two rows of results share all their cells but those of `unshared` taps, the kernel's first
+
+    /* Two rows of results share all their cells but those of `unshared` taps, the filter's first
      * row for one and its last for the other. Sharing halves the loads, which set the speed. */
-    i64 unshared, from_row, to_row;
+    i64 unshared;
+    i64 from_row; /* bytes between the two in the tile */
+    i64 to_row;   /* and in the result */
+
     /* If each cell of a row has weights of its own, a spot is a whole row of `depth` bytes, and
      * the weights of two taps lie `tap_pitch` apart. Else both are 0. */
-    i64 depth, tap_pitch;
+    i64 depth;
+    i64 tap_pitch;
+
     /* Else the sweep is repeated for some planes, which each have the next weights and bias. */
-    i64 planes, from_plane, to_plane;
+    i64 planes;
+    i64 from_plane;
+    i64 to_plane;
+
     /* The next tile's input lies about this far from this tile's result. Fetching it meanwhile
      * lets reading, writing and arithmetic overlap. */
     uintptr_t ahead;
@@ -50,7 +57,7 @@ typedef struct {
 
 /* The loops for one float type and one vector width. */
 typedef struct {
-    i64 vector; /* bytes */
+    i64 vector_bytes;
     /* The bias follows the last tap's weight. */
     void (*correlate)(const Sweep *sweep, const char *tile, const char *weights, char *result);
     /* Add each weight's gradient to `sums`, which are laid out as the weights are. The sweep
@@ -58,37 +65,7 @@ typedef struct {
     void (*sum_products)(const Sweep *sweep, const char *tile, const char *grad, double *sums);
 } Arithmetic;
 
-static const int32_t MASK_BITS[8] = {1, 2, 4, 8, 16, 32, 64, 128};
-
-#define JOINED(name, real, bytes) name##_##real##_##bytes
-#define NAME_FOR(name, real, bytes) JOINED(name, real, bytes)
-#define NAME(name) NAME_FOR(name, REAL, VECTOR)
-
-#define VECTOR 16
-#define TARGETED
-#include "vectors.h"
-
-#if CHOOSES_VECTORS
-#include <immintrin.h>
-
-#define VECTOR 64
-#define TARGETED __attribute__((target("avx512f")))
-#include "vectors.h"
-
-#define VECTOR 32
-#define TARGETED __attribute__((target("avx2,fma")))
-#include "vectors.h"
-#endif
-
-static const Arithmetic *arithmetic_for(i64 item, i64 widest)
-{
-#if CHOOSES_VECTORS
-    if (widest >= 64 && __builtin_cpu_supports("avx512f"))
-        return item == 4 ? &arithmetic_float_64 : &arithmetic_double_64;
-    if (widest >= 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return item == 4 ? &arithmetic_float_32 : &arithmetic_double_32;
-#endif
-    return item == 4 ? &arithmetic_float_16 : &arithmetic_double_16;
-}
+/* The loops for floats or doubles, with the machine's widest vectors of at most so many bytes. */
+const Arithmetic *arithmetic_for(i64 itemsize, i64 most_vector_bytes);
 
 #endif

@@ -1,0 +1,129 @@
+/* Cutting one border, axis by axis, into blocks in which every operand moves by fixed steps. */
+#include "borders.h"
+
+#include "formula.h"
+
+typedef struct {
+    Frame *frame;
+    const Box *box;
+    int axis;
+    int side;
+    Loop loops[MAX_RANK]; /* of the block at hand */
+} Border;
+
+/* The cutting recurses, so this must not be a part of its frames on the stack. */
+static NEVER_INLINE void write_block(const Border *border, Cursor cursor)
+{
+    Frame *frame = border->frame;
+    const Request *request = frame->request;
+    const Side *side = &request->axis[border->axis].side[border->side];
+    Nest nest;
+    make_nest(&nest, border->loops, frame->order, (int)request->rank);
+    if (side->kind == COMPUTED) {
+        const i64 width = width_of(frame->extent, border->axis, border->side);
+        if (!compute_nest(&nest, cursor, request, side, width))
+            frame->troubled = true;
+    } else {
+        copy_nest(&nest, cursor, side->kind == CYCLE ? MIRRORED : VALUE, request->itemsize);
+    }
+}
+
+static void cut_border(Border *border, int axis, Cursor cursor);
+
+/* Go through a stretch run by run. One operand follows its cycle, and the others go straight on. */
+static void cut_runs(Border *border, int axis, Cursor cursor, Stretch stretch, int operand,
+                     i64 stride)
+{
+    Loop *loop = &border->loops[axis];
+    i64 left = stretch.length;
+    while (left > 0) {
+        const Run run = next_run(&stretch, &stretch.phase, left);
+        Cursor first = cursor;
+        first.at[operand] += (uintptr_t)(run.start * stride);
+        loop->count = run.length;
+        loop->step[operand] = run.step * stride;
+        cut_border(border, axis + 1, first);
+        loop->step[operand] = 0;
+        cursor = moved(cursor, loop, run.length);
+        left -= run.length;
+    }
+}
+
+/* Along the border's own axis, the mirrored cell follows the side's cycle. */
+static void cut_across(Border *border, int axis, Cursor cursor)
+{
+    const Frame *frame = border->frame;
+    const Side *side = &frame->request->axis[axis].side[border->side];
+    const bool is_after = border->side == AFTER;
+    const i64 pitch = frame->padded->strides[axis];
+    const i64 size = frame->extent->size[axis];
+    const i64 start = is_after ? size : frame->extent->start[axis];
+    const i64 stop = is_after ? frame->extent->stop[axis] : 0;
+    const i64 edge = is_after ? size - 1 : 0;
+    border->loops[axis] = (Loop){.step = {[TARGET] = pitch}};
+    if (side->kind == COMPUTED)
+        border->loops[axis].step[DISTANCE] = is_after ? 1 : -1;
+    cursor.at[TARGET] += (uintptr_t)(start * pitch);
+    cursor.at[EDGE] += (uintptr_t)(edge * pitch);
+    cursor.at[DISTANCE] = is_after ? 1 : (uintptr_t)-start;
+    cut_runs(border, axis, cursor, cycled(&side->cycle, size, start, stop), MIRRORED, pitch);
+}
+
+/* Along any other axis, a value that stops short of the corners follows that axis's cycles. */
+static void cut_along(Border *border, int axis, Cursor cursor)
+{
+    const Frame *frame = border->frame;
+    const Value *value = &frame->values[border->axis][border->side];
+    const i64 pitch = frame->padded->strides[axis];
+    const i64 stride = value->strides ? value->strides[axis] : 0;
+    const i64 low = border->box->low[axis];
+    const i64 high = border->box->high[axis];
+    Loop *loop = &border->loops[axis];
+    *loop = (Loop){high - low, {[MIRRORED] = pitch, [EDGE] = pitch, [TARGET] = pitch}};
+    if (stride == 0 || has_axis(value->with_corners, axis)) {
+        loop->step[VALUE] = stride;
+        cut_border(border, axis + 1, moved(cursor, loop, low));
+        return;
+    }
+    static const Cycle whole_axis = {.forward = {.scale = 1}};
+    const Side *sides = frame->request->axis[axis].side;
+    const Cycle *cycles[PARTS] = {&sides[BEFORE].corner, &whole_axis, &sides[AFTER].corner};
+    const i64 size = frame->extent->size[axis];
+    const i64 ends[PARTS + 1] = {low, 0, size, high};
+    for (int k = 0; k < PARTS; k++) {
+        const i64 start = larger(low, ends[k]);
+        const i64 stop = smaller(high, ends[k + 1]);
+        if (start < stop) {
+            const Stretch stretch = cycled(cycles[k], size, start, stop);
+            cut_runs(border, axis, moved(cursor, loop, start), stretch, VALUE, stride);
+        }
+    }
+}
+
+/* Cut along one axis and all later ones, and write each block. */
+static void cut_border(Border *border, int axis, Cursor cursor)
+{
+    if (axis == border->frame->request->rank)
+        write_block(border, cursor);
+    else if (axis == border->axis)
+        cut_across(border, axis, cursor);
+    else
+        cut_along(border, axis, cursor);
+}
+
+void write_border(Frame *frame, const Box *box, int axis, int side)
+{
+    const i64 kind = frame->request->axis[axis].side[side].kind;
+    if (width_of(frame->extent, axis, side) == 0 || kind == KEPT)
+        return;
+    Border border;
+    border.frame = frame;
+    border.box = box;
+    border.axis = axis;
+    border.side = side;
+    const uintptr_t origin = origin_of(frame);
+    const uintptr_t value = (uintptr_t)frame->values[axis][side].first;
+    const Cursor first = {
+        {[MIRRORED] = origin, [EDGE] = origin, [VALUE] = value, [TARGET] = origin}};
+    cut_border(&border, 0, first);
+}

@@ -1,0 +1,13 @@
+/* Storing a Python number as one item of an array. */
+#ifndef ANYPAD_NUMBERS_H
+#define ANYPAD_NUMBERS_H
+
+#include "objects.h"
+
+#include "../request.h"
+
+/* Returns false unless the number needs no check beyond its range. In a checked request, it is
+ * given as the item's bytes. */
+bool read_item(PyObject *number, const Request *request, char *item);
+
+#endif
