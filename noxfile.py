@@ -133,6 +133,7 @@ def cross_compile(session, target, output, *flags):
         "-O3",
         "-g0",
         "-fvisibility=hidden",
+        "-falign-loops=32",
         "-Wall",
     ]
     session.run(*compiler, "-Werror", limited, *KERNEL, *flags, "-o", output)

@@ -7,6 +7,15 @@ from glob import glob
 
 from setuptools import Extension, setup
 
+GNU_OPTIONS = [
+    "-O3",
+    "-g0",
+    # The units call each other directly, and their names cannot clash with another library's.
+    "-fvisibility=hidden",
+    # Without this, the speed of short rows varies by a tenth with where their loops happen to lie.
+    "-falign-loops=32",
+]
+
 if os.environ.get("ANYPAD_PURE", "0") not in ("", "0"):
     setup()
 else:
@@ -18,8 +27,7 @@ else:
         sources=sorted(glob("src/anypad/_kernels/c/**/*.c", recursive=True)),
         depends=sorted(glob("src/anypad/_kernels/c/**/*.h", recursive=True)),
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if limited else [],
-        # Hidden names are called directly, and cannot clash with those of another library.
-        extra_compile_args=[*flags, "-O3", "-g0", "-fvisibility=hidden"] if flags else [],
+        extra_compile_args=[*flags, *GNU_OPTIONS] if flags else [],
         extra_link_args=flags,
         libraries=["m"] if flags else [],
         py_limited_api=limited,

@@ -8,7 +8,7 @@
 typedef enum {
     AT_START = 0,
     AT_END = 1,
-    ODD_CELL_AFTER = 2, /* in the middle; of an odd number of border cells, the last goes after */
+    ODD_CELL_AFTER = 2, /* These two are the middle. They say which side gets an odd cell. */
     ODD_CELL_BEFORE = 3,
 } Placement;
 

@@ -36,7 +36,8 @@ struct Evaluator {
 
 /* Copy a tile from VALUE to TARGET. Of these, `dense` is a plain array, and `strided` has the steps
  * of an operand. */
-INLINE void copy_tile(const Evaluator *evaluator, Cursor cursor, int operand, int strided, int dense)
+INLINE void copy_tile(const Evaluator *evaluator, Cursor cursor, int operand, int strided,
+                      int dense)
 {
     static const int order[TILE_DEPTH] = {0, 1, 2};
     Loop loops[TILE_DEPTH];

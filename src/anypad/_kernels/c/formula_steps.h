@@ -10,7 +10,7 @@
 
 #define EACH_RESULT(expression)     \
     for (int i = 0; i < cells; i++) \
-    results[i] = (expression)
+        results[i] = (expression)
 
 /* A step that does not vary keeps its result from the last tile, unless this one `is_new`. */
 VECTORISED void COMPUTE_TILE(Evaluator *evaluator, Cursor cursor, int cells, bool is_new)

@@ -61,7 +61,8 @@ VECTORISED void write_rows(const ItemRows *rows, i64 count, char *to, i64 pitch,
 }
 
 /* Write an axis outside the rows, and all inside it. Inlined in itself, it takes a large stack. */
-static NEVER_INLINE void write_outer_axis(const ItemRows *rows, int axis, char *to, const char *from)
+static NEVER_INLINE void write_outer_axis(const ItemRows *rows, int axis, char *to,
+                                          const char *from)
 {
     const i64 count = rows->item->shape[axis];
     const i64 stride = rows->item->strides[axis];

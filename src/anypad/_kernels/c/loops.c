@@ -44,15 +44,15 @@ VECTORISED void gather_row(char *__restrict to, const char *__restrict from, i64
 /* The loops of `copy_plane`. */
 #define EACH_ROW(statement)                   \
     for (i64 row = 0; row < row_count; row++) \
-    statement
+        statement
 #define EACH_CELL_BY_ROW(statement)           \
     for (i64 row = 0; row < row_count; row++) \
         for (i64 i = 0; i < count; i++)       \
-    statement
+            statement
 #define EACH_CELL_BY_COLUMN(statement)            \
     for (i64 i = 0; i < count; i++)               \
         for (i64 row = 0; row < row_count; row++) \
-    statement
+            statement
 #define TO_ROW (to + row * to_pitch)
 #define FROM_ROW (from + row * from_pitch)
 

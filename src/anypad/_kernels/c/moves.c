@@ -23,18 +23,23 @@ static void compile_run(Moves *moves, Run run, i64 to, i64 stride, bool may_stre
     const i64 cell = moves->plan->cell;
     const i64 from = run.start * stride;
     const i64 step = run.step * stride;
-    const i64 bytes = run.length * cell;
+    Move move = {
+        .to = to, .bytes = run.length * cell, .from = from, .count = run.length, .step = step};
     if (step == cell) {
-        const MoveKind kind = may_stream && bytes >= SHORTEST_STREAM ? STREAM : COPY;
-        add_move(moves, (Move){kind, to, bytes, from});
+        move.kind = may_stream && move.bytes >= SHORTEST_STREAM ? STREAM : COPY;
     } else if (can_turn(run.length, step, cell)) {
-        add_move(moves, (Move){TURN, to, bytes, from, run.length, step});
+        move.kind = TURN;
     } else if (run.length > FEW) {
-        add_move(moves, (Move){GATHER, to, bytes, from, run.length, step});
+        move.kind = GATHER;
     } else {
-        for (i64 i = 0; i < run.length; i++)
-            add_move(moves, (Move){COPY, to + i * cell, cell, from + i * step});
+        for (i64 i = 0; i < run.length; i++) {
+            const Move one_cell = {
+                .kind = COPY, .to = to + i * cell, .bytes = cell, .from = from + i * step};
+            add_move(moves, one_cell);
+        }
+        return;
     }
+    add_move(moves, move);
 }
 
 static void compile_stretch(Moves *moves, const Stretch *stretch, i64 to, i64 stride)
@@ -44,7 +49,8 @@ static void compile_stretch(Moves *moves, const Stretch *stretch, i64 to, i64 st
     i64 done = 0;
     if (is_fill(stretch)) {
         done = smaller(total, plan->fills.bytes);
-        add_move(moves, (Move){FILL, to, done, stretch->slot * plan->fills.bytes});
+        const i64 pattern = stretch->slot * plan->fills.bytes;
+        add_move(moves, (Move){.kind = FILL, .to = to, .bytes = done, .from = pattern});
     } else {
         const i64 period = period_of(stretch);
         /* Cells that are repeated are read again, so they must stay in cache. */
@@ -59,7 +65,7 @@ static void compile_stretch(Moves *moves, const Stretch *stretch, i64 to, i64 st
         }
     }
     if (done < total)
-        add_move(moves, (Move){REPEAT, to, total, done});
+        add_move(moves, (Move){.kind = REPEAT, .to = to, .bytes = total, .from = done});
 }
 
 static bool is_one_word(const Move *move, i64 cell)
@@ -96,7 +102,7 @@ void compile_moves(Moves *moves, const Plan *plan)
 /* A loop for COPY_IN, over the cells of one run. */
 #define EACH_CELL(statement)        \
     for (i64 i = 0; i < count; i++) \
-    statement
+        statement
 
 VECTORISED void gather_cells(char *__restrict to, const char *__restrict from, i64 count, i64 step,
                              i64 cell)
@@ -109,13 +115,13 @@ VECTORISED void gather_cells(char *__restrict to, const char *__restrict from, i
 }
 
 /* A loop for COPY_IN, which writes the two words around each row's block. */
-#define EACH_FRAMED_ROW(copy_block)                       \
-    for (int row = 0; row < row_count; row++) {           \
-        char *to = rows->to[row];                  \
-        const char *from = rows->from[row];        \
-        const char *words = are_fills ? patterns : from;  \
-        memcpy(to, words + first_word, word);             \
-        copy_block;                                       \
+#define EACH_FRAMED_ROW(copy_block)                         \
+    for (int row = 0; row < row_count; row++) {             \
+        char *to = rows->to[row];                           \
+        const char *from = rows->from[row];                 \
+        const char *words = are_fills ? patterns : from;    \
+        memcpy(to, words + first_word, word);               \
+        copy_block;                                         \
         memcpy(to + word + bytes, words + last_word, word); \
     }
 

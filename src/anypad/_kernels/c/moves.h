@@ -18,7 +18,7 @@ typedef struct {
     MoveKind kind;
     i64 to; /* an offset in the padded row */
     i64 bytes;
-    i64 from;  /* an offset in the input's row; for FILL, in the fills; for REPEAT, the bytes done */
+    i64 from;  /* in the input's row; for FILL, in the fills; for REPEAT, the bytes done */
     i64 count; /* of cells, for TURN and GATHER */
     i64 step;  /* between those cells */
 } Move;

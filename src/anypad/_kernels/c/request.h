@@ -79,11 +79,11 @@ typedef struct {
 } Cycle;
 
 /* One step of a formula. */
-#define STEP_FIELDS(FIELD)                                                                 \
-    FIELD(i64, operation)                                                                  \
-    FIELD(i64, left) /* the earlier steps of the formula that it computes with */          \
-    FIELD(i64, right)                                                                      \
-    FIELD(i64, varies) /* It depends on the array or the value, not only the distance. */  \
+#define STEP_FIELDS(FIELD)                                                                \
+    FIELD(i64, operation)                                                                 \
+    FIELD(i64, left) /* the earlier steps of the formula that it computes with */         \
+    FIELD(i64, right)                                                                     \
+    FIELD(i64, varies) /* It depends on the array or the value, not only the distance. */ \
     FIELD(double, number)
 typedef struct {
     STEP_FIELDS(DECLARE_FIELD)
@@ -97,13 +97,13 @@ typedef struct {
     FORMULA_FIELDS(DECLARE_FIELD)
 } Formula;
 
-#define SIDE_FIELDS(FIELD)                                                             \
-    FIELD(i64, kind)                                                                   \
-    FIELD(i64, value)         /* its position among the call's values, or NO_VALUE */  \
-    FIELD(Cycle, cycle)       /* gives the cell that is copied or mirrored */          \
-    FIELD(Cycle, corner)      /* continues a later axis's value over this border */    \
-    FIELD(Term, widest)       /* border that the formulas hold for */                  \
-    FIELD(Formula, one_layer) /* for a border that is one cell wide */                 \
+#define SIDE_FIELDS(FIELD)                                                            \
+    FIELD(i64, kind)                                                                  \
+    FIELD(i64, value)         /* its position among the call's values, or NO_VALUE */ \
+    FIELD(Cycle, cycle)       /* gives the cell that is copied or mirrored */         \
+    FIELD(Cycle, corner)      /* continues a later axis's value over this border */   \
+    FIELD(Term, widest)       /* border that the formulas hold for */                 \
+    FIELD(Formula, one_layer) /* for a border that is one cell wide */                \
     FIELD(Formula, many_layers)
 typedef struct {
     SIDE_FIELDS(DECLARE_FIELD)
@@ -111,36 +111,36 @@ typedef struct {
 
 typedef Side SidePair[SIDES];
 
-#define AXIS_FIELDS(FIELD)                                                   \
-    FIELD(i64, row) /* of the widths, or NO_ROW if it keeps its size */      \
+#define AXIS_FIELDS(FIELD)                                              \
+    FIELD(i64, row) /* of the widths, or NO_ROW if it keeps its size */ \
     FIELD(SidePair, side)
 typedef struct {
     AXIS_FIELDS(DECLARE_FIELD)
 } Axis;
 
-#define REQUEST_FIELDS(FIELD)                                                                     \
-    FIELD(i64, task)                                                                              \
-    FIELD(i64, rank)                                                                              \
-    FIELD(i64, itemsize)                                                                          \
-    FIELD(i64, format)                                                                            \
-    FIELD(i64, bits)           /* of one number; a complex item has two */                        \
-    FIELD(i64, digits)         /* of a float's significand */                                     \
-    FIELD(i64, float_bytes)    /* of one float, if items can be added, and else 0 */              \
-    FIELD(i64, checked)        /* Python has checked the values and `out`. Numbers are bytes. */  \
-    FIELD(i64, reports)        /* The result comes with the widths. No value may be an array. */  \
-    FIELD(i64, row_count)      /* how many axes the rows of the widths refer to */                \
-    FIELD(i64, pair_unclear)   /* A bare pair of widths could mean sides or axes. */              \
-    FIELD(i64, bare_pair)      /* The modes are unclear if more than one axis is padded. */       \
-    FIELD(i64, widest_formula) /* cells of any computed border */                                 \
-    FIELD(i64, most_terms)     /* that the adjoint may add into one cell */                       \
-    FIELD(i64, large_bytes)    /* from which Python is asked about threads and streaming */       \
-    /* _core/settings.py explains the rest, under the same names. */                              \
-    FIELD(i64, slab_bytes)                                                                        \
-    FIELD(i64, tile_bytes)                                                                        \
-    FIELD(i64, tile_run)                                                                          \
-    FIELD(i64, vector_bytes)                                                                      \
-    FIELD(i64, most_growth)                                                                       \
-    FIELD(i64, few_cells)                                                                         \
+#define REQUEST_FIELDS(FIELD)                                                                    \
+    FIELD(i64, task)                                                                             \
+    FIELD(i64, rank)                                                                             \
+    FIELD(i64, itemsize)                                                                         \
+    FIELD(i64, format)                                                                           \
+    FIELD(i64, bits)           /* of one number; a complex item has two */                       \
+    FIELD(i64, digits)         /* of a float's significand */                                    \
+    FIELD(i64, float_bytes)    /* of one float, if items can be added, and else 0 */             \
+    FIELD(i64, checked)        /* Python has checked the values and `out`. Numbers are bytes. */ \
+    FIELD(i64, reports)        /* The result comes with the widths. No value may be an array. */ \
+    FIELD(i64, row_count)      /* how many axes the rows of the widths refer to */               \
+    FIELD(i64, pair_unclear)   /* A bare pair of widths could mean sides or axes. */             \
+    FIELD(i64, bare_pair)      /* The modes are unclear if more than one axis is padded. */      \
+    FIELD(i64, widest_formula) /* cells of any computed border */                                \
+    FIELD(i64, most_terms)     /* that the adjoint may add into one cell */                      \
+    FIELD(i64, large_bytes)    /* from which Python is asked about threads and streaming */      \
+    /* _core/settings.py explains the rest, under the same names. */                             \
+    FIELD(i64, slab_bytes)                                                                       \
+    FIELD(i64, tile_bytes)                                                                       \
+    FIELD(i64, tile_run)                                                                         \
+    FIELD(i64, vector_bytes)                                                                     \
+    FIELD(i64, most_growth)                                                                      \
+    FIELD(i64, few_cells)                                                                        \
     FIELD(i64, most_halo_work)
 typedef struct {
     REQUEST_FIELDS(DECLARE_FIELD)

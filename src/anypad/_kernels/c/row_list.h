@@ -16,7 +16,7 @@ typedef struct {
 /* A loop for COPY_IN, over the first `row_count` rows. */
 #define EACH_ROW(statement)                   \
     for (i64 row = 0; row < row_count; row++) \
-    statement
+        statement
 
 /* In this order, borders find the cells that they copy in cache. */
 static const int INTERIOR_FIRST[PARTS] = {INTERIOR, LEADING, TRAILING};

@@ -105,7 +105,8 @@ i64 work_in_bytes(const Filtering *filtering)
 
 i64 count_sum_tables(const Filtering *filtering)
 {
-    const i64 worthwhile = result_cells(filtering) / table_items(filtering->filters) / CELLS_PER_SUM;
+    const i64 items = table_items(filtering->filters);
+    const i64 worthwhile = result_cells(filtering) / items / CELLS_PER_SUM;
     return larger(smaller(smaller(filtering->tile_count, MOST_SUM_TABLES), worthwhile), 1);
 }
 

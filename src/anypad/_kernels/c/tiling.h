@@ -12,8 +12,7 @@ bool is_better_in_turn(const Request *request, const Extent *extent);
  * no sum. */
 void choose_tiles(Filtering *filtering);
 
-/* The bytes of a copy that takes about as long as the filtering, which is how threads are counted.
- */
+/* The bytes of a copy that takes about as long as the filtering. Threads are counted by this. */
 i64 work_in_bytes(const Filtering *filtering);
 
 /* How many tables of the gradient to fill. */

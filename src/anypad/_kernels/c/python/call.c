@@ -17,11 +17,12 @@ Status hold_result(Call *call, const i64 *shape, PyObject **result)
 {
     const Request *request = call->job.request;
     const i64 itemsize = request->itemsize;
+    const Library *library = call->library;
     Status status;
     if (*result)
-        status = hold(call->library, *result, &call->made, itemsize, WRITABLE);
+        status = hold(library, *result, &call->made, itemsize, WRITABLE);
     else
-        status = hold_new(call->library, call->x, &call->given, shape, &call->made, itemsize, result);
+        status = hold_new(library, call->x, &call->given, shape, &call->made, itemsize, result);
     if (status != DONE)
         return status;
     const Array *made = &call->made.array;

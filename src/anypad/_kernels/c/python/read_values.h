@@ -13,8 +13,7 @@ INLINE void have_no_values(Values *values)
 
 void release_values(Values *values);
 
-/* Read the value of every side into the call's job, whatever its width, as Python checks them all.
- */
+/* Read every side's value into the call's job, whatever its width, as Python checks them all. */
 Status read_values(Call *call);
 
 #endif

@@ -51,8 +51,9 @@ static PyObject *look_up(PyObject *cache, PyObject *key)
 static PyObject *first_result(PyObject *shortcuts, PyObject *const *arguments, PyObject *values)
 {
     for (Py_ssize_t index = 0; index < length_of(shortcuts); index++) {
-        PyObject *result = PyObject_CallFunctionObjArgs(entry_of(shortcuts, index), arguments[ARRAY],
-                                                        arguments[EXTENT], values, arguments[OUT], NULL);
+        PyObject *shortcut = entry_of(shortcuts, index);
+        PyObject *result = PyObject_CallFunctionObjArgs(
+            shortcut, arguments[ARRAY], arguments[EXTENT], values, arguments[OUT], NULL);
         if (result != Py_None)
             return result;
         Py_DECREF(result);

@@ -138,7 +138,8 @@ static Status hold_batch(StackCall *own)
     Call *call = own->call;
     Batch *batch = &own->batch;
     const i64 itemsize = call->job.request->itemsize;
-    Status status = hold(call->library, entry_of(call->result, BATCH), &call->made, itemsize, WRITABLE);
+    PyObject *whole = entry_of(call->result, BATCH);
+    Status status = hold(call->library, whole, &call->made, itemsize, WRITABLE);
     if (status != DONE)
         return status;
     if (!find_places(batch, &call->made.array))
