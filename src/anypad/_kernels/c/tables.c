@@ -12,7 +12,7 @@ bool describe_filter(Filter *filter, const Weights *weights, const Filtering *fi
         const int axis = filtering->order[k];
         const i64 count = weights->counts[axis];
         filter->dilation[k] = weights->dilation[axis];
-        if (filter->dilation[k] == 0) {
+        if (filter->dilation[k] == ALONG_CHANNELS) {
             if (count != filtering->shape[k] || filter->channel_axis != NO_AXIS)
                 return false;
             filter->channel_axis = k;

@@ -4,12 +4,14 @@
 
 #include "filter.h"
 
+#define ALONG_CHANNELS 0 /* a dilation that gives no halo, where each cell has its own weights */
+
 /* The weights of one filter where the caller has them, lined up with the input's axes. */
 typedef struct {
     char *first;
     i64 counts[MAX_RANK];
     i64 strides[MAX_RANK];
-    i64 dilation[MAX_RANK]; /* the cells between two taps, or 0 along the channels */
+    i64 dilation[MAX_RANK]; /* the cells between two taps, or ALONG_CHANNELS */
 } Weights;
 
 /* Describe a filter in the result's order. Returns false unless it suits a result of that shape. */

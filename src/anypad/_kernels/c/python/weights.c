@@ -70,6 +70,15 @@ Status hold_weights(const Call *call, PyObject *given, HeldWeights *weights)
     return status;
 }
 
+/* None stands for an axis along which each cell has weights of its own. */
+static bool read_dilation(PyObject *given, i64 *dilation)
+{
+    if (given != Py_None)
+        return read_integer(given, 1, LIMIT, dilation);
+    *dilation = ALONG_CHANNELS;
+    return true;
+}
+
 bool line_up_weights(HeldWeights *weights, PyObject *axes, PyObject *dilation, i64 rank)
 {
     const Array *given = &weights->held.array;
@@ -87,9 +96,10 @@ bool line_up_weights(HeldWeights *weights, PyObject *axes, PyObject *dilation, i
         if (entry_of(axes, own) == Py_None && count == 1)
             continue;
         i64 axis;
+        if (!read_integer(entry_of(axes, own), -rank, rank - 1, &axis))
+            return false;
         i64 step;
-        if (!read_integer(entry_of(axes, own), -rank, rank - 1, &axis) ||
-            !read_integer(entry_of(dilation, own), 0, LIMIT, &step) || !product_fits(count, step))
+        if (!read_dilation(entry_of(dilation, own), &step) || !product_fits(count, step))
             return false;
         if (axis < 0)
             axis += rank;
