@@ -46,7 +46,7 @@ _ZEROS = b""  # for a record that is not used; `struct` fills short bytes up wit
 
 
 class _Record:
-    """One struct of c/request.h. Calling it with every field by name gives its bytes."""
+    """One struct of c/request.h."""
 
     def __init__(self, fields: dict[str, tuple[str, int]]) -> None:
         # A field that is not a number is another record, which comes as bytes.
@@ -54,7 +54,8 @@ class _Record:
         self._struct = struct.Struct("=" + "".join(codes))
         self._in_order = itemgetter(*fields)
 
-    def __call__(self, **fields: float | bytes) -> bytes:
+    def pack(self, **fields: float | bytes) -> bytes:
+        """Its bytes, from every field by name."""
         return self._struct.pack(*self._in_order(fields))
 
 
@@ -172,47 +173,64 @@ def _add_step(steps: dict[bytes, _Result], node: _Operand) -> _Result:
         operation = "NUMBER"
         number = node
     varies = operation in _CELL_OPERANDS or left.varies or right.varies
-    packed = _RECORDS["Step"](
+    packed = _RECORDS["Step"].pack(
         operation=_CONSTANTS[operation],
         left=left.step,
         right=right.step,
         varies=varies,
         number=number,
     )
-    return steps.setdefault(packed, _Result(len(steps), varies))
+    if packed not in steps:
+        steps[packed] = _Result(len(steps), varies)
+    return steps[packed]
 
 
-def _formula(formula: Formula, distance: _Operand, width: _Operand, steps: list[bytes]) -> bytes:
-    """Record a formula, and add its steps to those of the request."""
-    operands = Operands(
-        mirrored=_Expression("MIRRORED"),
-        edge=_Expression("EDGE"),
-        value=_Expression("VALUE"),
-        distance=distance,
-        width=width,
-    )
-    own: dict[bytes, _Result] = {}
-    _add_step(own, formula.compute(operands))
-    packed = _RECORDS["Formula"](first_step=len(steps), step_count=len(own))
-    steps.extend(own)
-    return packed
+class _Formulas:
+    """The formulas of one request. Sides that have the same mode share them."""
+
+    def __init__(self) -> None:
+        self.steps: list[bytes] = []
+        self._by_mode: dict[int, tuple[bytes, bytes]] = {}
+
+    def add(self, mode: Mode, formula: Formula) -> tuple[bytes, bytes]:
+        """The mode's formulas for a border of one layer, and for a wider one."""
+        if id(mode) not in self._by_mode:
+            # For a single layer, Python works out all that depends on the distance alone.
+            one_layer = self._record(formula, distance=1, width=1)
+            many_layers = self._record(formula, _Expression("DISTANCE"), _Expression("WIDTH"))
+            self._by_mode[id(mode)] = one_layer, many_layers
+        return self._by_mode[id(mode)]
+
+    def _record(self, formula: Formula, distance: _Operand, width: _Operand) -> bytes:
+        operands = Operands(
+            mirrored=_Expression("MIRRORED"),
+            edge=_Expression("EDGE"),
+            value=_Expression("VALUE"),
+            distance=distance,
+            width=width,
+        )
+        own: dict[bytes, _Result] = {}
+        _add_step(own, formula.compute(operands))
+        packed = _RECORDS["Formula"].pack(first_step=len(self.steps), step_count=len(own))
+        self.steps.extend(own)
+        return packed
 
 
 def _term(term: Term) -> bytes:
     scale, offset = term
-    return _RECORDS["Term"](scale=scale, offset=offset)
+    return _RECORDS["Term"].pack(scale=scale, offset=offset)
 
 
 @cache
 def _cycle(terms: tuple[Term, Term, Term, Term]) -> bytes:
     first, forward, top, backward = [_term(term) for term in terms]
-    return _RECORDS["Cycle"](first=first, forward=forward, top=top, backward=backward)
+    return _RECORDS["Cycle"].pack(first=first, forward=forward, top=top, backward=backward)
 
 
 def _side(
-    items: Items, task: Operation, side: int, mode: Mode, slot: int | None, steps: list[bytes]
+    items: Items, task: Operation, side: int, mode: Mode, slot: int | None, formulas: _Formulas
 ) -> bytes:
-    """A side that has a mode. Its formulas are added to `steps`."""
+    """A side that has a mode. Its formulas are added to `formulas`."""
     cycle = EDGE
     widest = one_layer = many_layers = _ZEROS
     if isinstance(mode, Copying):
@@ -228,10 +246,8 @@ def _side(
             kind = "COMPUTED"
             cycle = formula.mirror
             widest = _term(formula.widest)
-            # For a single layer, Python works out all that depends on the distance alone.
-            one_layer = _formula(formula, 1, 1, steps)
-            many_layers = _formula(formula, _Expression("DISTANCE"), _Expression("WIDTH"), steps)
-    return _RECORDS["Side"](
+            one_layer, many_layers = formulas.add(mode, formula)
+    return _RECORDS["Side"].pack(
         kind=_CONSTANTS[kind],
         value=_CONSTANTS["NO_VALUE"] if slot is None else slot,
         cycle=_cycle(cycle.terms(side)),
@@ -245,7 +261,7 @@ def _side(
 @cache
 def _unnamed_side() -> bytes:
     """A side that has no mode. The kernel declines a call that gives it a border."""
-    return _RECORDS["Side"](
+    return _RECORDS["Side"].pack(
         kind=_CONSTANTS["UNNAMED"],
         value=_CONSTANTS["NO_VALUE"],
         cycle=_ZEROS,
@@ -269,7 +285,7 @@ def pack(
     """`sides` maps an axis and a side to a mode and its slot."""
     dtype = items.dtype
     rows = range(items.ndim) if selected is None else selected
-    head = _RECORDS["Request"](
+    head = _RECORDS["Request"].pack(
         task=_CONSTANTS[_TASKS[task]],
         rank=items.ndim,
         itemsize=items.itemsize,
@@ -294,15 +310,15 @@ def pack(
         most_halo_work=settings.MOST_HALO_WORK,
     )
     axes: list[bytes] = []
-    steps: list[bytes] = []
+    formulas = _Formulas()
     for axis in range(items.ndim):
         both_sides = b""
         for side in (0, 1):
             if (axis, side) in sides:
                 mode, slot = sides[axis, side]
-                both_sides += _side(items, task, side, mode, slot, steps)
+                both_sides += _side(items, task, side, mode, slot, formulas)
             else:
                 both_sides += _unnamed_side()
         row = rows.index(axis) if axis in rows else _CONSTANTS["NO_ROW"]
-        axes.append(_RECORDS["Axis"](row=row, side=both_sides))
-    return b"".join([head, *axes, *steps])
+        axes.append(_RECORDS["Axis"].pack(row=row, side=both_sides))
+    return b"".join([head, *axes, *formulas.steps])
