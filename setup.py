@@ -14,6 +14,8 @@ GNU_OPTIONS = [
     "-fvisibility=hidden",
     # Without this, the speed of short rows varies by a tenth with where their loops happen to lie.
     "-falign-loops=32",
+    # A small call is mostly calls into Python, which each save a jump.
+    "-fno-plt",
 ]
 
 if os.environ.get("ANYPAD_PURE", "0") not in ("", "0"):
