@@ -134,7 +134,6 @@ def cross_compile(session, target, output, *flags):
         "-g0",
         "-fvisibility=hidden",
         "-falign-loops=32",
-        "-fno-plt",
         "-Wall",
     ]
     session.run(*compiler, "-Werror", limited, *KERNEL, *flags, "-o", output)

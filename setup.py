@@ -14,9 +14,9 @@ GNU_OPTIONS = [
     "-fvisibility=hidden",
     # Without this, the speed of short rows varies by a tenth with where their loops happen to lie.
     "-falign-loops=32",
-    # A small call is mostly calls into Python, which each save a jump.
-    "-fno-plt",
 ]
+if sys.platform == "linux":
+    GNU_OPTIONS.append("-fno-plt")  # It saves a jump in each call into Python.
 
 if os.environ.get("ANYPAD_PURE", "0") not in ("", "0"):
     setup()

@@ -15,8 +15,9 @@ typedef struct {
     char *result;
     int float_bytes;
     int full_list;
-    RowList kept;  /* rows of the interior */
-    RowList added; /* rows of some outer level's border */
+    RowList kept;           /* rows of the interior */
+    RowList added;          /* rows of some outer level's border */
+    i64 highest[MOST_ROWS]; /* offset in the result of any added row up to each */
 } Folder;
 
 INLINE void add_floats(char *__restrict to, const char *__restrict from, i64 bytes)
@@ -165,15 +166,25 @@ static void flush_folder(Folder *folder)
     added->count = 0;
 }
 
+/* Whether a listed row adds to that offset. Offsets mostly ascend, so few rows are looked at. */
+INLINE bool is_added_to(const Folder *folder, i64 to)
+{
+    for (int row = folder->added.count - 1; row >= 0 && folder->highest[row] >= to; row--)
+        if (folder->added.to[row] == folder->result + to)
+            return true;
+    return false;
+}
+
 INLINE void list_added_row(Folder *folder, i64 to, const char *from)
 {
     RowList *added = &folder->added;
     /* A list adds to a row only once, so that listing never reorders a sum. */
-    for (int row = 0; row < added->count; row++)
-        if (added->to[row] == folder->result + to)
-            flush_folder(folder);
-    added->to[added->count] = folder->result + to;
-    added->from[added->count] = from;
+    if (is_added_to(folder, to))
+        flush_folder(folder);
+    const int row = added->count;
+    added->to[row] = folder->result + to;
+    added->from[row] = from;
+    folder->highest[row] = row == 0 ? to : larger(to, folder->highest[row - 1]);
     added->count++;
     if (added->count == folder->full_list)
         flush_folder(folder);
