@@ -30,7 +30,7 @@ static float __uint_as_float(unsigned bits) { return *(float *)&bits; }
 static unsigned __float_as_uint(float value) { return *(unsigned *)&value; }
 
 #ifdef __FLT16_MAX__
-// What the fold's two lines of assembly do.
+// What the adjoint's two lines of assembly do.
 static void convert(float &sum, const unsigned short &word) { sum = *(_Float16 *)&word; }
 static void convert(unsigned short &word, const float &sum) { *(_Float16 *)&word = sum; }
 #endif

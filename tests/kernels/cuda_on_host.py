@@ -13,9 +13,12 @@ import numpy as np
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._core.memory import dense_strides
 from anypad._engine.call import Call
-from anypad._engine.executors.adjoint import fold
+from anypad._engine.executors.adjoint import adjoint
 from anypad._engine.running import prepare
 from anypad._kernels.cuda import launch as cuda
+from anypad._kernels.cuda.adjoint import plan_adjoint
+from anypad._kernels.cuda.filter import PlacedFilter, plan_filter
+from anypad._kernels.cuda.pad import plan_pad
 
 from . import filters
 from .plans import random_case
@@ -29,44 +32,44 @@ def launch_of(case, big=False):
     plan, values, _, _ = prepare(
         "window", NUMPY, x, Call(x, case.bounds, case.mode, None, case.options)
     )
-    launch = cuda.plan_pad(plan, memory.layout(x), memory.order(x), big)
+    launch = plan_pad(plan, memory.layout(x), memory.order(x), big)
     fills = [None if value is None else memory.encode(value, x) for value in values]
     return launch._replace(plan=launch.argument(fills))
 
 
-def fold_of(grad, widths, mode):
-    """The fold's launch, or None, and what it must give."""
+def adjoint_of(grad, widths, mode):
+    """The adjoint's launch, or None, and what it must give."""
     plan = prepare("adjoint", NUMPY, grad, Call(grad, widths, mode)).plan
-    expected, order = np.ascontiguousarray(fold(NUMPY, grad, plan, [])), tuple(range(grad.ndim))
-    return cuda.plan_fold(plan, expected.shape, order, NUMPY.dtype(grad)), expected
+    expected, order = np.ascontiguousarray(adjoint(NUMPY, grad, plan, [])), tuple(range(grad.ndim))
+    return plan_adjoint(plan, expected.shape, order, NUMPY.dtype(grad)), expected
 
 
-def check_folds(seeds, folder, flags=("-O0",)):
-    """Fold random gradients, whose sums are exact, and return how many the kernel took."""
-    folds = []
+def check_adjoints(seeds, folder, flags=("-O0",)):
+    """Run the adjoint on random gradients, whose sums are exact. Gives how many the kernel took."""
+    adjoints = []
     for seed in seeds:
         case = random_case(seed)
         widths = {i: (-start, stop - case.x.shape[i]) for i, (start, stop) in case.bounds.items()}
         if min(min(pair) for pair in widths.values()) >= 0:
             dtype = ["float32", "float64", "complex64", ml_dtypes.bfloat16][seed % 4]
             grad = np.random.default_rng(seed).integers(0, 9, case.expected.shape).astype(dtype)
-            folds.append((grad, *fold_of(grad, widths, case.mode)))
-    folds = [entry for entry in folds if entry[1] is not None]
-    kernels = build({launch.variant for _, launch, _ in folds}, folder, flags)
-    for grad, launch, expected in folds:
+            adjoints.append((grad, *adjoint_of(grad, widths, case.mode)))
+    adjoints = [entry for entry in adjoints if entry[1] is not None]
+    kernels = build({launch.variant for _, launch, _ in adjoints}, folder, flags)
+    for grad, launch, expected in adjoints:
         result = np.empty_like(expected)
         call(kernels, launch, result.ctypes.data, grad.ctypes.data)
         assert result.tobytes() == expected.tobytes()
-    return len(folds)
+    return len(adjoints)
 
 
 def filter_of(case, big=False):
     """The filter's launch, with its whole argument."""
     x, memory, (one,) = case.x, NUMPY.memory, case.filters
     plan, values, _, _ = prepare("pad", NUMPY, x, Call(x, *case.borders))
-    one = one._replace(weights=memory.layout(one.weights))
+    one = PlacedFilter(memory.layout(one.weights), one.axes, one.dilation)
     bias = None if case.bias is None else memory.layout(case.bias)
-    launch = cuda.plan_filter(plan, memory.layout(x), memory.order(x), one, bias, big)
+    launch = plan_filter(plan, memory.layout(x), memory.order(x), one, bias, big)
     fills = [None if value is None else memory.encode(value, x) for value in values]
     return launch._replace(plan=launch.argument(fills))
 

@@ -39,8 +39,8 @@ def test_new_sizes_widths_and_fill_values_make_no_new_variant():
     assert len(found) == 4, "for short rows and long ones, each with a fill and without"
 
 
-def test_the_fold_equals_the_portable_adjoint_on_the_host(tmp_path):
-    assert cuda_on_host.check_folds(range(200), tmp_path) > 50
+def test_the_adjoint_equals_the_portable_one_on_the_host(tmp_path):
+    assert cuda_on_host.check_adjoints(range(200), tmp_path) > 50
 
 
 @pytest.mark.parametrize(
@@ -55,9 +55,9 @@ def test_the_fold_equals_the_portable_adjoint_on_the_host(tmp_path):
         ((2,) * 7, 1, "wrap", 128),
     ],
 )
-def test_the_fold_leaves_a_long_sum_in_a_corner_to_operators(shape, width, mode, most):
+def test_the_adjoint_leaves_a_long_sum_in_a_corner_to_operators(shape, width, mode, most):
     grad = np.ones([size + 2 * width for size in shape], "float32")
-    launch, expected = cuda_on_host.fold_of(grad, width, mode)
+    launch, expected = cuda_on_host.adjoint_of(grad, width, mode)
     assert expected.max() == most
     assert (launch is None) == (most > 1024)
 
@@ -98,7 +98,7 @@ def test_the_source_compiles_to_wide_stores_and_no_division(architecture):
         assert re.search(r"st\.global\.(v4\.[ub]32|v2\.[ub]64)", text)
         assert not re.search(r"\b(div|rem)\.[us]", text)
     for dtype in ("float16", "bfloat16", "float32", "float64"):
-        launch = cuda_on_host.fold_of(sample((3, 5, 7), dtype), {1: 1, 2: 2}, "edge")[0]
+        launch = cuda_on_host.adjoint_of(sample((3, 5, 7), dtype), {1: 1, 2: 2}, "edge")[0]
         assert not re.search(r"\b(div|rem|atom|red)\.", compiled(launch.variant, architecture))
     for i, case in enumerate(filters.random_case(seed, aligned=True) for seed in range(8)):
         if len(case.filters) == 1:

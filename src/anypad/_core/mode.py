@@ -3,16 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from .adapter import Adapter
 from .array import Array
+from .cycle import Cycle
 from .dtypes import Dtype
 from .sizes import Shape, Size, Sizes, resized
 from .values import cast_value, rank
 
 if TYPE_CHECKING:
     from .plan import Plan, Span
+
+Term: TypeAlias = tuple[int, int]  # (a, b) stands for a * size + b, where a is 0 or 1
+CycleTerms: TypeAlias = tuple[Term, Term, Term, Term]  # one for each field of a `Cycle`
+# A checked number, an array, or a tuple that only the mode's own methods can read.
+CastValue: TypeAlias = "Array | complex | tuple[object, ...]"
 
 
 class Share(NamedTuple):
@@ -24,26 +30,33 @@ class Share(NamedTuple):
 
 
 class Operands(NamedTuple):
-    """What a formula may make a border cell from."""
+    """What a formula may make a border cell from.
 
-    mirrored: Any  # the cell that the formula's `mirror` would copy there
-    edge: Any  # the input's last cell on that side
-    value: Any
-    distance: Any  # from the edge, 1 being the nearest
-    width: Any
+    For a kernel they are stand-ins for arrays, which record the arithmetic that is done with them.
+    """
+
+    mirrored: Array  # the cell that the formula's `mirror` would copy there
+    edge: Array  # the input's last cell on that side
+    value: Array
+    distance: "Array | int"  # from the edge, 1 being the nearest
+    width: "Array | int"
 
 
 class Formula(NamedTuple):
     """A border in plain arithmetic, which a kernel can follow. The axis has two cells or more."""
 
-    compute: Callable[[Operands], Any]
-    mirror: Any  # a mode that copies by a cycle
-    widest: tuple[int, int]  # (a, b): it holds for widths up to a * size + b
+    compute: Callable[[Operands], Array]
+    mirror: "Mode"  # one that copies cells
+    widest: Term  # It holds for widths up to this.
 
 
 @dataclass(unsafe_hash=True)
 class Mode(ABC):
-    """One way of padding. Equal modes pad alike. A mode never changes, and holds no array."""
+    """One way of padding. Equal modes pad alike. A mode never changes, and holds no array.
+
+    An executor asks a mode for the traits below, and never tests which mode it is. A `value` is
+    what the mode's own `cast` and `fit` have made, so each subclass gives it its own type.
+    """
 
     label: str  # what messages call it
 
@@ -51,12 +64,20 @@ class Mode(ABC):
     takes_value: ClassVar[bool] = False  # The option is a value, which no plan holds.
     value_per_side: ClassVar[bool] = False  # No two sides can share what `fit` makes of a value.
     is_fill: ClassVar[bool] = False  # Each cell of its border is its value.
+    copies_cells: ClassVar[bool] = False  # Each cell of its border is the one that `cycle` names.
+    repeats_edge: ClassVar[bool] = False  # It copies cells, and only the one at the edge.
+    wraps: ClassVar[bool] = False  # It copies cells, as if the axis were a ring.
     may_hold_arrays: ClassVar[bool] = False  # Only its borders will show them to autograd.
     needs_cells: ClassVar[bool] = True  # It cannot extend an empty axis.
     needs_width: ClassVar[bool] = False  # A cell depends on the width, so no window can use it.
     uniform: ClassVar[bool] = False  # All the cells of one lane's border are the same.
     keeps_halo: ClassVar[bool] = False  # `fill_halo` leaves its side as it is.
     lanes_alike: ClassVar[bool] = True  # Its adjoint is the same in each lane, and stays in it.
+
+    # NumPy's name for it, if a library's own pad may be able to make it.
+    library_pad: ClassVar[str | None] = None
+    # For that, the axis must be this much longer than the border. None if any width will do.
+    library_pad_margin: ClassVar[int | None] = None
 
     @property
     @abstractmethod
@@ -75,6 +96,19 @@ class Mode(ABC):
     @abstractmethod
     def adjoint(self, lib: Adapter, grad: Array, span: "Span", value: Any) -> list[Share]:
         """What the gradient of a border adds to that of the cells it was made from."""
+
+    def terms(self, side: int) -> CycleTerms:
+        """The `cycle` of one side for any size, if the mode `copies_cells`."""
+        raise NotImplementedError(f"{self.label} does not copy cells")
+
+    def cycle(self, sizes: Sizes, size: Size, side: int) -> Cycle:
+        """Which input cell each position on one side copies, if the mode `copies_cells`."""
+        terms = self.terms(side)
+        first, forward, top, backward = [size + b if a else b for a, b in terms]
+        _, backward_offset = terms[3]
+        if backward_offset < 0:  # A short axis has no cell to pass on the way back.
+            backward = sizes.larger(backward, 0)
+        return Cycle(first, forward, top, backward)
 
     def outweighs_a_copy(self, size: int) -> bool:
         """Whether its border costs more than a copy of the array, and so should be made once."""
@@ -106,7 +140,7 @@ class Mode(ABC):
         """The mode for an array with that many axes."""
         return self
 
-    def configured(self, setting: Any) -> "Mode":
+    def configured(self, setting: object) -> "Mode":
         """The mode that a setting of its option selects."""
         return self
 
@@ -126,39 +160,58 @@ class Mode(ABC):
         """What messages call its value."""
         return self.option or f"{self.label}'s value"
 
-    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
+    def cast(self, lib: Adapter, value: object, x: Array, dtype: Dtype) -> CastValue:
         """Check a value against the dtype, whatever the shape and the widths."""
-        return cast_value(lib, self.value_name, value, x, dtype)
+        checked: CastValue = cast_value(lib, self.value_name, value, x, dtype)
+        return checked
 
-    def fit(self, lib: Adapter, value: Any, x: Array, span: "Span", earlier: "Plan") -> Any:
+    def fit(self, lib: Adapter, value: Any, x: Array, span: "Span", earlier: "Plan") -> CastValue:
         """Check a value that has been cast against the unpadded x, and give it as many axes."""
         return lined_up(lib, self.value_name, value, x, span, earlier)
 
 
-def lined_up(lib: Adapter, name: str, value: Any, x: Array, span: "Span", earlier: "Plan") -> Any:
-    """An array value with as many axes as x. It must broadcast against a face of x, but may have
-    the padded size of any axis that is padded earlier."""
+def lined_up(
+    lib: Adapter, name: str, value: Array, x: Array, span: "Span", earlier: "Plan"
+) -> Array:
+    """An array value with as many axes as x. A value that has no axes is left as it is.
+
+    It must broadcast against a face of x, but may have the padded size of an earlier axis.
+    """
     if not rank(value):
         return value
-    sizes, face, own = lib.sizes, resized(lib.shape(x), span.axis, 1), lib.shape(value)
-    full = (1,) * (len(face) - len(own)) + own
-    pairs = zip(full[: len(face)], face, strict=True)
-    spread = [n if sizes.equal(m, 1) else m for m, n in pairs]
-    for axis in earlier:
-        if not sizes.differ((spread[axis.axis],), (axis.padded_size,)):
-            spread[axis.axis] = axis.size
-    if len(own) > len(face) or sizes.differ(tuple(spread), face):
+    face = resized(lib.shape(x), span.axis, 1)
+    given = lib.shape(value)
+    shape = (1,) * (len(face) - len(given)) + given
+    if len(given) > len(face) or _cannot_broadcast(lib.sizes, shape, face, earlier):
         padded = [f", or give axis {a.axis} its padded size, {a.padded_size}" for a in earlier]
         raise ValueError(
-            f"{name} has shape {own}, which does not broadcast to {face}, the array's shape with "
+            f"{name} has shape {given}, which does not broadcast to {face}, the array's shape with "
             f"padded axis {span.axis} at length 1; add axes of length 1 to line it up"
             + "".join(padded)
         )
-    value = value if len(own) == len(face) else lib.xp.reshape(value, full)
-    if sizes.static(*full, *face):
+    if len(given) < len(face):
+        value = lib.xp.reshape(value, shape)
+    if lib.sizes.static(*shape, *face):
         return value
-    notes, padded_sizes = sizes.noting(), {axis.axis: axis.padded_size for axis in earlier}
-    for index, size in enumerate(full):
-        allowed = [1, face[index], *([padded_sizes[index]] if index in padded_sizes else [])]
+
+    # What a trace cannot decide is checked when its graph runs.
+    notes = lib.sizes.noting()
+    padded_sizes = {axis.axis: axis.padded_size for axis in earlier}
+    for index, size in enumerate(shape):
+        allowed = [1, face[index]]
+        if index in padded_sizes:
+            allowed.append(padded_sizes[index])
         notes.require_among(size, allowed, f"{name} must broadcast against the array")
-    return notes.enforced(value)
+    checked: Array = notes.enforced(value)
+    return checked
+
+
+def _cannot_broadcast(sizes: Sizes, shape: Shape, face: Shape, earlier: "Plan") -> bool:
+    """Whether some size is for certain not 1, nor the face's, nor an earlier axis's padded one."""
+    spread = [
+        wanted if sizes.equal(size, 1) else size for size, wanted in zip(shape, face, strict=True)
+    ]
+    for axis in earlier:
+        if not sizes.differ((spread[axis.axis],), (axis.padded_size,)):
+            spread[axis.axis] = axis.size
+    return sizes.differ(tuple(spread), face)

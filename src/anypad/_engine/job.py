@@ -2,21 +2,31 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.memory import is_dense
+from .._core.memory import Memory, Place, is_dense
 from .._core.plan import Plan, Task, Values, result_shape, spans, unpadded_shape
 from .._core.sizes import INTEGERS, Shape
 from .._core.values import rank
 from .._modes.borders import LONGEST_SUM
-from .._modes.copying import Copying, only_copies
+from .._modes.copying import only_copies
 
-# program(x, values, out=None) runs a job for any arrays with the same signatures, and for any
-# numbers as values. It is kept, so it must hold on to no array and no value.
-Program: TypeAlias = Callable[..., Array]
+# The values as a kernel takes them: a single one as its bytes, and None in a slot that is unused.
+Fills: TypeAlias = "list[bytes | Array | None]"
+# run(x, out) starts a kernel that has its fills.
+KernelRun: TypeAlias = Callable[[Array, "Array | None"], Array]
+
+
+class Program(Protocol):
+    """Runs a job for any arrays with the same signatures, and for any numbers as values.
+
+    It is kept, so it must hold on to no array and no value.
+    """
+
+    def __call__(self, x: Array, values: Values, out: Array | None = None, /) -> Array: ...
 
 
 class Prepared(NamedTuple):
@@ -49,15 +59,25 @@ class Job:
         out: Array | None = None,
         function: LaneFunction | None = None,
     ) -> None:
-        self.task, self.lib, self.x, self.plan, self.values = task, lib, x, plan, values
-        self.out, memory = out, lib.memory
+        self.task = task
+        self.lib = lib
+        self.x = x
+        self.plan = plan
+        self.values = values
+        self.out = out
         self.function = function
         self.array_values = [value for value in values if rank(value) is not None]
         self.single_values = not any(rank(value) for value in self.array_values)
-        arrays = [x, *self.array_values, *([] if out is None else [out])]
-        plain = memory is not None and all(memory.place(array) for array in arrays)
-        self.place = memory.place(x) if memory is not None and plain else None
-        self.tracked = memory is not None and memory.tracked(*arrays)
+        self.place: Place | None = None  # x's, if every array has one
+        self.tracked = False  # Autograd is recording one of the arrays.
+        memory = lib.memory
+        if memory is not None:
+            arrays = [x, *self.array_values]
+            if out is not None:
+                arrays.append(out)
+            if all(memory.place(array) for array in arrays):
+                self.place = memory.place(x)
+            self.tracked = memory.tracked(*arrays)
 
     def result_shape(self) -> Shape:
         changed = unpadded_shape if self.task == "adjoint" else result_shape
@@ -69,43 +89,67 @@ class Job:
 
     def suits_a_kernel(self) -> bool:
         """Whether a kernel may be used, as far as the arrays and the sizes go."""
-        if settings.PURE or self.lib.memory is None or self.tracked:
+        memory = self.lib.memory
+        if settings.PURE or memory is None or self.tracked:
             return False
-        if (axes := [axis.axis for axis in self.plan]) != sorted(axes):
-            return False  # A kernel gives the corners to the last axis.
+        axes = [axis.axis for axis in self.plan]
+        if axes != sorted(axes):  # A kernel gives the corners to the last axis.
+            return False
         if 0 in self.x.shape or any(0 in (axis.size, axis.length) for axis in self.plan):
             return False
-        if self.task != "adjoint":
-            return self.out is None or self.lib.memory.layout(self.out).dense_order() is not None
-        # A kernel adds cells one by one, which loses digits if many go to the same place. Only
-        # the C kernel sums an edge more exactly, and only along the innermost padded axis.
+        if self.task == "adjoint":
+            return self._longest_sum(memory) <= LONGEST_SUM
+        return self.out is None or memory.layout(self.out).dense_order() is not None
+
+    def _longest_sum(self, memory: Memory) -> int:
+        """The most cells that a kernel's adjoint would add one by one, which loses digits.
+
+        Only the C kernel sums an edge more exactly, and only along the innermost padded axis.
+        """
         terms = {axis.axis: 1 for axis in self.plan}
-        last = [axis for axis in self.lib.memory.order(self.x) if axis in terms][-1:]
+        padded_axes = [axis for axis in memory.order(self.x) if axis in terms]
         for span in spans(self.plan):
-            if isinstance(span.mode, Copying):
-                period = span.mode.cycle(INTEGERS, span.size, span.side).period
-                if period > 1 or self.place != "host" or span.axis not in last:
-                    terms[span.axis] = max(terms[span.axis], 1 + span.length // period)
-        return math.prod(terms.values()) <= LONGEST_SUM
+            if not span.mode.copies_cells:
+                continue
+            period = span.mode.cycle(INTEGERS, span.size, span.side).period
+            is_exact = period <= 1 and self.place == "host" and span.axis == padded_axes[-1]
+            if not is_exact:
+                terms[span.axis] = max(terms[span.axis], 1 + span.length // period)
+        return math.prod(terms.values())
 
-    def kernel_program(self, bind: Callable[[list[Any]], Callable[..., Array]]) -> Program:
-        """A program around a kernel. `bind` takes the values, with the single ones as bytes, and
-        gives `run(x, out)`."""
-        memory, numbers, folds = self.lib.memory, not self.array_values, self.task == "adjoint"
+    def kernel_program(self, bind: Callable[[Fills], KernelRun]) -> Program:
+        """A program around a kernel, which is bound anew only if the values are new."""
+        memory = self.lib.memory
         assert memory is not None
-        halo = self.task == "halo"
+        only_numbers = not self.array_values
+        is_adjoint = self.task == "adjoint"
+        is_halo = self.task == "halo"
         order = memory.order(self.x)
-        dense = not folds or is_dense(INTEGERS, *memory.layout(self.x)[1:], order)
-        last: list[Any] = [(None, None)]  # the last list of numbers, and its `run`
+        must_arrange = False  # The adjoint reads only a dense gradient.
+        if is_adjoint:
+            layout = memory.layout(self.x)
+            must_arrange = not is_dense(
+                INTEGERS, layout.shape, layout.strides, layout.itemsize, order
+            )
+        # The last list of numbers and its `run`. They are one object, as threads may share it.
+        last: tuple[Values | None, KernelRun] | None = None
 
-        def program(x: Array, values: Values, out: Array = None) -> Array:
-            known, run = last[0]
-            if values is not known:
-                given = [] if folds else values
-                run = bind([v if v is None or rank(v) else memory.encode(v, x) for v in given])
-                last[0] = values if numbers else None, run
-            if halo or out is not None:
-                memory.mark_written(x if halo else out)
-            return run(x if dense else memory.arranged(x, order), out)
+        def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
+            nonlocal last
+            bound = last
+            if bound is None or bound[0] is not values:
+                fills = [] if is_adjoint else _encoded(memory, values, x)
+                bound = (values if only_numbers else None, bind(fills))
+                last = bound
+            _, run = bound
+            if is_halo:
+                memory.mark_written(x)
+            elif out is not None:
+                memory.mark_written(out)
+            return run(memory.arranged(x, order) if must_arrange else x, out)
 
         return program
+
+
+def _encoded(memory: Memory, values: Values, x: Array) -> Fills:
+    return [value if value is None or rank(value) else memory.encode(value, x) for value in values]

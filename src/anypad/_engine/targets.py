@@ -1,6 +1,6 @@
 """Checks on an array that is about to be written to."""
 
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from .._adapters import adapter_for, is_masked
 from .._core.adapter import Adapter
@@ -19,19 +19,24 @@ def kind_name(lib: Adapter, x: Array) -> str:
 
 
 def _overlap(lib: Adapter, a: Array, b: Array) -> bool:
+    if a is b:
+        return True
     memory = lib.memory
     if memory is None or not memory.place(a) or not memory.place(b):
-        return a is b
-    return a is b or memory.layout(a).overlaps(memory.layout(b))
+        return False
+    return memory.layout(a).overlaps(memory.layout(b))
 
 
 def apart_from(lib: Adapter, values: Values, buffer: Array) -> Values:
     """The values, with a copy of each one that writing to the buffer could change."""
-    return [lib.copy(v) if lib.owns(v) and _overlap(lib, v, buffer) else v for v in values]
+    return [
+        lib.copy(value) if lib.owns(value) and _overlap(lib, value, buffer) else value
+        for value in values
+    ]
 
 
 def check_writable(lib: Adapter, name: str, x: Array) -> None:
-    reason = lib.memory and lib.memory.unwritable(x)
+    reason = None if lib.memory is None else lib.memory.unwritable(x)
     if reason is not None:
         raise ValueError(f"{name} cannot be written to: {reason}; give a fresh copy")
 
@@ -49,7 +54,9 @@ def check_apart(lib: Adapter, out: Array, x: Array, whose: str) -> None:
         )
 
 
-def checked_out(lib: Adapter, out: Any, x: Array, shape: Shape, whose: str = "the input") -> Array:
+def checked_out(
+    lib: Adapter, out: object, x: Array, shape: Shape, whose: str = "the input"
+) -> Array:
     """`out` as an array that can take a result of that shape, made from x."""
     if not lib.mutable:
         raise TypeError(f"out cannot be used: {lib.name} arrays are immutable; use the result")
@@ -58,11 +65,12 @@ def checked_out(lib: Adapter, out: Any, x: Array, shape: Shape, whose: str = "th
             f"out is a {type(out).__name__}; it must be an array of the input's kind "
             f"({kind_name(lib, x)})"
         )
-    target = adapter_for(out)[1]
+    _, target = adapter_for(out)
     if lib.sizes.differ(lib.shape(target), shape):
         raise ValueError(f"out has shape {tuple(target.shape)}; it must have the result's, {shape}")
     if lib.device(target) != lib.device(x):
-        raise ValueError(f"out is on {target.device}; it must be on the input's, {x.device}")
+        found, wanted = [getattr(array, "device", None) for array in (target, x)]
+        raise ValueError(f"out is on {found}; it must be on the input's, {wanted}")
     check_writable(lib, "out", target)
     check_distinct_cells(lib, "out", target)
     check_apart(lib, target, x, whose)

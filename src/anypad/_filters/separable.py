@@ -15,7 +15,7 @@ from .._core.values import as_arrays, rank
 from .._engine.choice import choose
 from .._engine.job import Job, Prepared
 from .._kernels.filters import Filter
-from .._modes.copying import EDGE, Copying
+from .._modes.copying import EDGE
 from .._modes.corners import into_corners
 from . import driver, shifted
 from .correlation import Correlation
@@ -55,7 +55,7 @@ def _with_repeated_layers(
     thin = []
     rest = []
     for axis in pad.plan:
-        if all(isinstance(span.mode, Copying) for span in axis.spans):
+        if all(span.mode.copies_cells for span in axis.spans):
             rest.append(axis)
         elif all(span.mode.uniform for span in axis.spans):
             thin.append(axis.window(max(axis.start, -1), min(axis.stop, axis.size + 1)))

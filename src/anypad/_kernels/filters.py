@@ -17,23 +17,33 @@ class Filter(NamedTuple):
 
 def taps_of(one: Filter) -> list[tuple[int, int, int]]:
     """The array's axis, the number of taps and their dilation, for each axis that has taps."""
-    rows = zip(one.axes, tuple(one.weights.shape), one.dilation, strict=True)
-    return [(axis, int(count), step) for axis, count, step in rows if axis is not None and step]
+    taps = []
+    for axis, count, dilation in zip(one.axes, tuple(one.weights.shape), one.dilation, strict=True):
+        if axis is not None and dilation:
+            taps.append((axis, int(count), dilation))
+    return taps
 
 
 def halos_of(filters: tuple[Filter, ...]) -> dict[int, int]:
     """How many cells shorter each filtered axis becomes."""
-    return {axis: (count - 1) * step for one in filters for axis, count, step in taps_of(one)}
+    halos = {}
+    for one in filters:
+        for axis, count, dilation in taps_of(one):
+            halos[axis] = (count - 1) * dilation
+    return halos
 
 
 def lined_up(lib: Adapter, one: Filter, ndim: int) -> Array:
     """The weights with the array's axes, of which the others have one cell."""
-    places = [-1 if axis is None else axis for axis in one.axes]
     shape = [1] * ndim
     for axis, count in zip(one.axes, tuple(one.weights.shape), strict=True):
         if axis is not None:
-            shape[axis] = int(count)  # A trace then refuses a kernel of another size.
-    order = tuple([k for axis in range(-1, ndim) for k in range(len(places)) if places[k] == axis])
-    in_order = order == tuple(range(len(order)))
-    weights = one.weights if in_order else lib.xp.permute_dims(one.weights, order)
+            shape[axis] = int(count)  # A trace then refuses weights of another size.
+    # The weights' axes that run along none come first, and the others in the array's order.
+    order = [own for own, axis in enumerate(one.axes) if axis is None]
+    for wanted in range(ndim):
+        order += [own for own, axis in enumerate(one.axes) if axis == wanted]
+    weights = one.weights
+    if order != list(range(len(order))):
+        weights = lib.xp.permute_dims(weights, tuple(order))
     return lib.xp.reshape(weights, tuple(shape))

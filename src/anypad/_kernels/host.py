@@ -4,25 +4,36 @@ It reads a call's widths, values and memory itself, and plans it afresh each tim
 anything out of the ordinary, so that Python raises every error.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache, partial
 from importlib import import_module
-from typing import Any
+from types import ModuleType
+from typing import TypeAlias
 
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.memory import Memory
+from .._core.mode import Mode
 from .._modes import VALUE_OPTIONS
 from .._modes.boundary import FIELDS
 from .packing import MOST_AXES, Items, Operation, pack
 
+kernel: ModuleType | None
 try:
-    kernel: Any = import_module("._host", __package__)
+    kernel = import_module("._host", __package__)
 except ImportError:
     kernel = None
 
+# The mode on each side of each axis, and where its value is.
+Sides: TypeAlias = dict[tuple[int, int], tuple[Mode, int | None]]
+Recall: TypeAlias = Callable[..., Array | None]
+IndexKey: TypeAlias = Callable[..., Hashable | None]
+
 _MOST_THREADS = 8  # Memory is saturated by then.
+_KIB = 1 << 10
+_LARGEST_CACHE = 64 << 20  # A larger one is shared among so many cores that it counts as this.
+_USUAL_CACHE = 32 << 20  # for a system that does not say
 
 
 @cache
@@ -30,9 +41,10 @@ def last_cache() -> int:
     """The bytes of cache that one core can count on. sysconf gives a whole socket's."""
     try:
         with open("/sys/devices/system/cpu/cpu0/cache/index3/size", "rb") as file:
-            return min(int(file.read().strip().removesuffix(b"K")) << 10, 64 << 20)
+            kibibytes = int(file.read().strip().removesuffix(b"K"))
     except (OSError, ValueError):
-        return 32 << 20
+        return _USUAL_CACHE
+    return min(kibibytes * _KIB, _LARGEST_CACHE)
 
 
 def _threads_for(memory: Memory, nbytes: int, read: int) -> tuple[int, int, bool]:
@@ -41,17 +53,23 @@ def _threads_for(memory: Memory, nbytes: int, read: int) -> tuple[int, int, bool
     `read` is the bytes that the input spans.
     """
     count, lender = memory.threads()
-    # OpenMP ends the threads that a smaller team leaves out, so it gets all of them.
-    count = count if lender else min(count, nbytes // settings.STARTED_BYTES, _MOST_THREADS)
+    if not lender:  # OpenMP ends the threads that a smaller team leaves out, so it gets them all.
+        count = min(count, nbytes // settings.STARTED_BYTES, _MOST_THREADS)
     spills = nbytes >= settings.STREAMED_BYTES and nbytes + min(read, nbytes) > last_cache()
-    return count, lender, spills and kernel.streaming_pays()
+    streams = spills and kernel is not None and kernel.streaming_pays()
+    return count, lender, streams
 
 
-def bind_recall(kept: dict[type, Any]) -> tuple[Callable[..., Array], Callable[..., Any]]:
+def _decline(*arguments: object) -> None:
+    return None
+
+
+def bind_recall(kept: Mapping[type, object]) -> tuple[Recall, IndexKey]:
     """The functions of c/recall.h, for shortcuts that are kept by the array's type and a key."""
     if kernel is None:
-        return (lambda *_: None,) * 2
-    return kernel.bind_recall(kept, FIELDS, VALUE_OPTIONS)  # type: ignore[no-any-return]
+        return _decline, _decline
+    recall, index_key = kernel.bind_recall(kept, FIELDS, VALUE_OPTIONS)
+    return recall, index_key
 
 
 def items_of(lib: Adapter, x: Array) -> Items:
@@ -59,16 +77,31 @@ def items_of(lib: Adapter, x: Array) -> Items:
 
 
 def kernel_for(
-    lib: Adapter, x: Array, task: Operation, sides: Any, locate: Any, **flags: Any
+    lib: Adapter,
+    x: Array,
+    task: Operation,
+    sides: Sides,
+    locate: Callable[[Array], object] | None,
+    *,
+    selected: list[int] | None = None,
+    bare_pair: bool = False,
+    checked: bool = False,
+    reports: bool = False,
 ) -> Callable[..., Array] | None:
     """The kernel as `run(x, extent, values, out)`, or None if it cannot take such arrays."""
-    memory, items = lib.memory, items_of(lib, x)
+    memory = lib.memory
+    items = items_of(lib, x)
     if kernel is None or memory is None or x.ndim > MOST_AXES:
         return None
     if task == "adjoint" and not items.word:
         return None
     if task in ("filter", "tap sums") and items.word != items.itemsize:
         return None
-    functions = locate, memory.address, memory.allocate, memory.empty
+    request = pack(
+        items, task, sides, selected=selected, bare_pair=bare_pair, checked=checked, reports=reports
+    )
     team = partial(_threads_for, memory)
-    return kernel.bind(pack(items, task, sides, **flags), *functions, team)  # type: ignore[no-any-return]
+    run: Callable[..., Array] = kernel.bind(
+        request, locate, memory.address, memory.allocate, memory.empty, team
+    )
+    return run

@@ -16,7 +16,8 @@ ModeName: TypeAlias = Literal[
 ]  # fmt: skip
 _OneMode: TypeAlias = ModeName | Boundary
 _AxisModes: TypeAlias = _OneMode | Sequence[_OneMode]
-Modes: TypeAlias = _OneMode | Sequence[_AxisModes] | Mapping[Any, _AxisModes]  # by number or name
+# A key is an axis's number or its name. No narrower key type would accept a user's dict[int, ...].
+Modes: TypeAlias = _OneMode | Sequence[_AxisModes] | Mapping[Any, _AxisModes]
 ModeOrFunction: TypeAlias = Modes | Callable[..., object]
 
 NAMES: tuple[str, ...] = get_args(ModeName)
@@ -59,6 +60,11 @@ def is_function(mode: object) -> bool:
 def is_plain_zeros(mode: object, options: Mapping[str, object]) -> bool:
     """Whether a call's borders are the default ones, as a library's own convolution has them."""
     return type(mode) is str and mode == "constant" and not options
+
+
+def is_name_of_no_fill(mode: object) -> bool:
+    """Whether the mode is one name for all sides, and not that of a fill."""
+    return type(mode) is str and mode not in FILL_NAMES
 
 
 def name_of(mode: Mode) -> str:

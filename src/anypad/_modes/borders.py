@@ -9,14 +9,17 @@ from .._core.plan import Span
 from .._core.sizes import resized
 
 LONGEST_SUM = 1024  # terms; rounding errors grow with the number that are added in one row
+_FIRST_STAGE = LONGEST_SUM // 4  # the terms that a longer sum adds in one row
 
 
 def checked_in_graph(lib: Adapter, cells: Array, span: Span) -> Array:
     """A border's cells, which a graph has only at the sizes that their mode takes."""
-    if (notes := lib.sizes.noting()) is lib.sizes or not span.mode.needs_cells:
+    notes = lib.sizes.noting()
+    if notes is lib.sizes or not span.mode.needs_cells:
         return cells
     span.mode.check_span(notes, span, lib.shape(cells))
-    return notes.enforced(cells, may_copy=True)
+    checked: Array = notes.enforced(cells, may_copy=True)
+    return checked
 
 
 def edge(lib: Adapter, x: Array, span: Span, side: int) -> Array:
@@ -27,7 +30,8 @@ def edge(lib: Adapter, x: Array, span: Span, side: int) -> Array:
 
 def distances(lib: Adapter, span: Span, like: Array) -> Array:
     """How far each cell lies outside the input, 1 being the nearest, lined up with its axis."""
-    farthest, index = span.skip + span.length, DTYPES[lib.widest("int", like)]
+    farthest = span.skip + span.length
+    index = DTYPES[lib.widest("int", like)]
     if lib.sizes.static(farthest) and farthest >= 2 ** (index.bits - 1):
         raise OverflowError(
             f"a cell lies {farthest} outside the array, too far for {lib.name}'s {index.name} "
@@ -38,10 +42,19 @@ def distances(lib: Adapter, span: Span, like: Array) -> Array:
     return lib.xp.reshape(steps, resized((1,) * len(like.shape), span.axis, span.length))
 
 
+def put_beside(parts: list[Array], span: Span, border: Array) -> None:
+    """Add a border to the parts of an axis that are to be joined, at the end that it belongs to."""
+    if span.side:
+        parts.append(border)
+    else:
+        parts.insert(0, border)
+
+
 def whole_periods(lib: Adapter, x: Array, axis: int, period: int) -> list[Array]:
     """The sum of the whole periods along an axis, and the cells that are left after them."""
     shape = lib.shape(x)
-    count, length = shape[axis] // period, shape[axis]
+    length = shape[axis]
+    count = length // period
     whole = lib.cut(x, axis, 0, count * period)
     stacked = lib.xp.reshape(whole, (*shape[:axis], count, period, *shape[axis + 1 :]))
     summed = lib.xp.reshape(long_total(lib, stacked, axis), resized(shape, axis, period))
@@ -53,10 +66,11 @@ def long_total(lib: Adapter, x: Array, axis: int) -> Array:
     length = lib.shape(x)[axis]
     if not lib.sizes.static(length) or length <= LONGEST_SUM:
         return total(lib, x, axis)
-    stage, rest = whole_periods(lib, x, axis, length // (LONGEST_SUM // 4))
+    stage, rest = whole_periods(lib, x, axis, length // _FIRST_STAGE)
     return long_total(lib, lib.xp.concat([stage, rest], axis=axis), axis)
 
 
 def onto_edge(lib: Adapter, grad: Array, span: Span, side: int) -> Share:
+    """The sum of a border's gradient, for the first (side 0) or the last (side 1) cell."""
     start = span.size - 1 if side else 0
     return Share(start, start + 1, long_total(lib, grad, span.axis))

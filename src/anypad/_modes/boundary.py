@@ -1,7 +1,8 @@
 """The base class of rules, and the mode that runs a user's own."""
 
+from collections.abc import Mapping
 from types import MemberDescriptorType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -12,25 +13,30 @@ from .._core.plan import Plan, Span
 from .._core.sizes import resized
 from .._core.values import refuse_masked
 
+_Rule = TypeVar("_Rule")
+
 SIDES: tuple[End, End] = ("before", "after")
 # For each built-in rule's class, the attribute that is its value, and then those of its settings.
 FIELDS: dict[type, tuple[str, ...]] = {}
 
 
-def attributes(rule: object) -> dict[str, Any]:
+def attributes(rule: object) -> dict[str, object]:
     """All that an object holds, its slots included."""
     if type(rule) in FIELDS:  # PyTorch 2.8 cannot compile `vars`.
         return {name: getattr(rule, name) for name in type(rule).__annotations__}
     found = dict(vars(rule))
-    for kind in type(rule).__mro__ if hasattr(rule, "__slots__") else ():
-        slots = [name for name, one in vars(kind).items() if isinstance(one, MemberDescriptorType)]
-        found.update({name: getattr(rule, name) for name in slots if hasattr(rule, name)})
+    if not hasattr(rule, "__slots__"):
+        return found
+    for kind in type(rule).__mro__:
+        for name, member in vars(kind).items():
+            if isinstance(member, MemberDescriptorType) and hasattr(rule, name):
+                found[name] = getattr(rule, name)
     return found
 
 
-def rule_with(kind: type, parts: dict[str, Any]) -> Any:
+def rule_with(kind: type[_Rule], parts: Mapping[str, object]) -> _Rule:
     """A rule of that class with those attributes. Stored torch.fx graphs name this function."""
-    rule: Any = object.__new__(kind)
+    rule = object.__new__(kind)
     for name, part in parts.items():
         object.__setattr__(rule, name, part)
     return rule
@@ -63,7 +69,7 @@ class Boundary:
             f"{type(self).__name__} must define border(self, array, axis, side, width)"
         )
 
-    def _anypad_mode(self) -> tuple[Mode, Any]:
+    def _anypad_mode(self) -> tuple[Mode, object]:
         return UsersRule(type(self).__name__), self
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -77,7 +83,8 @@ class Boundary:
         )
 
     def __repr__(self) -> str:
-        fields = [f"{name}={value!r}" for name, value in attributes(self).items() if name[0] != "_"]
+        public = {name: value for name, value in attributes(self).items() if name[0] != "_"}
+        fields = [f"{name}={value!r}" for name, value in public.items()]
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
@@ -86,18 +93,21 @@ class UsersRule(Mode):
 
     kinds = EVERY_KIND
     linear_over = ()
-    takes_value = value_per_side = needs_width = True
+    takes_value = True
+    value_per_side = True
+    needs_width = True
     needs_cells = False
     may_hold_arrays = True
 
     def depth(self, span: Span) -> int:
         return 0
 
-    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
-        return value
+    def cast(self, lib: Adapter, value: object, x: Array, dtype: Dtype) -> Any:
+        return value  # It is the rule, which `fit` calls.
 
-    def fit(self, lib: Adapter, value: Any, x: Array, span: Span, earlier: Plan) -> Any:
-        name, side = f"{self.label}.border", SIDES[span.side]
+    def fit(self, lib: Adapter, value: Boundary, x: Array, span: Span, earlier: Plan) -> Array:
+        name = f"{self.label}.border"
+        side = SIDES[span.side]
         border = value.border(x, span.axis, side, span.width)
         if not lib.owns(border):
             raise TypeError(
@@ -118,21 +128,22 @@ class UsersRule(Mode):
         notes = lib.sizes.noting()
         for size, wanted in zip(lib.shape(border), expected, strict=True):
             notes.require_among(size, [wanted], f"{name} must return a border's shape")
-        return notes.enforced(lib.convert(border, x))
+        checked: Array = notes.enforced(lib.convert(border, x))
+        return checked
 
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+    def border(self, lib: Adapter, x: Array, span: Span, value: Array) -> Array:
         start = span.skip if span.side else span.width - span.skip - span.length
         return lib.cut(value, span.axis, start, start + span.length)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: object) -> list[Share]:
         raise NotImplementedError(f"{self.label} is not known to be linear")
 
 
 class ModeAsRule(Boundary):
     """A mode and its value, as a rule."""
 
-    def __init__(self, mode: Mode, value: Any = 0) -> None:
+    def __init__(self, mode: Mode, value: object = 0) -> None:
         self.parts = mode, value
 
-    def _anypad_mode(self) -> tuple[Mode, Any]:
+    def _anypad_mode(self) -> tuple[Mode, object]:
         return self.parts

@@ -1,78 +1,52 @@
 """Ghost cells that impose a boundary condition."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 from .._core.adapter import Adapter
-from .._core.array import Array
-from .._core.dtypes import DTYPES, INEXACT, Dtype, working
-from .._core.mode import Formula, Share, lined_up
+from .._core.array import Array, Operand
+from .._core.dtypes import DTYPES, INEXACT, Dtype
+from .._core.mode import CastValue, Formula, Share, lined_up
 from .._core.operations import cast, computable
 from .._core.plan import Plan, Span
-from .._core.sizes import Shape, Sizes
+from .._core.sizes import Shape, Size, Sizes
 from .._core.values import as_arrays, cast_value, is_number
+from . import scaling
 from .borders import distances
+from .coefficients import Terms, is_zero, terms_of_arrays, terms_of_numbers
 from .corners import as_layers
 from .mirrored import Ghosts
 
+_Numbers = TypeVar("_Numbers", complex, Array)
 
-class _Terms(NamedTuple):
-    """A condition, scaled so that neither `of_cell` nor `of_slope` is much larger than 1:
-
-    of_cell*(ghost + mirrored) + of_slope*(ghost - mirrored)/(cells apart) = 2*of_value*value
-    """
-
-    of_cell: Any
-    of_slope: Any
-    of_value: Any
+_WHOLE_WITHIN = 1e-12  # A number is taken to be whole if it is off by no more than this share.
+_FARTHEST_LAYER = 2**62  # No array has a wider border.
+_SPARE_BITS = 3  # A factor stays this far above the smallest normal float, since it is divided.
 
 
-def _is_zero(coefficient: Any) -> bool:
-    return is_number(coefficient) and coefficient == 0
-
-
-def _terms_of_numbers(a: Any, b: Any, spacing: Any) -> _Terms:
-    if b == 0 or abs(a) / 2 * spacing >= abs(b):
-        return _Terms(1, b / a * 2 / spacing, 1 / a)
-    return _Terms(a / 2 * spacing / b, 1, spacing / 2 / b)
-
-
-def _terms_of_arrays(lib: Adapter, a: Any, b: Any, spacing: Any, like: Array) -> _Terms:
-    """The same, where some of the three are arrays."""
-
-    def size(coefficient: Any) -> Any:
-        return abs(coefficient) if is_number(coefficient) else cast(lib, abs(coefficient), like)
-
-    if _is_zero(b):
-        return _Terms(1, 0, 1 / a)
-    if _is_zero(a):
-        return _Terms(0, 1, spacing / 2 / b)
-    common = size(a) / 2 + size(b) / 2
-    of_cell, of_slope = a / common / 2 * spacing, b / common
-    larger = size(of_cell) + size(of_slope)
-    return _Terms(of_cell / larger, of_slope / larger, spacing / larger / 2 / common)
-
-
-def singular_distance(a: Any, b: Any, spacing: Any, on_node: bool) -> Any:
+def singular_distance(a: _Numbers, b: _Numbers, spacing: _Numbers, on_node: bool) -> _Numbers:
     """The number of the ghost cell at which `a/2 + b/d` is zero, if that is whole and positive."""
-    return (-2 * (b / a) / spacing + 1 - int(on_node)) / 2
+    cells_apart = -2 * (b / a) / spacing
+    return cells_apart / 2 if on_node else (cells_apart + 1) / 2
 
 
 def is_whole(layer: Any, nearest: Any) -> Any:
-    return (abs(layer - nearest) <= 1e-12 * nearest) & (nearest > 0)
+    """Whether numbers, or which cells of NumPy arrays, are at their nearest positive integer."""
+    return (abs(layer - nearest) <= _WHOLE_WITHIN * nearest) & (nearest > 0)
 
 
 @dataclass(unsafe_hash=True)
 class Condition(Ghosts):
-    """`a*u + b*du/dn = value`."""
+    """`a*u + b*du/dn = value`. For a value that the dtype cannot hold, see scaling.py."""
 
     argument: str  # the name of the rule's value
-    a: Any
-    b: Any
-    spacing: Any
+    a: complex | None  # A coefficient is None only in a `VaryingCondition`.
+    b: complex | None
+    spacing: float | None
     is_complex: bool  # 2 and 2+0j are equal, but only one of them suits a real array.
 
-    kinds = linear_over = INEXACT
+    kinds = INEXACT
+    linear_over = INEXACT
     takes_value = True
 
     @property
@@ -87,89 +61,156 @@ class Condition(Ghosts):
             )
         if self.is_complex and dtype.kind != "complex":
             raise ValueError(f"Robin has a complex coefficient, but the array is {dtype.name}")
-        self._check_range(DTYPES.get(working(dtype) or dtype.name, DTYPES["float64"]))
+        self._check_factor(DTYPES["float64"], scaling.computed_in(dtype))
 
-    def _check_range(self, computed_in: Dtype) -> None:
-        """The number that the value is multiplied by must be one that the dtype holds."""
-        if self.a is None or self.b is None or self.spacing is None:
-            return
-        factor = 2 * abs(_terms_of_numbers(self.a, self.b, self.spacing).of_value)
-        if not 2.0 ** (computed_in.exponent + 3) <= factor <= computed_in.largest:
+    def _number_terms(self) -> tuple[complex, complex, complex]:
+        assert self.a is not None and self.b is not None and self.spacing is not None
+        return terms_of_numbers(self.a, self.b, self.spacing)
+
+    def _factor(self) -> float:
+        """About what the value is multiplied by."""
+        _, _, of_value = self._number_terms()
+        return 2 * abs(of_value)
+
+    def _holds_factor(self, dtype: Dtype) -> bool:
+        return bool(2.0 ** (dtype.exponent + _SPARE_BITS) <= self._factor() <= dtype.largest)
+
+    def _check_factor(self, multiplied_in: Dtype, computed_in: Dtype) -> None:
+        if not self._holds_factor(multiplied_in):
             raise OverflowError(
-                f"{self.label} would multiply its {self.argument} by about {factor:.0e}, which is "
-                f"outside {computed_in.name}'s range; use a wider dtype, or other units"
+                f"{self.label} would multiply its {self.argument} by about {self._factor():.0e}, "
+                f"which is outside {computed_in.name}'s range; use a wider dtype, or other units"
             )
 
     def check_span(self, sizes: Sizes, span: Span, shape: Shape) -> None:
         super().check_span(sizes, span, shape)
-        k = self._singular_layer()
-        if k and sizes.falls_short(k - 1, span.width, f"Robin's ghost cell {k} is singular"):
+        layer = self._singular_layer()
+        if not layer:
+            return
+        if sizes.falls_short(layer - 1, span.width, f"Robin's ghost cell {layer} is singular"):
             a, b, spacing = ["..." if n is None else n for n in (self.a, self.b, self.spacing)]
             raise ValueError(
                 f"Robin(a={a}, b={b}, spacing={spacing}) is singular: a/2 + b/d is zero for ghost "
-                f"cell {k}; change a, b or the spacing"
+                f"cell {layer}; change a, b or the spacing"
             )
 
     def _singular_layer(self) -> int:
         """The ghost cell for which `a/2 + b/d` is zero, or 0 if there is none."""
-        a, b = self.a, self.b
-        if a == 0 or b == 0 or not (self.is_complex or a < 0 < b or b < 0 < a):
+        a, b, spacing = self.a, self.b, self.spacing
+        assert a is not None and b is not None and spacing is not None
+        if a == 0 or b == 0:
             return 0
-        layer = singular_distance(a, b, self.spacing, self.on_node)
-        if abs(layer) > 2**62:
+        if not isinstance(a, complex) and not isinstance(b, complex) and (a < 0) == (b < 0):
             return 0
-        k: int = round(layer.real if self.is_complex else layer)
-        return k if is_whole(layer, k) else 0
+        layer = singular_distance(a, b, spacing, self.on_node)
+        if abs(layer) > _FARTHEST_LAYER:
+            return 0
+        nearest = round(layer.real if isinstance(layer, complex) else layer)
+        return nearest if is_whole(layer, nearest) else 0
 
-    def _unpacked(self, lib: Adapter, span: Span, value: Any) -> tuple[Any, _Terms]:
+    def cast(self, lib: Adapter, value: object, x: Array, dtype: Dtype) -> CastValue:
+        if not dtype.digits:  # Only the library knows its range.
+            return super().cast(lib, value, x, dtype)
+        name = self.value_name
+        computed_in = scaling.computed_in(dtype)
+        if self._holds_factor(computed_in):
+            is_own = not is_number(value) and lib.owns(value)
+            if is_own and getattr(value, "dtype", None) == x.dtype:
+                return super().cast(lib, value, x, dtype)
+            if not scaling.leaves_range(name, value, dtype):
+                checked = super().cast(lib, value, x, dtype)
+                scaled = self._scaled_if_wider(lib, value, checked, dtype) if is_own else None
+                return checked if scaled is None else (scaling.SCALED, scaled)
+
+        _, _, of_value = self._number_terms()
+        cells = scaling.on_host(name, value, dtype)
+        largest = dtype.largest / abs(of_value)  # Beyond it, the ghost cell is out of range.
+        if cells is not None and not scaling.has_number_outside(name, cells, 0, largest):
+            return scaling.cast_scaled(lib, name, [cells * of_value], x, dtype)
+        self._check_factor(computed_in, computed_in)
+        checked = super().cast(lib, value, x, dtype)
+        scaling.refuse_underflow(name, value, dtype)
+        return checked
+
+    def _scaled_if_wider(
+        self, lib: Adapter, value: object, checked: CastValue, dtype: Dtype
+    ) -> Array | None:
+        """A library's array that is not read, but may have numbers too small for the dtype, scaled.
+
+        None if it can have no such number, or if the coefficients would not make it larger.
+        `checked` is the same array after an ordinary cast, which has put it on the right device.
+        """
+        if hasattr(value, "__array_interface__") or self.is_complex or not lib.owns(checked):
+            return None
+        cells = lib.accept(value)
+        _, _, of_value = self._number_terms()
+        if lib.dtype(cells).exponent >= dtype.exponent or abs(of_value) <= 1:
+            return None
+        return lib.convert(computable(lib, cells) * of_value, computable(lib, checked))
+
+    def fit(self, lib: Adapter, value: Any, x: Array, span: Span, earlier: Plan) -> CastValue:
+        if isinstance(value, tuple):
+            return scaling.fit_scaled(lib, self.value_name, value[1:], x, span, earlier)
+        return super().fit(lib, value, x, span, earlier)
+
+    def _unpacked(self, lib: Adapter, span: Span, value: Array, x: Array) -> tuple[Array, Terms]:
         """The value proper, and what the coefficients come to."""
-        return value, _terms_of_numbers(self.a, self.b, self.spacing)
+        of_cell, of_slope, of_value = self._number_terms()
+        parts = scaling.scaled_parts(lib, value, x)
+        if parts:
+            return parts[0], Terms(of_cell, of_slope, 1)
+        return value, Terms(of_cell, of_slope, of_value)
 
-    def _layers(self, lib: Adapter, span: Span, like: Array) -> Any:
+    def _layers(self, lib: Adapter, span: Span, like: Array) -> Array | Size:
         """The number of each ghost cell, where it matters."""
-        if _is_zero(self.b) or (lib.sizes.equal(span.length, 1) and lib.sizes.static(span.skip)):
+        is_one_layer = lib.sizes.equal(span.length, 1) and lib.sizes.static(span.skip)
+        if is_zero(self.b) or is_one_layer:
             return span.skip + 1
         return cast(lib, distances(lib, span, like), like)
 
-    def _cells_apart(self, layer: Any) -> Any:
+    def _cells_apart(self, layer: Array | Size) -> Array | Size:
         """How many spacings lie between a ghost cell and the sample that it mirrors."""
         return 2 * layer - (0 if self.on_node else 1)
 
-    def _ghost(self, value: Any, terms: _Terms, mirrored: Any, layer: Any) -> Any:
+    def _ghost(self, value: Array, terms: Terms, mirrored: Array, layer: Array | Size) -> Array:
         """Each step stays in range if the ghost cell does, which is why one term is added twice."""
-        if _is_zero(terms.of_slope):
+        if is_zero(terms.of_slope):
             wall = value * terms.of_value
             return (wall - mirrored) + wall
         apart = self._cells_apart(layer)
-        if _is_zero(terms.of_cell):  # To subtract 0.0 keeps a mirrored -0.0.
+        if is_zero(terms.of_cell):  # To subtract 0.0 keeps a mirrored -0.0.
             half_fall = (0 - value) * terms.of_value
-            half_fall = half_fall if is_number(apart) and apart == 1 else half_fall * apart
+            if not is_number(apart) or apart != 1:
+                half_fall = half_fall * apart
             return (mirrored - half_fall) - half_fall
         excess = value * (terms.of_value / 4) - mirrored * (terms.of_cell / 4)
         half_rise = excess / ((terms.of_cell + terms.of_slope / apart) / 4)
         return (mirrored + half_rise) + half_rise
 
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+    def border(self, lib: Adapter, x: Array, span: Span, value: Array) -> Array:
         cells = computable(lib, self.mirror.border(lib, x, span))
-        value, terms = self._unpacked(lib, span, computable(lib, value))
+        value, terms = self._unpacked(lib, span, computable(lib, value), x)
         return self._ghost(value, terms, cells, self._layers(lib, span, cells))
 
     def formula(self, dtype: Dtype) -> Formula | None:
-        if self._singular_layer():
+        if self._singular_layer() or not self._holds_factor(scaling.computed_in(dtype)):
             return None
-        mirror, terms = self.mirror, _terms_of_numbers(self.a, self.b, self.spacing)
+        terms = Terms(*self._number_terms())
         return Formula(
             lambda of: self._ghost(of.value, terms, of.mirrored, of.distance),
-            mirror,
-            mirror.apart,
+            self.mirror,
+            self.mirror.apart,
         )
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
-        terms = self._unpacked(lib, span, value)[1]
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Array) -> list[Share]:
+        _, terms = self._unpacked(lib, span, value, grad)
         of_cell = terms.of_cell * self._cells_apart(self._layers(lib, span, grad))
         weight = (terms.of_slope - of_cell) / (terms.of_slope + of_cell)
         if lib.dtype(grad).kind == "complex":
-            weight = weight.conjugate() if is_number(weight) else lib.xp.conj(weight)
+            if isinstance(weight, (int, float, complex)):
+                weight = weight.conjugate()
+            else:
+                weight = lib.xp.conj(weight)
         return self.mirror.adjoint(lib, grad * weight, span)
 
 
@@ -187,28 +228,94 @@ class VaryingCondition(Condition):
     lanes_alike = False
 
     @property
+    def _coefficients(self) -> dict[str, complex | None]:
+        """Each one, by what messages call it."""
+        owner = f"{self.label}'s"
+        return {f"{owner} a": self.a, f"{owner} b": self.b, f"{owner} spacing": self.spacing}
+
+    @property
     def _names(self) -> list[str]:
-        given = {"a": self.a, "b": self.b, "spacing": self.spacing}
-        arrays = [f"{self.label}'s {name}" for name, number in given.items() if number is None]
+        """Those of the parts of its value."""
+        arrays = [name for name, number in self._coefficients.items() if number is None]
         return [self.value_name, *arrays]
 
     def _singular_layer(self) -> int:
         return self.singular
 
+    def _check_factor(self, multiplied_in: Dtype, computed_in: Dtype) -> None:
+        """Only `cast` has the coefficients."""
+
     def formula(self, dtype: Dtype) -> None:
         return None
 
-    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
-        parts = [cast_value(lib, name, value[i], x, dtype) for i, name in enumerate(self._names)]
-        return tuple(as_arrays(lib, parts, x))
+    def cast(self, lib: Adapter, value: object, x: Array, dtype: Dtype) -> CastValue:
+        assert isinstance(value, tuple)
+        given: dict[str, object] = {self.value_name: value[0], **self._coefficients}
+        for index, name in enumerate(self._names):
+            given[name] = value[index]
+        if not dtype.digits or not self._is_extreme(given, dtype):
+            return self._cast_parts(lib, given, x, dtype)
 
-    def fit(self, lib: Adapter, value: Any, x: Array, span: Span, earlier: Plan) -> Any:
+        readable = [scaling.on_host(name, part, dtype) for name, part in given.items()]
+        on_host = [part for part in readable if part is not None]
+        if len(on_host) == len(given):
+            cells, a, b, spacing = on_host
+            parts = scaling.scaled_terms(cells, a, b, spacing, dtype)
+            if parts is not None:
+                return scaling.cast_scaled(lib, self.value_name, parts, x, dtype)
+
+        # They cannot be scaled, so each must fit the dtype that the border is computed in.
+        like = scaling.computable_like(lib, x)
+        computed_in = scaling.computed_in(dtype)
+        for name, part in given.items():
+            cast_value(lib, name, part, like, computed_in)
+            scaling.refuse_underflow(name, part, computed_in)
+        return self._cast_parts(lib, given, like, computed_in)
+
+    def _is_extreme(self, given: dict[str, object], dtype: Dtype) -> bool:
+        """Whether a cast, or a product of three coefficients, may leave the normal floats."""
+        if scaling.leaves_range(self.value_name, given[self.value_name], dtype):
+            return True
+        cube_root = 2.0 ** (scaling.computed_in(dtype).exponent // 3)
+        least = max(cube_root, 2.0**dtype.exponent)
+        most = min(1 / cube_root, dtype.largest)
+        for name in self._coefficients:
+            if scaling.has_number_outside(name, given[name], least, most):
+                return True
+        return False
+
+    def _cast_parts(
+        self, lib: Adapter, given: dict[str, object], like: Array, dtype: Dtype
+    ) -> tuple[Array, ...]:
+        parts = [cast_value(lib, name, given[name], like, dtype) for name in self._names]
+        return tuple(as_arrays(lib, parts, like))
+
+    def fit(
+        self, lib: Adapter, value: tuple[Array, ...], x: Array, span: Span, earlier: Plan
+    ) -> CastValue:
+        if isinstance(value[0], str):  # It is `scaling.SCALED`.
+            return super().fit(lib, value, x, span, earlier)
         names = enumerate(self._names)
-        parts = [lined_up(lib, name, value[i], x, span, earlier) for i, name in names]
+        parts = [lined_up(lib, name, value[index], x, span, earlier) for index, name in names]
         return as_layers(lib, parts, lib.shape(x), span.axis, earlier)
 
-    def _unpacked(self, lib: Adapter, span: Span, value: Any) -> tuple[Any, _Terms]:
-        value, count = computable(lib, value), len(self._names)
-        layers = [lib.cut(value, span.axis, i, i + 1) for i in range(count)]
-        a, b, spacing = [layers.pop(1) if n is None else n for n in (self.a, self.b, self.spacing)]
-        return layers[0], _terms_of_arrays(lib, a, b, spacing, value)
+    def _unpacked(self, lib: Adapter, span: Span, value: Array, x: Array) -> tuple[Array, Terms]:
+        value = computable(lib, value)
+        parts = scaling.scaled_parts(lib, value, x)
+        if parts:
+            scaled, of_cell, of_slope = parts
+            if is_zero(self.b):
+                return scaled, Terms(1, 0, 1)
+            if is_zero(self.a):
+                return scaled, Terms(0, 1, 1)
+            return scaled, Terms(of_cell, of_slope, 1)
+
+        def size(coefficient: "Operand") -> "Operand":
+            if isinstance(coefficient, (int, float, complex)):
+                return abs(coefficient)
+            return cast(lib, abs(coefficient), value)
+
+        layers = [lib.cut(value, span.axis, i, i + 1) for i in range(len(self._names))]
+        proper = layers.pop(0)
+        a, b, spacing = [layers.pop(0) if n is None else n for n in (self.a, self.b, self.spacing)]
+        return proper, terms_of_arrays(a, b, spacing, size)

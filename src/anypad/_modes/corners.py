@@ -6,34 +6,40 @@ from .._core.mode import Mode
 from .._core.plan import Axis, Plan
 from .._core.sizes import Shape
 from .._core.values import rank
+from .borders import put_beside
 from .copying import EDGE, WRAP, Copying, sources
 
 
 def corner_mode(mode: Mode) -> Copying:
     """How a later axis's array value is continued over a border of this mode."""
-    return WRAP if mode == WRAP else EDGE
+    return WRAP if mode.wraps else EDGE
 
 
 def _continued(lib: Adapter, value: Array, axis: Axis) -> Array:
-    own, before = lib.shape(value)[axis.axis], axis.widths[0]
+    """A value over the positions of one earlier axis."""
+    own = lib.shape(value)[axis.axis]
+    before, _ = axis.widths
     if not lib.sizes.static(own, axis.size, axis.start, axis.stop):
         # It may yet turn out to have one cell, or the padded size. One gather serves every case.
         position = lib.arange(axis.length, value) + axis.start
         index = sources(lib, axis, axis.start, value, corner_mode)
-        index = lib.xp.where(position * 0 + own > axis.size, position + before, index)
+        is_padded = position * 0 + own > axis.size
+        index = lib.xp.where(is_padded, position + before, index)
         return lib.xp.take(value, lib.remainder(index, own), axis=axis.axis)
     if own > axis.size:
         return lib.cut(value, axis.axis, before + axis.start, before + axis.stop)
     parts = [lib.cut(value, axis.axis, *axis.inside())]
     for span in axis.spans:
         cells = corner_mode(span.mode).border(lib, value, span)
-        parts.insert(len(parts) * span.side, lib.stretch(cells, value, axis.axis, span.length))
+        put_beside(parts, span, lib.stretch(cells, value, axis.axis, span.length))
     return lib.xp.concat(parts, axis=axis.axis)
 
 
 def into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
     """Continue a value over the borders of the axes that were padded before its own."""
-    for axis in earlier if rank(value) else ():
+    if not rank(value):
+        return value
+    for axis in earlier:
         if not lib.sizes.equal(lib.shape(value)[axis.axis], 1):
             value = _continued(lib, value, axis)
     return value
@@ -41,12 +47,15 @@ def into_corners(lib: Adapter, value: Array, earlier: Plan) -> Array:
 
 def as_layers(lib: Adapter, values: list[Array], shape: Shape, axis: int, earlier: Plan) -> Array:
     """Several values for a face of an array of that shape, as one with a layer for each."""
-    own = [[lib.shape(value)[i] for value in values if rank(value)] for i in range(len(shape))]
-    face = [1 if all(lib.sizes.equal(m, 1) for m in own[i]) else n for i, n in enumerate(shape)]
-    face[axis] = 1
+    sizes = lib.sizes
+    shapes = [lib.shape(value) for value in values if rank(value)]
+    face = list(shape)
+    for index in range(len(shape)):
+        if index == axis or all(sizes.equal(own[index], 1) for own in shapes):
+            face[index] = 1
     for other in earlier:
-        sizes = own[other.axis]
-        if not all(lib.sizes.equal(n, 1) or lib.sizes.at_least(other.size, n) for n in sizes):
+        lengths = [own[other.axis] for own in shapes]
+        if not all(sizes.equal(n, 1) or sizes.at_least(other.size, n) for n in lengths):
             # One of them may have the padded size, and then all must have it.
             values = [into_corners(lib, value, (other.whole(),)) for value in values]
             face[other.axis] = other.padded_size

@@ -1,7 +1,5 @@
 """What other libraries call the modes."""
 
-from typing import Any
-
 from .._core.grammar import integer, show
 
 _OPENCV_FLAGS = ("constant", "replicate", "reflect", "wrap", "reflect_101")
@@ -35,28 +33,38 @@ _LIBRARIES = {
 TORCH_NAMES = _LIBRARIES["torch"][1]
 
 
-def translate(library: Any, name: Any) -> dict[str, Any]:
+def _key(library: str, name: object) -> str | None:
+    """A library's name or flag for a mode, as the table above would spell it."""
+    if isinstance(name, bytes):
+        name = name.decode("latin-1")
+    if isinstance(name, str):
+        if library in ("opencv", "tensorflow"):
+            return name.lower().removeprefix("border_")
+        return name
+    if library != "opencv":
+        return None
+    flag = integer("OpenCV's border type", name) & ~_OPENCV_ISOLATED
+    return _OPENCV_FLAGS[flag] if 0 <= flag < len(_OPENCV_FLAGS) else None
+
+
+def translate(library: object, name: object) -> dict[str, str]:
     """The keywords of `pad` for a library's mode."""
     if not isinstance(library, str) or library not in _LIBRARIES:
         raise ValueError(f"Unknown library {show(library)}: choose from {', '.join(_LIBRARIES)}")
     title, names = _LIBRARIES[library]
-    key = name.decode("latin-1") if isinstance(name, bytes) else name
-    if library == "opencv" and not isinstance(key, str):
-        flag = integer("OpenCV's border type", key) & ~_OPENCV_ISOLATED
-        key = _OPENCV_FLAGS[flag] if 0 <= flag < len(_OPENCV_FLAGS) else None
-    if isinstance(key, str) and library in ("opencv", "tensorflow"):
-        key = key.lower().removeprefix("border_")
-    if not isinstance(key, str) or key not in names:
+    key = _key(library, name)
+    if key is None or key not in names:
         raise ValueError(f"Unknown {title} mode {show(name)}: choose from {', '.join(names)}")
-    return (
-        {"mode": "reflect", "reflect_type": "odd"} if names[key] == "odd" else {"mode": names[key]}
-    )
+    if names[key] == "odd":
+        return {"mode": "reflect", "reflect_type": "odd"}
+    return {"mode": names[key]}
 
 
 def hint(name: str) -> str | None:
     """What a mode that is unknown here is called here, if it is another library's."""
     key = name.lower()
-    for library in ["opencv"] if key.startswith("border_") else _LIBRARIES:
+    libraries = ["opencv"] if key.startswith("border_") else list(_LIBRARIES)
+    for library in libraries:
         title, names = _LIBRARIES[library]
         ours = names.get(key.removeprefix("border_"))
         if ours is not None:

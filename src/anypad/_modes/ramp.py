@@ -2,38 +2,39 @@
 
 import math
 from functools import partial
-from typing import Any
 
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, SIGNED, SUMMABLE, Dtype
-from .._core.mode import Formula, Mode, Operands, Share
+from .._core.mode import CastValue, Formula, Mode, Share
 from .._core.operations import astype, computable, multiplier
 from .._core.plan import Span
+from .._core.sizes import Size
 from .._core.values import is_number, python_number
 from . import integers
 from .borders import distances, edge, long_total, onto_edge
-from .copying import EDGE, ONE, ZERO, Copying
+from .copying import EDGE, LAST_BUT_ONE, ONE, ZERO, Copying
 from .mirrored import REFLECT
 from .ranges import in_range
 
 _ANY_WIDTH = (0, 1 << 30)
+_MOST_TICKS = 2.0**63  # A date or a duration is an int64.
 # b b | a b c d | c c
-_SECOND = Copying("the second sample", (ONE, ONE, ZERO, ZERO), ((1, -2), ONE, ZERO, ZERO))
+_SECOND = Copying("the second sample", (ONE, ONE, ZERO, ZERO), (LAST_BUT_ONE, ONE, ZERO, ZERO))
 
 
-def _ramp(near: Any, end: Any, steps: Any, width: Any) -> Any:
+def _ramp(near: Array, end: Array, steps: Array | Size, width: Array | Size) -> Array:
     return steps * ((near - end) / width) + end
 
 
-def _line(near: Any, second: Any, distance: Any) -> Any:
+def _line(near: Array, second: Array, distance: Array | Size) -> Array:
     return near + distance * (near - second)
 
 
 def _times_or_none(lib: Adapter, near: Array, second: Array, distance: Array) -> Array:
     """A line of dates or durations. Those that their unit cannot hold are NaT."""
     ticks = [astype(lib, astype(lib, cells, "int64"), "float64") for cells in (near, second)]
-    is_held = abs(_line(ticks[0], ticks[1], distance)) < 2.0**63
+    is_held = abs(_line(ticks[0], ticks[1], distance)) < _MOST_TICKS
     return lib.xp.where(is_held, _line(near, second, distance), lib.convert("NaT", near))
 
 
@@ -43,12 +44,13 @@ class LinearRamp(Mode):
     option = "end_values"
     kinds = ARITHMETIC
     linear_over = INEXACT
-    takes_value = needs_width = True
+    takes_value = True
+    needs_width = True
 
     def depth(self, span: Span) -> int:
         return 1
 
-    def cast(self, lib: Adapter, value: Any, x: Array, dtype: Dtype) -> Any:
+    def cast(self, lib: Adapter, value: object, x: Array, dtype: Dtype) -> CastValue:
         stored = super().cast(lib, value, x, dtype)
         if dtype.kind not in INTEGER or not is_number(stored):
             return stored
@@ -57,18 +59,24 @@ class LinearRamp(Mode):
         if end == stored:
             return stored
         # NumPy ramps from the end as given, and floors afterwards, so the fraction is kept.
-        whole = super().cast(lib, math.floor(end), x, dtype)
-        return lib.convert(whole, x), end - whole
+        whole = math.floor(end)
+        checked = super().cast(lib, whole, x, dtype)
+        return lib.convert(checked, x), end - whole
 
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+    def border(
+        self, lib: Adapter, x: Array, span: Span, value: Array | tuple[Array, float]
+    ) -> Array:
         end, fraction = value if isinstance(value, tuple) else (value, None)
-        near, distance = edge(lib, x, span, span.side), distances(lib, span, x)
-        kind, width = lib.dtype(x).kind, lib.sizes.larger(span.width, 1)
+        near = edge(lib, x, span, span.side)
+        distance = distances(lib, span, x)
+        kind = lib.dtype(x).kind
+        width = lib.sizes.larger(span.width, 1)
         if kind == "bool":
             return end | (near & (distance < width))
         if kind in INTEGER:
             return integers.ramp(lib, near, end, distance, width, fraction)
-        near, end = computable(lib, near), computable(lib, end)
+        near = computable(lib, near)
+        end = computable(lib, end)
         steps = multiplier(lib, width - distance, near)
         if kind in ("object", "duration"):
             return end + (near - end) * steps / width
@@ -82,18 +90,19 @@ class LinearRamp(Mode):
                 EDGE,
                 _ANY_WIDTH,
             )
+        if dtype.name == "uint64":
+            return None
         # A kernel computes 8 and 16 bits in int32, and the others in int64.
         ramp = integers.short_ramp if dtype.bits <= 32 else integers.long_ramp
-        widest = (0, (1 << 30 - dtype.bits) - 1) if dtype.bits <= 16 else _ANY_WIDTH
+        widest = _ANY_WIDTH
+        if dtype.bits <= 16:
+            widest = (0, 2 ** (integers.INT32_ROOM - dtype.bits) - 1)
+        return Formula(lambda of: ramp(of.edge, of.value, of.distance, of.width), EDGE, widest)
 
-        def compute(of: Operands) -> Any:
-            return ramp(of.edge, of.value, of.distance, of.width)
-
-        return None if dtype.name == "uint64" else Formula(compute, EDGE, widest)
-
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: object) -> list[Share]:
         steps = multiplier(lib, span.width - distances(lib, span, grad), grad)
-        return [onto_edge(lib, grad * (steps / multiplier(lib, span.width, grad)), span, span.side)]
+        weight = steps / multiplier(lib, span.width, grad)
+        return [onto_edge(lib, grad * weight, span, span.side)]
 
 
 class Extrapolate(Mode):
@@ -105,7 +114,7 @@ class Extrapolate(Mode):
     def depth(self, span: Span) -> int:
         return 2
 
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+    def border(self, lib: Adapter, x: Array, span: Span, value: object) -> Array:
         if lib.sizes.equal(span.size, 1):
             return x
         near = computable(lib, edge(lib, x, span, span.side))
@@ -119,7 +128,7 @@ class Extrapolate(Mode):
     def formula(self, dtype: Dtype) -> Formula:
         return Formula(lambda of: _line(of.edge, of.mirrored, of.distance), _SECOND, _ANY_WIDTH)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: object) -> list[Share]:
         slope = grad * multiplier(lib, distances(lib, span, grad), grad)
         second = REFLECT.adjoint(lib, -long_total(lib, slope, span.axis), span.moved(0, 1))
         return [onto_edge(lib, grad + slope, span, span.side), *second]

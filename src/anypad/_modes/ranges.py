@@ -6,6 +6,11 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import INEXACT
 
+# Scaling by a power of two changes no digit.
+_DOWN = 2.0**-3
+_UP = 2.0**32
+_HUGE_BITS = 4  # A float is huge from this many bits below the smallest normal one's reciprocal.
+
 
 def in_range(
     lib: Adapter, linear: Callable[..., Array], ends: tuple[Array, Array], *others: Array
@@ -14,17 +19,20 @@ def in_range(
 
     A kernel needs none of this. It leaves to Python any call in which a float went out of range.
     """
-    like, dtype = ends[0], lib.dtype(ends[0])
+    like = ends[0]
+    dtype = lib.dtype(like)
     if dtype.kind not in INEXACT or not dtype.digits:
         return linear(*ends, *others)
-    down, up = 2.0**-3, 2.0**32  # Scaling by a power of two changes no digit.
-    first, second, one = abs(ends[0]), abs(ends[1]), lib.convert(1, like)
-    huge, tiny = 2.0 ** (-dtype.exponent - 4), 2.0**dtype.exponent * up
+    huge = 2.0 ** (-dtype.exponent - _HUGE_BITS)
+    tiny = 2.0**dtype.exponent * _UP
+    first = abs(ends[0])
+    second = abs(ends[1])
+    one = lib.convert(1, like)
     is_huge = (first > huge) | (second > huge)
     if others:  # They could be too large to scale up.
-        scale = lib.xp.where(is_huge, lib.convert(down, like), one)
+        scale = lib.xp.where(is_huge, lib.convert(_DOWN, like), one)
     else:  # Beside a small end, a huge one overflows only if the result does.
-        scale = lib.xp.where(is_huge & (first > 1) & (second > 1), lib.convert(down, like), one)
+        scale = lib.xp.where(is_huge & (first > 1) & (second > 1), lib.convert(_DOWN, like), one)
         is_tiny = (first < tiny) & (second < tiny) & (ends[0] != ends[1])
-        scale = lib.xp.where(is_tiny, lib.convert(up, like), scale)
+        scale = lib.xp.where(is_tiny, lib.convert(_UP, like), scale)
     return linear(*[cells * scale for cells in (*ends, *others)]) / scale

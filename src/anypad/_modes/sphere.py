@@ -1,7 +1,6 @@
 """Ghost cells beyond a pole or a fold: the mirrored cells, from elsewhere on another axis."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -19,7 +18,7 @@ from .mirrored import Ghosts
 class Across(Ghosts):
     """Of n cells, j comes from `(j + n/2) % n` at a pole, and `(shift - 1 - j) % n` at a fold."""
 
-    along: Any
+    along: int  # It is as the user gave it, until `for_rank` has checked it.
     shift: int | None  # None at a pole
 
     kinds = EVERY_KIND
@@ -28,7 +27,7 @@ class Across(Ghosts):
 
     @property
     def other_axis(self) -> int:
-        return self.along  # type: ignore[no-any-return]
+        return self.along
 
     def for_rank(self, ndim: int) -> Mode:
         return replace(self, along=axis_index(f"{self.label}'s along", self.along, ndim))
@@ -44,7 +43,8 @@ class Across(Ghosts):
                 "'wrap'}"
             )
         super().check_span(sizes, span, shape)
-        sizes.check_axis(self.along, count := shape[self.along])
+        count = shape[self.along]
+        sizes.check_axis(self.along, count)
         if self.shift is None and sizes.falls_short(0, count % 2, "Pole needs an even size"):
             raise ValueError(
                 f"Pole takes its cells from half a turn away, so axis {self.along} needs an even "
@@ -56,18 +56,22 @@ class Across(Ghosts):
         count = lib.shape(cells)[self.along]
         if lib.sizes.any_zero(lib.shape(cells)):
             return cells
-        if self.shift is not None:
+        if self.shift is None:
+            skip = count // 2
+        else:
             cells = lib.xp.flip(cells, axis=self.along)
-        skip = count // 2 if self.shift is None else -self.shift % lib.sizes.larger(count, 1)
-        return WRAP.border(lib, cells, Span(self.along, count, 1, skip, count, count, WRAP, None))
+            skip = -self.shift % lib.sizes.larger(count, 1)
+        # To roll the cells is to take one lap of the border that wraps after them.
+        lap = Span(self.along, count, 1, skip, count, count, WRAP, None)
+        return WRAP.border(lib, cells, lap)
 
-    def _signed(self, lib: Adapter, cells: Array, sign: Any) -> Array:
+    def _signed(self, lib: Adapter, cells: Array, sign: Array) -> Array:
         return cells
 
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+    def border(self, lib: Adapter, x: Array, span: Span, value: Array) -> Array:
         return self._signed(lib, self._turned(lib, self.mirror.border(lib, x, span)), value)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Array) -> list[Share]:
         return self.mirror.adjoint(lib, self._turned(lib, self._signed(lib, grad, value)), span)
 
 
@@ -84,8 +88,9 @@ class AcrossWithSign(Across):
         if dtype.kind not in SUMMABLE:
             raise TypeError(f"{self.value_name} must be 1 for {dtype.name}, which has no sign")
 
-    def _signed(self, lib: Adapter, cells: Array, sign: Any) -> Array:
+    def _signed(self, lib: Adapter, cells: Array, sign: Array) -> Array:
         # A product would turn a complex infinity into NaN, and let an optimiser train the sign.
-        cells, sign = computable(lib, cells), computable(lib, sign)
+        cells = computable(lib, cells)
+        sign = computable(lib, sign)
         sign = lib.xp.real(sign) if lib.dtype(sign).kind == "complex" else sign
         return lib.xp.where(sign < 0, -cells, cells)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -17,9 +17,13 @@ from . import integers
 from .borders import long_total
 from .ranges import in_range
 
+_COST_OF_SORTING = 16  # about how many cells can be copied in the time that it takes to sort one
+
 
 @dataclass(unsafe_hash=True)
 class Statistic(Mode):
+    """Each lane's border repeats one number, which is made from the cells nearest to it."""
+
     length: int | None = None  # how many of the nearest cells count, if not all
 
     function: ClassVar[str]  # NumPy's name for it
@@ -30,8 +34,9 @@ class Statistic(Mode):
     def same_on_both_sides(self) -> bool:
         return self.length is None
 
-    def configured(self, setting: Any) -> Mode:
-        if getattr(setting, "shape", None) == () and hasattr(setting, "__array_interface__"):
+    def configured(self, setting: object) -> Mode:
+        is_single = getattr(setting, "shape", None) == ()
+        if is_single and hasattr(setting, "__array_interface__") and hasattr(setting, "item"):
             setting = setting.item()
         if isinstance(setting, float) and abs(setting) < math.inf:
             setting = round(setting)  # as NumPy does
@@ -54,13 +59,16 @@ class Statistic(Mode):
         """The start and the count of the cells that it is taken over."""
         if self.length is None:
             return 0, span.size
+        # This is the smaller of the two, in steps that a symbolic size can take.
         count = self.length + span.size - lib.sizes.larger(self.length, span.size)
-        return span.size - count if span.side else 0, count
+        start = span.size - count if span.side else 0
+        return start, count
 
-    def border(self, lib: Adapter, x: Array, span: Span, value: Any) -> Array:
+    def border(self, lib: Adapter, x: Array, span: Span, value: object) -> Array:
         if self.length == 0:
             return lib.convert(math.nan, x)
-        axis, (start, count) = span.axis, self.nearest(lib, span)
+        axis = span.axis
+        start, count = self.nearest(lib, span)
         if self.length is not None and lib.sizes.static(count):
             x = lib.cut(x, axis, start, start + count)
         elif self.length is not None:  # A view would be compiled anew where it is the whole axis.
@@ -87,7 +95,7 @@ class Mean(Statistic):
         summed = total(lib, x, axis, working(dtype))
         return summed / multiplier(lib, count, summed)
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: object) -> list[Share]:
         start, count = self.nearest(lib, span)
         if lib.sizes.equal(count, 0):
             return []
@@ -111,9 +119,10 @@ class _ByOrder(Statistic):
         return integers.narrow(lib, self.pick(lib, integers.widen(lib, x), axis, count), x)
 
     @abstractmethod
-    def pick(self, lib: Adapter, x: Array, axis: int, count: Size) -> Array: ...
+    def pick(self, lib: Adapter, x: Array, axis: int, count: Size) -> Array:
+        """`reduce`, for cells that the library can order."""
 
-    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: Any) -> list[Share]:
+    def adjoint(self, lib: Adapter, grad: Array, span: Span, value: object) -> list[Share]:
         raise NotImplementedError(f"{self.label} is not linear")
 
 
@@ -138,14 +147,15 @@ class Median(_ByOrder):
     kinds = ARITHMETIC
 
     def outweighs_a_copy(self, size: int) -> bool:
-        return self.length is None or 16 * self.length > size  # Sorting is about so much slower.
+        return self.length is None or _COST_OF_SORTING * self.length > size
 
     def pick(self, lib: Adapter, x: Array, axis: int, count: Size) -> Array:
         two = (lib.arange(2, x) + (count - 1)) // 2  # the same cell twice if the count is odd
         middle = lib.xp.take(_sorted(lib, x, axis), two, axis=axis)
         if lib.dtype(x).kind in INTEGER:
             return integers.mean(lib, middle, axis, 2)
-        low, high = lib.cut(middle, axis, 0, 1), lib.cut(middle, axis, 1, 2)
+        low = lib.cut(middle, axis, 0, 1)
+        high = lib.cut(middle, axis, 1, 2)
         between = in_range(lib, lambda a, b: (a + b) / 2, (low, high))
         return _keeping_nan(lib, lib.xp.where(low == high, low, between), x, axis)
 
@@ -161,9 +171,11 @@ class Minimum(_ByOrder):
 
     def pick(self, lib: Adapter, x: Array, axis: int, count: Size) -> Array:
         if lib.dtype(x).kind != "complex":
-            return getattr(lib.xp, self.function)(x, axis=axis, keepdims=True)
+            extreme = lib.xp.max if self.function == "max" else lib.xp.min
+            return extreme(x, axis=axis, keepdims=True)
         start = count - 1 if self.function == "max" else 0
-        return _keeping_nan(lib, lib.cut(_sorted(lib, x, axis), axis, start, start + 1), x, axis)
+        picked = lib.cut(_sorted(lib, x, axis), axis, start, start + 1)
+        return _keeping_nan(lib, picked, x, axis)
 
 
 class Maximum(Minimum):

@@ -8,27 +8,35 @@ from ..._modes.borders import checked_in_graph
 from ..._modes.corners import into_corners
 
 
-def _fold(lib: Adapter, grad: Array, plan: Plan) -> Array:
-    # Earlier axes are folded first, on a view, so that the interior is copied only once.
+def _all_axes_at_once(lib: Adapter, grad: Array, plan: Plan) -> Array:
+    """Undo the earlier axes first, on a view, so that the interior is copied only once."""
     if not plan:
         return lib.copy(grad)
-    last, earlier = plan[-1], plan[:-1]
-    result = _fold(lib, last.cut(lib, grad), earlier)
-    for span in [span for span in last.spans if span.mode.needs_cells]:
+    last = plan[-1]
+    earlier = plan[:-1]
+    result = _all_axes_at_once(lib, last.cut(lib, grad), earlier)
+    for span in last.spans:
+        if not span.mode.needs_cells:
+            continue
         strip = checked_in_graph(lib, last.cut(lib, grad, span), span)
         for other in earlier:  # One at a time, the steps grow only with the square of the rank.
-            strip = _fold(lib, strip, (other,))
+            strip = _all_axes_at_once(lib, strip, (other,))
         for share in span.mode.adjoint(lib, strip, span, None):
             result = lib.accumulate(result, last.axis, *share)
     return result
 
 
-def _fold_backwards(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Array:
+def _axis_by_axis(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Array:
     """Undo one axis at a time, from the last. That suits any mode, but takes a copy for each."""
-    for i, axis in list(enumerate(plan))[::-1]:
+    for position in reversed(range(len(plan))):
+        axis = plan[position]
         result = lib.copy(axis.cut(lib, grad))
-        for span in [span for span in axis.spans if span.mode.needs_cells]:
-            value = None if span.slot is None else into_corners(lib, values[span.slot], plan[:i])
+        for span in axis.spans:
+            if not span.mode.needs_cells:
+                continue
+            value = None
+            if span.slot is not None:
+                value = into_corners(lib, values[span.slot], plan[:position])
             strip = checked_in_graph(lib, axis.cut(lib, grad, span), span)
             for share in span.mode.adjoint(lib, strip, span, value):
                 result = lib.accumulate(result, axis.axis, *share)
@@ -36,8 +44,11 @@ def _fold_backwards(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Ar
     return grad
 
 
-def fold(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Array:
+def adjoint(lib: Adapter, grad: Array, plan: Plan, values: Values) -> Array:
     """The gradient of a plan's input, from that of its result. Sums run in a fixed order."""
-    wide, alike = computable(lib, grad), all(span.mode.lanes_alike for span in spans(plan))
-    result = _fold(lib, wide, plan) if alike else _fold_backwards(lib, wide, plan, values)
+    wide = computable(lib, grad)
+    if all(span.mode.lanes_alike for span in spans(plan)):
+        result = _all_axes_at_once(lib, wide, plan)
+    else:
+        result = _axis_by_axis(lib, wide, plan, values)
     return cast(lib, result, grad)

@@ -1,20 +1,19 @@
 """The executor for a library with a compiler: one compiled function for each plan."""
 
 import math
-from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from ..._core import settings
-from ..._core.adapter import Adapter
+from ..._core.adapter import Adapter, Compiler
 from ..._core.array import Array
-from ..._core.plan import Axis, Plan, Span, Values, axes_read, is_static, result_shape, spans
+from ..._core.plan import Axis, Plan, Values, axes_read, is_static, result_shape, spans
 from ..._core.sizes import Shape, resized
 from ..job import Job, Program
 from . import native, partitioned
-from .adjoint import fold
+from .adjoint import adjoint
 from .blocks import refresh
-from .portable import extend, extend_axis, full_border, gather_axis, put_fills, take_sources
+from .portable import Way, extend, extend_axis, full_border, gather_axis, put_fills, take_sources
 
 _FARTHEST_MOVED = 1 << 30  # Twice this still fits a 32-bit index.
 
@@ -22,20 +21,23 @@ _FARTHEST_MOVED = 1 << 30  # Twice this still fits a 32-bit index.
 def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     """Place the interior, then write over each border with one that is made from x alone."""
     assert lib.compiler is not None
-    starts, overwrite, first = [0] * x.ndim, lib.compiler.overwrite, spans(plan)[0].slot
+    overwrite = lib.compiler.overwrite
+    starts = [0] * x.ndim
     for axis in plan:
         starts[axis.axis] = -axis.start
-    ground = lib.convert(0, x) if first is None else values[first]
+    first_slot = spans(plan)[0].slot
+    ground = lib.convert(0, x) if first_slot is None else values[first_slot]
     result = overwrite(lib.xp.broadcast_to(ground, result_shape(x.shape, plan)), x, starts)
-    if first is not None and all(span.slot == first for span in spans(plan)):
+    if first_slot is not None and all(span.slot == first_slot for span in spans(plan)):
         return result
-    for i, axis in enumerate(plan):
+    for position, axis in enumerate(plan):
+        earlier = plan[:position]
         for span in axis.spans:
             starts[axis.axis] = span.start - axis.start
             if span.slot is None:
-                cells = extend(lib, full_border(lib, x, values, span), plan[:i], values)
+                cells = extend(lib, full_border(lib, x, values, span), earlier, values)
             else:
-                shape = resized(result_shape(x.shape, plan[:i]), axis.axis, span.length)
+                shape = resized(result_shape(x.shape, earlier), axis.axis, span.length)
                 cells = lib.xp.broadcast_to(values[span.slot], shape)
             result = overwrite(result, cells, starts)
         starts[axis.axis] = 0
@@ -46,20 +48,24 @@ def _gathered(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     """One gather for each axis. Borders of whole pixels along the last are concatenated."""
     for axis in plan[:-1]:
         x = gather_axis(lib, x, axis, (), values)
-    in_cells = plan[-1].axis < x.ndim - 1
-    return (extend_axis if in_cells else gather_axis)(lib, x, plan[-1], (), values)
+    last = plan[-1]
+    if last.axis < x.ndim - 1:
+        return extend_axis(lib, x, last, (), values)
+    return gather_axis(lib, x, last, (), values)
 
 
-def _in_fewest_passes(plan: Plan, shape: Shape) -> Callable[..., Array]:
+def _in_fewest_passes(plan: Plan, shape: Shape) -> Way:
     """How to run a pad that only copies, if the compiler fuses gathers and not concatenations."""
-    last, fills = plan[-1], any(span.slot is not None for span in spans(plan))
-    in_cells = last.axis < len(shape) - 1  # The last padded axis moves pixels, not single items.
-    small = in_cells and math.prod(shape[last.axis + 1 :]) <= settings.SMALL_PIXEL
-    if (len(plan) == 1 and not (fills and last.length > 2 * last.size)) or (fills and small):
+    last = plan[-1]
+    has_fills = any(span.slot is not None for span in spans(plan))
+    moves_pixels = last.axis < len(shape) - 1  # and not single items
+    is_mostly_fill = has_fills and last.length > 2 * last.size
+    if len(plan) == 1 and not is_mostly_fill:
         return extend
-    if fills or not (in_cells or last.size <= settings.SHORT_ROW):
-        return _overwritten
-    return _gathered
+    if has_fills:
+        pixel = math.prod(shape[last.axis + 1 :])
+        return extend if moves_pixels and pixel <= settings.SMALL_PIXEL else _overwritten
+    return _gathered if moves_pixels or last.size <= settings.SHORT_ROW else _overwritten
 
 
 def _moved(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
@@ -67,9 +73,11 @@ def _moved(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     assert lib.compiler is not None
     placed = list(zip(plan, values[-1], strict=True))
     for axis, start in placed:
-        x = x if axis.spans else lib.compiler.cut(x, start, axis.length, axis.axis)
+        if not axis.spans:
+            x = lib.compiler.cut(x, start, axis.length, axis.axis)
     for axis, start in placed:
-        x = take_sources(lib, x, axis, start) if axis.spans else x
+        if axis.spans:
+            x = take_sources(lib, x, axis, start)
     for axis, start in placed:  # Between two gathers, a fill would keep them from being fused.
         x = put_fills(lib, x, axis, start, (), values)
     return x
@@ -77,39 +85,64 @@ def _moved(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
 
 def _anywhere(axis: Axis) -> Axis:
     """A window's axis, with nothing of its place left but the borders that it touches."""
-    touched = [Span(s.axis, s.size, s.side, 0, 1, 1, s.mode, s.slot) for s in axis.spans]
+    touched = [replace(span, skip=0, length=1, width=1) for span in axis.spans]
     return Axis(axis.axis, axis.size, 0, axis.length, tuple(touched), True)
 
 
 @lru_cache(maxsize=1024)
-def _compiled(lib: Adapter, run: Any, plan: Plan, nbytes: int) -> Program:
+def _compiled(lib: Adapter, way: Way, plan: Plan, nbytes: int) -> Program:
     assert lib.compiler is not None
     axes = axes_read(plan)
-    return lib.compiler.compile(lambda x, values: run(lib, x, plan, values), axes, nbytes)
+    return lib.compiler.compile(lambda x, values: way(lib, x, plan, values), axes, nbytes)
+
+
+def _pad_program(job: Job, compiler: Compiler, nbytes: int) -> Program:
+    x = job.x
+    way: Way = extend
+    fuses = False
+    if compiler.may_partition(x):
+        way = partitioned.padded
+    elif job.is_one_pass() and compiler.fuses_gathers(x):
+        way = _in_fewest_passes(job.plan, x.shape)
+        fuses = True
+    # The library's own pad is as fast as overwriting, and slower than the other ways that fuse.
+    is_traced = job.lib.signature(x) is None
+    if is_traced and (way is _overwritten or not fuses):
+        own = native.prepare(job)
+        if own is not None:
+            return own
+    return _compiled(job.lib, way, job.plan, nbytes)
+
+
+def _may_move(job: Job, compiler: Compiler) -> bool:
+    """Whether one compiled window can serve every place, so that a new one is not compiled anew.
+
+    In a trace or on shards, a fixed place is better.
+    """
+    is_near = all(max(-axis.start, axis.stop, axis.size) < _FARTHEST_MOVED for axis in job.plan)
+    return is_near and job.is_one_pass() and compiler.is_on_one_device(job.x)
+
+
+def _moving_program(job: Job, nbytes: int) -> Program:
+    program = _compiled(job.lib, _moved, tuple(map(_anywhere, job.plan)), nbytes)
+    starts = tuple([axis.start for axis in job.plan])
+    return lambda x, values, out=None: program(x, [*values, starts])
 
 
 def prepare(job: Job) -> Program | None:
-    lib, x, plan = job.lib, job.x, job.plan
-    if lib.compiler is None or not is_static(lib.sizes, x.shape, plan):
+    lib = job.lib
+    plan = job.plan
+    compiler = lib.compiler
+    if compiler is None or not is_static(lib.sizes, job.x.shape, plan):
         return None
-    run = {"halo": refresh, "adjoint": fold}.get(job.task, extend)
-    simple, nbytes = (
-        plan and job.is_one_pass() and x.size,
-        math.prod(job.result_shape()) * x.itemsize,
-    )
-    if plan and job.task == "pad" and x.size:
-        if lib.compiler.may_partition(x):
-            run, fuses = partitioned.padded, False
-        elif fuses := bool(simple) and lib.compiler.fuses_gathers(x):
-            run = _in_fewest_passes(plan, x.shape)
-        # The library's own pad is as fast as overwriting, and slower than the other ways that fuse.
-        traced = lib.signature(x) is None
-        if traced and (run is _overwritten or not fuses) and (own := native.prepare(job)):
-            return own
-    near = all(max(-axis.start, axis.stop, axis.size) < _FARTHEST_MOVED for axis in plan)
-    if simple and job.task == "window" and near and lib.compiler.is_on_one_device(x):
-        # A new place must not be compiled anew. In a trace or on shards, a fixed one is better.
-        program = _compiled(lib, _moved, tuple(map(_anywhere, plan)), nbytes)
-        starts = tuple([axis.start for axis in plan])
-        return lambda x, values, out=None: program(x, [*values, starts])
-    return _compiled(lib, run, plan, nbytes)
+    nbytes = math.prod(job.result_shape()) * job.x.itemsize
+    if job.task == "halo":
+        return _compiled(lib, refresh, plan, nbytes)
+    if job.task == "adjoint":
+        return _compiled(lib, adjoint, plan, nbytes)
+    if plan and 0 not in job.x.shape:
+        if job.task == "pad":
+            return _pad_program(job, compiler, nbytes)
+        if job.task == "window" and _may_move(job, compiler):
+            return _moving_program(job, nbytes)
+    return _compiled(lib, extend, plan, nbytes)

@@ -7,9 +7,12 @@ from ..._core import settings
 from ..._core.array import Array
 from ..._core.memory import Order
 from ..._core.sizes import Shape
-from ..._kernels.cuda.launch import THREADS, Launch, plan_filter, plan_fold, plan_pad, source_text
+from ..._kernels.cuda.adjoint import plan_adjoint
+from ..._kernels.cuda.filter import PlacedFilter, plan_filter
+from ..._kernels.cuda.launch import THREADS, VECTOR_BYTES, Launch, source_text
+from ..._kernels.cuda.pad import plan_pad
 from ..._kernels.filters import Filter, halos_of
-from ..job import Job, Program
+from ..job import Fills, Job, KernelRun, Program
 
 # For each library that has tried a kernel: the first thing that went wrong, or "" if nothing has.
 FAILURES: dict[str, str] = {}
@@ -18,7 +21,8 @@ FAILURES: dict[str, str] = {}
 def _loaded(job: Job, launch: Launch) -> Callable[..., Callable[..., None]] | None:
     """The kernel's `bind`, or None. A library's first failure is shown as a warning."""
     assert job.lib.memory is not None
-    bind, name = job.lib.memory.cuda_kernel(source_text(launch.variant), job.x), job.lib.name
+    name = job.lib.name
+    bind = job.lib.memory.cuda_kernel(source_text(launch.variant), job.x)
     shown = FAILURES.setdefault(name, "")
     if not isinstance(bind, str):
         return bind
@@ -46,15 +50,18 @@ def _result_order(job: Job) -> Order | None:
 def _program(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Program | None:
     memory = job.lib.memory
     assert memory is not None
-    bind = launch and _loaded(job, launch)
-    if launch is None or bind is None:
+    if launch is None:
+        return None
+    bind = _loaded(job, launch)
+    if bind is None:
         return None
 
-    def with_fills(fills: list[bytes]) -> Callable[..., Array]:
+    def with_fills(fills: Fills) -> KernelRun:
         start = bind(launch.argument(fills), launch.blocks, THREADS)
 
-        def run(x: Array, out: Array) -> Array:
-            out = memory.empty(x, shape, order) if out is None else out
+        def run(x: Array, out: "Array | None") -> Array:
+            if out is None:
+                out = memory.empty(x, shape, order)
             start(out, x)
             return out
 
@@ -64,30 +71,34 @@ def _program(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Pro
 
 
 def prepare(job: Job) -> Program | None:
-    memory, x, plan, order = job.lib.memory, job.x, job.plan, _result_order(job)
+    memory = job.lib.memory
+    order = _result_order(job)
     if memory is None or order is None:
         return None
     shape = job.result_shape()
     if job.task == "adjoint":
-        launch = plan_fold(plan, shape, order, job.lib.dtype(x)) if settings.UNPROVEN else None
+        if not settings.UNPROVEN:
+            return None
+        launch = plan_adjoint(job.plan, shape, order, job.lib.dtype(job.x))
     else:
-        aligned = job.out is None or memory.layout(job.out).address % 16 == 0
-        launch = plan_pad(plan, memory.layout(x), order) if aligned else None
+        if job.out is not None and memory.layout(job.out).address % VECTOR_BYTES != 0:
+            return None
+        launch = plan_pad(job.plan, memory.layout(job.x), order)
     return _program(job, launch, shape, order)
 
 
-def filtered(job: Job, one: Filter, bias: Array) -> Array | None:
+def filtered(job: Job, one: Filter, bias: Array | None) -> Array | None:
     """The job's padded array, filtered, or None. The weights and the bias are like the array."""
-    memory, order, halos = job.lib.memory, _result_order(job), halos_of((one,))
+    memory = job.lib.memory
+    order = _result_order(job)
     if memory is None or order is None or job.lib.dtype(job.x).name not in ("float32", "float64"):
         return None
     if any(array is not None and memory.place(array) != "cuda" for array in (one.weights, bias)):
         return None
-    one, bias = (
-        one._replace(weights=memory.layout(one.weights)),
-        bias if bias is None else memory.layout(bias),
-    )
-    launch = plan_filter(job.plan, memory.layout(job.x), order, one, bias)
+    placed = PlacedFilter(memory.layout(one.weights), one.axes, one.dilation)
+    placed_bias = None if bias is None else memory.layout(bias)
+    launch = plan_filter(job.plan, memory.layout(job.x), order, placed, placed_bias)
+    halos = halos_of((one,))
     shape = tuple([size - halos.get(axis, 0) for axis, size in enumerate(job.result_shape())])
     program = _program(job, launch, shape, order)
     return None if program is None else program(job.x, job.values, job.out)

@@ -2,43 +2,73 @@
 
 from ..._core.array import Array
 from ..._core.plan import Span, Values, spans
+from ..._core.values import rank
 from ..._kernels.host import items_of, kernel_for
 from ..._kernels.packing import WIDEST_FORMULA, Items
-from ..._modes.copying import copies
-from ..job import Job, Program
+from ..._modes.copying import copies, only_copies
+from ..job import Fills, Job, KernelRun, Program
 from . import blocks
+
+
+def _is_ordinary(value: Array, ndim: int) -> bool:
+    """Whether a formula can read a value, which a mode may have put into a form of its own."""
+    if isinstance(value, tuple):
+        return False
+    axes = rank(value)
+    return axes is None or axes <= ndim
 
 
 def _can_make(items: Items, span: Span, values: Values) -> bool:
     if copies(span.mode):
         return True
     formula = items.formula(span.mode)
-    if formula is None or (span.slot is not None and isinstance(values[span.slot], tuple)):
+    if formula is None:
         return False
-    widest = min(formula.widest[0] * span.size + formula.widest[1], WIDEST_FORMULA)
-    return bool(span.size > 1 and span.width <= widest)
+    if span.slot is not None and not _is_ordinary(values[span.slot], items.ndim):
+        return False
+    per_cell, offset = formula.widest
+    widest = min(per_cell * span.size + offset, WIDEST_FORMULA)
+    return span.size > 1 and span.width <= widest
+
+
+def _suits_the_kernel(job: Job) -> bool:
+    if job.place != "host" or not job.suits_a_kernel():
+        return False
+    if job.is_one_pass():
+        return True
+    if not job.plan or job.task not in ("pad", "halo"):
+        return False
+    items = items_of(job.lib, job.x)
+    return all(_can_make(items, span, job.values) for span in spans(job.plan))
+
+
+def _extent(job: Job) -> dict[int, tuple[int, int]]:
+    """A window's bounds, or else the widths."""
+    if job.task == "window":
+        return {axis.axis: (axis.start, axis.stop) for axis in job.plan}
+    return {axis.axis: (-axis.start, axis.stop - axis.size) for axis in job.plan}
 
 
 def prepare(job: Job) -> Program | None:
-    lib, memory, task, plan = job.lib, job.lib.memory, job.task, job.plan
-    if memory is None or job.place != "host" or not job.suits_a_kernel():
-        return None
-    one_pass, items = job.is_one_pass(), items_of(lib, job.x)
-    if not one_pass and not (plan and task in ("pad", "halo")):
-        return None
-    if not one_pass and not all(_can_make(items, span, job.values) for span in spans(plan)):
+    lib = job.lib
+    task = job.task
+    plan = job.plan
+    if lib.memory is None or not _suits_the_kernel(job):
         return None
     sides = {(span.axis, span.side): (span.mode, span.slot) for span in spans(plan)}
-    run = kernel_for(lib, job.x, task, sides, memory.locate, checked=True)
-    if run is None:
+    kernel = kernel_for(lib, job.x, task, sides, lib.memory.locate, checked=True)
+    if kernel is None:
         return None
-    crops = task == "window"
-    extent = {a.axis: (a.start, a.stop) if crops else (-a.start, a.stop - a.size) for a in plan}
-    launch = job.kernel_program(lambda fills: lambda x, out: run(x, extent, fills, out))
-    computes = not all(copies(mode) for mode, _ in sides.values())
+    extent = _extent(job)
+    computes = not only_copies(plan)
 
-    def program(x: Array, values: Values, out: Array = None) -> Array:
-        result = launch(x, values, out)
+    def with_fills(fills: Fills) -> KernelRun:
+        return lambda x, out: kernel(x, extent, fills, out)
+
+    launch = job.kernel_program(with_fills)
+
+    def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
+        result: Array | None = launch(x, values, out)
         if result is not None:
             return result
         # The kernel declines a checked call for two reasons. If a float went out of range or was

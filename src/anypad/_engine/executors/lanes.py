@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import cast
 
 from ..._core.adapter import Adapter
 from ..._core.array import Array
@@ -16,10 +16,11 @@ from .sharded import Blockwise
 
 
 def _visit(
-    lib: Adapter, function: Callable[..., Any], extra: tuple[Any, ...], vector: Array
+    lib: Adapter, function: Callable[..., object], extra: tuple[object, ...], vector: Array
 ) -> Array:
+    """One vector, after the function has written into it or has returned a new one."""
     lib = lib if lib.chunks is None else lib.chunks.adapter
-    result = function(vector, *extra)
+    result = cast("Array", function(vector, *extra))  # It may also be None, or anything else.
     if not hasattr(result, "shape") or len(result.shape) == 0:
         if not lib.mutable:
             raise TypeError(
@@ -37,7 +38,11 @@ def _visit(
 
 
 def visit_lanes(
-    lib: Adapter, x: Array, function: Callable[..., Any], widths: dict[int, Pair], keywords: Any
+    lib: Adapter,
+    x: Array,
+    function: Callable[..., object],
+    widths: dict[int, Pair],
+    keywords: dict[str, object],
 ) -> Array:
     """Call the function on every vector of the zero-padded x, along each axis in `widths`."""
     shape = lib.shape(x)
@@ -47,24 +52,26 @@ def visit_lanes(
         order = (*[other for other in range(len(shape)) if other != axis], axis)
         moved = tuple([shape[other] for other in order])
         rows = lib.xp.reshape(lib.xp.permute_dims(x, order), (math.prod(moved[:-1]), shape[axis]))
-        rows = lib.map_rows(partial(_visit, lib, function, (widths[axis], axis, keywords)), rows)
+        visit = partial(_visit, lib, function, (widths[axis], axis, keywords))
+        rows = lib.map_rows(visit, rows)
         x = lib.xp.permute_dims(lib.xp.reshape(rows, moved), inverse(order))
     return x
 
 
 def prepare(job: Job, lanes: LaneFunction, within_zeros: Program) -> Program:
     """The program that pads with zeros, and then has the function fill the borders."""
-    lib, plan, shape = job.lib, job.plan, job.result_shape()
+    lib = job.lib
+    plan = job.plan
+    shape = job.result_shape()
     widths = {axis: widths_of(plan, axis) for axis in lanes.axes}
     visit = partial(visit_lanes, function=lanes.function, widths=widths, keywords=lanes.keywords)
 
-    def program(x: Array, values: Values, out: Array | None = None) -> Array:
+    def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
         shards = lib.shards(x, (), widths, shape) if lib.is_sharded(x) else None
         if shards is None:
             return lib.finish(visit(lib, within_zeros(x, values)), x, shape)
         others = [axis for axis in range(len(shape)) if axis not in widths]
-        return shards.map_then(
-            Blockwise("pad", plan), x, values, partial(visit, shards.lib), others
-        )
+        zeros = Blockwise("pad", plan)
+        return shards.map_then(zeros, x, values, partial(visit, shards.lib), others)
 
     return program

@@ -11,37 +11,44 @@ from ..._core.array import Array
 from ..._core.plan import Axis, Plan, Values
 from ..._core.sizes import resized
 from ..._core.values import rank
-from ..._modes.copying import EDGE, WRAP, Copying
 from .portable import border_cells, extend_axis
 
-_MOST_LAPS = 32
+_MOST_LAPS = 32  # A border that wraps more often than this is gathered.
 
 
 def _is_better_joined(axis: Axis, devices: int) -> bool:
     """Whether the borders are two plain slices, which XLA knows, or one is about a shard wide."""
-    copied = [span for span in axis.spans if isinstance(span.mode, Copying)]
-    slices = [span for span in copied if span.mode == WRAP or span.length == 1]
-    layered = [span for span in axis.spans if not span.mode.uniform and span.mode != EDGE]
-    return len(slices) == 2 or any(2 * devices * span.length > span.size for span in layered)
+    slices = 0
+    for span in axis.spans:
+        mode = span.mode
+        if mode.wraps or (mode.copies_cells and span.length == 1):
+            slices += 1
+        layers_differ = not mode.uniform and not mode.repeats_edge
+        if layers_differ and 2 * devices * span.length > span.size:
+            return True
+    return slices == 2
 
 
 def _joined(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
     """Concatenate. A border that wraps several times is a copy of x for each, and no gather."""
     parts = []
     for span in axis.spans:
-        laps = span.mode == WRAP and span.length <= _MOST_LAPS * span.size
-        step = span.size if laps else span.length
-        parts += [span.moved(i, min(step, span.length - i)) for i in range(0, span.length, step)]
+        in_laps = span.mode.wraps and span.length <= _MOST_LAPS * span.size
+        step = span.size if in_laps else span.length
+        for skip in range(0, span.length, step):
+            parts.append(span.moved(skip, min(step, span.length - skip)))
     return extend_axis(lib, x, replace(axis, spans=tuple(parts)), earlier, values)
 
 
 def _surrounded(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
     """Make room along the axis, and then put each border there."""
     assert lib.compiler is not None
-    index, ones = axis.axis, (1,) * x.ndim
-    widths = resized(((0, 0),) * x.ndim, index, axis.widths)
+    index = axis.axis
+    widths = [axis.widths if other == index else (0, 0) for other in range(x.ndim)]
     result = lib.compiler.surround(x, lib.convert(0, x), widths)
-    position = lib.xp.reshape(lib.arange(axis.length, x), resized(ones, index, axis.length))
+    position = lib.xp.reshape(
+        lib.arange(axis.length, x), resized((1,) * x.ndim, index, axis.length)
+    )
     for span in axis.spans:
         cells = border_cells(lib, x, values, span, earlier)
         # Under `vmap`, the XLA of JAX 0.10 overwrites a single layer of a sharded axis wrongly.
@@ -49,15 +56,15 @@ def _surrounded(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Value
             result = lib.xp.where(span.is_beyond(position + axis.start), cells, result)
         else:
             starts = resized((0,) * x.ndim, index, span.start - axis.start)
-            result = lib.compiler.overwrite(
-                result, lib.stretch(cells, x, index, span.length), starts
-            )
+            border = lib.stretch(cells, x, index, span.length)
+            result = lib.compiler.overwrite(result, border, starts)
     return result
 
 
 def padded(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     assert lib.compiler is not None
-    for i, axis in enumerate(plan):
-        how = _joined if _is_better_joined(axis, lib.compiler.device_count()) else _surrounded
-        x = how(lib, x, axis, plan[:i], values)
+    devices = lib.compiler.device_count()
+    for position, axis in enumerate(plan):
+        pad_axis = _joined if _is_better_joined(axis, devices) else _surrounded
+        x = pad_axis(lib, x, axis, plan[:position], values)
     return x

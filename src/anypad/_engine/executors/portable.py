@@ -1,7 +1,8 @@
 """The portable executor: any plan on any array, from slices, gathers and concatenation."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
 from ..._core import settings
 from ..._core.adapter import Adapter
@@ -11,14 +12,17 @@ from ..._core.operations import cast, join
 from ..._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import as_arrays
-from ..._modes.borders import checked_in_graph
-from ..._modes.copying import Copying, only_copies, sources
+from ..._modes.borders import checked_in_graph, put_beside
+from ..._modes.copying import only_copies, sources
 from ..._modes.corners import into_corners
 from ..job import Job, Program
-from .adjoint import fold
+from .adjoint import adjoint
+
+Way: TypeAlias = Callable[[Adapter, Array, Plan, Values], Array]  # to run a whole plan
 
 _MOST_CHUNKS = 100_000  # in one border
 _MOST_PIECES = 64  # of a computed border that is not chunked
+_SPARE_CELLS = 2  # A compiler specialises on a border of no cell, or of one.
 
 
 def border_cells(lib: Adapter, x: Array, values: Values, span: Span, earlier: Plan) -> Array:
@@ -26,10 +30,12 @@ def border_cells(lib: Adapter, x: Array, values: Values, span: Span, earlier: Pl
     if span.mode.needs_cells and lib.sizes.any_zero(lib.shape(x)):
         return lib.cut(x, span.axis, 0, 1)  # There is no cell to compute.
     value = None if span.slot is None else into_corners(lib, values[span.slot], earlier)
-    return checked_in_graph(lib, cast(lib, span.mode.border(lib, x, span, value), x), span)
+    cells = cast(lib, span.mode.border(lib, x, span, value), x)
+    return checked_in_graph(lib, cells, span)
 
 
 def pieces(span: Span, step: int) -> list[Span]:
+    """The span in ascending parts of at most that many layers."""
     if span.length <= step:
         return [span]
     return [span.part(i, min(step, span.length - i)) for i in range(0, span.length, step)]
@@ -61,16 +67,18 @@ def full_border(lib: Adapter, x: Array, values: Values, span: Span, earlier: Pla
     return join(lib, whole, span.axis)
 
 
-def take_sources(lib: Adapter, x: Array, axis: Axis, start: Any) -> Array:
-    """The input cells that an axis copies, from a start that may be an array. Fills get edges."""
+def take_sources(lib: Adapter, x: Array, axis: Axis, start: Size) -> Array:
+    """The input cells that an axis copies, from a start that may be traced. Fills get edges."""
     return lib.xp.take(x, sources(lib, axis, start, x), axis=axis.axis)
 
 
 def put_fills(
-    lib: Adapter, x: Array, axis: Axis, start: Any, earlier: Plan, values: Values
+    lib: Adapter, x: Array, axis: Axis, start: Size, earlier: Plan, values: Values
 ) -> Array:
     """What `take_sources` gave, with the fills in their places."""
-    for span in [span for span in axis.spans if not isinstance(span.mode, Copying)]:
+    for span in axis.spans:
+        if span.mode.copies_cells:
+            continue
         outside = span.is_beyond(lib.arange(axis.length, x) + start)
         lined_up = lib.xp.reshape(outside, resized((1,) * len(x.shape), axis.axis, axis.length))
         x = lib.xp.where(lined_up, border_cells(lib, x, values, span, earlier), x)
@@ -79,37 +87,58 @@ def put_fills(
 
 def gather_axis(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
     """A whole axis whose modes only copy, as one gather. No size needs to be known."""
-    fills = not any(span.mode.needs_cells for span in axis.spans)
-    if fills and not lib.sizes.at_least(axis.size, 1):  # A gather needs a cell, even to discard it.
+    only_fills = not any(span.mode.needs_cells for span in axis.spans)
+    if only_fills and not lib.sizes.at_least(axis.size, 1):
+        # A gather needs a cell, even to discard it.
         x = lib.xp.concat([x, lib.stretch(lib.convert(0, x), x, axis.axis, 1)], axis=axis.axis)
         position = lib.arange(axis.length, x) + axis.start
         inside = (position >= 0) & (position < axis.size)
         cells = lib.xp.take(x, lib.xp.where(inside, position, position * 0), axis=axis.axis)
-        return put_fills(lib, cells, axis, axis.start, earlier, values)
-    return put_fills(lib, take_sources(lib, x, axis, axis.start), axis, axis.start, earlier, values)
+    else:
+        cells = take_sources(lib, x, axis, axis.start)
+    return put_fills(lib, cells, axis, axis.start, earlier, values)
+
+
+def _has_known_borders(lib: Adapter, axis: Axis) -> bool:
+    if axis.crops:
+        return is_static(lib.sizes, (), (axis,))
+    return lib.sizes.static(*[span.length for span in axis.spans])
+
+
+def _cut_from_a_pad(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
+    """One axis of a window, from a pad that covers it with cells to spare."""
+    longer = tuple([span.moved(0, axis.widths[span.side] + _SPARE_CELLS) for span in axis.spans])
+    whole = Axis(axis.axis, axis.size, axis.start, axis.stop, longer, False)
+    cover = extend_axis(lib, x, whole, earlier, values)
+    before = sum([span.length for span in longer if span.side == 0])
+    index = lib.arange(axis.length, x) + (axis.start + before)
+    return lib.xp.take(cover, index, axis=axis.axis)
 
 
 def extend_axis(
-    lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values, old: Any = ()
+    lib: Adapter,
+    x: Array,
+    axis: Axis,
+    earlier: Plan,
+    values: Values,
+    kept: dict[int, Array] | None = None,
 ) -> Array:
-    """A new array with one axis padded, or cut to its window. `old` has any sides to keep."""
-    sizes, widths = lib.sizes, [span.length for span in axis.spans]
-    if not (is_static(sizes, (), (axis,)) if axis.crops else sizes.static(*widths)):
+    """A new array with one axis padded, or cut to its window. `kept` has borders by their side."""
+    if not _has_known_borders(lib, axis):
         # A border of unknown length may be empty or a single cell. Compilers specialise on
         # both, so make no array of that length where one gather can do without.
-        if only_copies((axis,)) and not old and not sizes.equal(axis.size, 0):
+        if only_copies((axis,)) and not kept and not lib.sizes.equal(axis.size, 0):
             return gather_axis(lib, x, axis, earlier, values)
-        if axis.crops:  # Cut it from a pad that covers it, with two cells to spare.
-            longer = tuple([span.moved(0, axis.widths[span.side] + 2) for span in axis.spans])
-            whole = Axis(axis.axis, axis.size, axis.start, axis.stop, longer, False)
-            cover = extend_axis(lib, x, whole, earlier, values)
-            before = sum([span.length for span in longer if span.side == 0])
-            index = lib.arange(axis.length, x) + (axis.start + before)
-            return lib.xp.take(cover, index, axis=axis.axis)
+        if axis.crops:
+            return _cut_from_a_pad(lib, x, axis, earlier, values)
     parts = [lib.cut(x, axis.axis, *axis.inside()) if axis.crops else x]
-    for span in [span for span in axis.spans if not sizes.equal(span.length, 0)]:
-        cells = old[span.side] if span.side in old else full_border(lib, x, values, span, earlier)
-        parts.insert(len(parts) * span.side, cells)
+    for span in axis.spans:
+        if lib.sizes.equal(span.length, 0):
+            continue
+        if kept is not None and span.side in kept:
+            put_beside(parts, span, kept[span.side])
+        else:
+            put_beside(parts, span, full_border(lib, x, values, span, earlier))
     return lib.xp.concat(parts, axis=axis.axis)
 
 
@@ -117,14 +146,16 @@ def _gather_box(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     """A static window whose modes only copy. It cuts every axis before it copies anything."""
     if not plan:
         return x
-    last, earlier, axis = plan[-1], plan[:-1], plan[-1].axis
+    last = plan[-1]
+    earlier = plan[:-1]
+    axis = last.axis
 
     def read(run: Run) -> Array:
         cells = _gather_box(lib, lib.cut(x, axis, *run.cells), earlier, values)
         return run.oriented(lib, cells, axis)
 
     def border(span: Span) -> Array:
-        if not isinstance(span.mode, Copying):
+        if not span.mode.copies_cells:
             shape = resized(result_shape(lib.shape(x), plan), axis, span.length)
             return lib.xp.broadcast_to(border_cells(lib, x, values, span, earlier), shape)
         cycle = span.mode.cycle(lib.sizes, span.size, span.side)
@@ -133,46 +164,66 @@ def _gather_box(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
             return once
         return lib.xp.take(once, lib.arange(span.length, x) % cycle.period, axis=axis)
 
+    parts = []
     start, stop = last.inside()
     # A box that is all fill still takes an empty cut of x, which ties it to x's gradient.
-    kept = start < stop or not any(isinstance(span.mode, Copying) for span in last.spans)
-    parts = [_gather_box(lib, lib.cut(x, axis, start, stop), earlier, values)] if kept else []
+    if start < stop or not any(span.mode.copies_cells for span in last.spans):
+        parts.append(_gather_box(lib, lib.cut(x, axis, start, stop), earlier, values))
     for span in last.spans:
-        parts.insert(len(parts) * span.side, border(span))
+        put_beside(parts, span, border(span))
     return join(lib, parts, axis)
+
+
+def _is_one_box(lib: Adapter, plan: Plan, values: Values) -> bool:
+    """Whether the plan suits `_gather_box`."""
+    if lib.lazy or not any(axis.crops for axis in plan) or not is_static(lib.sizes, (), plan):
+        return False
+    fills = [values[span.slot] for span in spans(plan) if span.slot is not None]
+    return only_copies(plan) and all(len(fill.shape) == 0 for fill in fills)
 
 
 def extend(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
     """Pad, or cut a window. The result shares no memory with x."""
-    if any(axis.crops for axis in plan) and not lib.lazy and is_static(lib.sizes, (), plan):
-        fills = [values[span.slot] for span in spans(plan) if span.slot is not None]
-        if only_copies(plan) and all(len(fill.shape) == 0 for fill in fills):
-            return lib.copy(_gather_box(lib, x, plan, values))
+    if not plan:
+        return lib.copy(x)
+    if _is_one_box(lib, plan, values):
+        return lib.copy(_gather_box(lib, x, plan, values))
     gathers = lib.prefers_gathers() and only_copies(plan) and not lib.sizes.any_zero(lib.shape(x))
-    for i, axis in enumerate(plan):
-        x = (gather_axis if gathers else extend_axis)(lib, x, axis, plan[:i], values)
-    return x if plan else lib.copy(x)
+    for position, axis in enumerate(plan):
+        if gathers:
+            x = gather_axis(lib, x, axis, plan[:position], values)
+        else:
+            x = extend_axis(lib, x, axis, plan[:position], values)
+    return x
 
 
 def rebuild(lib: Adapter, padded: Array, plan: Plan, values: Values) -> Array:
     """A padded array with new borders, but for those that a mode keeps."""
     if not plan:
         return padded
-    x = rebuild(lib, plan[-1].cut(lib, padded), plan[:-1], values)
-    old = {s.side: plan[-1].cut(lib, padded, s) for s in plan[-1].spans if s.mode.keeps_halo}
-    return extend_axis(lib, x, plan[-1], plan[:-1], values, old)
+    last = plan[-1]
+    earlier = plan[:-1]
+    x = rebuild(lib, last.cut(lib, padded), earlier, values)
+    kept = {span.side: last.cut(lib, padded, span) for span in last.spans if span.mode.keeps_halo}
+    return extend_axis(lib, x, last, earlier, values, kept)
 
 
 def prepare(job: Job) -> Program:
-    lib, plan = job.lib, job.plan
-    run = {"halo": rebuild, "adjoint": fold}.get(job.task, extend)
-    in_place, shape = job.task == "halo" and lib.mutable, job.result_shape()
+    lib = job.lib
+    plan = job.plan
+    shape = job.result_shape()
+    in_place = job.task == "halo" and lib.mutable
+    way: Way = extend
+    if job.task == "halo":
+        way = rebuild
+    elif job.task == "adjoint":
+        way = adjoint
 
-    def program(x: Array, values: Values, out: None = None) -> Array:
+    def program(x: Array, values: Values, out: object = None) -> Array:
         if not in_place:
-            return lib.finish(run(lib, x, plan, as_arrays(lib, values, x)), x, shape)
+            return lib.finish(way(lib, x, plan, as_arrays(lib, values, x)), x, shape)
         # Autograd may keep the cells that a border is made from, so those must be a copy.
-        x[...] = run(lib, lib.copy(x), plan, as_arrays(lib, values, x))
+        x[...] = way(lib, lib.copy(x), plan, as_arrays(lib, values, x))
         return x
 
     return program

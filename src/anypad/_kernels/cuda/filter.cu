@@ -1,7 +1,7 @@
 // Filtering with the borders built in. Each thread makes a few cells of a dense result, and reads
 // through the index map only for those near a border. The cache serves the taps that overlap.
 //
-// launch.py puts sources.cu before the text, with a float as its word, and also defines:
+// sources.cu comes before this text, with a float as its word, and filter.py also defines:
 //   TAPS   four bits for each level: its number of taps, or 0 if the loop is not to be unrolled
 //   OWN    a bit for the level whose cells each have weights and a bias of their own
 //   CELLS  how many one thread makes
@@ -49,7 +49,8 @@ struct Sum {
     {
         const Taps &taps = f.taps[K];
         const Level &level = f.padded.level[K];
-        const Count known = ((u64)TAPS >> 4 * K) & 15, count = known ? known : taps.count;
+        const Count known = ((u64)TAPS >> 4 * K) & 15;
+        const Count count = known ? known : taps.count;
 #pragma unroll
         for (Count t = 0; t < count; t++) {
             const Count i = index[K] + t * taps.dilation;
@@ -82,15 +83,20 @@ __device__ __forceinline__ Real filtered(const Filtering &f, const Real *input, 
 {
     Reading at = {input, reals_at(f.weights), {0, 0}};
     const Real *bias = reals_at(f.bias);
-    Count index[RANK], channel = 0;
+    Count index[RANK];
+    Count channel = 0;
     bool inside = true;
 #pragma unroll
     for (int k = LAST; k >= 0; k--) {
         const Taps &taps = f.taps[k];
-        const Count rest = k ? quotient(cell, taps.length) : 0, i = cell - rest * taps.length.value;
-        index[k] = i, cell = rest;
-        if (((u64)OWN >> k) & 1)
-            channel = i, at.weights += as_signed(i * taps.weight_step);
+        const Count rest = k ? quotient(cell, taps.length) : 0;
+        const Count i = cell - rest * taps.length.value;
+        index[k] = i;
+        cell = rest;
+        if (((u64)OWN >> k) & 1) {
+            channel = i;
+            at.weights += as_signed(i * taps.weight_step);
+        }
         if (((u64)PADDED >> k) & 1)
             inside &= (i >= f.padded.level[k].start) &
                       (i + (taps.count - 1) * taps.dilation < f.padded.level[k].stop);

@@ -1,6 +1,6 @@
 // Padding in one launch. Each thread writes 16 aligned bytes of a dense output.
 //
-// launch.py puts sources.cu before the text, and also defines:
+// sources.cu comes before this text, and pad.py also defines:
 //   GROUPED  a cell is several words
 //   BLOCKS   rows are long and contiguous, so most threads can copy their 16 bytes as a block
 
@@ -29,19 +29,30 @@ __device__ __forceinline__ bool load_block(const Plan &plan, const Word *input, 
     if (offset - plan.low < WORDS || plan.high - offset < 2 * WORDS)
         return false;
     const uint4 *aligned = (const uint4 *)((const char *)at - skew);
-    uint4 a = aligned[0], b = aligned[1];
+    // Shift the two loads down by the skew: by 8 bytes, then by 4, and then by the rest.
+    uint4 a = aligned[0];
+    uint4 b = aligned[1];
     if (skew & 8) {
-        a.x = a.z, a.y = a.w, a.z = b.x, a.w = b.y;
-        b.x = b.z, b.y = b.w;
+        a.x = a.z;
+        a.y = a.w;
+        a.z = b.x;
+        a.w = b.y;
+        b.x = b.z;
+        b.y = b.w;
     }
     if (WORD < 8 && (skew & 4)) {
-        a.x = a.y, a.y = a.z, a.z = a.w, a.w = b.x;
+        a.x = a.y;
+        a.y = a.z;
+        a.z = a.w;
+        a.w = b.x;
         b.x = b.y;
     }
     if (WORD < 4) {
         u32 bits = (skew & 3) * 8;
-        a.x = __funnelshift_r(a.x, a.y, bits), a.y = __funnelshift_r(a.y, a.z, bits);
-        a.z = __funnelshift_r(a.z, a.w, bits), a.w = __funnelshift_r(a.w, b.x, bits);
+        a.x = __funnelshift_r(a.x, a.y, bits);
+        a.y = __funnelshift_r(a.y, a.z, bits);
+        a.z = __funnelshift_r(a.z, a.w, bits);
+        a.w = __funnelshift_r(a.w, b.x, bits);
     }
     result = a;
     return true;
@@ -74,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     // Word by word. Words past the end repeat the last row, and are not stored.
     Count slots[WORDS];
 #pragma unroll
-    for (int w = 0; w < WORDS; w++, column++) {
+    for (int w = 0; w < WORDS; w++) {
         if (w && column == plan.row.value) {
             column = 0;
             if (first + w < plan.words)
@@ -87,6 +98,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         // A filled cell has a valid offset too. Loading it anyway keeps all loads in flight together.
         chunk.word[w] = input[as_signed(source.offset)];
         slots[w] = source.slot;
+        column++;
     }
 #pragma unroll
     for (int w = 0; w < WORDS; w++) {

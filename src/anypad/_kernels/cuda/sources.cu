@@ -1,6 +1,6 @@
 // Where each cell of a padded array comes from. pad.cu and filter.cu follow this text.
 //
-// launch.py puts indices.cu before it, and defines, all as numbers:
+// indices.cu comes before it, and sources.py and launch.py define, all as numbers:
 //   RANK     levels, outermost first       WORD    bytes that always move together: 1 to 16
 //   BIG      64-bit indices                PADDED  a bit for each level that has a border
 //   FILLS    how many fills there are      WIDE    a bit for each level with a border of many runs
@@ -82,7 +82,8 @@ __device__ __forceinline__ Source locate(const Plan &plan, int k, Count i, Sourc
         if (i >= level.stop)
             own = in_border(level.after, i - level.stop, ((u64)WIDE >> k) & 1);
     }
-    return Source{outer.offset + own.offset, !FILLS ? 0 : own.slot > outer.slot ? own.slot : outer.slot};
+    const Count highest = own.slot > outer.slot ? own.slot : outer.slot;
+    return Source{outer.offset + own.offset, FILLS ? highest : 0};
 }
 
 __device__ __forceinline__ uint4 fill(const Plan &plan, Count slot)
@@ -90,10 +91,15 @@ __device__ __forceinline__ uint4 fill(const Plan &plan, Count slot)
     const Count *parts = plan.fills + (FILLS == 1 ? 1 : slot) * (16 / sizeof(Count));
     uint4 result;
 #if BIG
-    result.x = (u32)parts[0], result.y = parts[0] >> 32;
-    result.z = (u32)parts[1], result.w = parts[1] >> 32;
+    result.x = (u32)parts[0];
+    result.y = parts[0] >> 32;
+    result.z = (u32)parts[1];
+    result.w = parts[1] >> 32;
 #else
-    result.x = parts[0], result.y = parts[1], result.z = parts[2], result.w = parts[3];
+    result.x = parts[0];
+    result.y = parts[1];
+    result.z = parts[2];
+    result.w = parts[3];
 #endif
     return result;
 }

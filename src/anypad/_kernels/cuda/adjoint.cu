@@ -1,7 +1,7 @@
-// The transpose of padding in one launch. Each cell of a dense result gathers its own sum, in a
+// The adjoint of padding in one launch. Each cell of a dense result gathers its own sum, in a
 // fixed order, so there are no atomics.
 //
-// launch.py puts indices.cu before the text, and defines, all as numbers:
+// indices.cu comes before this text, and adjoint.py defines, all as numbers:
 //   RANK   levels, outermost first         PADDED  a bit for each level that has a border
 //   FLOAT  0 bfloat16, 1 half, 2 float, 3 double         CELLS   how many one thread makes
 
@@ -30,6 +30,7 @@ __device__ __forceinline__ Sum widened(Word word)
 __device__ __forceinline__ Word narrowed(Sum sum)
 {
     u32 bits = __float_as_uint(sum);
+    // bfloat16 is the upper half, rounded to nearest even. 0x7FC0 is its NaN.
     Word word = sum != sum ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 #if FLOAT == 1
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(word) : "f"(sum));
@@ -66,7 +67,9 @@ __device__ __forceinline__ Sum gather(const Plan &plan, const Word *padded, cons
     Sum sum = -0.0f;
 #pragma unroll 1
     for (int k = 0; k < 3; k++) {
-        const Share share = k == 0 ? level.share[0] : k == 1 ? level.share[1] : level.share[2];
+        // Each index is a constant, so that the plan is not copied to local memory.
+        const Share border = k == 1 ? level.share[1] : level.share[2];
+        const Share share = k == 0 ? level.share[0] : border;
 #pragma unroll 1
         for (Count j = 0; i - share.low < share.cells && j < share.count; j++)
             sum += gather<K + 1>(plan, padded + (share.base + i * share.step + j) * level.pitch, index);
@@ -88,8 +91,10 @@ __device__ __forceinline__ Count locate(const Plan &plan, Count cell, Count *ind
 #pragma unroll
     for (int k = RANK - 1; k >= 0; k--) {
         const Level &level = plan.level[k];
-        const Count rest = k ? quotient(cell, level.size) : 0, i = cell - rest * level.size.value;
-        index[k] = i, cell = rest;
+        const Count rest = k ? quotient(cell, level.size) : 0;
+        const Count i = cell - rest * level.size.value;
+        index[k] = i;
+        cell = rest;
         offset += (level.share[0].base + i) * level.pitch;
         if (((u64)PADDED >> k) & 1)
             shared |= (i - level.share[1].low < level.share[1].cells) |

@@ -1,0 +1,38 @@
+"""The launch of pad.cu."""
+
+import math
+
+from ..._core.memory import Layout, Order
+from ..._core.plan import Plan
+from .launch import MOST_ARGUMENT_BYTES, VECTOR_BYTES, Launch, blocks_for, variant_of
+from .levels import levels_of
+from .sources import plan_sources
+
+_LONG_ROW = 256  # bytes; in shorter rows nearly every warp also meets a border
+
+
+def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Launch | None:
+    """How to fill a 16-byte-aligned output.
+
+    None if the plan is too large for an argument, or if whole items do not fill 16 bytes.
+    """
+    if VECTOR_BYTES % source.itemsize != 0:
+        return None
+    levels, cell = levels_of(plan, source, order)
+    strides = [level.stride for level in levels]
+    word = math.gcd(VECTOR_BYTES, cell, source.address, *strides)
+    sources = plan_sources(plan, source, levels, cell, word, big)
+    if sources.plan_bytes > MOST_ARGUMENT_BYTES:
+        return None
+
+    row = levels[-1]
+    start, stop = row.axis.inside()
+    has_long_rows = row.stride == cell and (stop - start) * cell >= _LONG_ROW
+    macros = {
+        **sources.macros,
+        "GROUPED": cell > word,
+        "BLOCKS": word < VECTOR_BYTES and has_long_rows,
+    }
+    variant = variant_of(macros, levels, sources.plan_bytes)
+    nbytes = math.prod([level.axis.length for level in levels]) * cell
+    return Launch(variant, sources.plan, sources.slots, blocks_for(nbytes, VECTOR_BYTES))

@@ -1,0 +1,174 @@
+"""Scaling a condition's value on the host, where a cast to the array's dtype would spoil it.
+
+A gradient of 1e-46 is no float32, but over a spacing of 3e21 it makes a difference that is one. So
+such a value is multiplied by its coefficient first, in float64. The product is kept in the dtype
+that the border is computed in.
+
+A scaled value has one axis more than the array, by which its mode knows it. That axis comes last,
+so executors cut the value and continue it into the corners as they do any other.
+"""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from numbers import Number
+from typing import Any
+
+from .._adapters.tracing import compiling
+from .._core.adapter import Adapter
+from .._core.array import Array, Operand
+from .._core.dtypes import DTYPES, Dtype, working
+from .._core.mode import lined_up
+from .._core.operations import computable
+from .._core.plan import Plan, Span
+from .._core.values import (
+    as_arrays,
+    bare,
+    cast_value,
+    checked_lists,
+    is_number,
+    python_number,
+    rank,
+    refuse_masked,
+)
+from .coefficients import terms_of_arrays
+
+SCALED = "scaled"  # Between `cast` and `fit`, a tuple that starts with this holds a scaled value.
+
+
+def computed_in(dtype: Dtype) -> Dtype:
+    """The dtype of a border's arithmetic. One whose format is unknown counts as float64."""
+    return DTYPES.get(working(dtype) or dtype.name, DTYPES["float64"])
+
+
+def computable_like(lib: Adapter, x: Array) -> Array:
+    """A single cell on x's device, with the dtype that x's borders are computed in."""
+    return computable(lib, lib.convert(0, x))
+
+
+def _wide_array(name: str, value: object) -> "Array | None":
+    """An array in host memory as one of float64 or complex128. None for anything else."""
+    numpy = sys.modules.get("numpy")
+    if numpy is None or compiling():
+        return None
+    refuse_masked(name, value)
+    value = bare(name, value)
+    if isinstance(value, type) or not hasattr(value, "__array_interface__"):
+        return None
+    cells = numpy.asarray(value)
+    if not numpy.can_cast(cells.dtype, "complex128", "same_kind"):
+        return None
+    with numpy.errstate(all="ignore"):
+        wide: Array = cells.astype("complex128" if cells.dtype.kind == "c" else "float64")
+    return wide
+
+
+def _has_size(name: str, value: object, test: Callable[[Any], object]) -> bool:
+    """Whether the size of some number in a value passes a test. Only the host's are read.
+
+    The test is given a Python number or a NumPy array.
+    """
+    if isinstance(value, (int, float)):
+        return bool(test(abs(value)))
+    if isinstance(value, tuple):
+        return any(_has_size(name, entry, test) for entry in value)
+    if isinstance(value, Number):
+        number = python_number(name, value)
+        return bool(test(max(abs(number.real), abs(number.imag))))
+    cells = _wide_array(name, value)
+    return cells is not None and bool(sys.modules["numpy"].any(test(abs(cells))))
+
+
+def has_number_outside(name: str, value: object, least: float, most: float) -> bool:
+    """Whether a value has a number on the host, other than 0 or infinity, outside those sizes."""
+    return _has_size(
+        name,
+        value,
+        lambda size: ((size > 0) & (size < least)) | ((size > most) & (size < math.inf)),
+    )
+
+
+def leaves_range(name: str, value: object, dtype: Dtype) -> bool:
+    """Whether a value has a number on the host that is too small or too large to be normal."""
+    return has_number_outside(name, value, 2.0**dtype.exponent, dtype.largest)
+
+
+def refuse_underflow(name: str, value: object, dtype: Dtype) -> None:
+    """Refuse a number on the host that is too small for the dtype to keep all its digits."""
+    least_normal = 2.0**dtype.exponent
+    least = 2.0 ** (dtype.exponent - dtype.digits + 1)
+
+    def is_spoiled(size: float) -> bool:
+        # Only the small ones are divided, since infinity has no remainder.
+        if not is_number(size):
+            size = sys.modules["numpy"].where(size < least_normal, size, 0)
+        return (size < least_normal) & (size % least != 0)
+
+    if _has_size(name, value, is_spoiled):
+        raise OverflowError(
+            f"{name} has a number below {least_normal:.0e}, which is outside {dtype.name}'s range; "
+            f"use a wider dtype or other units, or round it to {dtype.name} yourself"
+        )
+
+
+def on_host(name: str, value: object, dtype: Dtype) -> "Operand | None":
+    """A value as a Python number or a wide NumPy array, or None if it cannot be read."""
+    if is_number(value) or isinstance(value, Number):
+        number: complex = python_number(name, value)
+        return number
+    if isinstance(value, tuple) and "numpy" in sys.modules and not compiling():
+        wide = DTYPES["complex128" if dtype.kind == "complex" else "float64"]
+        lists, _ = checked_lists(name, value, wide)
+        value = sys.modules["numpy"].asarray(lists)
+    return _wide_array(name, value)
+
+
+def scaled_terms(
+    value: Operand, a: Operand, b: Operand, spacing: Operand, dtype: Dtype
+) -> list[Operand] | None:
+    """The scaled value, `of_cell` and `of_slope`, from four that are on the host, with one shape.
+
+    None if their shapes do not broadcast, or if some ghost cell must be beyond the dtype's range.
+    """
+    numpy = sys.modules["numpy"]
+    try:
+        numpy.broadcast(value, a, b, spacing)
+    except ValueError:  # Some have the padded size and others do not, or `fit` will refuse them.
+        return None
+    with numpy.errstate(all="ignore"):
+        terms = terms_of_arrays(a, b, spacing, numpy.abs)
+        scaled = value * terms.of_value
+        is_held = numpy.abs(scaled) <= dtype.largest
+    if not numpy.all(is_held | ~numpy.isfinite(value)):
+        return None
+    return list(numpy.broadcast_arrays(scaled, terms.of_cell, terms.of_slope))
+
+
+def cast_scaled(
+    lib: Adapter, name: str, parts: Sequence[Operand], x: Array, dtype: Dtype
+) -> tuple[object, ...]:
+    """What `cast` gives for a scaled value, which may be followed by terms of the same shape."""
+    like = computable_like(lib, x)
+    checked = [cast_value(lib, name, part, like, computed_in(dtype)) for part in parts]
+    return (SCALED, *as_arrays(lib, checked, like))
+
+
+def fit_scaled(
+    lib: Adapter, name: str, parts: Sequence[Array], x: Array, span: Span, earlier: Plan
+) -> Array:
+    """What `fit` gives for those parts: one array, with a layer for each along its last axis."""
+    ndim = len(x.shape)
+    layers = []
+    for part in parts:
+        layer = lined_up(lib, name, part, x, span, earlier)
+        shape = lib.shape(layer) if rank(layer) else (1,) * ndim
+        layers.append(lib.xp.reshape(layer, (*shape, 1)))
+    return lib.xp.concat(layers, axis=ndim)
+
+
+def scaled_parts(lib: Adapter, value: Array, x: Array) -> list[Array]:
+    """The parts that `fit_scaled` has joined. There are none if the value is not scaled."""
+    axes = rank(value)
+    if axes is None or axes <= len(x.shape):
+        return []
+    return [value[..., index] for index in range(lib.shape(value)[-1])]
