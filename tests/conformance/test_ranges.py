@@ -3,6 +3,7 @@
 import itertools
 from fractions import Fraction
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -10,6 +11,7 @@ import anypad
 from anypad import Dirichlet, Neumann, Robin
 
 from ..calls import floats
+from ..matrix import sample
 
 SIZES = {"float32": [1e-33, 1e-24, 1, 3e21, 3e38], "float64": [1e-300, 1e-170, 1, 3e150, 1.7e308]}
 
@@ -51,7 +53,7 @@ def test_ghost_cells(backend, a, b, width):
                     assert_close(actual, exact, abs(exact) + Fraction(cell) + least, dtype)
 
 
-@pytest.mark.parametrize("spacing", [1e-36, 0.1, 3e21, 3e38])
+@pytest.mark.parametrize("spacing", [1e-39, 1e-36, 0.1, 3e21, 3e38, 1e39])
 def test_a_gradient_of_zero_copies_exactly(backend, spacing):
     x = np.array([[1e-24, 2e-24], [0.1, 3e38], [-np.inf, 1 / 3]], "float32")
     for width in (1, 2):
@@ -59,10 +61,105 @@ def test_a_gradient_of_zero_copies_exactly(backend, spacing):
         backend.check(result, np.pad(x, [(0, 0), (width, width)], "symmetric"))
 
 
-@pytest.mark.parametrize("rule", [Neumann(spacing=1e39), Neumann(spacing=1e-39), Robin(1e40, 0, 1)])
-def test_coefficients_beyond_the_dtype_are_refused(backend, rule):
+# The dtype, then a, b, the value and the spacing. A number or its factor is outside the dtype.
+BEYOND_THE_DTYPE = [
+    ("float32", 0, 1, 1e-46, 3e21),
+    ("float32", 0, 1, -3e-44, 1e10),
+    ("float32", 0, 1, 1e45, 1e-20),
+    ("float32", 0, 1, 3e-30, 1e39),
+    ("float32", 0, 1, 3e30, 1e-46),
+    ("float32", 1e-30, 0, 1e-46, 1),
+    ("float32", 1e40, 0, 1e30, 1),
+    ("float32", 2e-46, 1e-46, 3e-46, 0.5),
+    ("float32", 2e45, -3e50, 1e44, 7),
+    ("float32", 0, 1e-20, 1e-30, 1e30),
+    ("bfloat16", 0, 1, 1e-46, 3e21),
+    ("float16", 0, 1, 1e-7, 1e5),
+    ("float16", 0, 1, 1e6, 1e-7),
+    ("float16", 1e-6, 0, 1e-8, 1),
+    ("float16", 2e-7, 1e-7, 3e-8, 0.5),
+]
+SPELLINGS = {
+    "numbers": lambda a, b, value, spacing: (a, b, value, spacing),
+    "a listed value": lambda a, b, value, spacing: (a, b, [[value], [value]], spacing),
+    "an array value": lambda a, b, value, spacing: (a, b, np.full((2, 1), value), spacing),
+    "an array spacing": lambda a, b, value, spacing: (a, b, value, np.full((2, 1), spacing)),
+    "all arrays": lambda *numbers: [np.full((2, 1), float(number)) for number in numbers],
+}
+
+
+def rule_of(a, b, value, spacing):
+    if np.ndim(a) == 0 and (a, b) == (0, 1):
+        return Neumann(value, spacing=spacing)
+    return Robin(a, b, value, spacing=spacing)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_numbers_beyond_the_dtype_give_the_right_ghost_cells(backend, spelling):
+    for dtype, a, b, value, spacing in BEYOND_THE_DTYPE:
+        if not backend.has(dtype):
+            continue
+        # The second lane has cells as large as its ghosts, so that both terms count.
+        size = float(ghost(a, b, value, spacing, 0))
+        x = np.array([[0, 0], [-size / 4, -size / 2]]).astype(dtype)
+        rule = rule_of(*SPELLINGS[spelling](a, b, value, spacing))
+        padded = backend.host(anypad.pad(backend.array(x), {1: (0, 2)}, rule))
+        assert padded.dtype == dtype
+        exact = [
+            [float(ghost(a, b, value, (2 * k - 1) * Fraction(spacing), lane[-k])) for k in (1, 2)]
+            for lane in x.astype("float64").tolist()
+        ]
+        roundings = 8 if dtype == "float32" else 1
+        tolerance = roundings * float(ml_dtypes.finfo(dtype).eps)
+        np.testing.assert_allclose(padded[:, 2:].astype("float64"), exact, tolerance)
+
+
+def test_a_tiny_dirichlet_value_is_rounded_only_in_its_ghost_cell(backend):
+    backend.need("float16")
+    value = 3.1e-5  # It is subnormal, and twice it is normal.
+    padded = anypad.pad(backend.array(np.zeros(1, "float16")), (0, 1), Dirichlet(value))
+    backend.check(padded, np.array([0, 2 * value], "float16"))
+
+
+def test_a_wider_array_of_the_librarys_own_is_scaled_before_it_is_cast(backend):
+    backend.need("float16")
+    rule = Neumann(backend.array(np.array([1e-7], "float32")), spacing=1e5)
+    padded = anypad.pad(backend.array(np.zeros(1, "float16")), (0, 1), rule)
+    backend.check(padded, np.array([0, 0.01], "float16"))
+
+
+@pytest.mark.parametrize("spacing", [1e46, np.full((1, 1), 1e46)], ids=["a number", "an array"])
+def test_a_scaled_value_goes_wherever_another_does(backend, spacing):
+    x, profile = sample((4, 5)), sample((4, 1), "float64", seed=1)
+    tiny = {0: ("wrap", Neumann(3e-46, spacing=1e46)), 1: Neumann(profile * 1e-46, spacing=spacing)}
+    usual = {0: ("wrap", Neumann(3)), 1: Neumann(profile)}
+    weights = sample((3, 3), seed=2)
+    for function in [
+        lambda x, mode: anypad.pad(x, 2, mode),
+        lambda x, mode: anypad.window(x, [(1, 6), (-2, 3)], mode),
+        lambda x, mode: anypad.fill_halo(anypad.pad(x, 1), 1, mode),
+        lambda x, mode: anypad.pad_adjoint(anypad.pad(x, 1, "edge"), 1, mode),
+        lambda x, mode: anypad.correlate(x, weights, mode),
+        lambda x, mode: anypad.correlate(x, {0: weights[0], 1: weights[1]}, mode),
+    ]:
+        backend.check(function(backend.array(x), tiny), function(x, usual), False, 100)
+
+
+@pytest.mark.parametrize(
+    "rule", [Neumann(1, spacing=1e40), Dirichlet(1e39), Neumann([1e45], spacing=[1e-3])], ids=str
+)
+def test_numbers_whose_ghost_cells_are_beyond_the_dtype_are_refused(backend, rule):
     with pytest.raises(OverflowError, match="outside float32's range"):
         anypad.pad(backend.array(np.ones(3, "float32")), 1, rule)
+
+
+def test_a_number_beyond_the_dtype_is_refused_beside_an_array_that_is_not_read(backend):
+    x, own = backend.array(np.ones(3, "float32")), backend.array(np.ones(1, "float32"))
+    if isinstance(own, np.ndarray):
+        pytest.skip("NumPy's arrays are read")
+    for rule in (Neumann(1e-46, spacing=own), Neumann(own, spacing=1e-39), Robin([1e-46], 0, own)):
+        with pytest.raises(OverflowError, match="outside float32's range"):
+            anypad.pad(x, 1, rule)
 
 
 def test_lines_between_the_largest_floats(backend):
