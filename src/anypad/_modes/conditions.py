@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array, Operand
 from .._core.dtypes import DTYPES, INEXACT, Dtype
@@ -115,6 +116,8 @@ class Condition(Ghosts):
         computed_in = scaling.computed_in(dtype)
         if self._holds_factor(computed_in):
             is_own = not is_number(value) and lib.owns(value)
+            if is_own and compiling():  # A NumPy array is then a tensor, once it is accepted.
+                value = lib.accept(value)
             if is_own and getattr(value, "dtype", None) == x.dtype:
                 return super().cast(lib, value, x, dtype)
             if not scaling.leaves_range(name, value, dtype):
@@ -125,7 +128,7 @@ class Condition(Ghosts):
         _, _, of_value = self._number_terms()
         cells = scaling.on_host(name, value, dtype)
         largest = dtype.largest / abs(of_value)  # Beyond it, the ghost cell is out of range.
-        if cells is not None and not scaling.has_number_outside(name, cells, 0, largest):
+        if cells is not None and not scaling.has_number_above(name, cells, largest):
             return scaling.cast_scaled(lib, name, [cells * of_value], x, dtype)
         self._check_factor(computed_in, computed_in)
         checked = super().cast(lib, value, x, dtype)
@@ -274,13 +277,14 @@ class VaryingCondition(Condition):
 
     def _is_extreme(self, given: dict[str, object], dtype: Dtype) -> bool:
         """Whether a cast, or a product of three coefficients, may leave the normal floats."""
-        if scaling.leaves_range(self.value_name, given[self.value_name], dtype):
+        (value_name, value), *coefficients = given.items()
+        if scaling.leaves_range(value_name, value, dtype):
             return True
         cube_root = 2.0 ** (scaling.computed_in(dtype).exponent // 3)
         least = max(cube_root, 2.0**dtype.exponent)
         most = min(1 / cube_root, dtype.largest)
-        for name in self._coefficients:
-            if scaling.has_number_outside(name, given[name], least, most):
+        for name, coefficient in coefficients:
+            if scaling.has_number_outside(name, coefficient, least, most):
                 return True
         return False
 

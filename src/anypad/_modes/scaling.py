@@ -10,9 +10,8 @@ so executors cut the value and continue it into the corners as they do any other
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Number
-from typing import Any
 
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
@@ -51,41 +50,72 @@ def _wide_array(name: str, value: object) -> "Array | None":
     numpy = sys.modules.get("numpy")
     if numpy is None or compiling():
         return None
-    refuse_masked(name, value)
-    value = bare(name, value)
-    if isinstance(value, type) or not hasattr(value, "__array_interface__"):
-        return None
+    if type(value) is not numpy.ndarray:
+        refuse_masked(name, value)
+        value = bare(name, value)
+        if isinstance(value, type) or not hasattr(value, "__array_interface__"):
+            return None
     cells = numpy.asarray(value)
     if not numpy.can_cast(cells.dtype, "complex128", "same_kind"):
         return None
-    with numpy.errstate(all="ignore"):
-        wide: Array = cells.astype("complex128" if cells.dtype.kind == "c" else "float64")
+    wide: Array = cells.astype("complex128" if cells.dtype.kind == "c" else "float64", copy=False)
     return wide
 
 
-def _has_size(name: str, value: object, test: Callable[[Any], object]) -> bool:
-    """Whether the size of some number in a value passes a test. Only the host's are read.
+def _has_number(name: str, value: object, least: float, most: float, step: float = 0) -> bool:
+    """Whether a value has a number on the host whose size lies strictly between two bounds.
 
-    The test is given a Python number or a NumPy array.
+    With a `step`, its whole multiples do not count.
     """
     if isinstance(value, (int, float)):
-        return bool(test(abs(value)))
+        size = abs(value)
+        if isinstance(size, float) and most < math.inf:
+            # As one comparison, a compiled graph that was made for other values also serves 0.
+            is_between = min(most - size, size - least) > 0
+        else:
+            is_between = least < size < most
+        return is_between and (step == 0 or size % step != 0)
     if isinstance(value, tuple):
-        return any(_has_size(name, entry, test) for entry in value)
+        return any(_has_number(name, entry, least, most, step) for entry in value)
     if isinstance(value, Number):
         number = python_number(name, value)
-        return bool(test(max(abs(number.real), abs(number.imag))))
+        return _has_number(name, max(abs(number.real), abs(number.imag)), least, most, step)
     cells = _wide_array(name, value)
-    return cells is not None and bool(sys.modules["numpy"].any(test(abs(cells))))
+    if cells is None:
+        return False
+    sizes = abs(cells)
+    found = sizes[(sizes > least) & (sizes < most)]
+    if step != 0:
+        found = found[found % step != 0]
+    return found.shape[0] > 0
+
+
+def has_number_above(name: str, value: object, most: float) -> bool:
+    """Whether a value has a finite number on the host that is larger than that."""
+    return _has_number(name, value, most, math.inf)
+
+
+def _is_plainly_within(value: object, least: float, most: float) -> bool:
+    """A quick test that most numbers and arrays of floats pass."""
+    if compiling():
+        return False
+    if isinstance(value, (int, float)):
+        return value == 0 or least <= abs(value) <= most
+    numpy = sys.modules.get("numpy")
+    if numpy is None or type(value) is not numpy.ndarray:
+        return False
+    cells = numpy.asarray(value)
+    if cells.dtype.kind != "f" or cells.size == 0:
+        return False
+    sizes = abs(cells)
+    return least <= float(sizes.min()) and float(sizes.max()) <= most
 
 
 def has_number_outside(name: str, value: object, least: float, most: float) -> bool:
     """Whether a value has a number on the host, other than 0 or infinity, outside those sizes."""
-    return _has_size(
-        name,
-        value,
-        lambda size: ((size > 0) & (size < least)) | ((size > most) & (size < math.inf)),
-    )
+    if _is_plainly_within(value, least, most):
+        return False
+    return _has_number(name, value, 0, least) or has_number_above(name, value, most)
 
 
 def leaves_range(name: str, value: object, dtype: Dtype) -> bool:
@@ -97,14 +127,7 @@ def refuse_underflow(name: str, value: object, dtype: Dtype) -> None:
     """Refuse a number on the host that is too small for the dtype to keep all its digits."""
     least_normal = 2.0**dtype.exponent
     least = 2.0 ** (dtype.exponent - dtype.digits + 1)
-
-    def is_spoiled(size: float) -> bool:
-        # Only the small ones are divided, since infinity has no remainder.
-        if not is_number(size):
-            size = sys.modules["numpy"].where(size < least_normal, size, 0)
-        return (size < least_normal) & (size % least != 0)
-
-    if _has_size(name, value, is_spoiled):
+    if _has_number(name, value, 0, least_normal, step=least):
         raise OverflowError(
             f"{name} has a number below {least_normal:.0e}, which is outside {dtype.name}'s range; "
             f"use a wider dtype or other units, or round it to {dtype.name} yourself"
@@ -115,7 +138,8 @@ def on_host(name: str, value: object, dtype: Dtype) -> "Operand | None":
     """A value as a Python number or a wide NumPy array, or None if it cannot be read."""
     if is_number(value) or isinstance(value, Number):
         number: complex = python_number(name, value)
-        return number
+        is_too_large = isinstance(number, int) and abs(number) > DTYPES["float64"].largest
+        return None if is_too_large else number
     if isinstance(value, tuple) and "numpy" in sys.modules and not compiling():
         wide = DTYPES["complex128" if dtype.kind == "complex" else "float64"]
         lists, _ = checked_lists(name, value, wide)
