@@ -23,9 +23,11 @@ def plan_count():
 @contextmanager
 def set_aside():
     """Within it, no request is known. Those that were come back afterwards."""
+    requests = cache.Cache()
     with (
-        mock.patch.object(running, "REQUESTS", cache.Cache()),
+        mock.patch.object(running, "REQUESTS", requests),
         mock.patch.object(planning, "PLAN_AGES", deque()),
         mock.patch.dict(cache.INDEX, clear=True),
     ):
         yield
+    requests.clear()  # A cache is a cycle, which would hold its entries until it is collected.

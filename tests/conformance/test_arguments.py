@@ -164,9 +164,9 @@ def test_arguments_are_read_anew_after_they_change(backend):
 
 @pytest.mark.parametrize("mode", ["edge", "reflect", "symmetric", "wrap", ("wrap", "edge")])
 def test_index_map_is_the_padded_range(backend, mode):
-    for size, widths in [(1, (2, 1)), (3, (1, 7)), (4, 0)]:
+    for size, widths in [(1, (2, 1)), (3, (1, 7)), (4, 0), (0, 0)]:
         cells = anypad.index_map(size, widths, mode)
-        assert {type(cell) for cell in cells} == {int}
+        assert all(type(cell) is int for cell in cells)
         backend.check(
             anypad.pad(backend.array(np.arange(size, dtype="int32")), widths, mode),
             np.array(cells, "int32"),

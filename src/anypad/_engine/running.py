@@ -122,7 +122,7 @@ def by_kernel(
 
     The operation reads `operands` in place of widths. `bind` is asked once for each request.
     """
-    result = recall(operation, x, operands, mode, axis, options, out)
+    result: Array | None = recall(operation, x, operands, mode, axis, options, out)
     if result is not None:
         return result
     call = Call(x, operands, mode, axis, options, out)

@@ -11,7 +11,7 @@ from .._engine.call import Call
 from .._engine.job import Prepared
 from .._engine.running import look_up
 from .._kernels.filters import Filter
-from .._modes import FILL_NAMES, is_plain_zeros
+from .._modes import is_name_of_no_fill, is_plain_zeros
 from .by_kernel import by_kernel, suits_depthwise
 from .convolution import Convolution
 from .geometry import Geometry
@@ -36,7 +36,7 @@ def adds_only_zeros(lib: Adapter, x: Array, borders: Borders) -> bool:
     widths, mode, axis, options = borders
     if is_plain_zeros(mode, options):
         return True
-    if widths and type(mode) is str and mode not in FILL_NAMES:
+    if widths and is_name_of_no_fill(mode):
         return False
     entry, _ = look_up("pad", lib, x, Call(x, widths, mode, axis, options))
     request = entry.request

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .._core import settings
 from .._core.adapter import Adapter
@@ -27,8 +27,12 @@ except ImportError:
 
 # The mode on each side of each axis, and where its value is.
 Sides: TypeAlias = dict[tuple[int, int], tuple[Mode, int | None]]
-Recall: TypeAlias = Callable[..., Array | None]
-IndexKey: TypeAlias = Callable[..., Hashable | None]
+# Both take an operation, and a call's array, extent, mode, axis, options and `out`. The first gives
+# a result of that array's own kind, or None.
+Recall: TypeAlias = Callable[[Operation, object, object, object, object, object, object], Any]
+IndexKey: TypeAlias = Callable[
+    [Operation, object, object, object, object, object, object], Hashable | None
+]
 
 _MOST_THREADS = 8  # Memory is saturated by then.
 _KIB = 1 << 10
@@ -65,7 +69,7 @@ def _decline(*arguments: object) -> None:
 
 
 def bind_recall(kept: Mapping[type, object]) -> tuple[Recall, IndexKey]:
-    """The functions of c/recall.h, for shortcuts that are kept by the array's type and a key."""
+    """The functions of c/python/recall.c, for shortcuts that are kept by type and by key."""
     if kernel is None:
         return _decline, _decline
     recall, index_key = kernel.bind_recall(kept, FIELDS, VALUE_OPTIONS)

@@ -9,14 +9,15 @@ from functools import cache
 from importlib import import_module
 from operator import itemgetter
 from types import ModuleType
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 from .._core import settings
+from .._core.array import Array
 from .._core.dtypes import INTEGER, Dtype
-from .._core.mode import Formula, Mode, Operands
+from .._core.mode import Formula, Mode, Operands, Term
 from .._core.plan import Task
 from .._modes.borders import LONGEST_SUM
-from .._modes.copying import EDGE, Copying, Fill, Term
+from .._modes.copying import EDGE
 from .._modes.corners import corner_mode
 
 # What the kernel can do with a request. It can also filter the padded array without making it, sum
@@ -202,15 +203,10 @@ class _Formulas:
         return self._by_mode[id(mode)]
 
     def _record(self, formula: Formula, distance: _Operand, width: _Operand) -> bytes:
-        operands = Operands(
-            mirrored=_Expression("MIRRORED"),
-            edge=_Expression("EDGE"),
-            value=_Expression("VALUE"),
-            distance=distance,
-            width=width,
-        )
+        cells = [_Expression(name) for name in ("MIRRORED", "EDGE", "VALUE")]
+        stand_ins = cast("list[Array]", [*cells, distance, width])
         own: dict[bytes, _Result] = {}
-        _add_step(own, formula.compute(operands))
+        _add_step(own, cast(_Operand, formula.compute(Operands(*stand_ins))))
         packed = _RECORDS["Formula"].pack(first_step=len(self.steps), step_count=len(own))
         self.steps.extend(own)
         return packed
@@ -231,12 +227,12 @@ def _side(
     items: Items, task: Operation, side: int, mode: Mode, slot: int | None, formulas: _Formulas
 ) -> bytes:
     """A side that has a mode. Its formulas are added to `formulas`."""
-    cycle = EDGE
+    cycle: Mode = EDGE
     widest = one_layer = many_layers = _ZEROS
-    if isinstance(mode, Copying):
+    if mode.copies_cells:
         kind = "CYCLE"
         cycle = mode
-    elif isinstance(mode, Fill) and not (task == "halo" and mode.keeps_halo):
+    elif mode.is_fill and not (task == "halo" and mode.keeps_halo):
         kind = "FILLED"
     else:
         formula = items.formula(mode)

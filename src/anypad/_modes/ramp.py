@@ -31,7 +31,7 @@ def _line(near: Array, second: Array, distance: Array | Size) -> Array:
     return near + distance * (near - second)
 
 
-def _times_or_none(lib: Adapter, near: Array, second: Array, distance: Array) -> Array:
+def _times_or_none(lib: Adapter, near: Array, second: Array, distance: Array | Size) -> Array:
     """A line of dates or durations. Those that their unit cannot hold are NaT."""
     ticks = [astype(lib, astype(lib, cells, "int64"), "float64") for cells in (near, second)]
     is_held = abs(_line(ticks[0], ticks[1], distance)) < _MOST_TICKS

@@ -83,11 +83,13 @@ def _condition(
     on_node = centering == "node"
     is_complex = isinstance(a, complex) or isinstance(b, complex)
     if is_number(a) and is_number(b) and is_number(spacing):
-        return Condition(label, on_node, argument, a, b, spacing, is_complex), value
+        return Condition(label, on_node, argument, a, b, abs(spacing), is_complex), value
     # A mode holds no array. It has None in the place of each, and they follow its value.
     coefficients = a, b, spacing
     arrays = [one for one in coefficients if not is_number(one)]
-    a, b, spacing = [one if is_number(one) else None for one in coefficients]
+    a = a if is_number(a) else None
+    b = b if is_number(b) else None
+    spacing = abs(spacing) if is_number(spacing) else None
     singular = _singular_layer(coefficients, on_node) if label == "Robin" else _NO_LAYER
     mode = VaryingCondition(label, on_node, argument, a, b, spacing, is_complex, singular)
     return mode, (value, *arrays)

@@ -78,10 +78,10 @@ def fitted(
         return fitted(lib, padded, fit, target, "constant", {}, out)
     else:
         result = perform(FitCall, x, _bounds(shape, widths), mode, fit.axes, options, out)
-    if lib.mutable or sizes.static(*shape):
-        return result
-    # A graph may not see that a size of its own, and the widths, add up to a fixed one.
-    return lib.finish(result, x, target)
+    if not lib.mutable and not sizes.static(*shape):
+        # A graph may not see that a size of its own, and the widths, add up to a fixed one.
+        result = lib.finish(result, x, target)
+    return result
 
 
 class PadToCall(SizingCall, MovingCall):

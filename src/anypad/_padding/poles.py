@@ -1,7 +1,7 @@
 """The rules for grids that cover a sphere."""
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 from .._core.grammar import choice, integer, show
 from .._core.mode import Mode
@@ -42,7 +42,8 @@ class _Crossing(BuiltIn):
         keeps_sign = is_number(self.sign) and self.sign == 1
         kind = Across if keeps_sign else AcrossWithSign
         on_node = self.centering == "node"
-        return kind(label, on_node, self.along, shift), self.sign
+        along = cast(int, self.along)  # `for_rank` refuses a name that no container has replaced.
+        return kind(label, on_node, along, shift), self.sign
 
     def _leaves(self) -> dict[str, object]:
         if is_number(self.sign) or type(self.sign) is tuple:

@@ -250,9 +250,9 @@ class TorchAdapter(Adapter):
         return is_compiling_for_itself()
 
     def own_pad(
-        self, x: Tensor, name: str, widths: list[Pair], fill: float | None
+        self, x: Tensor, name: str, widths: Sequence[Pair], fill: complex | None
     ) -> Padder | None:
-        return own_pad(x, name, widths, fill)
+        return None if isinstance(fill, complex) else own_pad(x, name, list(widths), fill)
 
 
 ADAPTER = TorchAdapter()

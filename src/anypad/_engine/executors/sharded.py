@@ -22,6 +22,7 @@ def _own(shards: Shards, x: Array, axis: int, ranges: Ranges) -> Array:
     """This device's range of an array that is whole along the axis."""
     start = shards.mine(axis, [start for start, _ in ranges])
     count = shards.mine(axis, [stop - start for start, stop in ranges])
+    assert isinstance(count, int)  # Where devices share one program, their blocks are alike.
     return shards.lib.xp.take(x, shards.lib.arange(count, x) + start, axis=axis)
 
 
@@ -182,7 +183,7 @@ class Blockwise:
         return [(start + axis.start, stop + axis.start) for start, stop in ranges]
 
     def __call__(
-        self, shards: Shards, block: Array, values: Values, operands: Sequence[Array]
+        self, shards: Shards, block: Array, values: Values, operands: Sequence[Array | None]
     ) -> Array:
         from ..choice import choose  # That module imports this one.
 

@@ -125,3 +125,11 @@ bool read_item(PyObject *number, const Request *request, char *item)
     store_bits(item, encoded, bits);
     return true;
 }
+
+bool underflows(PyObject *number, const Request *request)
+{
+    double real;
+    if (request->format != FLOATING || request->digits != FLT_MANT_DIG)
+        return false;
+    return read_float(number, &real) && real != 0 && fabs(real) < FLT_MIN;
+}

@@ -10,4 +10,8 @@
  * given as the item's bytes. */
 bool read_item(PyObject *number, const Request *request, char *item);
 
+/* Whether a number is so small that a float32 loses digits of it. A formula may scale it up, so
+ * Python must do that first. */
+bool underflows(PyObject *number, const Request *request);
+
 #endif

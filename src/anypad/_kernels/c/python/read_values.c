@@ -39,9 +39,12 @@ static HeldProfile *add_profile(Values *values, i64 slot, i64 cell_bytes)
 static Status read_tuple(PyObject *tuple, const Request *request, HeldProfile *profile)
 {
     const i64 count = length_of(tuple);
-    for (i64 i = 0; i < count; i++)
-        if (!read_item(entry_of(tuple, i), request, profile->cells + i * request->itemsize))
+    for (i64 i = 0; i < count; i++) {
+        PyObject *number = entry_of(tuple, i);
+        char *cell = profile->cells + i * request->itemsize;
+        if (!read_item(number, request, cell) || underflows(number, request))
             return DECLINED;
+    }
     Array *array = &profile->held.array;
     array->first = profile->cells;
     array->rank = 1;
@@ -111,6 +114,8 @@ static Status read_slot(Call *call, i64 slot, i64 position)
         if (status != DONE)
             return status;
         memcpy(pattern, values->profiles->array->first, request->itemsize);
+    } else if (!request->checked && underflows(value, request)) {
+        return DECLINED;
     }
     repeat_item(pattern, request->itemsize, values->fills.bytes);
     return DONE;
