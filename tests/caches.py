@@ -24,10 +24,13 @@ def plan_count():
 def set_aside():
     """Within it, no request is known. Those that were come back afterwards."""
     requests = cache.Cache()
+    plan_ages = deque()
     with (
         mock.patch.object(running, "REQUESTS", requests),
-        mock.patch.object(planning, "PLAN_AGES", deque()),
+        mock.patch.object(planning, "PLAN_AGES", plan_ages),
         mock.patch.dict(cache.INDEX, clear=True),
     ):
         yield
-    requests.clear()  # A cache is a cycle, which would hold its entries until it is collected.
+    # A cache and its ages are a cycle, which would hold the entries until it is collected.
+    requests.clear()
+    plan_ages.clear()

@@ -204,7 +204,7 @@ def lines_that_test_a_mode(text, package="anypad._engine"):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.relative_to(PACKAGE).as_posix())
-def test_no_executor_tests_which_mode_it_has(path):
+def test_no_executor_tests_which_mode_it_has(path, no_caches):
     text = path.read_text(encoding="utf-8")
     package = ".".join(["anypad", *path.relative_to(PACKAGE).parts[:-1]])
     lines = text.splitlines()

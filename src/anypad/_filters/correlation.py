@@ -36,8 +36,12 @@ class Correlation(Local):
         return within(halos_of(self.filters))
 
     def on_whole(self, lib: Adapter, x: Array, add_borders: Callable[[Array], Array]) -> Array:
-        result = unpadded(lib, add_borders(x), self.filters)
-        return result if lib.is_sharded(x) else lib.finish(result, x, lib.shape(x))
+        padded = add_borders(x)
+        result = unpadded(lib, padded, self.filters)
+        if lib.is_sharded(x):
+            return result
+        shape = [size - self.halos.get(axis, 0) for axis, size in enumerate(lib.shape(padded))]
+        return lib.finish(result, x, tuple(shape))
 
     def on_block(self) -> Callable[..., Array]:
         return _OnBlock(tuple([(one.axes, one.dilation) for one in self.filters]))

@@ -101,8 +101,11 @@ class Condition(Ghosts):
         assert a is not None and b is not None and spacing is not None
         if a == 0 or b == 0:
             return 0
-        if not isinstance(a, complex) and not isinstance(b, complex) and (a < 0) == (b < 0):
-            return 0
+        if not isinstance(a, complex) and not isinstance(b, complex):
+            # torch.compile cannot compare two symbolic truths with each other.
+            have_one_sign = (a < 0 and b < 0) or (a > 0 and b > 0)
+            if have_one_sign:
+                return 0
         layer = singular_distance(a, b, spacing, self.on_node)
         if abs(layer) > _FARTHEST_LAYER:
             return 0
