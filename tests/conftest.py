@@ -1,5 +1,6 @@
 """The `backend` fixture, which runs a test on every variant of every chosen library."""
 
+import gc
 import os
 import random
 from importlib import import_module
@@ -17,6 +18,8 @@ from . import caches
 from .gpu import gpus
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
+# With every library loaded, collecting garbage at Python's own pace takes a fifth of the time.
+gc.set_threshold(100_000)
 pytest.register_assert_rewrite("tests.matrix")
 settings.register_profile(
     "seeded",

@@ -1,5 +1,6 @@
 """Real processes in a gloo group, which all run the same function, and what they send."""
 
+import gc
 import multiprocessing.connection
 import traceback
 import warnings
@@ -15,6 +16,7 @@ PATIENCE = 120  # seconds
 
 
 def _serve(rank, count, store, pipe):
+    gc.freeze()
     torch.set_num_threads(1)
     torch.distributed.init_process_group(
         "gloo", store.as_uri(), timedelta(seconds=PATIENCE), count, rank

@@ -7,7 +7,7 @@ from tests.matrix import Backend
 
 class Library(Backend):
     xp, kind, mutable = da, da.Array, False
-    effort = 0.5
+    effort = 0.4
 
     def context(self):
         return dask.config.set(scheduler="synchronous")

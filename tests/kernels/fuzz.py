@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -43,9 +44,20 @@ EXTREMES = [-1, 0, 1, 2, 3, 64, 65, 2**31, 2**60, -(2**60), 2**62, 2**63 - 1, -(
 
 
 def sanitized_kernel(folder):
-    path, include = f"{folder}/_host.so", sysconfig.get_paths()["include"]
-    compiler = ["gcc", "-shared", "-fPIC", "-fvisibility=hidden", *FLAGS]
-    subprocess.run([*compiler, "-I", include, *SOURCES, "-o", path], check=True)
+    compiler = ["gcc", "-fPIC", "-fvisibility=hidden", *FLAGS]
+    compiler += ["-I", sysconfig.get_paths()["include"]]
+    # Without this, the compiler would itself run under the sanitizer's slow allocator.
+    environment = {**os.environ, "LD_PRELOAD": ""}
+
+    def compiled(source):
+        unit = f"{folder}/{source.parent.name}-{source.stem}.o"
+        subprocess.run([*compiler, "-c", source, "-o", unit], check=True, env=environment)
+        return unit
+
+    with ThreadPoolExecutor() as pool:
+        units = list(pool.map(compiled, SOURCES))
+    path = f"{folder}/_host.so"
+    subprocess.run([*compiler, "-shared", *units, "-o", path], check=True, env=environment)
     spec = importlib.util.spec_from_file_location("_host", path)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

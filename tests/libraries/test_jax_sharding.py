@@ -69,6 +69,7 @@ def like_one_device(function, host, spec, kind, *others, keeps=True):
 
 
 KINDS = pytest.mark.parametrize("kind", ["auto", "explicit"])
+MAINLY_EXPLICIT = pytest.mark.parametrize("kind", briefly(["auto", "explicit"], ["explicit"]))
 
 
 @KINDS
@@ -117,7 +118,7 @@ def test_random_stencils_and_pads(kind, request):
         ["float32"], [*oracle.MODES, *RULES, *["user"] * (kind == "auto")], 6, sizes=(4, 8, 12)
     )
 
-    @for_each(None, st.tuples(cases, SPECS), 150 if request.config.getoption("--full") else 4)
+    @for_each(None, st.tuples(cases, SPECS), 150 if request.config.getoption("--full") else 2)
     def _(example):
         call, spec = example
         x, fn = sharded(call.x, spec[: call.x.ndim], kind), corners(call.widths)
@@ -133,7 +134,7 @@ def test_random_windows_on_explicit_axes(request):
     modes = [*RULES, *[mode for mode in oracle.MODES if mode != "linear_ramp"]]
     cases = windows(calls(["float32"], modes, 12, False, (2, 4, 6)))
 
-    @for_each(None, cases, 150 if request.config.getoption("--full") else 4)
+    @for_each(None, cases, 150 if request.config.getoption("--full") else 2)
     def _(example):
         (call, bounds), index = example, [slice(None)] * example[0].x.ndim
         for axis, (start, stop) in bounds.items():
@@ -186,7 +187,7 @@ LAYOUTS = {
 
 
 @KINDS
-@pytest.mark.parametrize("name", briefly(FUNCTIONS, ["conv", "correlate"]))
+@pytest.mark.parametrize("name", briefly(FUNCTIONS, ["conv"]))
 @pytest.mark.parametrize("layout", briefly(LAYOUTS, ["grid"]))
 def test_filters_and_their_gradients(name, layout, kind):
     function, *shapes = FUNCTIONS[name]
@@ -277,7 +278,8 @@ def test_an_array_that_is_replicated_on_explicit_axes():
     assert_same(np.asarray(result), oracle.pad(host, widths, mode))
 
 
-@pytest.mark.parametrize("kind", briefly(["auto", "explicit", "mixed"], ["mixed"]))
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["auto", "explicit", "mixed"])
 def test_an_eager_gradient_is_compiled_once(kind, caplog):
     pytest.importorskip("jax", minversion="0.8")  # for `set_mesh`
     host, function = sample((1, 1, 8, 12)), with_gradients(COSTED["conditions"])
@@ -305,7 +307,7 @@ def test_random_pads_under_vmap_on_automatic_axes(request):
 
 
 @needs_recent
-@KINDS
+@MAINLY_EXPLICIT
 @pytest.mark.parametrize(
     "layout", briefly(["batch and rows", "channels and columns"], ["batch and rows"])
 )
@@ -336,8 +338,8 @@ COSTED = {
 
 
 @needs_recent
-@KINDS
-@pytest.mark.parametrize("name", briefly(COSTED, ["stencil", "conv"]))
+@MAINLY_EXPLICIT
+@pytest.mark.parametrize("name", briefly(COSTED, ["conv"]))
 @pytest.mark.parametrize("layout", briefly(["rows", "grid"], ["grid"]))
 def test_only_the_halo_travels_at_ten_times_the_size(name, layout, kind):
     def cost(*shape):

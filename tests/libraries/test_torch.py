@@ -324,7 +324,7 @@ def test_compiled_channels_last_is_kept():
     assert compiled(x).is_contiguous(memory_format=torch.channels_last)
 
 
-@pytest.mark.parametrize("mode", briefly(oracle.MODES))
+@pytest.mark.parametrize("mode", briefly(oracle.MODES, ["reflect", "mean", "linear_ramp"]))
 @pytest.mark.needs_torch("2.8")
 def test_export_and_symbolic_tracing_with_dynamic_sizes(mode):
     module, x = Padding(mode), torch.rand(2, 3, 6, 7)

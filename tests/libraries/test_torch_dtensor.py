@@ -49,7 +49,7 @@ def groups(tmp_path_factory):
 
 @pytest.fixture
 def many(request):
-    return lambda count: count * (20 if request.config.getoption("--full") else 1)
+    return lambda count: count * (40 if request.config.getoption("--full") else 1)
 
 
 def spread(host, axes):
@@ -116,7 +116,7 @@ COUNTS = pytest.mark.parametrize("count", briefly([2, 4], [2]))
 def test_random_pads_and_stencils_on_uneven_shards(groups, many, count):
     cases = calls(["float64", "float64", "int32"], EVERY, sizes=range(1, 10))
 
-    @for_each(None, st.tuples(cases, layouts(count)), many(16), phases=[Phase.generate])
+    @for_each(None, st.tuples(cases, layouts(count)), many(8), phases=[Phase.generate])
     def _(example):
         groups[count](random_call, *example, None)
 
@@ -126,7 +126,7 @@ def test_random_windows(groups, many, count):
     modes = [mode for mode in EVERY if mode not in ("linear_ramp", "user")]
     cases = windows(calls(["float64", "bool"], modes, 12, False, range(1, 10)))
 
-    @for_each(None, st.tuples(cases, layouts(count)), many(16), phases=[Phase.generate])
+    @for_each(None, st.tuples(cases, layouts(count)), many(8), phases=[Phase.generate])
     def _(example):
         (call, bounds), axes = example
         groups[count](random_call, call, axes, bounds)
@@ -237,6 +237,7 @@ def test_every_function_on_each_kind_of_axis(groups, count):
         groups[count](named_call, name, axes)
 
 
+@pytest.mark.full
 def test_a_mesh_of_two_dimensions(groups):
     for name in ("conv", "correlate", "profile", "mixed channels", "nested"):
         groups[4](named_call, name, [2, 3])
