@@ -109,8 +109,13 @@ class _TorchCall(_ForeignCall):
     def run(self, lib: Adapter, x: Array) -> Array:
         mode = translate("torch", self.mode)["mode"]
         options: Options = {}
+        if grammar.length(self.value) not in (None, 1):
+            raise TypeError(
+                f"value is {grammar.show(self.value)}; give one number, or use anypad.pad for a "
+                "fill on each side"
+            )
         if self.value is not None and mode in FILL_NAMES:
-            options["constant_values"] = [self.value]
+            options["constant_values"] = [self.value]  # one row, for all axes
         elif self.value is not None and not lib.owns(self.value):
             self._check_value_is_zero()
         widths = _widths.from_torch(self.extent)
@@ -131,7 +136,7 @@ def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object 
     array([2, 3, 4, 2, 3])
     """
     result: ArrayT | None = None
-    if not compiling() and type(mode) is str:
+    if not compiling() and type(mode) is str and not hasattr(value, "__len__"):
         pairs = _usual_pairs(pad)
         if pairs is not None:
             options = {} if value is None else {"constant_values": [value]}
@@ -200,7 +205,8 @@ class _TensorFlowCall(_ForeignCall):
             return _pad(x, widths, mode, {})
         is_default = type(self.value) is int and self.value == 0
         fill = _blank(x) if is_default else self.value
-        return _pad(x, widths, mode, {"constant_values": [[fill]]})
+        for_every_side = [[fill]]  # A pair must not be read as sides.
+        return _pad(x, widths, mode, {"constant_values": for_every_side})
 
 
 @public(_TensorFlowCall)

@@ -182,7 +182,8 @@ def from_torch(flat: object) -> _Widths:
     {-1: (1, 2), -2: (3, 4)}
     """
     numbers = _flat("flat", flat, sizes_for(flat))
-    return {-1 - i: (numbers[2 * i], numbers[2 * i + 1]) for i in range(len(numbers) // 2)}
+    pairs = zip(numbers[0::2], numbers[1::2], strict=True)
+    return {-count: pair for count, pair in enumerate(pairs, 1)}
 
 
 @public_without_array

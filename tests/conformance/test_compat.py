@@ -75,6 +75,7 @@ def test_torch_pad_checks_its_arguments_however_often_it_has_run(backend, mode):
         ((True, 2), {}, TypeError),
         (((1,), (2,)), {}, TypeError),
         ((1, 2), {"value": 256}, OverflowError if mode == "constant" else ValueError),
+        ((1, 2), {"value": (2, 3)}, TypeError),
         ((1, 2), {"mode": "wrap"}, ValueError),
     ]:
         with pytest.raises(error):

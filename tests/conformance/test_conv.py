@@ -136,6 +136,7 @@ def test_gradients_reach_input_weight_and_bias(backend, mode):
         ((1, 2, 2), (1, 2, 3), {"padding": "valid"}, "fewer than the 3"),
         ((1, 2, 5), (1, 2, 3), {"stride": 0}, "stride is 0"),
         ((1, 2, 5), (1, 2, 3), {"bias": [1, 2]}, "bias has shape"),
+        ((1, 2, 5), (1, 2, 3), {"mode": lambda *_: None, "out": [0]}, "takes no out="),
         ((1, 2, 5, 5), (1, 2, 3, 3), {"mode": ("wrap", "edge")}, "sides or axes"),
     ],
 )

@@ -173,6 +173,10 @@ REFUSALS = {
     "mirror": (padding(Dirichlet(1), {2: 4}), [(2, 6, 3)]),
     "node": (padding(Neumann(1, centering="node"), {2: 1}), [(2, 6, 1)]),
     "filter": (lambda x: anypad.correlate(x, [1] * 9, Dirichlet(1)), [(2, 6, 3)]),
+    "conv": (
+        lambda x: anypad.conv(x[:, None], [[[[1.0] * 3]]], padding="valid", dilation=2),
+        [(2, 6, 4), (2, 6, 3)],
+    ),
     "halo": (lambda x: anypad.fill_halo(x + 0, {2: 2}, Dirichlet(1)), [(2, 6, 5), (2, 6, 3)]),
     "adjoint": (lambda x: anypad.pad_adjoint(x, {2: 2}, Dirichlet(1)), [(2, 6, 5), (2, 6, 3)]),
     "profile": (

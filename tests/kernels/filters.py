@@ -7,7 +7,7 @@ import numpy as np
 
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._filters.by_kernel import Operands, by_kernel, on_host
+from anypad._filters.by_kernel import FilterOperands, by_c_kernel, filter_by_kernel
 from anypad._filters.local import Borders
 from anypad._kernels.filters import Filter, halos_of
 
@@ -81,10 +81,10 @@ def random_case(seed, aligned=False):
 def check_c_kernel(seed):
     """Filter into a new array and into any `out`, and sum each tap's gradient."""
     (x, borders, filters, bias, padded, expected), rng = random_case(seed), random.Random(seed)
-    assert np.array_equal(by_kernel(NUMPY, x, borders, filters, bias), expected), seed
+    assert np.array_equal(filter_by_kernel(NUMPY, x, borders, filters, bias), expected), seed
     memory, _, out = strided(rng, expected.shape, x.dtype, False)
     before, kept = memory.copy(), out.copy()
-    if by_kernel(NUMPY, x, borders, filters, bias, out) is not None:
+    if filter_by_kernel(NUMPY, x, borders, filters, bias, out) is not None:
         assert np.array_equal(out, expected), seed
         out[...] = kept
     assert memory.tobytes() == before.tobytes(), f"{seed} wrote between the cells of out"
@@ -92,8 +92,8 @@ def check_c_kernel(seed):
         return False
     grad = _integers(rng, expected.shape, x.dtype, False).copy()
     sums = np.empty(filters[0].weights.shape, x.dtype)
-    operands = Operands(borders.widths, (filters[0]._replace(weights=sums),), grad)
-    if on_host("tap sums", NUMPY, x, borders, operands) is None:
+    operands = FilterOperands(borders.widths, (filters[0]._replace(weights=sums),), grad)
+    if by_c_kernel("tap sums", NUMPY, x, borders, operands) is None:
         assert None in filters[0].dilation, seed  # It has no sums for channels that are innermost.
         return False
     own = filters[0].axes[:1] if None in filters[0].dilation else ()

@@ -17,7 +17,7 @@ AT_END = 1
 
 def bound(task, x):
     """The kernel for arrays like x, with the mode "edge" on every side."""
-    items = packing.Items(NUMPY.dtype(x), x.itemsize, True, x.ndim)
+    items = packing.ItemType(NUMPY.dtype(x), x.itemsize, True, x.ndim)
     sides = {(axis, side): (EDGE, None) for axis in range(x.ndim) for side in (0, 1)}
     request = packing.pack(items, task, sides)
     return host.kernel.bind(request, None, None, np.empty, None, None)

@@ -10,7 +10,7 @@ import pytest
 import anypad
 from anypad._adapters import cupy as adapter
 from anypad._engine.executors import cuda
-from anypad._filters.by_kernel import by_kernel
+from anypad._filters.by_kernel import filter_by_kernel
 
 from .. import oracle
 from ..kernels import filters
@@ -60,7 +60,7 @@ def test_random_filters(backend, launched):
     for x, borders, (one,), bias, _, expected in [c for c in cases if len(c.filters) == 1]:
         one = one._replace(weights=backend.array(one.weights))
         bias = None if bias is None else backend.array(bias)
-        result = by_kernel(adapter.ADAPTER, backend.array(x), borders, (one,), bias)
+        result = filter_by_kernel(adapter.ADAPTER, backend.array(x), borders, (one,), bias)
         assert np.array_equal(backend.host(result), expected)
     assert len(launched) > 15
 

@@ -11,7 +11,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 import anypad
 from anypad._adapters.jax.names import enable_x64
-from anypad._engine.executors.compiled import _compiled
+from anypad._engine.executors.compiled import compiled_once
 
 from .. import oracle
 from ..matrix import FAMILIES, assert_same, briefly, sample
@@ -46,12 +46,14 @@ def test_a_window_is_not_compiled_anew_at_each_place(backend, mode):
     x, whole = backend.array(host), oracle.pad(host, {0: (30, 30), 1: (30, 30)}, rule)
     places, before = (
         itertools.product(range(-20, 20, 3), range(-2, 7)),
-        _compiled.cache_info().misses,
+        compiled_once.cache_info().misses,
     )
     for row, column in places:
         box = anypad.window(x, [(row, row + 3), (column, column + 4)], rule)
         backend.check(box, whole[30 + row : 33 + row, 30 + column : 34 + column])
-    assert _compiled.cache_info().misses - before <= 6, "once for each set of borders it touches"
+    assert compiled_once.cache_info().misses - before <= 6, (
+        "once for each set of borders it touches"
+    )
 
 
 def test_a_window_passes_a_transfer_guard_and_keeps_automatic_shards():

@@ -99,6 +99,19 @@ def test_tensorflows_own_convolution_is_used(function):
     assert "Conv2D" in {operation.type for operation in graph.get_operations()}
 
 
+@pytest.mark.parametrize(("channels", "biases"), [(4, 2), (2, 1)])
+def test_a_graph_refuses_channels_that_do_not_suit_the_weight(channels, biases):
+    weight = sample((2, 2, 3))
+
+    @tf.function(input_signature=[tf.TensorSpec([None] * 3), tf.TensorSpec([None])])
+    def layer(x, bias):
+        return anypad.conv(x, weight, bias, channel_axis=-1)
+
+    assert layer(sample((1, 5, 2)), sample(2)).shape == (1, 5, 2)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="must suit the weight"):
+        layer(sample((1, 5, channels)), sample(biases))
+
+
 @pytest.mark.parametrize("mode", ["CONSTANT", "REFLECT", "symmetric"])
 def test_tf_pad_equals_the_original(mode):
     rng = np.random.default_rng(0)

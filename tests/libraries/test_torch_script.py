@@ -220,6 +220,27 @@ def test_fx_follows_every_function(name):
             close(module(x), CALLS[name](x))
 
 
+def test_a_traced_stencil_checks_its_result_and_out():
+    def stencil(x, out):
+        return anypad.stencil(lambda p: p[2:], x, 1, out=out)
+
+    x = torch.full((3,), 1.5)
+    traced = torch.fx.symbolic_trace(stencil)
+    out = torch.zeros(3)
+    assert traced(x, out) is out
+    assert out.tolist() == [1.5, 1.5, 0]
+    with pytest.raises(TypeError, match="out has dtype"):
+        traced(x, out.long())
+    with pytest.raises(ValueError, match="out has shape"):
+        traced(x, torch.zeros(2, 3))
+
+    too_long = torch.fx.symbolic_trace(lambda x: anypad.stencil(lambda p: p[1:], x, 1))
+    too_long.graph.eliminate_dead_code()
+    too_long.recompile()
+    with pytest.raises(AssertionError, match="fn must shrink"):
+        too_long(x)
+
+
 def test_a_call_is_one_node_under_its_public_name():
     traced = torch.fx.symbolic_trace(lambda x: anypad.pad(x, 2, "wrap"))
     assert [node.target for node in traced.graph.nodes] == ["x", anypad.pad, "output"]

@@ -51,6 +51,5 @@ def test_a_call_enters_with_a_record_that_can_be_written_out_again(no_caches, fu
     finally:
         sys.setprofile(None)
     assert type(records[0]).function is function
-    if function is not anypad.stencil:  # A tracer is handed its `pad`, and follows `fn` itself.
-        arguments, keywords = records[0].written()
-        np.testing.assert_equal(function(*arguments, **keywords), expected)
+    arguments, keywords = records[0].written()
+    np.testing.assert_equal(function(*arguments, **keywords), expected)

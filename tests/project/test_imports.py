@@ -1,6 +1,7 @@
 """Imports go one way, and load nothing that the user has not."""
 
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,16 @@ def test_imports_go_one_way(path):
             assert name not in {"anypad", *CONTAINERS}, f"line {line}"
             is_standard = name in {*sys.stdlib_module_names, "typing_extensions"}
             assert is_standard or own not in WITHOUT_LIBRARIES, f"line {line} imports {name}"
+
+
+def test_no_two_files_define_a_type_of_the_same_name():
+    homes = {}
+    for path in sorted(Path(anypad.__file__).parent.rglob("*.py")):
+        text = path.read_text(encoding="utf-8")
+        for name in re.findall(r"^(?:class )?([A-Z]\w*[a-z]\w*)(?=[(:])", text, re.MULTILINE):
+            homes.setdefault(name, set()).add(path)
+    assert len(homes) > 100
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_padding_needs_no_filter_and_no_batch(tmp_path):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Masked: TypeAlias = "np.ma.MaskedArray | da.Array"
 
 
-def split(x: Masked) -> tuple[Array, Array | None]:
+def data_and_mask(x: Masked) -> tuple[Array, Array | None]:
     """Views of the data and of the mask, which may not exist."""
     if not isinstance(x, np.ndarray):
         data = x.map_blocks(np.asarray, meta=np.asarray(x._meta))
@@ -35,7 +35,7 @@ def split_fill(value: Masked) -> tuple[Array | int, Array | bool | None]:
     if value is np.ma.masked:
         return 0, True
     if not isinstance(value, np.ndarray):
-        return split(value)
+        return data_and_mask(value)
     if not value.recordmask.any():
         return value.data, None
     return value.filled(0), np.ma.getmaskarray(value).copy()
@@ -75,7 +75,7 @@ def stacked(lib: Adapter, items: Sequence[Masked]) -> Masked:
     all_data = []
     masks = []
     for x in items:
-        data, mask = split(x)
+        data, mask = data_and_mask(x)
         all_data.append(data)
         masks.append(blank(data, attached=False) if mask is None else mask)
     return joined(lib.stack(all_data), lib.stack(masks), items[0])

@@ -7,7 +7,7 @@ from typing import TypeAlias, TypeGuard
 import mlx.core as mx
 
 from .._core.adapter import Adapter, NumberKind, namespace
-from .._core.dtypes import Dtype, named
+from .._core.dtypes import Dtype, dtype_named
 from .._core.sizes import Shape
 
 _Integers: TypeAlias = "int | list[_Integers]"
@@ -43,7 +43,7 @@ class MlxAdapter(Adapter):
         return isinstance(value, mx.array)
 
     def dtype(self, x: mx.array) -> Dtype:
-        return named(str(x.dtype).rpartition(".")[2])
+        return dtype_named(str(x.dtype).rpartition(".")[2])
 
     def widest(self, kind: NumberKind, like: mx.array) -> str:
         return "int64" if kind == "int" else "float32"  # Its GPUs have no float64.

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._core.adapter import Adapter, namespace
-from .._core.dtypes import Dtype, named
+from .._core.dtypes import Dtype, dtype_named
 from .._core.grammar import NO_NEGATIVE_WIDTH, Pair
 from .._core.sizes import Shape, Size, Sizes, resized
 
@@ -152,7 +152,7 @@ class TensorFlowAdapter(Adapter):
         return _shape(x)
 
     def dtype(self, x: tf.Tensor) -> Dtype:
-        return named(tf.as_dtype(x.dtype).name)
+        return dtype_named(tf.as_dtype(x.dtype).name)
 
     def device(self, x: tf.Tensor) -> str | None:
         return x.device if tf.executing_eagerly() else None

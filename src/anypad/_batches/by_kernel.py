@@ -38,7 +38,7 @@ class Stacking(NamedTuple):
     out: object
 
 
-class Operands(NamedTuple):
+class StackOperands(NamedTuple):
     """What the C kernel reads in place of widths, to stack."""
 
     items: tuple[Array, ...]
@@ -60,7 +60,7 @@ def _placement(fit: Fit) -> int:
     return _AT_END if fit.side == "before" else _AT_START
 
 
-def by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch | None:
+def stack_by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch | None:
     """The batch, if the kernel takes the call and all items are like that array."""
     memory = lib.memory
     if memory is None or not is_cached(like):
@@ -87,8 +87,10 @@ def by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch |
         mask_shape = (len(items), *[target[axis] for axis in sorted(fit.axes)])
         return Batch(cells, memory.new_mask(like, mask_shape))
 
-    operands = Operands(tuple(items), _placement(fit), destination)
-    batch = running.by_kernel("stack", bind, lib, like, operands, how.mode, fit.axes, how.options)
+    operands = StackOperands(tuple(items), _placement(fit), destination)
+    batch = running.offer_operation(
+        "stack", bind, lib, like, operands, how.mode, fit.axes, how.options
+    )
     if not isinstance(batch, Batch):
         return None
     if how.out is not None:

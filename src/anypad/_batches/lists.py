@@ -34,7 +34,8 @@ def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray])
         if _is_cut(given, dtype):
             wider = np.result_type(wider, given)
     if dtype.kind in "iu" and wider != dtype:
-        largest = max([max(-int(x.min()), int(x.max())) for x in arrays if x.size], default=0)
+        extremes = [int(end) for x in arrays if x.size for end in (x.min(), x.max())]
+        largest = max(map(abs, extremes), default=0)
         if largest > _LARGEST_EXACT:
             raise ValueError(
                 f"the fill is no integer, and a float cannot hold the items' {largest}; give a "
@@ -43,17 +44,13 @@ def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray])
     return wider
 
 
-def _smallest_shape(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
-    return tuple(map(min, zip(*shapes, strict=False)))
-
-
 def with_common_dtype(
     items: Sequence[object], arrays: list[np.ndarray], out: np.ndarray, fills: Sequence[object]
 ) -> list[np.ndarray]:
     """NumPy arrays, with one dtype for those that were made of lists. It holds the fills too.
 
     An item such as `[]`, or an empty Awkward row, is blank: it states no dtype or rank. It takes
-    the others', or if all are blank, the dtype of `out`.
+    the others' dtype, or if all are blank, that of `out`. As a vector, it later takes their rank.
     """
     is_list = [is_listed(item) or is_number(item) for item in items]
     pairs = zip(items, arrays, strict=True)
@@ -61,21 +58,20 @@ def with_common_dtype(
     if not any(is_list) and not any(is_blank):
         return arrays
     is_free = [listed or blank for listed, blank in zip(is_list, is_blank, strict=True)]
-    stated = [x for x, blank in zip(arrays, is_blank, strict=True) if not blank] or arrays
+    stated = [x for x, blank in zip(arrays, is_blank, strict=True) if not blank]
     of_lists = {x.dtype for x, listed in zip(arrays, is_list, strict=True) if listed and x.size}
     if of_lists:
         dtype = np.result_type(*of_lists)
         if all(is_free):
             dtype = _holding(dtype, fills, arrays)
-    elif all(is_blank) and isinstance(out, np.ndarray):
-        dtype = out.dtype
-    else:
+    elif stated:
         dtype = stated[0].dtype
+    else:
+        dtype = out.dtype if isinstance(out, np.ndarray) else arrays[0].dtype
 
-    other_sizes = _smallest_shape([x.shape for x in stated])[1:] if any(is_blank) else ()
     results = []
     for x, blank, free in zip(arrays, is_blank, is_free, strict=True):
-        if blank and not any(x.shape):
-            x = x.reshape((0, *other_sizes))
+        if blank and stated and not any(x.shape):
+            x = x.reshape(0)
         results.append(x.astype(dtype, copy=False) if free else x)
     return results

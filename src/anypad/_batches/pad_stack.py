@@ -11,31 +11,27 @@ from .._core.array import Array, ArrayT, HostValues
 from .._core.fitting import Larger, Side
 from .._core.grammar import Axes, End, entries, show
 from .._engine.call import Options
-from .._engine.request import separate
+from .._engine.request import brings_arrays_or_code, separate
 from .._modes import ModeOrFunction, is_function
-from .._modes.boundary import Boundary
 from .._padding.conditions import Constant
 from .._padding.door import Written, enter, public
 from .._padding.pad_to import SizingCall
-from .by_kernel import Batch, Stacking, by_kernel
+from .by_kernel import Batch, Stacking, stack_by_kernel
 from .items import Items, listed, read_items
 from .stacking import stacked
 
 
 def _on_host_views(views: Items, how: Stacking) -> Batch:
     lib, first = adapter_for(views[0])
-    batch = by_kernel(lib, first, views, how)
+    batch = stack_by_kernel(lib, first, views, how)
     return stacked(*read_items(views), how) if batch is None else batch
 
 
 def _quickly(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch | None:
     """The batch, if the items are in host memory and need no more checks than the kernel's."""
     if lib.compiler is None:
-        return by_kernel(lib, like, items, how)
-    if how.out is not None:
-        return None
-    _, given = separate(how.mode, None, how.options)
-    if any(isinstance(value, Boundary) or callable(value) or lib.owns(value) for value in given):
+        return stack_by_kernel(lib, like, items, how)
+    if how.out is not None or brings_arrays_or_code(lib, how.mode, how.options):
         return None  # These need the library's own arrays.
     made = lib.compiler.without_compiling(lambda views: _on_host_views(views, how), items)
     return None if made is None else Batch(*made)

@@ -20,7 +20,7 @@ from .._modes import name_of
 from .._modes.copying import copies
 from .._padding.calls import AdjointCall, perform
 from .._padding.pad_to import fitted
-from .by_kernel import Batch, Stacking, by_kernel
+from .by_kernel import Batch, Stacking, stack_by_kernel
 from .items import Items, blame, common_target
 
 
@@ -42,8 +42,8 @@ def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape, batch: Array) -> 
         position = lib.arange(target[axis], batch)
         rows = [_own_cells(fit, position, target[axis], *pairs[axis]) for pairs in widths]
         shape = (count, *[target[axis] if other == axis else 1 for other in axes])
-        lined_up = lib.xp.reshape(lib.stack(rows), shape)
-        mask = lined_up if mask is None else mask & lined_up
+        rows_along = lib.xp.reshape(lib.stack(rows), shape)
+        mask = rows_along if mask is None else mask & rows_along
     if mask is None:
         true = lib.arange(1, batch) == 0
         return lib.xp.reshape(lib.stack([true] * count), (count,))
@@ -66,7 +66,7 @@ def _recorded(
 
     def forward() -> Array:
         without_out = how._replace(out=None)
-        batch = by_kernel(lib, items[0], items, without_out)
+        batch = stack_by_kernel(lib, items[0], items, without_out)
         if batch is None:
             batch = stacked(lib, items, without_out)
         masks.append(batch.mask)

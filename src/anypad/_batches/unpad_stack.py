@@ -61,40 +61,48 @@ def _check_fits(sizes: Sizes, whole: Shape, own: Own) -> None:
             )
 
 
-def _rows(lib: Adapter, shapes: object, batch: Shape) -> tuple[object, ...]:
+def _rows(lib: Adapter, shapes: object, batch_shape: Shape) -> tuple[object, ...]:
     """The entries of `shapes`. An array is read at once, unless its values are not known yet."""
     shapes = grammar.without_table(shapes)
     if "bool" in str(getattr(shapes, "dtype", "")):
         raise TypeError(_IS_A_MASK)
     count = grammar.length(shapes)
     if count is not None:
-        _check_count(lib.sizes, count, batch)
+        _check_count(lib.sizes, count, batch_shape)
     is_traced = lib.compiler is not None and lib.owns(shapes) and not lib.compiler.is_eager(shapes)
     if hasattr(shapes, "tolist") and not is_traced:
         shapes = shapes.tolist()
-    most = batch[0] + 1 if batch and lib.sizes.static(batch[0]) else None
+    most = None
+    if batch_shape and lib.sizes.static(batch_shape[0]):
+        most = (
+            batch_shape[0] + 1
+        )  # One more entry than there are items shows that there are too many.
     rows = listed("shapes", shapes, most)
-    _check_count(lib.sizes, len(rows), batch, may_have_more=count is None and len(rows) == most)
-    if rows and all(_is_a_masks_row(row, batch) for row in rows):
+    _check_count(
+        lib.sizes, len(rows), batch_shape, may_have_more=count is None and len(rows) == most
+    )
+    if rows and all(_is_a_masks_row(row, batch_shape) for row in rows):
         raise TypeError(
             f"{_IS_A_MASK}. If its ones and zeros are sizes, give each shape as a tuple"
         )
     return rows
 
 
-def _check_count(sizes: Sizes, count: Size, batch: Shape, may_have_more: bool = False) -> None:
-    if not batch or sizes.differ(batch[:1], (count,)):
+def _check_count(
+    sizes: Sizes, count: Size, batch_shape: Shape, may_have_more: bool = False
+) -> None:
+    if not batch_shape or sizes.differ(batch_shape[:1], (count,)):
         entries = "or more entries" if may_have_more else "entries"
         raise ValueError(
-            f"shapes has {count} {entries}, but the batch has shape {batch}; give one for each "
-            "item along its axis 0"
+            f"shapes has {count} {entries}, but the batch has shape {batch_shape}; give one for "
+            "each item along its axis 0"
         )
 
 
-def _is_a_masks_row(row: Any, batch: Shape) -> bool:
+def _is_a_masks_row(row: Any, batch_shape: Shape) -> bool:
     """Whether it is ones and zeros, one for each cell along an axis of the batch."""
     count = None if isinstance(row, tuple) else grammar.length(row)
-    known_sizes = [size for size in batch[1:] if type(size) is int]
+    known_sizes = [size for size in batch_shape[1:] if type(size) is int]
     if count is None or count < 2 or count not in known_sizes:
         return False
     if not isinstance(row, list):
@@ -147,11 +155,11 @@ def _in_few_programs(
     )
     if items is not None:
         return items
-    spare = {
-        axis + 1: split(roomier(size) - size, side, odd)
-        for axis, size in enumerate(batch.shape[1:])
-        if all(axis in own for own in owns) and any(own[axis] != size for own in owns)
-    }
+    spare = {}
+    for axis, size in enumerate(batch.shape[1:]):
+        is_padded = all(axis in own for own in owns)
+        if is_padded and any(own[axis] != size for own in owns):
+            spare[axis + 1] = split(roomier(size) - size, side, odd)
     return _cut_out(lib, perform(PadCall, batch, spare, "constant", None, {}), owns, side, odd)
 
 

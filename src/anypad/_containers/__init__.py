@@ -31,7 +31,9 @@ def _register_included(container: object) -> Registration:
 
 def opened(container: object) -> tuple[Array, Wrapper]:
     """The array inside something that `is_wrapper`, and all else about it."""
-    registration = registration_for(container) or _register_included(container)
+    registration = registration_for(container)
+    if registration is None:
+        registration = _register_included(container)
     kind = registration.kind
     assert registration.unwrap is not None
     parts = registration.unwrap(container)

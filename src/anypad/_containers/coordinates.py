@@ -13,12 +13,11 @@ from .._core.mode import Mode
 from .._core.plan import AFTER, BEFORE
 from .._core.sizes import Shape
 from .._modes.boundary import ModeAsRule
-from .._modes.copying import Copying
 from .._modes.sphere import Across
 from .dates import continued_dates
 from .wrapper import Window
 
-Bounds: TypeAlias = dict[Hashable, Pair]  # the start and the stop, by dimension
+BoundsByDim: TypeAlias = dict[Hashable, Pair]  # the start and the stop, by dimension
 Dims: TypeAlias = tuple[Hashable, ...]
 Rule: TypeAlias = ModeAsRule | str  # a mode that copies, or `_MISSING`
 
@@ -100,7 +99,7 @@ def _for_coordinate(mode: Mode | None, dims: Dims, own_dims: Dims) -> Rule:
             return ModeAsRule(mode.mirror)
         # A coordinate, like a mask, crosses without the sign.
         return ModeAsRule(replace(mode, along=own_dims.index(along)).for_mask())
-    return ModeAsRule(mode) if isinstance(mode, Copying) else _MISSING
+    return ModeAsRule(mode) if mode is not None and mode.copies_cells else _MISSING
 
 
 def _with_room_for_missing(data: np.ndarray) -> tuple[np.ndarray, object]:
@@ -143,7 +142,7 @@ def continued(
     window: Window,
     name: Hashable,
     coordinate: Variable,
-    bounds: Bounds,
+    bounds: BoundsByDim,
     dims: Dims,
     modes: dict[int, list[Mode]],
 ) -> object:

@@ -8,16 +8,16 @@ from typing import Any, Protocol
 from .._core.array import Array
 from .._core.grammar import entries, spelled_axis
 from .._core.sizes import Shape
-from .coordinates import Bounds, Dims, Variable, continued
+from .coordinates import BoundsByDim, Dims, Variable, continued
 from .wrapper import Before, Move, Wrapper
 
 
-class Index(Protocol):
+class LabelIndex(Protocol):
     """What is used of pandas's `Index`."""
 
     def __len__(self) -> int: ...
-    def __getitem__(self, part: slice, /) -> "Index": ...
-    def equals(self, other: "Index", /) -> bool: ...
+    def __getitem__(self, part: slice, /) -> "LabelIndex": ...
+    def equals(self, other: "LabelIndex", /) -> bool: ...
 
 
 class Dataset(Protocol):
@@ -25,7 +25,7 @@ class Dataset(Protocol):
 
     coords: object
     sizes: Mapping[Hashable, int]
-    indexes: Mapping[Hashable, Index]
+    indexes: Mapping[Hashable, LabelIndex]
     variables: Mapping[Hashable, Variable]
 
     def isel(self, cuts: Mapping[Hashable, slice], /) -> "Dataset": ...
@@ -44,7 +44,7 @@ class DataArray(Protocol):
     ndim: int
     shape: Shape
     sizes: Mapping[Hashable, int]
-    indexes: Mapping[Hashable, Index]
+    indexes: Mapping[Hashable, LabelIndex]
 
     def __init__(
         self, data: Array, coords: object, dims: Dims, name: Hashable, attrs: object, /
@@ -85,7 +85,7 @@ class Labels(Wrapper):
             return self(array)
         sizes = self.coordinates.sizes
         cuts = {}
-        beyond: Bounds = {}
+        beyond: BoundsByDim = {}
         for axis, (start, stop) in move.bounds(self.shape).items():
             dim = self.dims[axis]
             if dim in sizes and start >= 0 and stop <= sizes[dim]:
@@ -96,7 +96,7 @@ class Labels(Wrapper):
         coordinates = self._extended(self.coordinates.isel(cuts), beyond, move)
         return self._with(coordinates=coordinates)(array)
 
-    def _extended(self, coordinates: Dataset, bounds: Bounds, move: Move) -> Dataset:
+    def _extended(self, coordinates: Dataset, bounds: BoundsByDim, move: Move) -> Dataset:
         """The coordinates, with each one that runs along a dimension in `bounds` made anew."""
         stale = {
             name: variable
@@ -149,7 +149,7 @@ class Labels(Wrapper):
 
         return re.sub(r"\baxis (\d+)\b", named, message)
 
-    def _lines_up(self, dim: Hashable, one: Index, other: Index) -> bool:
+    def _lines_up(self, dim: Hashable, one: LabelIndex, other: LabelIndex) -> bool:
         """Whether two indexes are equal, or the longer is the shorter with this call's borders."""
         inner, outer = sorted([one, other], key=len)
         extra = len(outer) - len(inner)

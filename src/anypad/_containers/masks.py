@@ -5,7 +5,7 @@ from dataclasses import replace
 from .._adapters import is_masked, masked
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.plan import Plan, Span, Task, planned_as, result_shape
+from .._core.plan import Axis, Plan, Span, Task, planned_as, result_shape
 from .._core.planner import Request
 from .._core.values import cast_value
 from .._engine import targets
@@ -22,7 +22,9 @@ def _split_fills(request: Request, given: Given) -> list[object]:
     masks: list[object] = [None] * len(given)
     for slot in request.slots:
         if slot is not None and slot.mode.is_fill and is_masked(given[slot.position]):
-            given[slot.position], masks[slot.position] = masked.split_fill(given[slot.position])
+            fill, mask = masked.split_fill(given[slot.position])
+            given[slot.position] = fill
+            masks[slot.position] = mask
     return [None if slot is None else masks[slot.position] for slot in request.slots]
 
 
@@ -31,6 +33,10 @@ def _span_for_mask(span: Span) -> Span:
     if mode is None:
         targets.refuse_mask(span.mode.label)
     return replace(span, mode=mode, slot=span.slot if mode.takes_value else None)
+
+
+def _axis_for_mask(axis: Axis) -> Axis:
+    return replace(axis, spans=tuple(map(_span_for_mask, axis.spans)))
 
 
 def _padded_mask(task: Task, lib: Adapter, mask: Array, plan: Plan, fills: list[object]) -> Array:
@@ -44,14 +50,14 @@ def _padded_mask(task: Task, lib: Adapter, mask: Array, plan: Plan, fills: list[
 def run_masked(task: Task, lib: Adapter, x: Array, call: Call) -> object:
     if task == "adjoint":
         targets.refuse_mask("pad_adjoint")
-    data, mask = masked.split(x)
+    data, mask = masked.data_and_mask(x)
     on_data = Call(data, call.extent, call.mode, call.axis, call.options)
     entry, given = look_up(task, lib, data, on_data)
     if entry.request.by_function:
         targets.refuse_mask("a function as mode")
     fills = _split_fills(entry.request, given)
     plan, values, program, _ = entry.prepare(lib, data, on_data, given)
-    plan = tuple([replace(axis, spans=tuple(map(_span_for_mask, axis.spans))) for axis in plan])
+    plan = tuple(map(_axis_for_mask, plan))
     out = None
     if call.out is not None:
         out = targets.checked_out(lib, call.out, x, result_shape(x.shape, plan))

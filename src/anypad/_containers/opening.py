@@ -157,12 +157,19 @@ def moved(
         result = _run(call, enter, wrapper)
     if out is not None:
         return out
-    # A container that gave a copy of its array, as one in a file may, was not written to.
-    if result is array and (isinstance(container, type(array)) or opened(container)[0] is array):
+    if result is array and _holds_itself(container, array):
         return container
     if is_in_place:
         return wrapper(result)
     return wrapper.moved(result, Move(call.bounds, partial(_modes_of, call), window))
+
+
+def _holds_itself(container: object, array: Array) -> bool:
+    """Whether a container gave its own array. One in a file may have given a copy."""
+    if isinstance(container, type(array)):
+        return True
+    again, _ = opened(container)
+    return again is array
 
 
 def weighted(call: CallT, enter: Callable[[CallT], Array], odd_is_before: bool) -> object:

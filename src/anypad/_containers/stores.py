@@ -16,9 +16,9 @@ from .._engine.call import Call
 from .._engine.choice import choose
 from .._engine.job import Job
 from .._engine.running import prepare
-from .._modes.copying import Copying, sources
+from .._modes.copying import sources
 
-Ranges: TypeAlias = list[tuple[int, int]]  # half-open, in ascending order
+Reads: TypeAlias = list[tuple[int, int]]  # half-open, in ascending order
 
 
 class Store(Protocol):
@@ -30,7 +30,7 @@ class Store(Protocol):
     def __getitem__(self, box: Index, /) -> object: ...
 
 
-def _gathered(axis: Axis, like: np.ndarray) -> tuple[Ranges, np.ndarray]:
+def _gathered(axis: Axis, like: np.ndarray) -> tuple[Reads, np.ndarray]:
     """The cells that an axis copies, and the place of each result among them."""
     cells, places = np.unique(sources(NUMPY, axis, axis.start, like), return_inverse=True)
     after_gaps = np.flatnonzero(np.diff(cells) > 1) + 1
@@ -39,7 +39,7 @@ def _gathered(axis: Axis, like: np.ndarray) -> tuple[Ranges, np.ndarray]:
     return ranges, places
 
 
-def _shortened(axis: Axis) -> tuple[Ranges, Axis]:
+def _shortened(axis: Axis) -> tuple[Reads, Axis]:
     """The cells that an axis keeps or makes its borders from, and its plan for those alone."""
     low, high = axis.inside()
     for span in axis.spans:
@@ -63,7 +63,7 @@ def _varying_axes(values: Values) -> list[int]:
     return axes
 
 
-def _side_by_side(ranges: Ranges) -> list[tuple[slice, slice]]:
+def _side_by_side(ranges: Reads) -> list[tuple[slice, slice]]:
     """Where each range lies in the store, and where it lies once the gaps are closed."""
     places = []
     filled = 0
@@ -73,7 +73,7 @@ def _side_by_side(ranges: Ranges) -> list[tuple[slice, slice]]:
     return places
 
 
-def _read(store: Store, wanted: list[Ranges], dtype: np.dtype) -> np.ndarray:
+def _read(store: Store, wanted: list[Reads], dtype: np.dtype) -> np.ndarray:
     """Those ranges of each axis, side by side."""
     shape = [sum(stop - start for start, stop in ranges) for ranges in wanted]
     block = np.empty(shape, dtype)
@@ -104,7 +104,7 @@ def window_of(call: Call) -> Array:
     for axis in plan:
         if axis.axis in read_whole:
             rest.append(axis)
-        elif axis.spans and all(isinstance(span.mode, Copying) for span in axis.spans):
+        elif axis.spans and all(span.mode.copies_cells for span in axis.spans):
             wanted[axis.axis], places[axis.axis] = _gathered(axis, like)
         else:
             wanted[axis.axis], shorter = _shortened(axis)

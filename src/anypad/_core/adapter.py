@@ -6,7 +6,7 @@ from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from .array import Array, Index, Namespace
-from .dtypes import DTYPES, Dtype, named
+from .dtypes import DTYPES, Dtype, dtype_named
 from .grammar import Pair
 from .memory import Memory
 from .sizes import INTEGERS, Shape, Size, resized
@@ -138,8 +138,8 @@ class Adapter:
     def dtype(self, x: Array) -> Dtype:
         for name in DTYPES:
             if hasattr(self.xp, name) and x.dtype == getattr(self.xp, name):
-                return named(name)
-        return named(str(x.dtype))
+                return dtype_named(name)
+        return dtype_named(str(x.dtype))
 
     def device(self, x: Array) -> object:
         """Where x lies, in a form that can be compared and shown. None if that does not matter."""

@@ -71,7 +71,7 @@ ARITHMETIC = ("bool", *SIGNED)
 EVERY_KIND = (*ARITHMETIC, "date", "opaque")
 
 
-def named(name: str, bits: int = 8) -> Dtype:
+def dtype_named(name: str, bits: int = 8) -> Dtype:
     """The dtype of that name. One that is not listed can be copied, but not computed with."""
     if name in DTYPES:
         return DTYPES[name]

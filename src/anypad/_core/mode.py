@@ -15,8 +15,12 @@ from .values import cast_value, rank
 if TYPE_CHECKING:
     from .plan import Plan, Span
 
-Term: TypeAlias = tuple[int, int]  # (a, b) stands for a * size + b, where a is 0 or 1
-CycleTerms: TypeAlias = tuple[Term, Term, Term, Term]  # one for each field of a `Cycle`
+Term: TypeAlias = tuple[
+    int, int
+]  # A scale of 0 or 1 and an offset stand for scale * size + offset.
+CycleTerms: TypeAlias = tuple[
+    Term, Term, Term, Term
+]  # a `Cycle`'s first, forward, top and backward
 # A checked number, an array, or a tuple that only the mode's own methods can read.
 CastValue: TypeAlias = "Array | complex | tuple[object, ...]"
 
@@ -104,8 +108,9 @@ class Mode(ABC):
     def cycle(self, sizes: Sizes, size: Size, side: int) -> Cycle:
         """Which input cell each position on one side copies, if the mode `copies_cells`."""
         terms = self.terms(side)
-        first, forward, top, backward = [size + b if a else b for a, b in terms]
-        _, backward_offset = terms[3]
+        numbers = [size + offset if scale == 1 else offset for scale, offset in terms]
+        first, forward, top, backward = numbers
+        *_, (_, backward_offset) = terms
         if backward_offset < 0:  # A short axis has no cell to pass on the way back.
             backward = sizes.larger(backward, 0)
         return Cycle(first, forward, top, backward)

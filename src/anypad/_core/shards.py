@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 from .adapter import Adapter
 from .array import Array
-from .plan import Values
+from .plan import AFTER, BEFORE, Values
 from .sizes import Shape
 
 Ranges: TypeAlias = list[tuple[int, int]]  # a half-open range for each shard along one axis
@@ -15,9 +15,6 @@ Ranges: TypeAlias = list[tuple[int, int]]  # a half-open range for each shard al
 Piece: TypeAlias = tuple[int | None, int, int]
 # work(shards, block, values, operands) gives a device's block of the result. It is hashable.
 Work: TypeAlias = Callable[["Shards", Array, Values, list[Array | None]], Array]
-
-_BEFORE = 0  # the sides of an axis, as a `Span` numbers them
-_AFTER = 1
 
 
 def _full_length(size: int, count: int) -> int:
@@ -44,14 +41,14 @@ class Wanted:
         step = _full_length(size, len(self.ranges))
         pieces: list[Piece] = []
         while start < stop:
-            side = _BEFORE if start < 0 else _AFTER
+            side = BEFORE if start < 0 else AFTER
             if 0 <= start < size or side in self.wraps:
                 cell = start % size
                 first = cell % step
                 length = min(stop - start, step - first, size - cell)
                 pieces.append((cell // step, first, length))
             else:
-                end = min(stop, 0) if side == _BEFORE else stop
+                end = min(stop, 0) if side == BEFORE else stop
                 length = end - start
                 pieces.append((None, 0, length))
             start += length

@@ -1,4 +1,4 @@
-"""All that is kept between calls. No key holds a fill value or `out`, and no entry an array."""
+"""What is kept between calls. No key holds a fill value or `out`, and no entry an array."""
 
 from collections import deque
 from collections.abc import Callable, Hashable
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .shortcuts import Shortcut
 
 Kept = TypeVar("Kept")
-Arguments = ParamSpec("Arguments")
+Parameters = ParamSpec("Parameters")
 # The entries of some caches that share one limit, oldest first.
 Ages: TypeAlias = "deque[tuple[Cache[Kept], Hashable]]"
 
@@ -61,11 +61,11 @@ def is_literal(value: object) -> bool:
 
 
 def remembered(
-    read: Callable[Concatenate[Sizes, Arguments], Kept],
+    read: Callable[Concatenate[Sizes, Parameters], Kept],
     sizes: Sizes,
     /,
-    *arguments: Arguments.args,
-    **keywords: Arguments.kwargs,
+    *arguments: Parameters.args,
+    **keywords: Parameters.kwargs,
 ) -> Kept:
     """What a function reads from some arguments. The caller must not change it."""
     if keywords or compiling():

@@ -10,6 +10,10 @@ Options: TypeAlias = dict[str, object]
 Bounds: TypeAlias = dict[int, Pair]  # the start and the stop on each axis that changes
 
 
+def bounds_of(shape: Shape, widths: dict[int, Pair]) -> Bounds:
+    return {axis: (-before, shape[axis] + after) for axis, (before, after) in widths.items()}
+
+
 @dataclass
 class Call:
     """The arguments that anypad's functions have in common. None of them has been checked."""
@@ -25,8 +29,7 @@ class Call:
 
     def bounds(self, shape: Shape) -> Bounds:
         """Where the result for an array of that shape lies. By default, the extent is widths."""
-        widths = read_widths(INTEGERS, self.extent, self.axis, len(shape))
-        return {axis: (-before, shape[axis] + after) for axis, (before, after) in widths.items()}
+        return bounds_of(shape, read_widths(INTEGERS, self.extent, self.axis, len(shape)))
 
     def row_axes(self, shape: Shape) -> list[int]:
         """The axes that the rows of `mode` refer to."""

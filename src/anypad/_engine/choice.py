@@ -48,14 +48,15 @@ class Adjoint:
     def __init__(self, lib: Adapter, plan: Plan) -> None:
         self.lib = lib
         self.plan = plan
-        self.last: tuple[Hashable, Program] | None = None  # a gradient's signature and program
+        # The last gradient's signature and program are one object, as threads may share it.
+        self.last: tuple[Hashable, Program | None] = None, None
 
     def __call__(self, grad: Array, needed: Sequence[bool]) -> tuple[Array]:
         signature = self.lib.signature(grad)
-        last = self.last
-        if signature is None or last is None or last[0] != signature:
-            last = self.last = signature, choose(Job("adjoint", self.lib, grad, self.plan, []))
-        _, program = last
+        last_signature, program = self.last
+        if program is None or signature is None or signature != last_signature:
+            program = choose(Job("adjoint", self.lib, grad, self.plan, []))
+            self.last = signature, program
         return (program(grad, []),)
 
 

@@ -23,7 +23,7 @@ KernelRun: TypeAlias = Callable[[Array, "Array | None"], Array]
 class Program(Protocol):
     """Runs a job for any arrays with the same signatures, and for any numbers as values.
 
-    It is kept, so it must hold on to no array and no value.
+    It is kept, so it must hold on to no array.
     """
 
     def __call__(self, x: Array, values: Values, out: Array | None = None, /) -> Array: ...
@@ -132,16 +132,16 @@ class Job:
                 INTEGERS, layout.shape, layout.strides, layout.itemsize, order
             )
         # The last list of numbers and its `run`. They are one object, as threads may share it.
-        last: tuple[Values | None, KernelRun] | None = None
+        last: tuple[Values | None, KernelRun | None] = None, None
 
         def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
             nonlocal last
-            bound = last
-            if bound is None or bound[0] is not values:
-                fills = [] if is_adjoint else _encoded(memory, values, x)
-                bound = (values if only_numbers else None, bind(fills))
-                last = bound
-            _, run = bound
+            last_values, run = last
+            if run is None or values is not last_values:
+                fills = [] if is_adjoint else [_as_fill(memory, value, x) for value in values]
+                run = bind(fills)
+                if only_numbers:
+                    last = values, run
             if is_halo:
                 memory.mark_written(x)
             elif out is not None:
@@ -151,5 +151,8 @@ class Job:
         return program
 
 
-def _encoded(memory: Memory, values: Values, x: Array) -> Fills:
-    return [value if value is None or rank(value) else memory.encode(value, x) for value in values]
+def _as_fill(memory: Memory, value: "Array | None", x: Array) -> "bytes | Array | None":
+    if value is None:
+        return None
+    is_single = rank(value) in (None, 0)
+    return memory.encode(value, x) if is_single else value

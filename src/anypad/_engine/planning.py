@@ -62,9 +62,14 @@ def _check_continuable(lib: Adapter, value: Array, earlier: Plan) -> None:
             raise ValueError(f"an array value cannot be continued along empty axis {axis.axis}")
 
 
+def _takes_notes(lib: Adapter, notes: Sizes) -> bool:
+    """Whether a graph is being made whose checks need an array to hang on. See `Sizes.noting`."""
+    return notes is not lib.sizes
+
+
 def _enforcing(lib: Adapter, notes: Sizes, task: Task, program: Program) -> Program:
     """The program, in a graph that first makes the checks which its trace could not."""
-    if notes is lib.sizes:
+    if not _takes_notes(lib, notes):
         return program
 
     def checked(x: Array, values: Values, out: Array | None = None) -> Array:
@@ -87,12 +92,14 @@ class Plans:
         """Make every check that is left, and choose the executor. Nothing is written yet."""
         notes = lib.sizes
         signature = None if self.kept is None else lib.signature(x)
+        kept: _KeptPlan | None
         if self.kept is None or signature is None:
             notes = notes.noting()
             kept = _KeptPlan(self._new_plan(lib, notes, x, call), {})
         else:
-            key = signature, spelling(call.extent)
-            kept = self.kept.get(key) or self._kept_plan(self.kept, signature, lib, x, call)
+            kept = self.kept.get((signature, spelling(call.extent)))
+            if kept is None:
+                kept = self._kept_plan(self.kept, signature, lib, x, call)
 
         out = None
         variant: Hashable = _WITHOUT_OUT
@@ -104,8 +111,10 @@ class Plans:
             targets.check_writable(lib, "padded", x)
 
         ready = kept.ready.get(variant)
-        if ready and ready.given and all(map(operator.is_, given, ready.given)):
-            return ready.prepared  # The very same numbers have been given again.
+        if ready is not None and ready.given is not None:
+            has_same_numbers = all(map(operator.is_, given, ready.given))
+            if has_same_numbers:
+                return ready.prepared
         values = cast_values(lib, x, self.request, given)
         only_numbers = all(value is None or is_number(value) for value in values)
         if self.request.by_function or not only_numbers:
@@ -113,9 +122,8 @@ class Plans:
 
         if ready is None:
             task = self.request.task
-            program = _enforcing(
-                lib, notes, task, choose(Job(task, lib, x, kept.plan, values, out))
-            )
+            program = choose(Job(task, lib, x, kept.plan, values, out))
+            program = _enforcing(lib, notes, task, program)
         else:
             program = ready.prepared.program
         prepared = Prepared(kept.plan, values, program)
@@ -126,7 +134,7 @@ class Plans:
     def _new_plan(self, lib: Adapter, notes: Sizes, x: Array, call: Call) -> Plan:
         shape = lib.shape(x)
         widths = read_extent(notes, self.request, shape, call.extent)
-        if notes is not lib.sizes and self.request.task in ("halo", "adjoint"):
+        if _takes_notes(lib, notes) and self.request.task in ("halo", "adjoint"):
             inner_shape(notes, shape, widths)
         plan = make_plan(lib.sizes, self.request, shape, widths, call.mode)
         if self.request.task == "halo":

@@ -19,9 +19,11 @@ from .._core.grammar import (
     spelled_axis,
 )
 from .._core.mode import Mode
-from .._core.plan import Task, Values, planned_as
+from .._core.plan import AFTER, BEFORE, Task, Values, planned_as
 from .._core.planner import Request, Slot, padding_order
+from .._core.values import arrays_among
 from .._modes import SINGLE_OPTIONS, VALUE_OPTIONS, all_named, find_mode, is_function
+from .._modes.boundary import Boundary
 from .call import Options
 
 Given: TypeAlias = list[object]  # the values in a call's mode and options, unchecked
@@ -29,32 +31,46 @@ Outline: TypeAlias = tuple[Hashable, ...]
 
 _DEFAULT = 0  # the position of the default value among those that are given
 _A_FUNCTION = object()  # stands for any function in an outline
+_WAS_A_DICT = dict  # In an outline, the items of a dict follow this.
+# The levels of an argument's nesting:
+_WHOLE = 0
+_ROW = 1  # for one axis
+_SIDE = 2
+_FIRST_PARTS = ("mode", "axis")  # of an outline. One for each option follows.
+
+
+def _unequalled() -> Hashable:
+    """A part of an outline that matches no request, so that its argument is checked afresh."""
+    return object()
 
 
 def _outline(
-    name: str, value: Any, single: Callable[[object], object], kept: type | None, depth: int = 0
+    name: str,
+    value: Any,
+    single: Callable[[object], object],
+    kept: type | None,
+    level: int = _WHOLE,
 ) -> Hashable:
-    """A hashable copy of an argument, with `single` applied to each value not of type `kept`.
-
-    A dict becomes a tuple of `dict` and its items.
-    """
+    """A hashable copy of an argument, with `single` applied to each value not of type `kept`."""
     kind = type(value)
     rows: list[Hashable] = []
-    if depth == 0 and kind is not tuple and (kind is dict or isinstance(value, Mapping)):
-        rows.append(dict)
+    may_be_mapping = level == _WHOLE and kind is not tuple
+    if may_be_mapping and (kind is dict or isinstance(value, Mapping)):
+        rows.append(_WAS_A_DICT)
         for key, row in value.items():
             axis = key if type(key) is int else integer(f"a key of {name}", spelled_axis(key))
-            rows.append((axis, row if type(row) is kept else _outline(name, row, single, kept, 1)))
+            part = row if type(row) is kept else _outline(name, row, single, kept, _ROW)
+            rows.append((axis, part))
         return tuple(rows)
     if kind is int or kind is float:
         return single(value)
     count = len(value) if kind is tuple else length(value)
     if count is None:
         return single(value)
-    if depth == 2 or (depth == 1 and count > 2):
-        return object()  # It matches no request, and the grammar will say what is wrong with it.
+    if level == _SIDE or (level == _ROW and count > 2):
+        return _unequalled()  # The grammar will say what is wrong with it.
     for row in value if kind is tuple else entries(name, value):
-        rows.append(row if type(row) is kept else _outline(name, row, single, kept, depth + 1))
+        rows.append(row if type(row) is kept else _outline(name, row, single, kept, level + 1))
     return tuple(rows)
 
 
@@ -62,7 +78,7 @@ def _setting(value: object) -> object:
     """1, 1.0 and True are equal, but not as settings. What may change is equal to nothing."""
     if value is None or isinstance(value, (Number, str)):
         return type(value), value
-    return object()
+    return _unequalled()
 
 
 def _take(given: Given, value: object) -> int:
@@ -83,7 +99,9 @@ def separate(mode: object, axis: object, options: Options) -> tuple[Outline, Giv
     """
     given: Given = [0]
     rules: list[Mode] = []
-    axes = axis if axis is None or type(axis) is int else _outline("axis", axis, _setting, int)
+    axes: Hashable = axis
+    if axis is not None and type(axis) is not int:
+        axes = _outline("axis", axis, _setting, int)
     modes: Hashable
     if type(mode) is str:
         modes = mode
@@ -101,7 +119,20 @@ def separate(mode: object, axis: object, options: Options) -> tuple[Outline, Giv
             parts.append(_take(given, value))
         else:
             parts.append(_outline(name, value, partial(_take, given), None))
-    return (*parts, *options, *rules), given
+    return (
+        *parts,
+        *options,
+        *rules,
+    ), given  # The options' names and the rules tell calls apart too.
+
+
+def brings_arrays_or_code(lib: Adapter, mode: object, options: Options) -> bool:
+    """Whether a call has one of the library's arrays as a value, or a user's rule or function."""
+    if type(mode) is str and not options:
+        return False
+    _, given = separate(mode, None, options)
+    has_code = any(isinstance(value, Boundary) or callable(value) for value in given)
+    return has_code or len(arrays_among(lib, given)) > 0
 
 
 def _check_for_task(task: Task, mode: Mode, dtype: Dtype) -> None:
@@ -145,7 +176,7 @@ def read_modes(mode: object, options: Options, axes: list[int], ndim: int) -> di
         else:
             rows = per_axis(name, value, axes, ndim)
         for axis, pair in modes.items():
-            for side in (0, 1):
+            for side in (BEFORE, AFTER):
                 if pair[side].option == name and axis in rows:
                     pair[side] = pair[side].configured(rows[axis][side])
     return modes
@@ -156,9 +187,9 @@ def _positions(
 ) -> dict[str, dict[int, tuple[object, object]]]:
     """What the outline has on each side of each axis, for `mode` and the options with values."""
     positions = {}
-    for name, part in zip(["mode", "axis", *options], outline[: 2 + len(options)], strict=True):
+    for name, part in zip([*_FIRST_PARTS, *options], outline, strict=False):
         if name == "mode" or name in VALUE_OPTIONS:
-            if isinstance(part, tuple) and len(part) > 0 and part[0] is dict:
+            if isinstance(part, tuple) and len(part) > 0 and part[0] is _WAS_A_DICT:
                 positions[name] = per_axis(name, dict(part[1:]), axes, ndim)
             else:
                 positions[name] = per_axis(name, part, axes, ndim)
@@ -176,7 +207,7 @@ def read_request(
         mode = "constant"
         options = {}
     selected = chosen_axes(axis, ndim)
-    axes = selected or [-1]  # With no axis to pad, the arguments are still checked.
+    axes = selected if selected else [-1]  # With no axis to pad, the arguments are still checked.
     modes = read_modes(mode, options, axes, ndim)
     outline, given = separate(mode, axis, options)
     positions = _positions(outline, options, axes, ndim)
@@ -189,7 +220,8 @@ def read_request(
             if not one.takes_value:
                 sides[index].append((one, None))
                 continue
-            row = positions.get(one.option or "mode", {}).get(index)
+            argument = "mode" if one.option is None else one.option  # that holds its value
+            row = positions.get(argument, {}).get(index)
             part = _DEFAULT if row is None else row[side]
             position = part if isinstance(part, int) else _DEFAULT  # A name brings no value.
             if one.value_per_side:

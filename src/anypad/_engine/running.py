@@ -107,7 +107,7 @@ def _offer(
     return None
 
 
-def by_kernel(
+def offer_operation(
     operation: Operation,
     bind: Binder,
     lib: Adapter,

@@ -16,7 +16,7 @@ from .._core.array import Array
 from .._core.grammar import Pair
 from .._core.memory import Memory
 from .._core.mode import Mode
-from .._core.plan import Span
+from .._core.plan import AFTER, BEFORE, Span
 from .._core.planner import Request, make_plan
 from .._kernels import host
 from .._kernels.packing import Operation
@@ -24,7 +24,7 @@ from .._modes.copying import copies
 from .request import Given
 
 Shortcut: TypeAlias = Callable[[Array, object, Given, object], Array | None]
-# One that gives the widths of the padded axes with its result.
+# This kind of shortcut also gives the widths of the padded axes.
 _Reporting: TypeAlias = Callable[
     [Array, object, Given, object], tuple[Array, dict[int, Pair]] | None
 ]
@@ -51,8 +51,8 @@ def kernel_modes(lib: Adapter, x: Array, request: Request) -> list[Mode]:
 
 def can_compute(lib: Adapter, x: Array, modes: list[Mode]) -> bool:
     """Whether each mode only copies, or has a formula for x's dtype."""
-    items = host.items_of(lib, x)
-    return all(copies(mode) or items.formula(mode) is not None for mode in modes)
+    item = host.item_type(lib, x)
+    return all(copies(mode) or item.formula(mode) is not None for mode in modes)
 
 
 def bound(
@@ -66,7 +66,9 @@ def bound(
     checked: bool = False,
 ) -> Shortcut | None:
     """The kernel for a request, or None if it cannot take such arrays."""
-    sides = {(axis, side): pair[side] for axis, pair in request.sides.items() for side in (0, 1)}
+    sides = {
+        (axis, side): pair[side] for axis, pair in request.sides.items() for side in (BEFORE, AFTER)
+    }
     return host.kernel_for(
         lib,
         x,
@@ -126,7 +128,7 @@ def _then_uniform_borders(
                 span = Span(axis, cells.shape[axis], side, 0, width, width, mode, None)
                 layer = operations.cast(lib, mode.border(lib, cells, span, None), cells)
                 last_mode = mode
-            region[axis] = slice(-width, None) if side else slice(width)
+            region[axis] = slice(-width, None) if side == AFTER else slice(width)
             result[tuple(region)] = layer
         region[axis] = slice(None)
     return result

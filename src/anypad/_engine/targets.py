@@ -54,13 +54,20 @@ def check_apart(lib: Adapter, out: Array, x: Array, whose: str) -> None:
         )
 
 
+def _is_of_same_kind(lib: Adapter, out: object, x: Array) -> bool:
+    if not lib.owns(out):
+        return False
+    its_library, _ = adapter_for(out)
+    return its_library is lib and is_masked(out) == is_masked(x)
+
+
 def checked_out(
     lib: Adapter, out: object, x: Array, shape: Shape, whose: str = "the input"
 ) -> Array:
     """`out` as an array that can take a result of that shape, made from x."""
     if not lib.mutable:
         raise TypeError(f"out cannot be used: {lib.name} arrays are immutable; use the result")
-    if not lib.owns(out) or adapter_for(out)[0] is not lib or is_masked(out) != is_masked(x):
+    if not _is_of_same_kind(lib, out, x):
         raise TypeError(
             f"out is a {type(out).__name__}; it must be an array of the input's kind "
             f"({kind_name(lib, x)})"

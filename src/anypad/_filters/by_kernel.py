@@ -13,12 +13,11 @@ from .._core.memory import Memory, Place
 from .._core.operations import cast, computable, total
 from .._core.planner import Request
 from .._engine import running, shortcuts
-from .._engine.executors import cuda
 from .._engine.job import Job
 from .._engine.shortcuts import Shortcuts
 from .._engine.targets import store
 from .._kernels import host
-from .._kernels.filters import Filter, halos_of, lined_up
+from .._kernels.filters import Filter, halos_of, is_depthwise, weights_along
 from .._kernels.packing import Operation
 from .._modes import is_plain_zeros
 from .._modes.copying import copies
@@ -26,11 +25,12 @@ from . import shifted
 from .libraries import convolutions_of
 from .libraries.base import Depthwise
 from .local import Borders, padded, planned, zeros
+from .on_cuda import filter_on_cuda
 
 Filters: TypeAlias = tuple[Filter, ...]  # No two of them run along the same axis.
 
 
-class Operands(NamedTuple):
+class FilterOperands(NamedTuple):
     """What the C kernel reads in place of widths, to filter or to sum the taps' gradients."""
 
     widths: dict[int, Pair]
@@ -49,17 +49,17 @@ def bind(operation: Operation, lib: Adapter, x: Array, request: Request) -> Shor
     return Shortcuts((kernel,), (partial(shortcuts.writing, lib.memory, kernel),))
 
 
-def on_host(
+def by_c_kernel(
     operation: Operation,
     lib: Adapter,
     x: Array,
     borders: Borders,
-    operands: Operands,
+    operands: FilterOperands,
     out: Array | None = None,
 ) -> Array | None:
     _, mode, axis, options = borders
     binder = partial(bind, operation)
-    return running.by_kernel(operation, binder, lib, x, operands, mode, axis, options, out)
+    return running.offer_operation(operation, binder, lib, x, operands, mode, axis, options, out)
 
 
 def _on_cuda(
@@ -75,7 +75,7 @@ def _on_cuda(
     pad = planned(lib, x, borders)
     if not pad.is_divisible:
         return None
-    return cuda.filtered(Job("pad", lib, x, pad.plan, pad.values, out), filters[0], bias)
+    return filter_on_cuda(Job("pad", lib, x, pad.plan, pad.values, out), filters[0], bias)
 
 
 def _input_gradient(lib: Adapter, grad: Array, widths: dict[int, Pair], one: Filter) -> Array:
@@ -89,7 +89,7 @@ def _input_gradient(lib: Adapter, grad: Array, widths: dict[int, Pair], one: Fil
         before, after = widths.get(axis, (0, 0))
         rest[axis] = halo - before, halo - after
     turned = (one._replace(weights=weights),)
-    result = by_kernel(lib, grad, zeros(rest), turned)
+    result = filter_by_kernel(lib, grad, zeros(rest), turned)
     return unpadded(lib, padded(grad, zeros(rest)), turned) if result is None else result
 
 
@@ -99,7 +99,9 @@ def _tap_sums(lib: Adapter, x: Array, grad: Array, widths: dict[int, Pair], one:
     if memory.place(grad) == "host" and not memory.tracked(x, grad):
         empty = one._replace(weights=memory.new(one.weights, one.weights.shape))
         dense_grad = lib.finish(grad, x, grad.shape)  # That of a sum has strides of 0.
-        sums = on_host("tap sums", lib, x, zeros(widths), Operands(widths, (empty,), dense_grad))
+        sums = by_c_kernel(
+            "tap sums", lib, x, zeros(widths), FilterOperands(widths, (empty,), dense_grad)
+        )
         if sums is not None:
             return sums
     return shifted.tap_sums(lib, padded(x, zeros(widths)), grad, one)
@@ -122,11 +124,12 @@ def _gradients(
     *kept: Array,
 ) -> tuple[Array | None, ...]:
     """Those of the array, the weights and the bias, which are differentiable in turn."""
-    one = Filter(kept[-1], axes, dilation)
+    *inputs, weights = kept  # The array has been kept if the weights may need a gradient.
+    one = Filter(weights, axes, dilation)
     for_array, for_weights, for_bias = needed
     return (
         _input_gradient(lib, grad, widths, one) if for_array else None,
-        _tap_sums(lib, kept[0], grad, widths, one) if for_weights else None,
+        _tap_sums(lib, inputs[0], grad, widths, one) if for_weights else None,
         _bias_gradient(lib, grad, axes[0]) if for_bias else None,
     )
 
@@ -140,7 +143,10 @@ def _can_record(borders: Borders, one: Filter) -> bool:
     if not is_plain_zeros(borders.mode, borders.options):
         return False
     halos = halos_of((one,))
-    return all(before == after <= halos[axis] for axis, (before, after) in borders.widths.items())
+    for axis, (before, after) in borders.widths.items():
+        if before != after or after > halos[axis]:
+            return False
+    return True
 
 
 def _has_kernel(place: Place | None) -> bool:
@@ -153,12 +159,12 @@ def _has_kernel(place: Place | None) -> bool:
 
 def _unrecorded(lib: Adapter, x: Array, borders: Borders, one: Filter, bias: Array | None) -> Array:
     """The filtered array: by a kernel, or by ordinary operations if anything watches them."""
-    result = by_kernel(lib, x, borders, (one,), bias)
+    result = filter_by_kernel(lib, x, borders, (one,), bias)
     if result is not None:
         return result
     result = shifted.filtered(lib, padded(x, borders), one)
     if bias is not None:
-        result = result + lined_up(lib, Filter(bias, one.axes[:1], (None,)), x.ndim)
+        result = result + weights_along(lib, Filter(bias, one.axes[:1], (None,)), x.ndim)
     return lib.finish(result, x, result.shape)
 
 
@@ -174,12 +180,12 @@ def _recorded(
     forward = partial(_unrecorded, lib, x, borders, one, bias)
     backward = partial(_gradients, lib, borders.widths, one.axes, one.dilation)
     # For `conv` it keeps what the library's own does, which a checkpoint may run in its place.
-    is_depthwise = None in one.dilation
-    kept = (x, one.weights) if is_depthwise or memory.tracked(one.weights) else (one.weights,)
+    keeps_array = is_depthwise(one) or memory.tracked(one.weights)
+    kept = (x, one.weights) if keeps_array else (one.weights,)
     return memory.record(forward, backward, kept, x, one.weights, bias)
 
 
-def by_kernel(
+def filter_by_kernel(
     lib: Adapter,
     x: Array,
     borders: Borders,
@@ -200,7 +206,9 @@ def by_kernel(
         return _recorded(lib, memory, x, borders, filters[0], bias)
     place = memory.place(x)
     if place == "host":
-        return on_host("filter", lib, x, borders, Operands(borders.widths, filters, bias), out)
+        return by_c_kernel(
+            "filter", lib, x, borders, FilterOperands(borders.widths, filters, bias), out
+        )
     return _on_cuda(lib, x, borders, filters, bias, out) if place == "cuda" else None
 
 
@@ -213,13 +221,13 @@ def suits_depthwise(lib: Adapter, layer: Depthwise) -> bool:
 
 def unpadded(lib: Adapter, piece: Array, filters: Filters, out: Array | None = None) -> Array:
     """Filter an array that has its borders, and so loses them."""
-    result = by_kernel(lib, piece, zeros({}), filters, None, out)
+    result = filter_by_kernel(lib, piece, zeros({}), filters, None, out)
     if result is not None:
         return result
     result = computable(lib, piece)
     for one in filters:
         widened = Filter(computable(lib, one.weights), one.axes, one.dilation)
-        made = by_kernel(lib, result, zeros({}), (widened,))
+        made = filter_by_kernel(lib, result, zeros({}), (widened,))
         result = shifted.filtered(lib, result, widened) if made is None else made
     result = cast(lib, result, piece)
     return result if out is None else store(out, result)

@@ -60,6 +60,10 @@ class ConvCall(PublicCall):
         dtype = lib.dtype(x)
         if dtype.kind not in SUMMABLE:
             raise TypeError(f"conv is not defined for {dtype.name}; convert it to a float")
+        if (
+            "out" in self.options or "axis" in self.options
+        ):  # A function would take them in silence.
+            raise ValueError("conv takes no out= or axis=; correlate takes both")
         weight = _operand(lib, dtype, "weight", self.weight, x)
         bias = None if self.bias is None else _operand(lib, dtype, "bias", self.bias, x)
         given = Arguments(
@@ -72,7 +76,12 @@ class ConvCall(PublicCall):
             self.channel_axis,
         )
         is_plain = is_cached(x) and lib.signature(x) is not None
-        geometry = kept_geometry(lib, x, given) if is_plain else read_geometry(lib, x, given)
+        if is_plain:
+            geometry = kept_geometry(lib, x, given)
+        else:
+            notes = lib.sizes.noting()
+            geometry = read_geometry(lib, notes, x, given)
+            x = notes.enforced(x)
         # The widths name the spatial axes, so only a mode with rows needs to be told of them.
         has_rows = type(self.mode) is not str or self.options
         axes = geometry.spec.axes if has_rows else None

@@ -12,7 +12,7 @@ from .._engine.job import Prepared
 from .._engine.running import look_up
 from .._kernels.filters import Filter
 from .._modes import is_name_of_no_fill, is_plain_zeros
-from .by_kernel import by_kernel, suits_depthwise
+from .by_kernel import filter_by_kernel, suits_depthwise
 from .convolution import Convolution
 from .geometry import Geometry
 from .libraries import convolutions_of
@@ -119,12 +119,12 @@ class Convolving(Local):
             return None
         axes = (spec.channel_axis, None, *spec.axes)
         filters = (Filter(self.weight, axes, (None, None, *spec.dilation)),)
-        result = by_kernel(lib, x, borders, filters, self.bias)
+        result = filter_by_kernel(lib, x, borders, filters, self.bias)
         if result is not None:
             return result
         is_even = all(before == after for before, after in borders.widths.values())
         if tracked and is_even and adds_only_zeros(lib, x, borders):
-            return by_kernel(lib, x, zeros(borders.widths), filters, self.bias)
+            return filter_by_kernel(lib, x, zeros(borders.widths), filters, self.bias)
         cells = padded(x, borders)
-        result = by_kernel(lib, cells, zeros({}), filters, self.bias)
+        result = filter_by_kernel(lib, cells, zeros({}), filters, self.bias)
         return self._on_padded(lib, x, cells) if result is None else result

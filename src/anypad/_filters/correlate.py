@@ -26,17 +26,20 @@ from .._kernels.filters import Filter, halos_of
 from .._modes import ModeOrFunction, is_function
 from .._padding.door import PublicCall, Written, enter, public
 from . import driver, separable
-from .by_kernel import Filters, by_kernel
+from .by_kernel import Filters, filter_by_kernel
 from .correlation import Correlation
 from .local import Borders, planned
 
-_MOST_SPELLED = 8  # axes of a kernel that the C index is asked about
+_MOST_SPELLED = 8  # axes of the weights, for a call that the C index is asked about
 _ONES = [(1,) * count for count in range(_MOST_SPELLED + 1)]
 _TRAILING = [tuple(range(-count, 0)) for count in range(_MOST_SPELLED + 1)]
 
 
 def _as_spelled(kernel: object, axis: object) -> tuple[object, object]:
-    """The axes and the filters of an ordinary call, unchecked. The C kernel declines any other."""
+    """The axes and the filters of an ordinary call, unchecked. The C code declines any other.
+
+    A filter is its weights, their axes and their dilation. A `Filter` would take longer to make.
+    """
     if type(kernel) is dict and axis is None:
         return tuple(kernel), tuple([(taps, (key,), (1,)) for key, taps in kernel.items()])
     count = getattr(kernel, "ndim", 0)
@@ -114,7 +117,11 @@ def _read_dense(lib: Adapter, x: Array, kernel: object, axis: object) -> tuple[l
 
 
 def _over_all_named_axes(borders: Borders, ndim: int) -> Borders:
-    """The same borders, where a dict may name axes that the kernel does not run along."""
+    """The same borders, where a dict may name axes that the weights do not run along.
+
+    In `correlate(u, {1: taps}, {0: wall, 1: "wrap"})`, the pad is then over all axes. So each
+    argument that has a row for each filtered axis becomes a dict.
+    """
     given = {"mode": borders.mode, **borders.options}
     own = chosen_axes(borders.axis, ndim)
     dicts = {name: value for name, value in given.items() if isinstance(value, Mapping)}
@@ -137,7 +144,7 @@ def _apart_from_out(lib: Adapter, filters: Filters, out: Array) -> Filters:
 def _filtered(
     lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array | None
 ) -> Array:
-    result = by_kernel(lib, x, borders, filters, None, out)
+    result = filter_by_kernel(lib, x, borders, filters, None, out)
     if result is not None:
         return result
     correlation = Correlation(filters, takes_strips=True)
@@ -159,8 +166,7 @@ class CorrelateCall(PublicCall):
     takes_containers = True
 
     def written(self) -> Written:
-        arguments, keywords = super().written()
-        return Written(arguments, {"odd": self.odd, **keywords})
+        return Written((self.array, self.extent, self.mode), {"odd": self.odd, **self.keywords()})
 
     def in_container(self) -> object:
         with importing():
@@ -246,9 +252,10 @@ def correlate(
     """
     result: ArrayT | None = None
     if not compiling() and type(odd) is str:
-        # In place of widths, the C kernel takes the word that decides them.
         axes, filters = _as_spelled(kernel, axis)
-        result = recall("filter", array, (odd, filters, None), mode, axes, options, out)
+        # They are `FilterOperands` with no bias. `odd` stands for the widths that it decides.
+        operands = odd, filters, None
+        result = recall("filter", array, operands, mode, axes, options, out)
     if result is None:
         result = enter(CorrelateCall(array, kernel, mode, axis, options, out, odd))
     return result

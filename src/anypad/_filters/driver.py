@@ -96,7 +96,7 @@ def _in_shards(lib: Adapter, x: Array, plan: Plan, values: Values, local: Local)
     planned_axes = [axis.axis for axis in plan]
     for axis in geometry.axes:
         if axis in shards.counts and axis not in planned_axes:
-            plan = (*plan, Axis(axis, x.shape[axis], 0, x.shape[axis], (), False))
+            plan = (*plan, Axis(axis, x.shape[axis], 0, x.shape[axis], (), crops=False))
     return local.on_shards(shards, Blockwise("pad", plan, geometry), x, values)
 
 

@@ -109,7 +109,8 @@ def read_padding(sizes: Sizes, padding: object, shape: Shape, spec: Convolution)
     return read_widths(sizes, padding, spec.axes, len(shape), "padding")
 
 
-def read_geometry(lib: Adapter, x: Array, given: Arguments) -> Geometry:
+def read_geometry(lib: Adapter, notes: Sizes, x: Array, given: Arguments) -> Geometry:
+    """`notes` takes the checks that a graph must make when it runs."""
     sizes = lib.sizes
     shape = lib.shape(x)
     spec = _read_spec(sizes, shape, given)
@@ -122,17 +123,22 @@ def read_geometry(lib: Adapter, x: Array, given: Arguments) -> Geometry:
     pairs = [widths.get(axis, (0, 0)) for axis in spec.axes]
     least = [size if axis == spec.channel_axis else 0 for axis, size in enumerate(shape)]
     padded = list(shape)
+    is_same = isinstance(given.padding, str) and given.padding == "same"
     for axis, reach, (before, after) in zip(spec.axes, spec.reaches, pairs, strict=True):
         padded[axis] = before + shape[axis] + after
         least[axis] = reach - before - after
-        if sizes.less(padded[axis], reach):
+        if is_same or sizes.at_least(1, least[axis]):  # A graph need not check what any cell meets.
+            is_too_short = sizes.less(padded[axis], reach)
+        else:
+            rule = "an axis with its padding must be as long as the kernel"
+            is_too_short = notes.falls_short(padded[axis], reach, rule)
+        if is_too_short:
             raise ValueError(
                 f"axis {axis} has {padded[axis]} cells with padding={show(given.padding)}, fewer "
                 f"than the {reach} that the kernel spans; pad more"
             )
     check_size(sizes, tuple(padded), lib.dtype(x))
 
-    is_same = isinstance(given.padding, str) and given.padding == "same"
     is_strided = max(spec.stride) > 1
     keeps_channels = sizes.equal(outputs, spec.groups) and sizes.equal(given.weight[1], 1)
     own = convolutions_of(lib)
@@ -167,7 +173,7 @@ def kept_geometry(lib: Adapter, x: Array, given: Arguments) -> Geometry:
         kept = READINGS.get((key, _remainders(kept.spec, shape)))
     if isinstance(kept, Geometry) and _suits(kept, shape):
         return kept
-    geometry = read_geometry(lib, x, given)
+    geometry = read_geometry(lib, lib.sizes, x, given)
     if is_literal(literals):
         READINGS.keep(key, geometry)
         if geometry.by_remainder:

@@ -79,7 +79,9 @@ def _edges_beyond(thin: Axis, whole: Axis) -> Axis:
         for side, width in enumerate((before, after))
         if width
     ]
-    return Axis(thin.axis, size, -before, size + after, tuple(edges), False, (before, after))
+    return Axis(
+        thin.axis, size, -before, size + after, tuple(edges), crops=False, widths=(before, after)
+    )
 
 
 def _filtered_value(lib: Adapter, value: Array, axis: Axis, one: Filter) -> Array:

@@ -1,20 +1,22 @@
 """Filtering a padded array with ordinary operations: shifted slices, or the library's own way."""
 
 import math
-from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.memory import inverse
 from .._core.operations import total
 from .._core.plan import Values
-from .._engine.job import Program
-from .._kernels.filters import Filter, lined_up, taps_of
+from .._engine.executors.compiled import compiled_once
+from .._kernels.filters import Filter, is_depthwise, taps_of, weights_along
 from .convolution import Convolution
 from .libraries import convolutions_of
 
 _MOST_CONVOLVED_AXES = 3
+_Layout: TypeAlias = tuple[
+    tuple[int | None, ...], tuple[int | None, ...]
+]  # a filter less its weights
 
 
 class _Taps(NamedTuple):
@@ -80,9 +82,9 @@ def _convolved(lib: Adapter, x: Array, weights: Array, axes: list[_Taps]) -> Arr
 
 
 def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
-    weights = lined_up(lib, one, len(x.shape))
+    weights = weights_along(lib, one, len(x.shape))
     axes = [taps for taps in _taps(one) if taps.number > 1]
-    can_be_convolved = 1 <= len(axes) <= _MOST_CONVOLVED_AXES and None not in one.dilation
+    can_be_convolved = 1 <= len(axes) <= _MOST_CONVOLVED_AXES and not is_depthwise(one)
     if not can_be_convolved or lib.sizes.any_zero(lib.shape(x)):
         return _weighted(lib, x, weights, axes)
     own = convolutions_of(lib)
@@ -98,23 +100,19 @@ def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
     return by_slices(x, weights)
 
 
-@lru_cache(maxsize=64)
-def _compiled(
-    lib: Adapter, axes: tuple[int | None, ...], dilation: tuple[int | None, ...]
-) -> Program:
-    """A program whose one value is the weights."""
-    assert lib.compiler is not None
-
-    def run(x: Array, values: Values) -> Array:
-        return _filtered(lib, x, Filter(values[0], axes, dilation))
-
-    return lib.compiler.compile(run, [axis for axis in axes if axis is not None], 0)
+def _by_layout(lib: Adapter, x: Array, layout: _Layout, values: Values) -> Array:
+    """A way to compile, whose one value is the weights."""
+    (weights,) = values
+    axes, dilation = layout
+    return _filtered(lib, x, Filter(weights, axes, dilation))
 
 
 def filtered(lib: Adapter, padded: Array, one: Filter) -> Array:
     if lib.compiler is None:
         return _filtered(lib, padded, one)
-    return _compiled(lib, one.axes, one.dilation)(padded, [one.weights])
+    axes = tuple([axis for axis in one.axes if axis is not None])
+    program = compiled_once(lib, _by_layout, (one.axes, one.dilation), axes, 0)
+    return program(padded, [one.weights])
 
 
 def _products(lib: Adapter, x: Array, grad: Array, axes: list[_Taps], summed: list[int]) -> Array:

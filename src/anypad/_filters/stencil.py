@@ -1,5 +1,6 @@
 """`stencil`."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,12 +17,17 @@ from .._engine.executors.boxes import Box, slices
 from .._engine.executors.sharded import Blockwise
 from .._engine.targets import checked_out, kind_name
 from .._modes import ModeOrFunction
-from .._padding.door import PublicCall, enter, public
+from .._padding.door import PublicCall, Written, enter, public, unless_none
 from .._padding.pad import pad
+from .._padding.shapes import padded_shape
 from . import driver
 from .convolution import Convolution, within
 from .local import Borders, Local
 from .locality import Function, Trial, checked_on_chunks, checked_on_shards
+
+# A tracer's stand-ins have none of the types that these two declare.
+_traced_pad: Callable[..., Array] = pad
+_traced_shape: Callable[..., object] = padded_shape
 
 
 def _checked(lib: Adapter, fn: Callable[[Array], Any], halos: Mapping[int, int]) -> Function:
@@ -151,13 +157,18 @@ class StencilCall(PublicCall):
     takes_containers = True
     more_by_axis = ("multiple",)
 
+    def written(self) -> Written:
+        keywords = {**unless_none(multiple=self.multiple), **self.keywords()}
+        return Written((self.fn, self.array, self.extent, self.mode), keywords)
+
     def for_tracer(self) -> object:
-        """The tracer is left to follow `fn`, after one call of `pad`."""
-        unchecked_pad: Callable[..., object] = pad
-        padded = unchecked_pad(self.array, self.extent, self.mode, axis=self.axis, **self.options)
-        result = self.fn(padded)
-        out: Any = self.out
-        return result if out is None else out.copy_(result)
+        """The tracer is left to follow `fn`, between calls that pad, check and store."""
+        padded = _traced_pad(self.array, self.extent, self.mode, axis=self.axis, **self.options)
+        result: Array = self.fn(padded)  # type: ignore[assignment]
+        is_shrunk = _traced_shape(result.shape, self.extent, axis=self.axis) == padded.shape
+        rule = "fn must shrink each padded axis by its two widths and keep the others"
+        sys.modules["torch"]._assert(is_shrunk, rule)  # It is documented, for this very use.
+        return result if self.out is None else _traced_pad(result, 0, out=self.out)
 
     def in_container(self) -> object:
         with importing():

@@ -15,6 +15,11 @@ class Filter(NamedTuple):
     dilation: tuple[int | None, ...]
 
 
+def is_depthwise(one: Filter) -> bool:
+    """Whether each channel has weights of its own, as in `conv`."""
+    return None in one.dilation
+
+
 def taps_of(one: Filter) -> list[tuple[int, int, int]]:
     """The array's axis, the number of taps and their dilation, for each axis that has taps."""
     taps = []
@@ -33,7 +38,7 @@ def halos_of(filters: tuple[Filter, ...]) -> dict[int, int]:
     return halos
 
 
-def lined_up(lib: Adapter, one: Filter, ndim: int) -> Array:
+def weights_along(lib: Adapter, one: Filter, ndim: int) -> Array:
     """The weights with the array's axes, of which the others have one cell."""
     shape = [1] * ndim
     for axis, count in zip(one.axes, tuple(one.weights.shape), strict=True):

@@ -17,7 +17,7 @@ from .._core.memory import Memory
 from .._core.mode import Mode
 from .._modes import VALUE_OPTIONS
 from .._modes.boundary import FIELDS
-from .packing import MOST_AXES, Items, Operation, pack
+from .packing import MOST_AXES, ItemType, Operation, pack
 
 kernel: ModuleType | None
 try:
@@ -76,14 +76,14 @@ def bind_recall(kept: Mapping[type, object]) -> tuple[Recall, IndexKey]:
     return recall, index_key
 
 
-def items_of(lib: Adapter, x: Array) -> Items:
-    return Items(lib.dtype(x), x.itemsize, getattr(x.dtype, "isnative", True), x.ndim)
+def item_type(lib: Adapter, x: Array) -> ItemType:
+    return ItemType(lib.dtype(x), x.itemsize, getattr(x.dtype, "isnative", True), x.ndim)
 
 
 def kernel_for(
     lib: Adapter,
     x: Array,
-    task: Operation,
+    operation: Operation,
     sides: Sides,
     locate: Callable[[Array], object] | None,
     *,
@@ -94,15 +94,21 @@ def kernel_for(
 ) -> Callable[..., Array] | None:
     """The kernel as `run(x, extent, values, out)`, or None if it cannot take such arrays."""
     memory = lib.memory
-    items = items_of(lib, x)
+    item = item_type(lib, x)
     if kernel is None or memory is None or x.ndim > MOST_AXES:
         return None
-    if task == "adjoint" and not items.word:
+    if operation == "adjoint" and not item.word:
         return None
-    if task in ("filter", "tap sums") and items.word != items.itemsize:
+    if operation in ("filter", "tap sums") and item.word != item.itemsize:
         return None
     request = pack(
-        items, task, sides, selected=selected, bare_pair=bare_pair, checked=checked, reports=reports
+        item,
+        operation,
+        sides,
+        selected=selected,
+        bare_pair=bare_pair,
+        checked=checked,
+        reports=reports,
     )
     team = partial(_threads_for, memory)
     run: Callable[..., Array] = kernel.bind(

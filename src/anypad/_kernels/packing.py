@@ -15,7 +15,7 @@ from .._core import settings
 from .._core.array import Array
 from .._core.dtypes import INTEGER, Dtype
 from .._core.mode import Formula, Mode, Operands, Term
-from .._core.plan import Task
+from .._core.plan import AFTER, BEFORE, Task
 from .._modes.borders import LONGEST_SUM
 from .._modes.copying import EDGE
 from .._modes.corners import corner_mode
@@ -76,7 +76,7 @@ with suppress(ImportError):
     learn_layout(import_module("._host", __package__))
 
 
-class Items(NamedTuple):
+class ItemType(NamedTuple):
     """What the kernel needs to know of an array before any call."""
 
     dtype: Dtype
@@ -96,10 +96,10 @@ class Items(NamedTuple):
         return _FLOAT_BYTES.get(self.dtype.name, 0) if self.native else 0
 
 
-def _format(items: Items) -> str:
+def _format(item: ItemType) -> str:
     """How a number is stored in these items, if the kernel can store one."""
-    dtype = items.dtype
-    if not items.native or dtype.bits < _BITS_IN_A_BYTE:
+    dtype = item.dtype
+    if not item.native or dtype.bits < _BITS_IN_A_BYTE:
         return "OTHER"
     if dtype.kind in ("float", "complex"):
         is_ieee = dtype.digits and dtype.has_infinity
@@ -224,7 +224,12 @@ def _cycle(terms: tuple[Term, Term, Term, Term]) -> bytes:
 
 
 def _side(
-    items: Items, task: Operation, side: int, mode: Mode, slot: int | None, formulas: _Formulas
+    item: ItemType,
+    operation: Operation,
+    side: int,
+    mode: Mode,
+    slot: int | None,
+    formulas: _Formulas,
 ) -> bytes:
     """A side that has a mode. Its formulas are added to `formulas`."""
     cycle: Mode = EDGE
@@ -232,10 +237,10 @@ def _side(
     if mode.copies_cells:
         kind = "CYCLE"
         cycle = mode
-    elif mode.is_fill and not (task == "halo" and mode.keeps_halo):
+    elif mode.is_fill and not (operation == "halo" and mode.keeps_halo):
         kind = "FILLED"
     else:
-        formula = items.formula(mode)
+        formula = item.formula(mode)
         if formula is None:
             kind = "KEPT"
         else:
@@ -254,7 +259,6 @@ def _side(
     )
 
 
-@cache
 def _unnamed_side() -> bytes:
     """A side that has no mode. The kernel declines a call that gives it a border."""
     return _RECORDS["Side"].pack(
@@ -269,8 +273,8 @@ def _unnamed_side() -> bytes:
 
 
 def pack(
-    items: Items,
-    task: Operation,
+    item: ItemType,
+    operation: Operation,
     sides: dict[tuple[int, int], tuple[Mode, int | None]],
     *,
     selected: list[int] | None = None,
@@ -279,20 +283,20 @@ def pack(
     reports: bool = False,
 ) -> bytes:
     """`sides` maps an axis and a side to a mode and its slot."""
-    dtype = items.dtype
-    rows = range(items.ndim) if selected is None else selected
+    dtype = item.dtype
+    rows = range(item.ndim) if selected is None else selected
     head = _RECORDS["Request"].pack(
-        task=_CONSTANTS[_TASKS[task]],
-        rank=items.ndim,
-        itemsize=items.itemsize,
-        format=_CONSTANTS[_format(items)],
+        task=_CONSTANTS[_TASKS[operation]],
+        rank=item.ndim,
+        itemsize=item.itemsize,
+        format=_CONSTANTS[_format(item)],
         bits=dtype.bits // 2 if dtype.kind == "complex" else dtype.bits,
         digits=dtype.digits,
-        float_bytes=items.word,
+        float_bytes=item.word,
         checked=checked,
         reports=reports,
         row_count=len(rows),
-        pair_unclear=task != "window" and selected is not None and len(selected) == 2,
+        pair_unclear=operation != "window" and selected is not None and len(selected) == 2,
         bare_pair=bare_pair,
         widest_formula=WIDEST_FORMULA,
         most_terms=LONGEST_SUM,
@@ -307,14 +311,15 @@ def pack(
     )
     axes: list[bytes] = []
     formulas = _Formulas()
-    for axis in range(items.ndim):
+    unnamed = _unnamed_side()
+    for axis in range(item.ndim):
         both_sides = b""
-        for side in (0, 1):
+        for side in (BEFORE, AFTER):
             if (axis, side) in sides:
                 mode, slot = sides[axis, side]
-                both_sides += _side(items, task, side, mode, slot, formulas)
+                both_sides += _side(item, operation, side, mode, slot, formulas)
             else:
-                both_sides += _unnamed_side()
+                both_sides += unnamed
         row = rows.index(axis) if axis in rows else _CONSTANTS["NO_ROW"]
         axes.append(_RECORDS["Axis"].pack(row=row, side=both_sides))
     return b"".join([head, *axes, *formulas.steps])

@@ -5,7 +5,7 @@ from .._core.array import Array
 from .._core.dtypes import DTYPES
 from .._core.mode import Share
 from .._core.operations import total
-from .._core.plan import Span
+from .._core.plan import AFTER, Span
 from .._core.sizes import resized
 
 LONGEST_SUM = 1024  # terms; rounding errors grow with the number that are added in one row
@@ -23,8 +23,8 @@ def checked_in_graph(lib: Adapter, cells: Array, span: Span) -> Array:
 
 
 def edge(lib: Adapter, x: Array, span: Span, side: int) -> Array:
-    """The first (side 0) or last (side 1) cell along the span's axis."""
-    start = span.size - 1 if side else 0
+    """The outermost cell on one side of the span's axis."""
+    start = span.size - 1 if side == AFTER else 0
     return lib.cut(x, span.axis, start, start + 1)
 
 
@@ -71,6 +71,6 @@ def long_total(lib: Adapter, x: Array, axis: int) -> Array:
 
 
 def onto_edge(lib: Adapter, grad: Array, span: Span, side: int) -> Share:
-    """The sum of a border's gradient, for the first (side 0) or the last (side 1) cell."""
-    start = span.size - 1 if side else 0
+    """The sum of a border's gradient, for the outermost cell on one side."""
+    start = span.size - 1 if side == AFTER else 0
     return Share(start, start + 1, long_total(lib, grad, span.axis))

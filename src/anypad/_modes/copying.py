@@ -9,7 +9,7 @@ from .._core.cycle import Cycle
 from .._core.dtypes import EVERY_KIND, SUMMABLE
 from .._core.mode import CycleTerms, Mode, Share, Term
 from .._core.operations import join
-from .._core.plan import Axis, Plan, Span, spans
+from .._core.plan import AFTER, Axis, Plan, Span, spans
 from .._core.sizes import Size, resized
 from .borders import edge, long_total, onto_edge, whole_periods
 
@@ -35,7 +35,7 @@ class Copying(Mode):
         return self
 
     def terms(self, side: int) -> CycleTerms:
-        return self.after if side else self.before
+        return self.after if side == AFTER else self.before
 
     def border(self, lib: Adapter, x: Array, span: Span, value: object = None) -> Array:
         axis = span.axis
@@ -115,8 +115,13 @@ class _Wrap(Copying):
     library_pad_margin = 0
 
 
-EDGE: Copying = _Edge("mode 'edge'", (ZERO, ONE, ZERO, ZERO), (LAST, ONE, ZERO, ZERO))
-WRAP: Copying = _Wrap("mode 'wrap'", (ZERO, SIZE, ZERO, ZERO), (ZERO, SIZE, ZERO, ZERO))
+def rising(first: Term, count: Term) -> CycleTerms:
+    """A cycle over some cells in ascending order, with no way back."""
+    return first, count, ZERO, ZERO
+
+
+EDGE: Copying = _Edge("mode 'edge'", before=rising(ZERO, ONE), after=rising(LAST, ONE))
+WRAP: Copying = _Wrap("mode 'wrap'", before=rising(ZERO, SIZE), after=rising(ZERO, SIZE))
 
 
 class Fill(Mode):

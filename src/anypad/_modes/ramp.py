@@ -13,14 +13,14 @@ from .._core.sizes import Size
 from .._core.values import is_number, python_number
 from . import integers
 from .borders import distances, edge, long_total, onto_edge
-from .copying import EDGE, LAST_BUT_ONE, ONE, ZERO, Copying
+from .copying import EDGE, LAST_BUT_ONE, ONE, Copying, rising
 from .mirrored import REFLECT
 from .ranges import in_range
 
 _ANY_WIDTH = (0, 1 << 30)
 _MOST_TICKS = 2.0**63  # A date or a duration is an int64.
 # b b | a b c d | c c
-_SECOND = Copying("the second sample", (ONE, ONE, ZERO, ZERO), (LAST_BUT_ONE, ONE, ZERO, ZERO))
+_SECOND = Copying("the second sample", before=rising(ONE, ONE), after=rising(LAST_BUT_ONE, ONE))
 
 
 def _ramp(near: Array, end: Array, steps: Array | Size, width: Array | Size) -> Array:

@@ -9,13 +9,11 @@ from .._core.array import Array
 from .._core.grammar import read_bounds, read_widths
 from .._core.plan import Task
 from .._core.sizes import INTEGERS, Shape
-from .._core.values import arrays_among
 from .._engine import running
 from .._engine.call import Bounds, Call, Options
-from .._engine.request import separate
+from .._engine.request import brings_arrays_or_code
 from .._engine.running import recall
-from .._modes.boundary import Boundary
-from .door import PublicCall, enter
+from .door import PublicCall, Written, enter
 
 
 class MovingCall(PublicCall):
@@ -36,6 +34,9 @@ class TaskCall(MovingCall):
     task: ClassVar[Task]
     hides_from_subclasses = True
 
+    def written(self) -> Written:
+        return Written((self.array, self.extent, self.mode), self.keywords())
+
     def run(self, lib: Adapter, x: Array) -> object:
         return running.run(self.task, lib, x, self)
 
@@ -45,13 +46,8 @@ class TaskCall(MovingCall):
         return run_masked(self.task, lib, x, self)
 
     def as_one_function(self, lib: Adapter) -> Callable[[Array], Array] | None:
-        if self.out is not None:
+        if self.out is not None or brings_arrays_or_code(lib, self.mode, self.options):
             return None
-        if type(self.mode) is not str or self.options:
-            _, given = separate(self.mode, None, self.options)
-            has_users_code = any(isinstance(value, Boundary) or callable(value) for value in given)
-            if has_users_code or arrays_among(lib, given):
-                return None
         return lambda x: perform(type(self), x, self.extent, self.mode, self.axis, self.options)
 
 

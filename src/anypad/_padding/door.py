@@ -1,13 +1,13 @@
 """The one door. Each public function makes a record of its call, and hands that to `enter`.
 
-Tracers, containers, stores, tensor subclasses, masks and a library's scope are told apart here, and
-nowhere else. A record says only what its function does with each.
+It tells what the call's array is: a tracer's, a container, a store, a tensor subclass, a masked
+array or an ordinary one. A record says only what its function does with each.
 """
 
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
 from .._adapters import BY_TYPE, adapter_for, is_masked, is_store, is_wrapper, watcher_of
@@ -15,7 +15,7 @@ from .._adapters.tracing import compiling, fx_may_be_tracing, importing
 from .._adapters.versions import TRACED_TORCH, is_older
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._engine.call import Call
+from .._engine.call import Call, Options
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
@@ -43,8 +43,12 @@ class PublicCall(Call):
     hides_from_subclasses: ClassVar[bool] = False  # They may be shown it as one function.
 
     def written(self) -> Written:
-        keywords = {**unless_none(axis=self.axis, out=self.out), **self.options}
-        return Written((self.array, self.extent, self.mode), keywords)
+        """Every argument, so that a tracer can make the same call again."""
+        raise NotImplementedError
+
+    def keywords(self) -> Options:
+        """The keywords that the functions have in common."""
+        return {**unless_none(axis=self.axis, out=self.out), **self.options}
 
     def accepted(self) -> tuple[Adapter, Array]:
         """The library that does the work, and the array as it has it."""
@@ -75,10 +79,7 @@ class PublicCall(Call):
 def enter(call: PublicCall) -> Any:
     """The result of a call, which is of its array's own kind."""
     traced = compiling()
-    if traced:
-        if _compiler_is_too_old():
-            return call.for_tracer()
-    elif fx_may_be_tracing() and _has_proxy(call.written()):
+    if (traced or fx_may_be_tracing()) and _is_for_a_tracer(call.written):
         return call.for_tracer()
 
     is_ordinary = not traced and type(call.array) in BY_TYPE
@@ -93,7 +94,8 @@ def enter(call: PublicCall) -> Any:
                 return result
 
     lib, x = call.accepted()
-    run = call.run if is_ordinary or not is_masked(x) else call.on_masked
+    has_mask = not is_ordinary and is_masked(x)
+    run = call.on_masked if has_mask else call.run
     scope = lib.scope(x)
     if scope is None:
         return run(lib, x)
@@ -110,14 +112,13 @@ def _as_one_function(call: PublicCall) -> Array | None:
     return None if function is None else lib.memory.as_one_call(cast(Array, call.array), function)
 
 
-def _compiler_is_too_old() -> bool:
-    return is_older(sys.modules["torch.version"].__version__, TRACED_TORCH)
-
-
-def _has_proxy(written: Written) -> bool:
+def _is_for_a_tracer(written: Callable[[], Written]) -> bool:
+    """Whether the tracer that is at work cannot follow a call, and so must be handed it whole."""
+    if compiling():
+        return is_older(sys.modules["torch.version"].__version__, TRACED_TORCH)
     with importing():
         from .fx import proxy_in
-    return proxy_in((written.arguments, written.keywords)) is not None
+    return proxy_in(written()) is not None
 
 
 def _hand_over(function: Callable[..., object], written: Written) -> object:
@@ -163,11 +164,10 @@ def public_without_array(function: FunctionT) -> FunctionT:
 
     @wraps(function)
     def entry(*arguments: object, **keywords: object) -> object:
-        if compiling():
-            if _compiler_is_too_old():
-                return _hand_over(entry, Written(arguments, keywords))
-        elif fx_may_be_tracing() and _has_proxy(Written(arguments, keywords)):
-            return _hand_over(entry, Written(arguments, keywords))
+        if compiling() or fx_may_be_tracing():
+            written = partial(Written, arguments, keywords)
+            if _is_for_a_tracer(written):
+                return _hand_over(entry, written())
         return function(*arguments, **keywords)
 
     return declared(cast(FunctionT, entry))

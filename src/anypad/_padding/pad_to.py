@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
 from .._core.fitting import Fit, Larger, Side, read_fit
-from .._core.grammar import Axes, End, Pair
+from .._core.grammar import Axes, End
 from .._core.sizes import INTEGERS, Shape, Sizes
 from .._engine.cache import remembered
-from .._engine.call import Bounds, Options
+from .._engine.call import Bounds, Options, bounds_of
 from .._modes import ModeOrFunction, is_function
 from .calls import FitCall, MovingCall, PadCall, perform
 from .door import PublicCall, Written, enter, public, unless_none
@@ -39,9 +39,8 @@ class SizingCall(PublicCall):
         )
 
     def keywords(self) -> Options:
-        optional = unless_none(multiple=self.multiple, axis=self.axis, out=self.out)
         words = {"side": self.side, "odd": self.odd, "larger": self.larger}
-        return {**optional, **words, **self.options}
+        return {**unless_none(multiple=self.multiple), **words, **super().keywords()}
 
 
 def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
@@ -50,10 +49,6 @@ def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
     for axis in axes:
         lib.sizes.check_axis(axis, shape[axis])
     return shape
-
-
-def _bounds(shape: Shape, widths: dict[int, Pair]) -> Bounds:
-    return {axis: (-before, shape[axis] + after) for axis, (before, after) in widths.items()}
 
 
 def fitted(
@@ -77,7 +72,7 @@ def fitted(
         padded = perform(PadCall, x, grown, mode, fit.axes, options)
         return fitted(lib, padded, fit, target, "constant", {}, out)
     else:
-        result = perform(FitCall, x, _bounds(shape, widths), mode, fit.axes, options, out)
+        result = perform(FitCall, x, bounds_of(shape, widths), mode, fit.axes, options, out)
     if not lib.mutable and not sizes.static(*shape):
         # A graph may not see that a size of its own, and the widths, add up to a fixed one.
         result = lib.finish(result, x, target)
@@ -90,7 +85,7 @@ class PadToCall(SizingCall, MovingCall):
 
     def bounds(self, shape: Shape) -> Bounds:
         fit = self.fit(INTEGERS, len(shape))
-        return _bounds(shape, fit.widths(INTEGERS, shape, fit.target(INTEGERS, shape)))
+        return bounds_of(shape, fit.widths(INTEGERS, shape, fit.target(INTEGERS, shape)))
 
     def row_axes(self, shape: Shape) -> list[int]:
         return self.fit(INTEGERS, len(shape)).axes

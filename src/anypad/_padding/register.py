@@ -46,7 +46,8 @@ def register(
     if unwrap is None and not hasattr(namespace, "concat"):
         raise TypeError(f"namespace is {show(namespace)}; give an array API namespace")
     own = [getattr(sys.modules.get(module), name, None) for module, name in LIBRARY_TYPES]
-    if kind is object or any(isinstance(one, type) and kind in one.__mro__ for one in own):
+    own_bases = [base for one in own if isinstance(one, type) for base in one.__mro__]
+    if kind is object or kind in own_bases:
         raise ValueError(f"kind is {show(kind)}, whose arrays anypad takes as they are")
     KINDS[kind] = Registration(kind, unwrap, namespace)
     for cache in (BY_TYPE, INDEX):

@@ -12,7 +12,7 @@ from .._modes.copying import EDGE, WRAP, Copying
 from .._modes.mirrored import REFLECT, SYMMETRIC
 
 Border = tuple[int, str, float]  # the width, F.pad's name for the mode, and the fill
-Borders = list[tuple[Border, Border]]  # before and after each axis
+ScriptBorders = list[tuple[Border, Border]]  # before and after each axis
 # A factor of the axis's size and an offset, for each of the four numbers of a `Cycle`.
 _Terms = tuple[int, int, int, int, int, int, int, int]
 
@@ -37,8 +37,9 @@ def _sources(
     by_mode = {"replicate": edge, "reflect": reflect, "symmetric": symmetric, "circular": wrap}
     before, after = by_mode[mode]
     terms = list(after if is_after else before)
-    numbers = [terms[i] * size + terms[i + 1] for i in range(0, len(terms), 2)]
-    first, forward, top, backward = numbers
+    scales = terms[0::2]
+    offsets = terms[1::2]
+    first, forward, top, backward = [scales[i] * size + offsets[i] for i in range(len(scales))]
     phase = position.remainder(forward + max(backward, 0))
     return torch.where(phase < forward, phase + first, top + forward - phase)
 
@@ -85,7 +86,7 @@ def _own_pad_takes_dtype(x: Tensor) -> bool:
     return bool(x.is_cuda or x.dtype != torch.float16)
 
 
-def pad_borders(x: Tensor, borders: Borders) -> Tensor:
+def pad_borders(x: Tensor, borders: ScriptBorders) -> Tensor:
     """Pad each axis of x by its borders, with F.pad where that is right."""
     flat: list[int] = []  # the widths in F.pad's order
     used: list[Border] = []
@@ -149,7 +150,7 @@ def torch_pad(
     x = input
     flat = pad + [0] * (2 * input.dim() - len(pad))
     crops_first = mode == "circular"  # as F.pad does
-    borders: Borders = []
+    borders: ScriptBorders = []
     later_crops: list[tuple[int, int, int]] = []
     for axis, size in enumerate(input.shape):
         before = flat[-2 * axis - 2]

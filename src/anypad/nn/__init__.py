@@ -9,7 +9,7 @@ from .._core.grammar import Axes, Widths
 from .._modes.foreign import TORCH_NAMES
 from .._padding.calls import PadCall, perform
 from .._padding.pad import pad
-from .._padding.torchscript import Borders
+from .._padding.torchscript import ScriptBorders
 from ._conv import ConvLayer
 from ._rule_tensors import LayerWithRules
 from ._scripted import borders_by_rank, pad_by_rank
@@ -33,7 +33,7 @@ class Pad(LayerWithRules):
     """
 
     _mode_attribute = "mode"
-    _sides: dict[int, Borders]
+    _sides: dict[int, ScriptBorders]
 
     def __init__(
         self, pad_width: Widths, mode: object = "constant", *, axis: Axes = None, **options: object

@@ -15,7 +15,7 @@ from .._core.sizes import INTEGERS
 from .._engine.request import read_request, separate
 from .._modes.copying import EDGE, WRAP, Copying, copies
 from .._modes.mirrored import REFLECT, SYMMETRIC
-from .._padding.torchscript import Border, Borders, pad_borders
+from .._padding.torchscript import Border, ScriptBorders, pad_borders
 
 _NAMES = {EDGE: "replicate", REFLECT: "reflect", SYMMETRIC: "symmetric", WRAP: "circular"}
 _NO_BORDER: Border = (0, "constant", 0.0)
@@ -41,7 +41,7 @@ def _border(mode: Mode, width: int, fill: object) -> Border:
 
 def borders_of(
     ndim: int, widths: Widths, mode: object, axis: Axes, options: dict[str, object]
-) -> Borders:
+) -> ScriptBorders:
     """The borders of a call to `pad` with an array of that rank."""
     request = read_request("pad", DTYPES["float64"], ndim, mode, axis, options)
     if request.by_function:
@@ -66,7 +66,7 @@ def borders_of(
 
 def borders_by_rank(
     widths: Widths, mode: object, axis: Axes, options: dict[str, object]
-) -> dict[int, Borders]:
+) -> dict[int, ScriptBorders]:
     """`borders_of` each rank that the arguments suit. A script cannot know its input's rank."""
     found = {}
     errors = []
@@ -83,14 +83,14 @@ def borders_by_rank(
 # torch.jit.script compiles all that follows.
 
 
-def pad_by_rank(x: Tensor, borders: dict[int, Borders]) -> Tensor:
+def pad_by_rank(x: Tensor, borders: dict[int, ScriptBorders]) -> Tensor:
     """A scripted `nn.Pad`."""
     if x.dim() not in borders:
         raise ValueError(f"the input has {x.dim()} axes; the layer takes {borders.keys()}")
     return pad_borders(x, borders[x.dim()])
 
 
-def _same_at_stride(widest: Borders, shape: list[int], stride: list[int]) -> Borders:
+def _same_at_stride(widest: ScriptBorders, shape: list[int], stride: list[int]) -> ScriptBorders:
     """The borders of "same" for a batch of that shape, from those for a stride of 1."""
     leading_axes = len(shape) - len(stride)
     borders = widest[:leading_axes]
@@ -106,7 +106,7 @@ def _same_at_stride(widest: Borders, shape: list[int], stride: list[int]) -> Bor
     return borders
 
 
-def _are_even_zeros(borders: Borders) -> bool:
+def _are_even_zeros(borders: ScriptBorders) -> bool:
     """Whether PyTorch's convolution can make these borders by itself."""
     are_even_zeros = True
     for before, after in borders:
@@ -121,7 +121,7 @@ def convolve(
     input: Tensor,
     weight: Tensor,
     bias: Optional[Tensor],  # noqa: UP045 (TorchScript does not read the other spelling)
-    geometry: tuple[Borders, bool, list[int], list[int], int],
+    geometry: tuple[ScriptBorders, bool, list[int], list[int], int],
 ) -> Tensor:
     """A scripted `nn.Conv*`. With "same", the borders are those for a stride of 1."""
     borders, is_same, stride, dilation, groups = geometry

@@ -13,7 +13,7 @@ from jax import lax
 
 from ..._core.adapter import Adapter, ArraysT, Compiled, NumberKind, namespace
 from ..._core.array import Index
-from ..._core.dtypes import Dtype, named
+from ..._core.dtypes import Dtype, dtype_named
 from ..._core.grammar import Pair
 from ..._core.plan import Values
 from ..._core.shards import Shards
@@ -178,7 +178,7 @@ class JaxAdapter(Adapter):
         return None if isinstance(x, jax.core.Tracer) else (x.shape, x.sharding)
 
     def dtype(self, x: jax.Array) -> Dtype:
-        return named(x.dtype.name)
+        return dtype_named(x.dtype.name)
 
     def device(self, x: jax.Array) -> set[jax.Device] | None:
         """None for an array that follows others to their devices."""

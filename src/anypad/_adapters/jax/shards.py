@@ -10,8 +10,10 @@ from jax.sharding import NamedSharding, PartitionSpec
 from ..._core.sizes import Shape
 from .names import reshard, shard_map, type_of
 
-Entry: TypeAlias = str | tuple[str, ...] | None  # the mesh's axes that shard one axis of an array
-Spec: TypeAlias = tuple[Entry, ...]  # an entry for each axis of an array
+MeshAxes: TypeAlias = (
+    str | tuple[str, ...] | None
+)  # the mesh's axes that shard one axis of an array
+Spec: TypeAlias = tuple[MeshAxes, ...]  # an entry for each axis of an array
 Mesh: TypeAlias = "jax.sharding.Mesh | jax.sharding.AbstractMesh"
 
 
@@ -23,19 +25,19 @@ class Sharding(NamedTuple):
     mesh_axes: tuple[str, ...]  # those that the spec tells of, or none if it tells of all
 
 
-def names_in(entry: Entry) -> tuple[str, ...]:
+def names_in(entry: MeshAxes) -> tuple[str, ...]:
     if entry is None:
         return ()
     return (entry,) if isinstance(entry, str) else entry
 
 
-def entry_of(names: list[str]) -> Entry:
+def entry_of(names: list[str]) -> MeshAxes:
     if not names:
         return None
     return names[0] if len(names) == 1 else tuple(names)
 
 
-def shard_count(mesh: Mesh, entry: Entry) -> int:
+def shard_count(mesh: Mesh, entry: MeshAxes) -> int:
     lengths: list[int] = [mesh.shape[name] for name in names_in(entry)]
     return math.prod(lengths)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..._core.adapter import RAGGED, Adapter, namespace
-from ..._core.dtypes import Dtype, named
+from ..._core.dtypes import Dtype, dtype_named
 from ..._core.grammar import Pair
 from ..._core.memory import inverse
 from ..._core.sizes import Shape, Size, resized
@@ -25,7 +25,7 @@ from .sizes import (
 )
 
 _DTYPES = {
-    dtype: named(str(dtype).removeprefix("torch."), 8 * dtype.itemsize)
+    dtype: dtype_named(str(dtype).removeprefix("torch."), 8 * dtype.itemsize)
     for dtype in vars(torch).values()
     if isinstance(dtype, torch.dtype)
 }

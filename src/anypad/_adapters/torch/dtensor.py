@@ -9,12 +9,12 @@ from torch.autograd.function import FunctionCtx
 from torch.distributed.tensor import DTensor, Placement, Replicate, Shard
 
 from ..._core.adapter import Adapter
-from ..._core.shards import Wanted, Work, shard_ranges
+from ..._core.shards import Piece, Wanted, Work, shard_ranges
 from ..._core.sizes import Shape, Size, resized
 from .adapter import ADAPTER as PLAIN
 from .adapter import TorchAdapter
 from .dtensor_closures import call_on_piece
-from .dtensor_exchange import Piece, assembled, exchange
+from .dtensor_exchange import assembled, exchange
 from .dtensor_parts import axis_of, from_part, on_mesh, part_of
 
 

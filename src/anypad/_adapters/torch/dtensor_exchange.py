@@ -1,18 +1,14 @@
 """Swapping cells along one axis between the processes that hold a DTensor's blocks."""
 
-from typing import TypeAlias
-
 import torch
 from torch import Tensor
 from torch.autograd.function import FunctionCtx
 from torch.distributed import ProcessGroup
 from torch.distributed.tensor import DeviceMesh
 
+from ..._core.shards import Piece
 from ..._core.sizes import resized
 from .adapter import ADAPTER as PLAIN
-
-# The shard that holds some cells, or None outside the axis; their start there; and their length.
-Piece: TypeAlias = tuple[int | None, int, int]
 
 
 class _Exchange(torch.autograd.Function):  # type: ignore[misc]

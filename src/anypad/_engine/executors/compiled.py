@@ -1,8 +1,10 @@
 """The executor for a library with a compiler: one compiled function for each plan."""
 
 import math
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeVar
 
 from ..._core import settings
 from ..._core.adapter import Adapter, Compiler
@@ -14,6 +16,8 @@ from . import native, partitioned
 from .adjoint import adjoint
 from .blocks import refresh
 from .portable import Way, extend, extend_axis, full_border, gather_axis, put_fills, take_sources
+
+Recipe = TypeVar("Recipe", bound=Hashable)
 
 _FARTHEST_MOVED = 1 << 30  # Twice this still fits a 32-bit index.
 
@@ -86,14 +90,24 @@ def _moved(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
 def _anywhere(axis: Axis) -> Axis:
     """A window's axis, with nothing of its place left but the borders that it touches."""
     touched = [replace(span, skip=0, length=1, width=1) for span in axis.spans]
-    return Axis(axis.axis, axis.size, 0, axis.length, tuple(touched), True)
+    return Axis(axis.axis, axis.size, 0, axis.length, tuple(touched), crops=True)
 
 
 @lru_cache(maxsize=1024)
-def _compiled(lib: Adapter, way: Way, plan: Plan, nbytes: int) -> Program:
+def compiled_once(
+    lib: Adapter,
+    way: Callable[[Adapter, Array, Recipe, Values], Array],
+    recipe: Recipe,
+    axes: tuple[int, ...],
+    nbytes: int,
+) -> Program:
+    """A way to follow a recipe, such as a plan. It reads along `axes`, and makes `nbytes`."""
     assert lib.compiler is not None
-    axes = axes_read(plan)
-    return lib.compiler.compile(lambda x, values: way(lib, x, plan, values), axes, nbytes)
+    return lib.compiler.compile(lambda x, values: way(lib, x, recipe, values), list(axes), nbytes)
+
+
+def _compiled(lib: Adapter, way: Way, plan: Plan, nbytes: int) -> Program:
+    return compiled_once(lib, way, plan, tuple(axes_read(plan)), nbytes)
 
 
 def _pad_program(job: Job, compiler: Compiler, nbytes: int) -> Program:

@@ -1,4 +1,4 @@
-"""The executor for CUDA memory: one launch for a plan that only copies, its adjoint or a filter."""
+"""The executor for CUDA memory: one launch for a plan that only copies, or for its adjoint."""
 
 import warnings
 from collections.abc import Callable
@@ -8,10 +8,8 @@ from ..._core.array import Array
 from ..._core.memory import Order
 from ..._core.sizes import Shape
 from ..._kernels.cuda.adjoint import plan_adjoint
-from ..._kernels.cuda.filter import PlacedFilter, plan_filter
-from ..._kernels.cuda.launch import THREADS, VECTOR_BYTES, Launch, source_text
+from ..._kernels.cuda.launch import STORE_BYTES, THREADS, Launch, source_text
 from ..._kernels.cuda.pad import plan_pad
-from ..._kernels.filters import Filter, halos_of
 from ..job import Fills, Job, KernelRun, Program
 
 # For each library that has tried a kernel: the first thing that went wrong, or "" if nothing has.
@@ -37,7 +35,7 @@ def _loaded(job: Job, launch: Launch) -> Callable[..., Callable[..., None]] | No
     return None
 
 
-def _result_order(job: Job) -> Order | None:
+def result_order(job: Job) -> Order | None:
     """The order of the result's axes in memory, or None if no kernel here suits the job."""
     memory = job.lib.memory
     if memory is None or job.place != "cuda" or job.array_values:
@@ -47,7 +45,7 @@ def _result_order(job: Job) -> Order | None:
     return memory.order(job.x) if job.out is None else memory.layout(job.out).dense_order()
 
 
-def _program(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Program | None:
+def launching(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Program | None:
     memory = job.lib.memory
     assert memory is not None
     if launch is None:
@@ -72,7 +70,7 @@ def _program(job: Job, launch: Launch | None, shape: Shape, order: Order) -> Pro
 
 def prepare(job: Job) -> Program | None:
     memory = job.lib.memory
-    order = _result_order(job)
+    order = result_order(job)
     if memory is None or order is None:
         return None
     shape = job.result_shape()
@@ -81,24 +79,7 @@ def prepare(job: Job) -> Program | None:
             return None
         launch = plan_adjoint(job.plan, shape, order, job.lib.dtype(job.x))
     else:
-        if job.out is not None and memory.layout(job.out).address % VECTOR_BYTES != 0:
+        if job.out is not None and memory.layout(job.out).address % STORE_BYTES != 0:
             return None
         launch = plan_pad(job.plan, memory.layout(job.x), order)
-    return _program(job, launch, shape, order)
-
-
-def filtered(job: Job, one: Filter, bias: Array | None) -> Array | None:
-    """The job's padded array, filtered, or None. The weights and the bias are like the array."""
-    memory = job.lib.memory
-    order = _result_order(job)
-    if memory is None or order is None or job.lib.dtype(job.x).name not in ("float32", "float64"):
-        return None
-    if any(array is not None and memory.place(array) != "cuda" for array in (one.weights, bias)):
-        return None
-    placed = PlacedFilter(memory.layout(one.weights), one.axes, one.dilation)
-    placed_bias = None if bias is None else memory.layout(bias)
-    launch = plan_filter(job.plan, memory.layout(job.x), order, placed, placed_bias)
-    halos = halos_of((one,))
-    shape = tuple([size - halos.get(axis, 0) for axis, size in enumerate(job.result_shape())])
-    program = _program(job, launch, shape, order)
-    return None if program is None else program(job.x, job.values, job.out)
+    return launching(job, launch, shape, order)

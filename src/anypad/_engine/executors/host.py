@@ -3,8 +3,8 @@
 from ..._core.array import Array
 from ..._core.plan import Span, Values, spans
 from ..._core.values import rank
-from ..._kernels.host import items_of, kernel_for
-from ..._kernels.packing import WIDEST_FORMULA, Items
+from ..._kernels.host import item_type, kernel_for
+from ..._kernels.packing import WIDEST_FORMULA, ItemType
 from ..._modes.copying import copies, only_copies
 from ..job import Fills, Job, KernelRun, Program
 from . import blocks
@@ -18,13 +18,13 @@ def _is_ordinary(value: Array, ndim: int) -> bool:
     return axes is None or axes <= ndim
 
 
-def _can_make(items: Items, span: Span, values: Values) -> bool:
+def _can_make(item: ItemType, span: Span, values: Values) -> bool:
     if copies(span.mode):
         return True
-    formula = items.formula(span.mode)
+    formula = item.formula(span.mode)
     if formula is None:
         return False
-    if span.slot is not None and not _is_ordinary(values[span.slot], items.ndim):
+    if span.slot is not None and not _is_ordinary(values[span.slot], item.ndim):
         return False
     per_cell, offset = formula.widest
     widest = min(per_cell * span.size + offset, WIDEST_FORMULA)
@@ -38,8 +38,8 @@ def _suits_the_kernel(job: Job) -> bool:
         return True
     if not job.plan or job.task not in ("pad", "halo"):
         return False
-    items = items_of(job.lib, job.x)
-    return all(_can_make(items, span, job.values) for span in spans(job.plan))
+    item = item_type(job.lib, job.x)
+    return all(_can_make(item, span, job.values) for span in spans(job.plan))
 
 
 def _extent(job: Job) -> dict[int, tuple[int, int]]:

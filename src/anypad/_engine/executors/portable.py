@@ -9,7 +9,7 @@ from ..._core.adapter import Adapter
 from ..._core.array import Array
 from ..._core.cycle import Run
 from ..._core.operations import cast, join
-from ..._core.plan import Axis, Plan, Span, Values, is_static, result_shape, spans
+from ..._core.plan import BEFORE, Axis, Plan, Span, Values, is_static, result_shape, spans
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import as_arrays
 from ..._modes.borders import checked_in_graph, put_beside
@@ -108,9 +108,9 @@ def _has_known_borders(lib: Adapter, axis: Axis) -> bool:
 def _cut_from_a_pad(lib: Adapter, x: Array, axis: Axis, earlier: Plan, values: Values) -> Array:
     """One axis of a window, from a pad that covers it with cells to spare."""
     longer = tuple([span.moved(0, axis.widths[span.side] + _SPARE_CELLS) for span in axis.spans])
-    whole = Axis(axis.axis, axis.size, axis.start, axis.stop, longer, False)
+    whole = Axis(axis.axis, axis.size, axis.start, axis.stop, longer, crops=False)
     cover = extend_axis(lib, x, whole, earlier, values)
-    before = sum([span.length for span in longer if span.side == 0])
+    before = sum([span.length for span in longer if span.side == BEFORE])
     index = lib.arange(axis.length, x) + (axis.start + before)
     return lib.xp.take(cover, index, axis=axis.axis)
 

@@ -110,7 +110,11 @@ def _wanted_source(span: Span, wanted: Ranges) -> Wanted:
     """A border's `_source`. A shard that has none of the border asks for cells nobody holds."""
     start, stop = _source(span)
     nowhere = (start - stop, 0)
-    return Wanted([(start, stop) if _touches(span, *own) else nowhere for own in wanted])
+    ranges = []
+    for own_start, own_stop in wanted:
+        has_some = _touches(span, own_start, own_stop)
+        ranges.append((start, stop) if has_some else nowhere)
+    return Wanted(ranges)
 
 
 def _exchanged(

@@ -24,6 +24,17 @@ def _channels_last(spec: Convolution, x: tf.Tensor, weight: tf.Tensor) -> tf.Ten
     return y[(slice(None), *[slice(None, None, step) for step in spec.stride])]
 
 
+def _require_channels(
+    lib: Adapter, spec: Convolution, x: tf.Tensor, weight: tf.Tensor, bias: tf.Tensor | None
+) -> None:
+    """TensorFlow would take more channels as more groups, and would broadcast a bias."""
+    outputs, inputs, *_ = lib.shape(weight)
+    channels = lib.shape(x)[spec.channel_axis]
+    lib.sizes.require_among(channels, [inputs * spec.groups], "the channels must suit the weight")
+    if bias is not None:
+        lib.sizes.require_among(lib.shape(bias)[0], [outputs], "the bias must suit the weight")
+
+
 class TensorFlowConvolutions(Convolutions):
     def can_convolve(self, lib: Adapter, x: tf.Tensor, zeros: list[Pair]) -> bool:
         has_no_zeros = all(lib.sizes.equal(width, 0) for pair in zeros for width in pair)
@@ -38,6 +49,7 @@ class TensorFlowConvolutions(Convolutions):
         weight: tf.Tensor,
         bias: tf.Tensor | None,
     ) -> tf.Tensor:
+        _require_channels(lib, spec, x, weight, bias)
         count = len(spec.axes)
         has_its_layout = spec.batched and spec.channel_axis > spec.axes[0]
         if not has_its_layout:

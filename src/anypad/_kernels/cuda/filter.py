@@ -91,7 +91,7 @@ def plan_filter(
 
     # An axis with taps needs a level of its own, even if it is not padded.
     by_axis = _taps_by_axis(one)
-    unpadded = [Axis(i, source.shape[i], 0, source.shape[i], (), False) for i in by_axis]
+    unpadded = [Axis(i, source.shape[i], 0, source.shape[i], (), crops=False) for i in by_axis]
     levels, cell = levels_of((*unpadded, *plan), source, order)
     if cell > item:
         levels.append(plain_level(cell // item, item))

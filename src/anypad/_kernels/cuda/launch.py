@@ -13,7 +13,7 @@ from .levels import Level, bit_for_each
 
 THREADS = 256  # in a block
 CELLS = 4  # that one thread of the adjoint or of the filter makes
-VECTOR_BYTES = 16  # that one thread of the pad stores at once, and that hold one fill
+STORE_BYTES = 16  # that one thread of the pad stores at once, and that hold one fill
 MOST_ARGUMENT_BYTES = 4000  # A kernel's arguments may take 4 kB.
 
 Variant: TypeAlias = tuple[tuple[str, int], ...]  # the macros that a source is compiled with
@@ -31,7 +31,7 @@ class Launch(NamedTuple):
         for slot in self.slots:
             item = fills[slot]
             assert isinstance(item, bytes)
-            argument += item * (VECTOR_BYTES // len(item))
+            argument += item * (STORE_BYTES // len(item))
         return argument
 
 

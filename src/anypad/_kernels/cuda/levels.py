@@ -19,7 +19,7 @@ class Level(NamedTuple):
 
 def plain_level(size: int, stride: int) -> Level:
     """A level that is neither padded nor cut."""
-    return Level(Axis(_NO_AXIS, size, 0, size, (), False), stride)
+    return Level(Axis(_NO_AXIS, size, 0, size, (), crops=False), stride)
 
 
 def _ends_in_plain(levels: list[Level], stride: int) -> bool:

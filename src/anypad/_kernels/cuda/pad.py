@@ -4,7 +4,7 @@ import math
 
 from ..._core.memory import Layout, Order
 from ..._core.plan import Plan
-from .launch import MOST_ARGUMENT_BYTES, VECTOR_BYTES, Launch, blocks_for, variant_of
+from .launch import MOST_ARGUMENT_BYTES, STORE_BYTES, Launch, blocks_for, variant_of
 from .levels import levels_of
 from .sources import plan_sources
 
@@ -16,11 +16,11 @@ def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Lau
 
     None if the plan is too large for an argument, or if whole items do not fill 16 bytes.
     """
-    if VECTOR_BYTES % source.itemsize != 0:
+    if STORE_BYTES % source.itemsize != 0:
         return None
     levels, cell = levels_of(plan, source, order)
     strides = [level.stride for level in levels]
-    word = math.gcd(VECTOR_BYTES, cell, source.address, *strides)
+    word = math.gcd(STORE_BYTES, cell, source.address, *strides)
     sources = plan_sources(plan, source, levels, cell, word, big)
     if sources.plan_bytes > MOST_ARGUMENT_BYTES:
         return None
@@ -31,8 +31,8 @@ def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Lau
     macros = {
         **sources.macros,
         "GROUPED": cell > word,
-        "BLOCKS": word < VECTOR_BYTES and has_long_rows,
+        "BLOCKS": word < STORE_BYTES and has_long_rows,
     }
     variant = variant_of(macros, levels, sources.plan_bytes)
     nbytes = math.prod([level.axis.length for level in levels]) * cell
-    return Launch(variant, sources.plan, sources.slots, blocks_for(nbytes, VECTOR_BYTES))
+    return Launch(variant, sources.plan, sources.slots, blocks_for(nbytes, STORE_BYTES))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..._core.memory import Layout
 from ..._core.plan import Plan, Span, spans
-from .launch import VECTOR_BYTES, as_counts, divisor
+from .launch import STORE_BYTES, as_counts, divisor
 from .levels import Level, bit_for_each, cycle_of, first_run, is_wide
 
 # From here on, indices take 64 bits. A phase and an index are added before they are divided, and
@@ -25,7 +25,7 @@ class Sources(NamedTuple):
     @property
     def plan_bytes(self) -> int:
         """The size of the Plan with its fills."""
-        return len(self.plan) + VECTOR_BYTES * len(self.slots)
+        return len(self.plan) + STORE_BYTES * len(self.slots)
 
 
 def _numbered_fills(plan: Plan) -> tuple[list[int], dict[tuple[int, int], int]]:
@@ -91,6 +91,6 @@ def plan_sources(
     numbers = [words, low, high, *divisor(words_in_row, big), *divisor(words_in_cell, big)]
     for level, level_is_wide in zip(levels, wide, strict=True):
         numbers += _level(level, word, fills, level_is_wide, big)
-    unused_fill = bytes(VECTOR_BYTES)  # Fill 0 stands for none.
+    unused_fill = bytes(STORE_BYTES)  # Fill 0 stands for none.
     macros = {"WORD": word, "BIG": big, "WIDE": bit_for_each(wide), "FILLS": len(slots)}
     return Sources(macros, as_counts(numbers, big) + unused_fill, slots, big)
