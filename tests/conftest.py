@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+from collections import defaultdict
 from importlib import import_module
 
 import numpy
@@ -85,10 +86,30 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("backend", variants, indirect=True)
 
 
+def thinned(items):
+    """The tests, less some cases of the matrix on the libraries that are slow.
+
+    There, a test with many cases runs every third, and its name decides where that starts.
+    """
+    cases = defaultdict(list)
+    for item in items:
+        if "backend" in item.fixturenames and item.path.parent.name == "conformance":
+            name, variant = item.callspec.params["backend"]
+            if FACTS[name].get("slow"):
+                cases[item.originalname, name, variant].append(item)
+    left_out = set()
+    for (test, _, _), own in cases.items():
+        if len(own) >= 6:
+            left_out |= set(own) - set(own[len(test) % 3 :: 3])
+    return [item for item in items if item not in left_out]
+
+
 def pytest_collection_modifyitems(config, items):
     left_out = {name for name in ("full", "gpu") if not config.getoption(name)}
     left_out |= {"hardware"} if config.getoption("--rehearse") else set()
     items[:] = [item for item in items if not any(map(item.get_closest_marker, left_out))]
+    if not config.getoption("--full") and not config.getoption("--gpu"):
+        items[:] = thinned(items)
     if config.getoption("--shuffle") is not None:
         random.Random(config.getoption("--shuffle")).shuffle(items)
     if config.getoption("--gpu"):

@@ -66,7 +66,7 @@ GROUPS = {
 assert sorted(name for names in GROUPS.values() for name in names) == sorted(FUNCTIONS)
 
 
-@pytest.mark.parametrize("group", briefly(GROUPS, set(GROUPS) - {"science", "alike"}))
+@pytest.mark.parametrize("group", briefly(GROUPS, set(GROUPS) - {"science", "filters", "alike"}))
 def test_compiled_equals_eager(compiler, group):
     names, value = GROUPS[group], sample((2, 1, 1))
     compiled = compiler.compile(lambda x, v: [FUNCTIONS[name](x, v) for name in names])

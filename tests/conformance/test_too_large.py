@@ -17,7 +17,7 @@ image = backend.array(numpy.ones((1, 1, 4, 4), "int32"))
 calls = [
     lambda mode=mode, widths=widths: anypad.pad(x, widths, mode)
     for mode in ("constant", "wrap", "mean", "linear_ramp")
-    for widths in (2**70, 2**31, {1: 2**45}, 2**20)[: int(sys.argv[3])]
+    for widths in (2**70, 2**31, {1: 2**45}, 2**20)
 ]
 calls.append(lambda: anypad.conv(image, [[[[1, 2]]]], padding=10**6, mode="wrap"))
 calls.append(lambda: anypad.index_map(3, 2**40, "wrap"))
@@ -44,9 +44,9 @@ print(backend.host(anypad.pad(x, 1)).sum())
 def test_a_size_that_cannot_be_allocated_is_refused(backend):
     if [backend.variant] != FACTS[backend.name]["variants"][:1]:
         pytest.skip("the cap is on host memory, and one variant is enough")
-    # TensorFlow tries each allocation again for ten seconds, so it gets only the convolution's.
-    count = "2" if backend.name == "tensorflow" and not backend.full else "4"
-    command = [sys.executable, "-c", CHILD, backend.name, backend.variant, count]
+    if backend.name not in ("numpy", "jax") and not backend.full:
+        pytest.skip("each library takes seconds to import in a new process")
+    command = [sys.executable, "-c", CHILD, backend.name, backend.variant]
     run = subprocess.run(
         command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=200
     )

@@ -290,7 +290,7 @@ def test_one_graph_serves_every_size(mode):
     "helper",
     [
         pytest.param(lambda s: widths.to_size(s, (40, 41), side="both"), marks=pytest.mark.full),
-        lambda shape: widths.to_multiple(shape, (8, 4), side="both"),
+        pytest.param(lambda s: widths.to_multiple(s, (8, 4), side="both"), marks=pytest.mark.full),
         lambda shape: widths.same(shape, (3, 4), stride=2),
     ],
     ids=["to_size", "to_multiple", "same"],

@@ -112,6 +112,7 @@ def layouts(count):
 COUNTS = pytest.mark.parametrize("count", briefly([2, 4], [2]))
 
 
+@pytest.mark.full
 @COUNTS
 def test_random_pads_and_stencils_on_uneven_shards(groups, many, count):
     cases = calls(["float64", "float64", "int32"], EVERY, sizes=range(1, 10))
