@@ -8,7 +8,10 @@ from .._core.loading import loading
 
 def compiling() -> bool:
     """Whether torch.compile is reading this code. It must not see a cache."""
-    ask = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
+    compiler = sys.modules.get("torch.compiler")
+    if compiler is None:
+        return False
+    ask = getattr(compiler, "is_dynamo_compiling", None)
     return ask is not None and ask() is True
 
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._adapters import is_cached
@@ -28,7 +28,8 @@ class Batch(NamedTuple):
     mask: Array | None
 
 
-class Stacking(NamedTuple):
+@dataclass(slots=True)
+class Stacking:
     """A call of `pad_stack`, less its items."""
 
     fit: Fit
@@ -36,14 +37,6 @@ class Stacking(NamedTuple):
     options: Options
     with_mask: bool
     out: object
-
-
-class StackOperands(NamedTuple):
-    """What the C kernel reads in place of widths, to stack."""
-
-    items: tuple[Array, ...]
-    placement: int
-    destination: Callable[[Shape], Batch | None]  # It is given the largest size of each axis.
 
 
 def bind(lib: Adapter, x: Array, request: Request) -> Shortcuts:
@@ -70,9 +63,10 @@ def stack_by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> B
     fit = how.fit
 
     def destination(largest: Shape) -> Batch | None:
+        """The arrays to write into. The kernel calls it with the largest size of each axis."""
         target = fit.target(INTEGERS, largest)
         shape = (len(items), *target)
-        if fit.too_long(INTEGERS, largest, target) is not None:
+        if target != largest and fit.too_long(INTEGERS, largest, target) is not None:
             return None
         if math.prod(shape) * like.itemsize > sys.maxsize:
             return None
@@ -87,7 +81,7 @@ def stack_by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> B
         mask_shape = (len(items), *[target[axis] for axis in sorted(fit.axes)])
         return Batch(cells, memory.new_mask(like, mask_shape))
 
-    operands = StackOperands(tuple(items), _placement(fit), destination)
+    operands = tuple(items), _placement(fit), destination  # C reads them in place of widths.
     batch = running.offer_operation(
         "stack", bind, lib, like, operands, how.mode, fit.axes, how.options
     )

@@ -1,8 +1,8 @@
 """`pad_stack`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, cast, overload
+from dataclasses import dataclass, field
+from typing import Any, Literal, overload
 
 from .._adapters import BY_TYPE, adapter_for
 from .._adapters.tracing import compiling
@@ -66,19 +66,21 @@ class StackCall(SizingCall):
     """Its array is the iterable of items."""
 
     return_mask: object = False
-    items: Items = ()  # `accepted` lists them.
-    are_checked: bool = False
+
+    # `accepted` sets these.
+    items: Items = field(init=False)
+    are_checked = False
 
     def written(self) -> Written:
         keywords = {"size": self.extent, "return_mask": self.return_mask, **self.keywords()}
         return Written((self.array, self.mode), keywords)
 
-    def accepted(self) -> tuple[Adapter, Array]:
+    def accepted(self, known: Adapter | None) -> tuple[Adapter, Array]:
         """The library, and an array like the items. Those that the kernel may take, it checks."""
-        items = listed("arrays", self.array)
+        items: tuple[Any, ...] = listed("arrays", self.array)
         if not items:
             raise ValueError(f"arrays is {show(self.array)}, which has no item; give at least one")
-        self.items = cast(Items, items)
+        self.items = items
         if not compiling():
             lib = BY_TYPE.get(type(items[0]))
             if lib is not None:

@@ -1,6 +1,7 @@
 """The ways to make a batch and its mask where the C kernel does not."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .._adapters import is_masked
 from .._core.adapter import Adapter
@@ -65,7 +66,7 @@ def _recorded(
     masks = []
 
     def forward() -> Array:
-        without_out = how._replace(out=None)
+        without_out = replace(how, out=None)
         batch = stack_by_kernel(lib, items[0], items, without_out)
         if batch is None:
             batch = stacked(lib, items, without_out)

@@ -56,7 +56,7 @@ def run_masked(task: Task, lib: Adapter, x: Array, call: Call) -> object:
     if entry.request.by_function:
         targets.refuse_mask("a function as mode")
     fills = _split_fills(entry.request, given)
-    plan, values, program, _ = entry.prepare(lib, data, on_data, given)
+    plan, values, program, _ = entry.planner().prepare(lib, data, on_data, given)
     plan = tuple(map(_axis_for_mask, plan))
     out = None
     if call.out is not None:

@@ -86,6 +86,8 @@ class Fit:
 
     def target(self, sizes: Sizes, largest: Shape) -> Shape:
         """The shape that arrays of up to that shape get."""
+        if self.goals is None and self.steps is None:
+            return tuple(largest)
         shape = list(largest)
         for i, axis in enumerate(self.axes):
             goal = largest[axis] if self.goals is None else self.goals[i]

@@ -112,8 +112,10 @@ class Plans:
 
         ready = kept.ready.get(variant)
         if ready is not None and ready.given is not None:
-            has_same_numbers = all(map(operator.is_, given, ready.given))
-            if has_same_numbers:
+            takes_no_value = not self.request.slots
+            if takes_no_value or all(
+                map(operator.is_, given, ready.given)
+            ):  # the very same numbers
                 return ready.prepared
         values = cast_values(lib, x, self.request, given)
         only_numbers = all(value is None or is_number(value) for value in values)

@@ -98,6 +98,8 @@ def separate(mode: object, axis: object, options: Options) -> tuple[Outline, Giv
     In the outline, a value's position stands in its place. The first value is the default one.
     """
     given: Given = [0]
+    if type(mode) is str and axis is None and not options:
+        return (mode, None), given
     rules: list[Mode] = []
     axes: Hashable = axis
     if axis is not None and type(axis) is not int:

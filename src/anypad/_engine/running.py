@@ -42,12 +42,12 @@ class Entry:
     kernels: dict[Operation, Shortcuts]
     plans: "Plans | None" = None
 
-    def prepare(self, lib: Adapter, x: Array, call: Call, given: Given) -> "Prepared":
+    def planner(self) -> "Plans":
         if self.plans is None:
             with importing():  # A program whose calls all suit the C kernel loads no executor.
                 from .planning import Plans
             self.plans = Plans(self.request, self.is_plain)
-        return self.plans.prepare(lib, x, call, given)
+        return self.plans
 
 
 def _new_entry(task: Task, lib: Adapter, x: Array, call: Call, is_plain: bool) -> Entry:
@@ -63,7 +63,7 @@ def look_up(task: Task, lib: Adapter, x: Array, call: Call) -> tuple[Entry, Give
     is_plain = type(x) in BY_TYPE
     key: Hashable
     if is_plain:
-        key = task, lib, x.dtype, x.ndim, outline
+        key = task, lib, x.dtype, len(x.shape), outline
     else:
         key = task, lib, lib.dtype(x), len(x.shape), outline
     entry = REQUESTS.get(key)
@@ -133,7 +133,7 @@ def offer_operation(
 def prepare(task: Task, lib: Adapter, x: Array, call: Call) -> "Prepared":
     """A call, checked and planned, for a function that does more than run it once."""
     entry, given = look_up(task, lib, x, call)
-    return entry.prepare(lib, x, call, given)
+    return entry.planner().prepare(lib, x, call, given)
 
 
 def run(task: Task, lib: Adapter, x: Array, call: Call) -> object:
@@ -143,7 +143,8 @@ def run(task: Task, lib: Adapter, x: Array, call: Call) -> object:
         result = _offer(entry, task, shortcuts.for_padding, lib, x, call, given)
         if result is not None:
             return result
-    _, values, program, _ = entry.prepare(lib, x, call, given)
+    plans = entry.planner() if entry.plans is None else entry.plans
+    _, values, program, _ = plans.prepare(lib, x, call, given)
     if call.out is None:
         return program(x, values)
     program(x, values, lib.accept(call.out))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .._adapters import adapter_for, is_cached
+from .._adapters import adapter_for
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT
 from .._core.dtypes import INEXACT, INTEGER, SUMMABLE, Dtype
@@ -75,7 +75,7 @@ class ConvCall(PublicCall):
             self.groups,
             self.channel_axis,
         )
-        is_plain = is_cached(x) and lib.signature(x) is not None
+        is_plain = lib.signature(x) is not None
         if is_plain:
             geometry = kept_geometry(lib, x, given)
         else:

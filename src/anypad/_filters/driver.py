@@ -23,7 +23,7 @@ def apply(
 
     The pad is planned in Python only if the array may be cut into strips or is in shards.
     """
-    if _may_take_strips(lib, x, local) or lib.is_sharded(x):
+    if (local.takes_strips and _is_large_on_host(lib, x)) or lib.is_sharded(x):
         return apply_planned(lib, x, planned(lib, x, borders), local, out)
     result = _whole_or_in_chunks(lib, x, lambda x: padded(x, borders), borders.widths, local)
     return result if out is None else store(out, result)
@@ -33,7 +33,7 @@ def apply_planned(
     lib: Adapter, x: Array, pad: Prepared, local: Local, out: Array | None = None
 ) -> Array:
     """The same, for a pad that has been planned."""
-    if pad.is_divisible and _may_take_strips(lib, x, local):
+    if pad.is_divisible and local.takes_strips and _is_large_on_host(lib, x):
         joined = _in_strips(lib, x, pad, local, out)
         if joined is not None:
             return joined
@@ -53,9 +53,9 @@ def apply_planned(
     return result if out is None else store(out, result)
 
 
-def _may_take_strips(lib: Adapter, x: Array, local: Local) -> bool:
+def _is_large_on_host(lib: Adapter, x: Array) -> bool:
     memory = lib.memory
-    if not local.takes_strips or memory is None or memory.place(x) != "host":
+    if memory is None or memory.place(x) != "host":
         return False
     return x.nbytes > settings.STRIP_BYTES and not memory.tracked(x)
 

@@ -22,10 +22,14 @@ class MovingCall(PublicCall):
     takes_containers = True
     is_in_place: ClassVar[bool] = False
 
+    def again(self) -> Any:
+        """The result, once the record has been rewritten for the array in its container."""
+        return enter(self)
+
     def in_container(self) -> object:
         with importing():
             from .._containers.opening import moved
-        return moved(self, enter, _window_of_labels, self.is_in_place)
+        return moved(self, type(self).again, _window_of_labels, self.is_in_place)
 
 
 class TaskCall(MovingCall):
@@ -36,6 +40,12 @@ class TaskCall(MovingCall):
 
     def written(self) -> Written:
         return Written((self.array, self.extent, self.mode), self.keywords())
+
+    def again(self) -> Any:
+        record = type(self)
+        return perform(
+            record, self.array, self.extent, self.mode, self.axis, self.options, self.out
+        )
 
     def run(self, lib: Adapter, x: Array) -> object:
         return running.run(self.task, lib, x, self)

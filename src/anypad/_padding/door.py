@@ -50,9 +50,11 @@ class PublicCall(Call):
         """The keywords that the functions have in common."""
         return {**unless_none(axis=self.axis, out=self.out), **self.options}
 
-    def accepted(self) -> tuple[Adapter, Array]:
-        """The library that does the work, and the array as it has it."""
-        return adapter_for(self.array)
+    def accepted(self, known: Adapter | None) -> tuple[Adapter, Array]:
+        """The library that does the work, and the array as it has it. The type may tell which."""
+        if known is None:
+            return adapter_for(self.array)
+        return known, known.accept(self.array)
 
     def run(self, lib: Adapter, x: Array) -> object:
         """The result for an ordinary array. This runs in the library's scope."""
@@ -82,8 +84,8 @@ def enter(call: PublicCall) -> Any:
     if (traced or fx_may_be_tracing()) and _is_for_a_tracer(call.written):
         return call.for_tracer()
 
-    is_ordinary = not traced and type(call.array) in BY_TYPE
-    if not is_ordinary:
+    known = None if traced else BY_TYPE.get(type(call.array))
+    if known is None:
         if call.takes_containers and is_wrapper(call.array):
             return call.in_container()
         if call.knows_stores and not traced and is_store(call.array):
@@ -93,14 +95,15 @@ def enter(call: PublicCall) -> Any:
             if result is not None:
                 return result
 
-    lib, x = call.accepted()
-    has_mask = not is_ordinary and is_masked(x)
-    run = call.on_masked if has_mask else call.run
+    lib, x = call.accepted(known)
+    is_ordinary = not traced and type(x) in BY_TYPE
+    if not is_ordinary and is_masked(x):
+        return call.on_masked(lib, x)  # No library with masks has a scope.
     scope = lib.scope(x)
     if scope is None:
-        return run(lib, x)
+        return call.run(lib, x)
     with scope:
-        return run(lib, x)
+        return call.run(lib, x)
 
 
 def _as_one_function(call: PublicCall) -> Array | None:

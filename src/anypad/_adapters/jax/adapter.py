@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.core import Tracer
 
 from ..._core.adapter import Adapter, ArraysT, Compiled, NumberKind, namespace
 from ..._core.array import Index
@@ -115,7 +116,7 @@ class Xla:
         return program
 
     def is_on_one_device(self, x: jax.Array) -> bool:
-        return not isinstance(x, jax.core.Tracer) and len(x.sharding.device_set) == 1
+        return not isinstance(x, Tracer) and len(x.sharding.device_set) == 1
 
     def is_eager(self, x: jax.Array) -> bool:
         return concrete(x) is not None
@@ -169,20 +170,20 @@ class JaxAdapter(Adapter):
 
     def scope(self, x: jax.Array) -> AbstractContextManager[object] | None:
         """An array that was made with 64-bit types on would lose them in any operation now."""
-        if x.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64:
+        if x.aval.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64:
             scope: AbstractContextManager[object] = enable_x64(True)
             return scope
         return None
 
     def signature(self, x: jax.Array) -> Hashable | None:
-        return None if isinstance(x, jax.core.Tracer) else (x.shape, x.sharding)
+        return None if isinstance(x, Tracer) else (x.aval.shape, x.sharding)
 
     def dtype(self, x: jax.Array) -> Dtype:
         return dtype_named(x.dtype.name)
 
     def device(self, x: jax.Array) -> set[jax.Device] | None:
         """None for an array that follows others to their devices."""
-        return x.devices() if not isinstance(x, jax.core.Tracer) and x.committed else None
+        return x.devices() if not isinstance(x, Tracer) and x.committed else None
 
     def widest(self, kind: NumberKind, like: jax.Array) -> str:
         return kind + ("64" if jax.config.jax_enable_x64 else "32")
@@ -205,7 +206,7 @@ class JaxAdapter(Adapter):
         return jnp.asarray(value, like.dtype)
 
     def host_extremes(self, x: jax.Array) -> np.ndarray | None:
-        if isinstance(x, jax.core.Tracer) or not x.is_fully_addressable:
+        if isinstance(x, Tracer) or not x.is_fully_addressable:
             return None
         on_host = all(device.platform == "cpu" for device in x.devices())
         return np.atleast_1d(np.asarray(x)) if on_host else None

@@ -32,11 +32,13 @@ class TorchConvolutions(Convolutions):
         weight: Tensor,
         bias: Tensor | None,
     ) -> Tensor:
-        x = channels_first(lib, x, spec)
+        has_its_layout = spec.batched and spec.channel_axis == 1
+        if not has_its_layout:
+            x = channels_first(lib, x, spec)
         widths = [before for before, _ in zeros]
         function = _BY_AXES[len(spec.axes)]
         y = function(x, weight, bias, spec.stride, widths, spec.dilation, spec.groups)
-        return channels_restored(lib, y, spec)
+        return y if has_its_layout else channels_restored(lib, y, spec)
 
     def beats_slices(self, x: Tensor, taps: int) -> bool:
         if not x.is_floating_point():

@@ -35,9 +35,13 @@ INLINE Spot *list_row(Spot *spot, const Rows *rows, Spot row)
     const bool first_spills = row.to + vector <= rows->dense_bytes;
     const bool second_spills = row.to + to_second + vector <= rows->dense_bytes;
     const Mask whole = first_bytes(vector);
-    for (i64 done = rows->first_spot; done < rows->row_bytes; done += rows->spot_step) {
+    /* As far as the compiler knows, a write to a spot could change these two in `rows`. */
+    const i64 row_bytes = rows->row_bytes;
+    const i64 spot_step = rows->spot_step;
+    for (i64 done = rows->first_spot; done < row_bytes; done += spot_step) {
         const i64 start = smaller(done, last_start);
-        const Mask own = first_bytes(smaller(rows->row_bytes - start, vector));
+        const bool is_whole = row_bytes - start >= vector;
+        const Mask own = is_whole ? whole : first_bytes(row_bytes - start);
         spot->from = row.from + start;
         spot->to = row.to + start;
         spot->kept[FIRST_ROW] = row.kept[FIRST_ROW] & (first_spills ? whole : own);
@@ -64,7 +68,8 @@ static Spot *list_spots(Spot *spot, const Rows *rows, int axis, Spot corner)
         inner.to += first * block->to[axis];
         if (is_left_over)
             inner.kept[FIRST_ROW] = 0;
-        spot = list_spots(spot, rows, axis + 1, inner);
+        const bool is_row = axis + 1 == rows->row_axis; /* A call for each row would be slow. */
+        spot = is_row ? list_row(spot, rows, inner) : list_spots(spot, rows, axis + 1, inner);
     }
     return spot;
 }
