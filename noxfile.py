@@ -64,7 +64,7 @@ def tensorflow(session):
 def sanitize(session):
     """The kernels under ASan and UBSan. The full run is `nox -s sanitize -- 100000`."""
     session.install(*PYTEST, *pinned("numpy"), "-e", ".", env=NO_KERNEL)  # It builds its own.
-    session.run("python", "-m", "tests.kernels.fuzz", *(session.posargs or ["200"]))
+    session.run("python", "-m", "tests.kernels.fuzz", *(session.posargs or ["100"]))
 
 
 @nox.session

@@ -87,15 +87,17 @@ def pytest_generate_tests(metafunc):
 
 
 def thinned(items):
-    """The tests, less some cases of the matrix on the libraries that are slow.
+    """The tests, less some cases of the matrix on a slow library or on a library's later variants.
 
-    There, a test with many cases runs every third, and its name decides where that starts.
+    There, a test with many cases runs every third, and its name decides where that starts. NumPy
+    is quick, and runs every case in every variant.
     """
     cases = defaultdict(list)
     for item in items:
         if "backend" in item.fixturenames and item.path.parent.name == "conformance":
             name, variant = item.callspec.params["backend"]
-            if FACTS[name].get("slow"):
+            is_later = name != "numpy" and variant in FACTS[name]["variants"][1:]
+            if FACTS[name].get("slow") or is_later:
                 cases[item.originalname, name, variant].append(item)
     left_out = set()
     for (test, _, _), own in cases.items():
@@ -122,7 +124,9 @@ def pytest_runtest_setup(item):
 
 
 def pytest_configure(config):
-    """A library that was asked for must load."""
+    """A library that was asked for must load, in each process that runs tests."""
+    if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
+        return
     for name in chosen(config):
         if config.getoption("--rehearse") and FACTS[name]["gpu_variants"]:
             import_module(f"tests.gpu.{name}_on_host").install()

@@ -66,7 +66,9 @@ GROUPS = {
 assert sorted(name for names in GROUPS.values() for name in names) == sorted(FUNCTIONS)
 
 
-@pytest.mark.parametrize("group", briefly(GROUPS, set(GROUPS) - {"science", "filters", "alike"}))
+@pytest.mark.parametrize(
+    "group", briefly(GROUPS, set(GROUPS) - {"computed", "science", "filters", "alike"})
+)
 def test_compiled_equals_eager(compiler, group):
     names, value = GROUPS[group], sample((2, 1, 1))
     compiled = compiler.compile(lambda x, v: [FUNCTIONS[name](x, v) for name in names])
@@ -76,6 +78,7 @@ def test_compiled_equals_eager(compiler, group):
             compiler.check(result, FUNCTIONS[name](x, value), name in oracle.COPYING)
 
 
+@pytest.mark.full
 def test_compiled_integers_stay_exact(compiler):
     x, modes = sample((2, 5, 6), "int32"), ["mean", "median", "linear_ramp"]
     compiled = compiler.compile(lambda x: [anypad.pad(x, {2: (3, 11)}, mode) for mode in modes])

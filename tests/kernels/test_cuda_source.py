@@ -10,7 +10,7 @@ from cuda.bindings import nvrtc
 from anypad._kernels.cuda import launch as cuda
 
 from .. import oracle
-from ..matrix import assert_same, sample
+from ..matrix import assert_same, briefly, sample
 from . import cuda_on_host, filters
 from .plans import Case, random_case
 
@@ -90,7 +90,7 @@ def compiled(variant, architecture):
     return text.decode()
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+@pytest.mark.parametrize("architecture", briefly(["sm_75", "sm_90"], ["sm_90"]))
 def test_the_source_compiles_to_wide_stores_and_no_division(architecture):
     for i, case in enumerate(CASES[:12]):
         variant = cuda_on_host.launch_of(case, big=i % 4 == 0).variant

@@ -164,6 +164,7 @@ def test_export_of_a_convolution(eager):
         assert_same(np.asarray(exported.call(x)), eager(x), False)
 
 
+@pytest.mark.full
 def test_derivatives_of_a_large_filter_do_not_grow_with_it(backend):
     x, kernel = jnp.asarray(sample((5, 6))), jnp.asarray(sample((3, 4), seed=1))
 

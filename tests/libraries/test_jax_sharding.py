@@ -113,12 +113,13 @@ SPECS = st.sampled_from([ROWS, GRID, ("b",), (None, "a"), (None, "b", "a")])
 
 
 @KINDS
-def test_random_stencils_and_pads(kind, request):
+@pytest.mark.full
+def test_random_stencils_and_pads(kind):
     cases = calls(
         ["float32"], [*oracle.MODES, *RULES, *["user"] * (kind == "auto")], 6, sizes=(4, 8, 12)
     )
 
-    @for_each(None, st.tuples(cases, SPECS), 150 if request.config.getoption("--full") else 2)
+    @for_each(None, st.tuples(cases, SPECS), 150)
     def _(example):
         call, spec = example
         x, fn = sharded(call.x, spec[: call.x.ndim], kind), corners(call.widths)
@@ -307,10 +308,9 @@ def test_random_pads_under_vmap_on_automatic_axes(request):
 
 
 @needs_recent
-@MAINLY_EXPLICIT
-@pytest.mark.parametrize(
-    "layout", briefly(["batch and rows", "channels and columns"], ["batch and rows"])
-)
+@KINDS
+@pytest.mark.parametrize("layout", ["batch and rows", "channels and columns"])
+@pytest.mark.full
 def test_eager_filters_keep_the_sharding_and_are_compiled_once(layout, kind, caplog):
     host = sample((2, 4, 8, 12))
     x = sharded(host, LAYOUTS[layout], kind)

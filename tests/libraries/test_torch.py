@@ -278,7 +278,7 @@ def check_compiled(function, backend_name="aot_eager", sizes=SIZES, device="cpu"
 
 
 @pytest.mark.parametrize(
-    "mode", [*briefly(["constant", "reflect", "mean"], ["reflect"]), Weighted(2)], ids=str
+    "mode", [*briefly(["constant", "reflect", "mean"], ["mean"]), Weighted(2)], ids=str
 )
 def test_one_graph_serves_every_size(mode):
     """The matrix holds every other mode to one graph over two sizes."""
@@ -304,6 +304,8 @@ def test_width_helpers_make_no_graph_per_size(helper):
 def test_inductor_and_a_cold_start(backend):
     if backend.variant.endswith(("pure", "large")):
         pytest.skip("the same graph as the other variant's")
+    if backend.variant == "kernel" and not backend.full:
+        pytest.skip("Inductor takes half a minute to start on a new machine")
     mode = {2: (anypad.Constant(np.float32(0.5)), "wrap"), 3: ("reflect", "symmetric")}
     device = backend.array(sample(1)).device
     check_compiled(lambda x: anypad.pad(x, WIDTHS, mode), "inductor", device=device)
@@ -324,7 +326,7 @@ def test_compiled_channels_last_is_kept():
     assert compiled(x).is_contiguous(memory_format=torch.channels_last)
 
 
-@pytest.mark.parametrize("mode", briefly(oracle.MODES, ["reflect", "mean", "linear_ramp"]))
+@pytest.mark.parametrize("mode", briefly(oracle.MODES, ["reflect", "mean"]))
 @pytest.mark.needs_torch("2.8")
 def test_export_and_symbolic_tracing_with_dynamic_sizes(mode):
     module, x = Padding(mode), torch.rand(2, 3, 6, 7)
@@ -428,6 +430,7 @@ def test_autocast_leaves_the_other_half_type_alone(backend):
         backend.check(anypad.pad(x, 1, "maximum"), np.pad(host, 1, "maximum"))
 
 
+@pytest.mark.full
 def test_a_compiled_window_may_have_symbolic_bounds_under_a_condition():
     def function(x, width):
         return anypad.window(x, (-width, width), anypad.Dirichlet(1))

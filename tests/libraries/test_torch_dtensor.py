@@ -47,11 +47,6 @@ def groups(tmp_path_factory):
         group.stop()
 
 
-@pytest.fixture
-def many(request):
-    return lambda count: count * (40 if request.config.getoption("--full") else 1)
-
-
 def spread(host, axes):
     """A DTensor with one of its axes, or None, on each dimension of a mesh of all processes."""
     count = torch.distributed.get_world_size()
@@ -114,20 +109,21 @@ COUNTS = pytest.mark.parametrize("count", briefly([2, 4], [2]))
 
 @pytest.mark.full
 @COUNTS
-def test_random_pads_and_stencils_on_uneven_shards(groups, many, count):
+def test_random_pads_and_stencils_on_uneven_shards(groups, count):
     cases = calls(["float64", "float64", "int32"], EVERY, sizes=range(1, 10))
 
-    @for_each(None, st.tuples(cases, layouts(count)), many(8), phases=[Phase.generate])
+    @for_each(None, st.tuples(cases, layouts(count)), 320, phases=[Phase.generate])
     def _(example):
         groups[count](random_call, *example, None)
 
 
 @COUNTS
-def test_random_windows(groups, many, count):
+@pytest.mark.full
+def test_random_windows(groups, count):
     modes = [mode for mode in EVERY if mode not in ("linear_ramp", "user")]
     cases = windows(calls(["float64", "bool"], modes, 12, False, range(1, 10)))
 
-    @for_each(None, st.tuples(cases, layouts(count)), many(8), phases=[Phase.generate])
+    @for_each(None, st.tuples(cases, layouts(count)), 320, phases=[Phase.generate])
     def _(example):
         (call, bounds), axes = example
         groups[count](random_call, call, axes, bounds)

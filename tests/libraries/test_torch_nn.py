@@ -193,6 +193,7 @@ def test_a_bad_mode_is_refused_when_the_layer_is_made():
         anypad.nn.Conv1d(1, 1, 3, padding_mode="circular", constant_values=1)
 
 
+@pytest.mark.full
 def test_layers_compile_to_one_graph():
     strided = anypad.nn.Conv2d(2, 2, 3, stride=2, padding=1, padding_mode="circular")
     model = torch.nn.Sequential(learnable(), anypad.nn.Pad({-1: (1, 9)}, "symmetric"), strided)

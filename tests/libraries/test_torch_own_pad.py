@@ -218,6 +218,7 @@ def test_widths_that_may_be_zero_make_one_graph_also_with_gradients(mode, tracke
 
 @pytest.mark.needs_torch("2.8")
 @pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+@pytest.mark.full
 def test_a_changing_whole_fill_makes_no_graph_per_value(dtype):
     def function(x, fill):
         return anypad.pad(x, 1, constant_values=fill)
@@ -243,8 +244,9 @@ def test_torch_pad_with_symbolic_widths_compiles():
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # Inductor's own import
-@pytest.mark.parametrize("last", briefly([False, True], [True]))
-@pytest.mark.parametrize("mode", briefly([*oracle.MODES, anypad.Robin(2, 1, 5)], ["mean"]), ids=str)
+@pytest.mark.full  # Inductor takes half a minute to start on a new machine.
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Robin(2, 1, 5)], ids=str)
 def test_the_layers_on_inductor(mode, last):
     torch.compiler.reset()
     model = torch.nn.Sequential(
