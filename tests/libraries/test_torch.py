@@ -414,6 +414,27 @@ def test_the_kernel_shares_pytorchs_threads():
     np.testing.assert_array_equal(x.grad.numpy(), anypad.pad_adjoint(expected, 2, "reflect"))
 
 
+@pytest.mark.full
+def test_a_users_code_may_break_the_graph():
+    class Breaking(anypad.Boundary):
+        def border(self, array, axis, side, width):
+            torch._dynamo.graph_break()
+            return 2 * array[:width]
+
+    def difference(p):
+        torch._dynamo.graph_break()
+        return p[2:] - p[:-2]
+
+    def function(x):
+        smooth = anypad.stencil(difference, anypad.pad(x, 1, Breaking()), 1, "reflect")
+        return anypad.pad_stack([x, smooth], Breaking())
+
+    torch.compiler.reset()
+    compiled = torch.compile(function, dynamic=True, backend="eager")
+    for x in (torch.rand(5), torch.rand(8)):
+        close(compiled(x), function(x))
+
+
 def test_float_coefficients_compile():
     rule = anypad.Robin(2.0, 1.5, 5.0, spacing=0.5)
 

@@ -184,7 +184,10 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
         assert torch_private.is_never_negative(size)
         for name in ("guard_or_false", "statically_known_true", "has_static_value"):
             assert hasattr(symbolic_shapes, name)
-    assert set(missing) <= (set() if torch.version.cuda else {"_cuda_getCurrentRawStream"})
+    absent = set() if torch.version.cuda else {"_cuda_getCurrentRawStream"}
+    if not ONE_GRAPH:
+        absent.add("_top_saved_tensors_default_hooks")  # It came after PyTorch 2.5.
+    assert set(missing) <= absent
 
 
 class Identity(torch.autograd.Function):

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     mask: Array | None
 
 
-@dataclass(slots=True)
+@dataclass
 class Stacking:
     """A call of `pad_stack`, less its items."""
 

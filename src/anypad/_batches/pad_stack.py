@@ -184,6 +184,7 @@ def pad_stack(
     A new array in C order with the items along axis 0, or `out`. With `return_mask`, that and the
     mask.
     """
-    return enter(
-        StackCall(arrays, size, mode, axis, options, out, multiple, side, odd, larger, return_mask)
+    call = StackCall(
+        arrays, size, mode, axis, options, out, multiple, side, odd, larger, return_mask
     )
+    return enter(arrays, call)

@@ -222,5 +222,5 @@ def unpad_stack(
     -------
     A list of the items. They are views, where the library has views.
     """
-    items: list[ArrayT] = enter(UnstackCall(batch, shapes, axis=axis, side=side, odd=odd))
+    items: list[ArrayT] = enter(batch, UnstackCall(batch, shapes, axis=axis, side=side, odd=odd))
     return items

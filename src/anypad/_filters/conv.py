@@ -149,5 +149,5 @@ def conv(
         groups=groups,
         channel_axis=channel_axis,
     )
-    result: ArrayT = enter(call)
+    result: ArrayT = enter(array, call)
     return result

@@ -171,7 +171,7 @@ class CorrelateCall(PublicCall):
     def in_container(self) -> object:
         with importing():
             from .._containers.opening import weighted
-        return weighted(self, enter, odd_is_before=self.odd == "before")
+        return weighted(self, CorrelateCall.again, odd_is_before=self.odd == "before")
 
     def on_masked(self, lib: Adapter, x: Array) -> Array:
         refuse_mask("correlate")
@@ -257,5 +257,5 @@ def correlate(
         operands = odd, filters, None
         result = recall("filter", array, operands, mode, axes, options, out)
     if result is None:
-        result = enter(CorrelateCall(array, kernel, mode, axis, options, out, odd))
+        result = enter(array, CorrelateCall(array, kernel, mode, axis, options, out, odd))
     return result

@@ -173,7 +173,7 @@ class StencilCall(PublicCall):
     def in_container(self) -> object:
         with importing():
             from .._containers.opening import in_pieces
-        return in_pieces(self, lambda inner, fn: enter(replace(inner, fn=fn)), self.fn)
+        return in_pieces(self, lambda inner, fn: replace(inner, fn=fn).again(), self.fn)
 
     def on_masked(self, lib: Adapter, x: Array) -> object:
         return self._run(lib, x, takes_strips=False)
@@ -236,5 +236,6 @@ def stencil(
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")
-    result: ArrayT = enter(StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=fn))
+    call = StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=fn)
+    result: ArrayT = enter(array, call)
     return result

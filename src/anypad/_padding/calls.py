@@ -22,10 +22,6 @@ class MovingCall(PublicCall):
     takes_containers = True
     is_in_place: ClassVar[bool] = False
 
-    def again(self) -> Any:
-        """The result, once the record has been rewritten for the array in its container."""
-        return enter(self)
-
     def in_container(self) -> object:
         with importing():
             from .._containers.opening import moved
@@ -123,7 +119,7 @@ def perform(
         result = recall(record.task, array, extent, mode, axis, options, out)
         if result is not None:
             return result
-    return enter(record(array, extent, mode, axis, options, out))
+    return enter(array, record(array, extent, mode, axis, options, out))
 
 
 def _window_of_labels(

@@ -67,6 +67,10 @@ class PublicCall(Call):
     def in_container(self) -> object:
         raise NotImplementedError
 
+    def again(self) -> Any:
+        """The result, once the record has been rewritten for the array in its container."""
+        return enter(self.array, self)
+
     def on_store(self) -> object:
         raise NotImplementedError
 
@@ -78,17 +82,21 @@ class PublicCall(Call):
         return _hand_over(type(self).function, self.written())
 
 
-def enter(call: PublicCall) -> Any:
-    """The result of a call, which is of its array's own kind."""
+def enter(array: object, call: PublicCall) -> Any:
+    """The result of a call, which is of its array's own kind.
+
+    The call's array is also given apart. After a graph break, torch.compile does not read a
+    function unless it finds a tensor among the arguments, and it does not look into a record.
+    """
     traced = compiling()
     if (traced or fx_may_be_tracing()) and _is_for_a_tracer(call.written):
         return call.for_tracer()
 
-    known = None if traced else BY_TYPE.get(type(call.array))
+    known = None if traced else BY_TYPE.get(type(array))
     if known is None:
-        if call.takes_containers and is_wrapper(call.array):
+        if call.takes_containers and is_wrapper(array):
             return call.in_container()
-        if call.knows_stores and not traced and is_store(call.array):
+        if call.knows_stores and not traced and is_store(array):
             return call.on_store()
         if call.hides_from_subclasses and not traced:
             result = _as_one_function(call)

@@ -153,5 +153,5 @@ def pad_to(
     A new array with the input's library, dtype and device, or `out`.
     """
     call = PadToCall(array, size, mode, axis, options, out, multiple, side, odd, larger)
-    result: ArrayT = enter(call)
+    result: ArrayT = enter(array, call)
     return result

@@ -148,5 +148,5 @@ def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -
     >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
     array([1, 2, 3])
     """
-    result: ArrayT = enter(UnpadCall(array, pad_width, axis=axis))
+    result: ArrayT = enter(array, UnpadCall(array, pad_width, axis=axis))
     return result

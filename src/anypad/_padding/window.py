@@ -47,5 +47,5 @@ def window(
     if not compiling():
         result = recall("window", array, bounds, mode, axis, options, None)
     if result is None:
-        result = enter(WindowCall(array, bounds, mode, axis, options))
+        result = enter(array, WindowCall(array, bounds, mode, axis, options))
     return result

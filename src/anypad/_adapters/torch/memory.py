@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import TypeAlias
 
 import torch
@@ -236,7 +236,10 @@ class TorchMemory(Memory):
         random_state = torch.get_rng_state()
         # Hooks of our own keep what autograd saves from those of a checkpoint.
         hooks = torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved)
-        with hooks if _TORCH.saving_hooks(False) else nullcontext():
+        with ExitStack() as stack:
+            if _TORCH.saving_hooks(False):
+                with suppress(RuntimeError):  # Where hooks are disabled, no checkpoint has any.
+                    stack.enter_context(hooks)
             yield lambda: torch.set_rng_state(random_state)
 
     def is_watched(self, x: Tensor) -> bool:
