@@ -189,7 +189,8 @@ def _positions(
 ) -> dict[str, dict[int, tuple[object, object]]]:
     """What the outline has on each side of each axis, for `mode` and the options with values."""
     positions = {}
-    for name, part in zip([*_FIRST_PARTS, *options], outline, strict=False):
+    for index, name in enumerate([*_FIRST_PARTS, *options]):
+        part = outline[index]
         if name == "mode" or name in VALUE_OPTIONS:
             if isinstance(part, tuple) and len(part) > 0 and part[0] is _WAS_A_DICT:
                 positions[name] = per_axis(name, dict(part[1:]), axes, ndim)
