@@ -62,7 +62,7 @@ def stack_by_kernel(lib: Adapter, like: Array, items: Items, how: Stacking) -> B
         return None
     fit = how.fit
 
-    def destination(largest: Shape) -> Batch | None:
+    def destination(largest: Shape) -> "Batch | None":
         """The arrays to write into. The kernel calls it with the largest size of each axis."""
         target = fit.target(INTEGERS, largest)
         shape = (len(items), *target)

@@ -34,7 +34,7 @@ def _then_stored(job: Job) -> Program:
     """Make the result apart from `out`, so that whatever watches sees one ordinary write."""
     make = choose(Job(job.task, job.lib, job.x, job.plan, job.values, None, job.function))
 
-    def program(x: Array, values: Values, out: Array | None = None) -> Array:
+    def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
         assert out is not None
         out[...] = make(x, values)
         return out
@@ -71,7 +71,7 @@ def _recorded(memory: Memory, job: Job) -> Program:
     forward = choose(job)
     backward = Adjoint(job.lib, job.plan)
 
-    def program(x: Array, values: Values, out: Array | None = None) -> Array:
+    def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
         return memory.record(lambda: forward(x, values), backward, (), x)
 
     return program

@@ -72,7 +72,7 @@ def _enforcing(lib: Adapter, notes: Sizes, task: Task, program: Program) -> Prog
     if not _takes_notes(lib, notes):
         return program
 
-    def checked(x: Array, values: Values, out: Array | None = None) -> Array:
+    def checked(x: Array, values: Values, out: "Array | None" = None) -> Array:
         view = notes.enforced(x)
         if task == "halo" and view is not x:  # An ONNX exporter loses a write into that view.
             return targets.store(x, program(lib.copy(view), values, out))

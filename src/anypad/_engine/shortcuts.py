@@ -170,7 +170,7 @@ def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Short
         plan = make_plan(lib.sizes, adjoint_request, lib.shape(grad), widths, None)
         return Adjoint(lib, plan)(grad, needed)
 
-    def shortcut(x: Array, extent: object, given: Given, out: object) -> Array | None:
+    def shortcut(x: Array, extent: object, given: Given, out: object) -> "Array | None":
         if not memory.tracked(x):
             return None
         # The kernel may yet decline, so it runs first, and autograd is then handed its result.

@@ -100,7 +100,7 @@ class Xla:
             result = sharded_like(result, x)
             return ADAPTER.finish(result, x, result.shape)
 
-        def program(x: jax.Array, values: Values, out: jax.Array | None = None) -> jax.Array:
+        def program(x: jax.Array, values: Values, out: "jax.Array | None" = None) -> jax.Array:
             if values:
                 values = [
                     np.array(value, x.dtype) if is_number(value) else value for value in values

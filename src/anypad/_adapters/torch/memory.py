@@ -221,7 +221,7 @@ class TorchMemory(Memory):
     ) -> Tensor:
         if len(arrays) > 1 and torch.overrides.has_torch_function(arrays):
             # A mode does not see an autograd function. It must see which tensors meet in this one.
-            def anypad(kept: _Kept, *arrays: Tensor | None) -> Tensor:
+            def anypad(kept: _Kept, *arrays: "Tensor | None") -> Tensor:
                 with _TORCH.outside_transforms() if is_transformed() else nullcontext():
                     return _apply((forward, backward, kept), *arrays)
 
