@@ -58,15 +58,21 @@ def _with_repeated_layers(
         if all(span.mode.copies_cells for span in axis.spans):
             rest.append(axis)
         elif all(span.mode.uniform for span in axis.spans):
-            thin.append(axis.window(max(axis.start, -1), min(axis.stop, axis.size + 1)))
+            thin.append(_with_single_layers(axis))
             rest.append(_edges_beyond(thin[-1], axis))
         else:
             return None
     if any(rank(value) for value in pad.values):
         return None
-    first = tuple([replace(axis, crops=False) for axis in thin])
-    _, values, program, _ = _prepared(lib, x, first, pad.values)
+    _, values, program, _ = _prepared(lib, x, tuple(thin), pad.values)
     return program(x, values), tuple(rest), []
+
+
+def _with_single_layers(axis: Axis) -> Axis:
+    """The pad that adds only the nearest layer of each of an axis's borders."""
+    before, after = [min(width, 1) for width in axis.widths]
+    nearest = axis.window(-before, axis.size + after)
+    return replace(nearest, crops=False, widths=(before, after))
 
 
 def _edges_beyond(thin: Axis, whole: Axis) -> Axis:
