@@ -85,8 +85,8 @@ def test_no_two_files_define_a_type_of_the_same_name():
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
-def test_an_inner_function_quotes_its_unions():
-    """Its annotations are evaluated in each call, which torch.compile 2.8 cannot do for a union."""
+def test_an_inner_function_quotes_its_unions_and_generics():
+    """Its annotations are evaluated in each call, which torch.compile cannot do for those."""
     annotations = []
     for path in Path(anypad.__file__).parent.rglob("*.py"):
         nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
@@ -96,7 +96,8 @@ def test_an_inner_function_quotes_its_unions():
                     annotations += [inner.args, inner.returns]
     parts = [part for one in annotations if one is not None for part in ast.walk(one)]
     assert len(parts) > 100
-    assert [ast.unparse(part) for part in parts if isinstance(part, ast.BinOp)] == []
+    computed = [part for part in parts if isinstance(part, (ast.BinOp, ast.Subscript))]
+    assert list(map(ast.unparse, computed)) == []
 
 
 def test_padding_needs_no_filter_and_no_batch(tmp_path):

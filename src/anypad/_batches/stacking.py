@@ -79,7 +79,7 @@ def _recorded(
         kept: Array = perform(AdjointCall, grad, grown, names, None, {})
         return kept if kept.shape == shape else fitted(lib, kept, fit, shape, "constant", {})
 
-    def backward(grad: Array, needed: Sequence[bool]) -> "list[Array | None]":
+    def backward(grad: Array, needed: "Sequence[bool]") -> "list[Array | None]":
         parts = lib.unstack(lib.finish(grad, grad, lib.shape(grad)), len(shapes))
         rows = zip(parts, shapes, needed, strict=True)
         return [share(part, shape) if is_needed else None for part, shape, is_needed in rows]

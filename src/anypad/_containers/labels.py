@@ -143,7 +143,7 @@ class Labels(Wrapper):
         return self._with(before=before)
 
     def reworded(self, message: str) -> str:
-        def named(match: re.Match[str]) -> str:
+        def named(match: "re.Match[str]") -> str:
             index = int(match[1])
             return f"dimension {self.dims[index]!r}" if index < len(self.dims) else match[0]
 

@@ -157,7 +157,9 @@ def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Short
     if forward is None or adjoint is None:
         return None
 
-    def backward(widths: dict[int, Pair], grad: Array, needed: Sequence[bool]) -> tuple[Array]:
+    def backward(
+        widths: "dict[int, Pair]", grad: Array, needed: "Sequence[bool]"
+    ) -> "tuple[Array]":
         if memory.place(grad) == "host" and not memory.tracked(grad):
             result = adjoint(grad, widths, [], None)
             if result is None:  # It may not be dense. The gradient of a sum has strides of 0.

@@ -58,7 +58,7 @@ def call_on_piece(
     submesh = _submesh(mesh, list(shared)) if shared else None
     piece_placements = list(shared.values())
 
-    def spread(local: Tensor, placements: list[Placement], like: DTensor) -> DTensor:
+    def spread(local: Tensor, placements: "list[Placement]", like: DTensor) -> DTensor:
         """A part of `like`, as a DTensor over the processes that share this piece."""
         shape = list(local.shape)
         for axis in map(axis_of, placements):

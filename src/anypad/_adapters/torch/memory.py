@@ -193,7 +193,7 @@ class TorchMemory(Memory):
             return kernel
         current_stream = _TORCH.cuda_stream
 
-        def bind(argument: bytes, blocks: int, threads: int) -> Callable[[Tensor, Tensor], None]:
+        def bind(argument: bytes, blocks: int, threads: int) -> "Callable[[Tensor, Tensor], None]":
             launch = cuda_driver.launcher(kernel, argument, blocks, threads)
             return lambda out, x: launch(out.data_ptr(), x.data_ptr(), current_stream(device))
 

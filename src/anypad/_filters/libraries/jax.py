@@ -46,7 +46,7 @@ def _by_taps(spec: Convolution, x: Array, weight: Array) -> Array:
             cells = lax.dynamic_slice_in_dim(cells, start[i], length, 3 + i)
         return product(cells, tap)
 
-    def add_product(so_far: Array, start_and_tap: tuple[Array, Array]) -> tuple[Array, None]:
+    def add_product(so_far: Array, start_and_tap: "tuple[Array, Array]") -> "tuple[Array, None]":
         return so_far + product_from(*start_and_tap), None
 
     if len(starts) > _MOST_TAPS:  # A loop compiles at once, but moves whole shards.
@@ -81,7 +81,9 @@ def _with_derivatives_of(function: Bilinear, same: Bilinear) -> Bilinear:
     """A function that is linear in each of two arrays, with its derivatives made by `same`."""
     product = jax.custom_jvp(function)
 
-    def derivative(given: tuple[Array, Array], changes: tuple[Array, Array]) -> tuple[Array, Array]:
+    def derivative(
+        given: "tuple[Array, Array]", changes: "tuple[Array, Array]"
+    ) -> "tuple[Array, Array]":
         pairs = [(changes[0], given[1]), (given[0], changes[1])]
         terms = [same(*pair) for pair in pairs if SymbolicZero not in map(type, pair)]
         return product(*given), sum(terms[1:], terms[0])
