@@ -19,7 +19,7 @@ from . import caches
 from .gpu import gpus
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
-# With every library loaded, collecting garbage at Python's own pace takes a fifth of the time.
+# With every library loaded, collecting garbage at Python's own pace takes a tenth of the time.
 gc.set_threshold(100_000)
 pytest.register_assert_rewrite("tests.matrix")
 settings.register_profile(

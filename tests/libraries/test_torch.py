@@ -305,7 +305,7 @@ def test_inductor_and_a_cold_start(backend):
     if backend.variant.endswith(("pure", "large")):
         pytest.skip("the same graph as the other variant's")
     if backend.variant == "kernel" and not backend.full:
-        pytest.skip("Inductor takes half a minute to start on a new machine")
+        pytest.skip("Inductor is slow to start on a new machine")
     mode = {2: (anypad.Constant(np.float32(0.5)), "wrap"), 3: ("reflect", "symmetric")}
     device = backend.array(sample(1)).device
     check_compiled(lambda x: anypad.pad(x, WIDTHS, mode), "inductor", device=device)

@@ -244,7 +244,7 @@ def test_torch_pad_with_symbolic_widths_compiles():
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # Inductor's own import
-@pytest.mark.full  # Inductor takes half a minute to start on a new machine.
+@pytest.mark.full  # Inductor is slow to start on a new machine.
 @pytest.mark.parametrize("last", [False, True])
 @pytest.mark.parametrize("mode", [*oracle.MODES, anypad.Robin(2, 1, 5)], ids=str)
 def test_the_layers_on_inductor(mode, last):

@@ -74,9 +74,8 @@ def _rows(lib: Adapter, shapes: object, batch_shape: Shape) -> tuple[object, ...
         shapes = shapes.tolist()
     most = None
     if batch_shape and lib.sizes.static(batch_shape[0]):
-        most = (
-            batch_shape[0] + 1
-        )  # One more entry than there are items shows that there are too many.
+        # One more entry than there are items shows that there are too many.
+        most = batch_shape[0] + 1
     rows = listed("shapes", shapes, most)
     _check_count(
         lib.sizes, len(rows), batch_shape, may_have_more=count is None and len(rows) == most

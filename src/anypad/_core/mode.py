@@ -15,12 +15,10 @@ from .values import cast_value, rank
 if TYPE_CHECKING:
     from .plan import Plan, Span
 
-Term: TypeAlias = tuple[
-    int, int
-]  # A scale of 0 or 1 and an offset stand for scale * size + offset.
-CycleTerms: TypeAlias = tuple[
-    Term, Term, Term, Term
-]  # a `Cycle`'s first, forward, top and backward
+# A scale of 0 or 1 and an offset, which stand for scale * size + offset.
+Term: TypeAlias = tuple[int, int]
+# The terms of a `Cycle`'s first, forward, top and backward.
+CycleTerms: TypeAlias = tuple[Term, Term, Term, Term]
 # A checked number, an array, or a tuple that only the mode's own methods can read.
 CastValue: TypeAlias = "Array | complex | tuple[object, ...]"
 

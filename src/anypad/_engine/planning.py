@@ -113,9 +113,8 @@ class Plans:
         ready = kept.ready.get(variant)
         if ready is not None and ready.given is not None:
             takes_no_value = not self.request.slots
-            if takes_no_value or all(
-                map(operator.is_, given, ready.given)
-            ):  # the very same numbers
+            # The numbers must be the very same objects, since 0 also equals -0.0 and False.
+            if takes_no_value or all(map(operator.is_, given, ready.given)):
                 return ready.prepared
         values = cast_values(lib, x, self.request, given)
         only_numbers = all(value is None or is_number(value) for value in values)

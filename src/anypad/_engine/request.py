@@ -121,11 +121,8 @@ def separate(mode: object, axis: object, options: Options) -> tuple[Outline, Giv
             parts.append(_take(given, value))
         else:
             parts.append(_outline(name, value, partial(_take, given), None))
-    return (
-        *parts,
-        *options,
-        *rules,
-    ), given  # The options' names and the rules tell calls apart too.
+    # The options' names and the rules tell calls apart too.
+    return (*parts, *options, *rules), given
 
 
 def brings_arrays_or_code(lib: Adapter, mode: object, options: Options) -> bool:

@@ -143,7 +143,7 @@ def run(task: Task, lib: Adapter, x: Array, call: Call) -> object:
         result = _offer(entry, task, shortcuts.for_padding, lib, x, call, given)
         if result is not None:
             return result
-    plans = entry.planner() if entry.plans is None else entry.plans
+    plans = entry.planner() if entry.plans is None else entry.plans  # This saves a call.
     _, values, program, _ = plans.prepare(lib, x, call, given)
     if call.out is None:
         return program(x, values)

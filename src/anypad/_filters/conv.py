@@ -60,9 +60,8 @@ class ConvCall(PublicCall):
         dtype = lib.dtype(x)
         if dtype.kind not in SUMMABLE:
             raise TypeError(f"conv is not defined for {dtype.name}; convert it to a float")
-        if (
-            "out" in self.options or "axis" in self.options
-        ):  # A function would take them in silence.
+        # A function as the mode would take these for keywords of its own.
+        if "out" in self.options or "axis" in self.options:
             raise ValueError("conv takes no out= or axis=; correlate takes both")
         weight = _operand(lib, dtype, "weight", self.weight, x)
         bias = None if self.bias is None else _operand(lib, dtype, "bias", self.bias, x)

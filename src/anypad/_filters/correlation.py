@@ -7,7 +7,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.plan import Values
 from .._engine.executors.boxes import Box, slices
-from .._kernels.filters import Filter, halos_of
+from .._kernels.filters import Filter, TapLayout, halos_of
 from .by_kernel import Filters, unpadded
 from .convolution import Convolution, within
 from .local import Local
@@ -17,7 +17,7 @@ from .local import Local
 class _OnBlock:
     """Filters a chunk or a shard. It holds the filters less their weights."""
 
-    layouts: tuple[tuple[tuple[int | None, ...], tuple[int | None, ...]], ...]
+    layouts: tuple[TapLayout, ...]
 
     def __call__(self, lib: Adapter, block: Array, *weights: Array) -> Array:
         pairs = zip(weights, self.layouts, strict=True)

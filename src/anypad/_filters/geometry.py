@@ -127,7 +127,8 @@ def read_geometry(lib: Adapter, notes: Sizes, x: Array, given: Arguments) -> Geo
     for axis, reach, (before, after) in zip(spec.axes, spec.reaches, pairs, strict=True):
         padded[axis] = before + shape[axis] + after
         least[axis] = reach - before - after
-        if is_same or sizes.at_least(1, least[axis]):  # A graph need not check what any cell meets.
+        # Where the padding makes even one cell long enough, a graph needs no check.
+        if is_same or sizes.at_least(1, least[axis]):
             is_too_short = sizes.less(padded[axis], reach)
         else:
             rule = "an axis with its padding must be as long as the kernel"

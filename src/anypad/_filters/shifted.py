@@ -1,7 +1,7 @@
 """Filtering a padded array with ordinary operations: shifted slices, or the library's own way."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -9,14 +9,11 @@ from .._core.memory import inverse
 from .._core.operations import total
 from .._core.plan import Values
 from .._engine.executors.compiled import compiled_once
-from .._kernels.filters import Filter, is_depthwise, taps_of, weights_along
+from .._kernels.filters import Filter, TapLayout, is_depthwise, taps_of, weights_along
 from .convolution import Convolution
 from .libraries import convolutions_of
 
 _MOST_CONVOLVED_AXES = 3
-_Layout: TypeAlias = tuple[
-    tuple[int | None, ...], tuple[int | None, ...]
-]  # a filter less its weights
 
 
 class _Taps(NamedTuple):
@@ -100,7 +97,7 @@ def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
     return by_slices(x, weights)
 
 
-def _by_layout(lib: Adapter, x: Array, layout: _Layout, values: Values) -> Array:
+def _by_layout(lib: Adapter, x: Array, layout: TapLayout, values: Values) -> Array:
     """A way to compile, whose one value is the weights."""
     (weights,) = values
     axes, dilation = layout

@@ -167,7 +167,7 @@ class StencilCall(PublicCall):
         result: Array = self.fn(padded)  # type: ignore[assignment]
         is_shrunk = _traced_shape(result.shape, self.extent, axis=self.axis) == padded.shape
         rule = "fn must shrink each padded axis by its two widths and keep the others"
-        sys.modules["torch"]._assert(is_shrunk, rule)  # It is documented, for this very use.
+        sys.modules["torch"]._assert(is_shrunk, rule)  # It is public, and fx keeps it in a graph.
         return result if self.out is None else _traced_pad(result, 0, out=self.out)
 
     def in_container(self) -> object:

@@ -1,9 +1,12 @@
 """A filter: weights, and how they lie along an array's axes."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .._core.adapter import Adapter
 from .._core.array import Array
+
+# A filter's `axes` and `dilation`. Without its weights, it can be hashed.
+TapLayout: TypeAlias = tuple[tuple[int | None, ...], tuple[int | None, ...]]
 
 
 class Filter(NamedTuple):

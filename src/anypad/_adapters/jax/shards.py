@@ -10,9 +10,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from ..._core.sizes import Shape
 from .names import reshard, shard_map, type_of
 
-MeshAxes: TypeAlias = (
-    str | tuple[str, ...] | None
-)  # the mesh's axes that shard one axis of an array
+MeshAxes: TypeAlias = str | tuple[str, ...] | None  # those that shard one axis of an array
 Spec: TypeAlias = tuple[MeshAxes, ...]  # an entry for each axis of an array
 Mesh: TypeAlias = "jax.sharding.Mesh | jax.sharding.AbstractMesh"
 
