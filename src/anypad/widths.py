@@ -93,6 +93,7 @@ def to_size(
     shape = grammar.read_shape(sizes, shape)
     axes = _axes("size", size, axis, len(shape))
     goals = grammar.positives("size", size, len(axes), sizes, least=0)
+    larger_side = odd if side == "both" else side
     widths = {}
     for index, goal in zip(axes, goals, strict=True):
         length = _known_size(shape, index)
@@ -101,7 +102,12 @@ def to_size(
                 f"axis {index} has {length} cells, already more than size {goal}; to crop, "
                 "use anypad.pad_to or anypad.window"
             )
-        widths[index] = split(sizes.enforced_by(goal - length), side, odd)
+        before, after = split(goal - length, side, odd)
+        if larger_side == "after":
+            before, after = sizes.enforced_by(before, after)
+        else:
+            after, before = sizes.enforced_by(after, before)
+        widths[index] = before, after
     return widths
 
 

@@ -1,6 +1,7 @@
 """Models with anypad's layers run in ONNX Runtime and in OpenCV's dnn module."""
 
 import itertools
+from functools import partial
 
 import cv2
 import numpy as np
@@ -118,35 +119,53 @@ PADS = {
 }
 
 
+def through_a_program(model, x, path, sizes, strict):
+    program = torch.export.export(model, (x,), dynamic_shapes=sizes, strict=strict)
+    shortest = torch.ones(1, *x.shape[1:])
+    assert torch.equal(program.module()(shortest), model(shortest))
+    torch.onnx.export(program, (), path)
+
+
+EXPORTS = {
+    "at once": lambda model, x, path, sizes: torch.onnx.export(
+        model, (x,), path, dynamic_shapes=sizes
+    ),
+    "a program": partial(through_a_program, strict=False),
+    "a strict program": partial(through_a_program, strict=True),
+}
+SIDES = [("after", "after"), ("before", "after"), ("both", "after"), ("both", "before")]
+QUICK = [("F.pad", SIDES[1], "a program"), ("anypad", SIDES[2], "at once")]
+
+
 @pytest.mark.parametrize(
-    ("pad", "side", "length"),
-    [
-        ("F.pad", "after", Dim("length", max=5)),
-        ("F.pad", "both", Dim.DYNAMIC),
-        ("anypad", "after", Dim("length", max=5)),
-    ],
-    ids=["F.pad", "F.pad on both sides", "anypad"],
+    "case", briefly(list(itertools.product(PADS, SIDES, EXPORTS)), QUICK), ids=str
 )
-def test_widths_to_a_size_do_not_crop_in_any_pad(tmp_path, pad, side, length):
+def test_widths_to_a_size_do_not_crop_in_any_pad(tmp_path, case):
+    pad, (side, odd), export = case
+
     class Model(torch.nn.Module):
         def forward(self, x):
-            return PADS[pad](x, widths.to_size(x.shape, (5,), side=side))
+            # Export puts an earlier node in the place of any later one with the same value.
+            x = x + (5 - x.shape[0])
+            return PADS[pad](x, widths.to_size(x.shape, (5,), side=side, odd=odd))
 
     path = tmp_path / "model.onnx"
-    torch.onnx.export(Model().eval(), (torch.rand(2, 3),), path, dynamic_shapes=[{1: length}])
-    assert output_shape(path) == [2, 5]
-    for x in (sample((2, 1)), sample((2, 4)), sample((2, 5))):
+    length = Dim.DYNAMIC if side == "both" else Dim("length", max=5)
+    EXPORTS[export](Model().eval(), torch.rand(3), path, [{0: length}])
+    assert output_shape(path) == [5]
+    for x in (sample(1), sample(4), sample(5)):
         np.testing.assert_array_equal(run_onnx(path, x), Model()(torch.from_numpy(x)))
-    for x in (sample((2, 6)), sample((2, 8))):
+    for x in (sample(6), sample(8)):
         with pytest.raises(InvalidArgument, match="out of data bounds"):
             run_onnx(path, x)
 
 
-def test_a_length_that_depends_on_data_is_padded_to_a_fixed_size(tmp_path):
+@pytest.mark.parametrize("pad", briefly(list(PADS), ["F.pad"]))
+def test_a_length_that_depends_on_data_is_padded_to_a_fixed_size(tmp_path, pad):
     class Model(torch.nn.Module):
         def forward(self, x):
             positive = x[x > 0]
-            return anypad.pad(positive, widths.to_size(positive.shape, 3))
+            return PADS[pad](positive, widths.to_size(positive.shape, 3))
 
     path = tmp_path / "model.onnx"
     torch.onnx.export(Model().eval(), (torch.tensor([1.0, 0, 0, 0]),), path)

@@ -62,12 +62,9 @@ class Sizes:
         """
         return x
 
-    def enforced_by(self, size: Size) -> Size:
-        """The size, made so that it carries the noted checks, in a graph whose sizes can do that.
-
-        `enforced` then has none of them left to make.
-        """
-        return size
+    def enforced_by(self, smaller: Size, larger: Size) -> tuple[Size, Size]:
+        """An axis's two widths, made so that they carry the noted checks into any library's pad."""
+        return smaller, larger
 
     def equal(self, a: Size, b: Size) -> bool:
         """Whether a == b for certain. Never constrains a symbol."""

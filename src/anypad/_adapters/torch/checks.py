@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from ..._core.sizes import Size
-from .private import assume, has_static_value, holds_at_any_size
+from .private import assume, holds_at_any_size
 
 
 def is_certain(margin: Size) -> bool:
@@ -45,16 +45,17 @@ def copy_unless_negative(x: Tensor, margins: list[Size]) -> Tensor:
     return x.unsqueeze(0).index_select(0, index).squeeze(0)
 
 
-def symbol_unless_negative(size: Size, margins: list[Size]) -> Size:
-    """A symbolic size, read back from a tensor that has that check.
+def widths_unless_negative(smaller: Size, larger: Size, margins: list[Size]) -> tuple[Size, Size]:
+    """The same widths, with that check. Its zero is moved from the larger to the smaller.
 
-    Only an ONNX export may use this. Any other also asserts the range that it infers for the new
-    symbol, which holds only for axes of at least 2 cells.
+    Export is not told that this is zero, or it would simplify the check away. It still sees that
+    the sum is unchanged, so a padded size that was fixed stays so.
     """
-    # The reading must be the last step. Export would replace any arithmetic after it by the equal
-    # size that it already has, and then drop the check as unused.
-    checked: Size = (zero_unless_negative(margins)[0] + size).item()
-    assume(checked == size)
-    # Export does not equate the two if the size depends on data. A pad by the checked one would
-    # then have a result of unknown size.
-    return checked if has_static_value(checked - size) else size
+    zero = zero_unless_negative(margins)[0]
+    if isinstance(margins[0], Tensor):  # The sizes of torch.jit.trace are tensors.
+        return smaller + zero, larger - zero
+    moved: Size = zero.item()
+    assume(moved >= 0)
+    assume(moved <= 1)
+    assume(larger - moved >= 0)
+    return smaller + moved, larger - moved

@@ -8,9 +8,8 @@ from ..._core.sizes import Size, Sizes
 from .checks import (
     copy_unless_negative,
     is_certain,
-    symbol_unless_negative,
     view_unless_negative,
-    zero_unless_negative,
+    widths_unless_negative,
 )
 from .private import guard, has_static_value, is_exporting, is_known, is_never_negative
 
@@ -97,18 +96,12 @@ class _NotingSizes(TorchSizes):
         if not self.static(margin) and not is_certain(margin):
             self.margins.append(margin)
 
-    def enforced_by(self, size: Size) -> Size:
+    def enforced_by(self, smaller: Size, larger: Size) -> tuple[Size, Size]:
         margins = self.margins
         if not margins:
-            return size
-        if is_jit_tracing():  # That tracer's sizes are tensors.
-            self.margins = []
-            checked: Size = size + zero_unless_negative(margins)[0]
-            return checked
-        if torch.onnx.is_in_onnx_export():  # It drops the guards that torch.export keeps.
-            self.margins = []
-            return symbol_unless_negative(size, margins)
-        return size
+            return smaller, larger
+        self.margins = []
+        return widths_unless_negative(smaller, larger, margins)
 
     def enforced(self, x: torch.Tensor, may_copy: bool = False) -> torch.Tensor:
         if not self.margins:
