@@ -121,11 +121,38 @@ def test_a_tiny_dirichlet_value_is_rounded_only_in_its_ghost_cell(backend):
     backend.check(padded, np.array([0, 2 * value], "float16"))
 
 
-def test_a_wider_array_of_the_librarys_own_is_scaled_before_it_is_cast(backend):
-    backend.need("float16")
-    rule = Neumann(backend.array(np.array([1e-7], "float32")), spacing=1e5)
-    padded = anypad.pad(backend.array(np.zeros(1, "float16")), (0, 1), rule)
-    backend.check(padded, np.array([0, 0.01], "float16"))
+# The dtype of the array, that of the rule's own arrays, a, b, the value and the spacing.
+OWN_ARRAYS = [
+    *[(dtype, "float64", *numbers) for dtype, *numbers in BEYOND_THE_DTYPE],
+    ("float32", "float64", 0, 1, 1e40, 1e-10),
+    ("complex64", "float64", 0, 1, 1e-46, 3e21),
+    ("float16", "float32", 0, 1, 1e-9, 1e6),
+    ("float16", "float32", 0, 1, 1e6, 1e-7),
+    ("float16", "int32", 0, 1000, 100000, 1),
+    ("float32", "float32", 0, 1e-25, 1e-30, 1e25),
+    ("float32", "float32", 0, 1e25, 1e30, 1e-25),
+    ("float32", "float32", 1e-30, 1e30, 1e30, 1e-20),
+]
+
+
+@pytest.mark.parametrize("arrays", [(2,), (2, 3), (0, 1, 2, 3)], ids=["value", "spacing", "all"])
+def test_the_librarys_own_arrays_are_scaled_before_they_are_cast(backend, arrays):
+    for dtype, own, *numbers in OWN_ARRAYS:
+        is_refused = len(arrays) == 1 and own == dtype  # Its factor is then a number out of range.
+        needed = [dtype, own, "complex128" if dtype == "complex64" else own]
+        if is_refused or not all(map(backend.has, needed)):
+            continue
+        a, b, value, spacing = numbers
+        parts = [
+            backend.array(np.full(1, number, own)) if index in arrays else number
+            for index, number in enumerate(numbers)
+        ]
+        rule = Robin(*parts[:3], spacing=parts[3])
+        padded = backend.host(anypad.pad(backend.array(np.zeros(1, dtype)), (0, 1), rule))
+        assert padded.dtype == dtype
+        exact = float(ghost(a, b, value, Fraction(spacing), 0))
+        tolerance = 8 * float(ml_dtypes.finfo(dtype).eps)
+        np.testing.assert_allclose(complex(padded[1]), exact, tolerance, err_msg=str(numbers))
 
 
 @pytest.mark.parametrize("spacing", [1e46, np.full((1, 1), 1e46)], ids=["a number", "an array"])

@@ -32,6 +32,7 @@ class MlxAdapter(Adapter):
     lazy = True
     xp = namespace(
         mx,
+        complex128=None,
         arange=mx.arange,
         astype=lambda x, dtype: x.astype(dtype),
         flip=lambda x, axis: x[(slice(None),) * axis + (slice(None, None, -1),)],

@@ -24,7 +24,7 @@ RAGGED = "its rows differ in length; make them one array with anypad.pad_stack" 
 _STANDARD = (
     "astype", "broadcast_to", "concat", "conj", "flip", "imag", "isnan", "max", "min",
     "permute_dims", "real", "reshape", "sum", "take", "where",
-    "complex64", "float32", "float64", "int8", "int32", "int64",
+    "complex64", "complex128", "float32", "float64", "int8", "int32", "int64",
 )  # fmt: skip
 
 

@@ -30,16 +30,25 @@ def terms_of_numbers(a: complex, b: complex, spacing: float) -> tuple[complex, c
     return a / 2 * spacing / b, 1, spacing / 2 / b
 
 
+class ArrayTerms(NamedTuple):
+    """`Terms` whose `of_value` is left as a fraction, since that may be beyond the dtype."""
+
+    of_cell: Operand
+    of_slope: Operand
+    numerator: Operand
+    denominator: Operand
+
+
 def terms_of_arrays(
     a: Operand, b: Operand, spacing: Operand, size: Callable[[Operand], Operand]
-) -> Terms:
+) -> ArrayTerms:
     """The same, where some of the three are arrays. `size` gives an absolute value."""
     if is_zero(b):
-        return Terms(1, 0, 1 / a)
+        return ArrayTerms(1, 0, 1, a)
     if is_zero(a):
-        return Terms(0, 1, spacing / 2 / b)
+        return ArrayTerms(0, 1, spacing / 2, b)
     common = size(a) / 2 + size(b) / 2
     of_cell = a / common / 2 * spacing
     of_slope = b / common
     larger = size(of_cell) + size(of_slope)
-    return Terms(of_cell / larger, of_slope / larger, spacing / larger / 2 / common)
+    return ArrayTerms(of_cell / larger, of_slope / larger, spacing / larger / 2, common)

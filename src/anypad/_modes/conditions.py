@@ -5,17 +5,16 @@ from typing import Any, TypeVar
 
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
-from .._core.array import Array, Operand
+from .._core.array import Array
 from .._core.dtypes import DTYPES, INEXACT, Dtype
-from .._core.mode import CastValue, Formula, Share, lined_up
+from .._core.mode import CastValue, Formula, Share
 from .._core.operations import cast, computable
 from .._core.plan import Plan, Span
 from .._core.sizes import Shape, Size, Sizes
-from .._core.values import as_arrays, cast_value, is_number
+from .._core.values import cast_value, is_number
 from . import scaling
 from .borders import distances
-from .coefficients import Terms, is_zero, terms_of_arrays, terms_of_numbers
-from .corners import as_layers
+from .coefficients import Terms, is_zero, terms_of_numbers
 from .mirrored import Ghosts
 
 _Numbers = TypeVar("_Numbers", complex, Array)
@@ -117,6 +116,10 @@ class Condition(Ghosts):
             return super().cast(lib, value, x, dtype)
         name = self.value_name
         computed_in = scaling.computed_in(dtype)
+        _, _, of_value = self._number_terms()
+        wider = scaling.wider_dtype(lib, [value], dtype)
+        if wider is not None and abs(of_value) != 1 and self._holds_factor(wider):
+            return self._scaled_in(wider, lib, value, x, dtype)
         if self._holds_factor(computed_in):
             is_own = not is_number(value) and lib.owns(value)
             if is_own and compiling():  # A NumPy array is then a tensor, once it is accepted.
@@ -124,11 +127,8 @@ class Condition(Ghosts):
             if is_own and getattr(value, "dtype", None) == x.dtype:
                 return super().cast(lib, value, x, dtype)
             if not scaling.leaves_range(name, value, dtype):
-                checked = super().cast(lib, value, x, dtype)
-                scaled = self._scaled_if_wider(lib, value, checked, dtype) if is_own else None
-                return checked if scaled is None else (scaling.SCALED, scaled)
+                return super().cast(lib, value, x, dtype)
 
-        _, _, of_value = self._number_terms()
         cells = scaling.on_host(name, value, dtype)
         largest = dtype.largest / abs(of_value)  # Beyond it, the ghost cell is out of range.
         if cells is not None and not scaling.has_number_above(name, cells, largest):
@@ -138,21 +138,15 @@ class Condition(Ghosts):
         scaling.refuse_underflow(name, value, dtype)
         return checked
 
-    def _scaled_if_wider(
-        self, lib: Adapter, value: object, checked: CastValue, dtype: Dtype
-    ) -> Array | None:
-        """A library's array that is not read, but may have numbers too small for the dtype, scaled.
-
-        None if it can have no such number, or if the coefficients would not make it larger.
-        `checked` is the same array after an ordinary cast, which has put it on the right device.
-        """
-        if hasattr(value, "__array_interface__") or self.is_complex or not lib.owns(checked):
-            return None
-        cells = lib.accept(value)
+    def _scaled_in(
+        self, wider: Dtype, lib: Adapter, value: object, x: Array, dtype: Dtype
+    ) -> CastValue:
+        """`cast` for an array of the library's own, which may have numbers beyond the dtype."""
+        name = self.value_name
         _, _, of_value = self._number_terms()
-        if lib.dtype(cells).exponent >= dtype.exponent or abs(of_value) <= 1:
-            return None
-        return lib.convert(computable(lib, cells) * of_value, computable(lib, checked))
+        scaled = cast_value(lib, name, value, scaling.cell_like(lib, x, wider), wider) * of_value
+        cast_value(lib, f"{name}, once it is scaled,", scaled, x, dtype)  # This only checks it.
+        return scaling.cast_scaled(lib, name, [scaled], x, dtype)
 
     def fit(self, lib: Adapter, value: Any, x: Array, span: Span, earlier: Plan) -> CastValue:
         if isinstance(value, tuple):
@@ -218,111 +212,3 @@ class Condition(Ghosts):
             else:
                 weight = lib.xp.conj(weight)
         return self.mirror.adjoint(lib, grad * weight, span)
-
-
-@dataclass(unsafe_hash=True)
-class VaryingCondition(Condition):
-    """A condition whose coefficients are None where they are arrays.
-
-    Those arrays follow its value in a tuple. `fit` makes them the layers of one array along the
-    padded axis, so that executors treat them as any other value.
-    """
-
-    singular: int  # the first ghost cell that is known to be singular, or 0
-
-    value_per_side = True
-    lanes_alike = False
-
-    @property
-    def _coefficients(self) -> dict[str, complex | None]:
-        """Each one, by what messages call it."""
-        owner = f"{self.label}'s"
-        return {f"{owner} a": self.a, f"{owner} b": self.b, f"{owner} spacing": self.spacing}
-
-    @property
-    def _names(self) -> list[str]:
-        """Those of the parts of its value."""
-        arrays = [name for name, number in self._coefficients.items() if number is None]
-        return [self.value_name, *arrays]
-
-    def _singular_layer(self) -> int:
-        return self.singular
-
-    def _check_factor(self, multiplied_in: Dtype, computed_in: Dtype) -> None:
-        """Only `cast` has the coefficients."""
-
-    def formula(self, dtype: Dtype) -> None:
-        return None
-
-    def cast(self, lib: Adapter, value: object, x: Array, dtype: Dtype) -> CastValue:
-        assert isinstance(value, tuple)
-        given: dict[str, object] = {self.value_name: value[0], **self._coefficients}
-        for index, name in enumerate(self._names):
-            given[name] = value[index]
-        if not dtype.digits or not self._is_extreme(given, dtype):
-            return self._cast_parts(lib, given, x, dtype)
-
-        readable = [scaling.on_host(name, part, dtype) for name, part in given.items()]
-        on_host = [part for part in readable if part is not None]
-        if len(on_host) == len(given):
-            cells, a, b, spacing = on_host
-            parts = scaling.scaled_terms(cells, a, b, spacing, dtype)
-            if parts is not None:
-                return scaling.cast_scaled(lib, self.value_name, parts, x, dtype)
-
-        # They cannot be scaled, so each must fit the dtype that the border is computed in.
-        like = scaling.computable_like(lib, x)
-        computed_in = scaling.computed_in(dtype)
-        for name, part in given.items():
-            cast_value(lib, name, part, like, computed_in)
-            scaling.refuse_underflow(name, part, computed_in)
-        return self._cast_parts(lib, given, like, computed_in)
-
-    def _is_extreme(self, given: dict[str, object], dtype: Dtype) -> bool:
-        """Whether a cast, or a product of three coefficients, may leave the normal floats."""
-        (value_name, value), *coefficients = given.items()
-        if scaling.leaves_range(value_name, value, dtype):
-            return True
-        cube_root = 2.0 ** (scaling.computed_in(dtype).exponent // 3)
-        least = max(cube_root, 2.0**dtype.exponent)
-        most = min(1 / cube_root, dtype.largest)
-        for name, coefficient in coefficients:
-            if scaling.has_number_outside(name, coefficient, least, most):
-                return True
-        return False
-
-    def _cast_parts(
-        self, lib: Adapter, given: dict[str, object], like: Array, dtype: Dtype
-    ) -> tuple[Array, ...]:
-        parts = [cast_value(lib, name, given[name], like, dtype) for name in self._names]
-        return tuple(as_arrays(lib, parts, like))
-
-    def fit(
-        self, lib: Adapter, value: tuple[Array, ...], x: Array, span: Span, earlier: Plan
-    ) -> CastValue:
-        if isinstance(value[0], str):  # It is `scaling.SCALED`.
-            return super().fit(lib, value, x, span, earlier)
-        names = enumerate(self._names)
-        parts = [lined_up(lib, name, value[index], x, span, earlier) for index, name in names]
-        return as_layers(lib, parts, lib.shape(x), span.axis, earlier)
-
-    def _unpacked(self, lib: Adapter, span: Span, value: Array, x: Array) -> tuple[Array, Terms]:
-        value = computable(lib, value)
-        parts = scaling.scaled_parts(lib, value, x)
-        if parts:
-            scaled, of_cell, of_slope = parts
-            if is_zero(self.b):
-                return scaled, Terms(1, 0, 1)
-            if is_zero(self.a):
-                return scaled, Terms(0, 1, 1)
-            return scaled, Terms(of_cell, of_slope, 1)
-
-        def size(coefficient: "Operand") -> "Operand":
-            if isinstance(coefficient, (int, float, complex)):
-                return abs(coefficient)
-            return cast(lib, abs(coefficient), value)
-
-        layers = [lib.cut(value, span.axis, i, i + 1) for i in range(len(self._names))]
-        proper = layers.pop(0)
-        a, b, spacing = [layers.pop(0) if n is None else n for n in (self.a, self.b, self.spacing)]
-        return proper, terms_of_arrays(a, b, spacing, size)

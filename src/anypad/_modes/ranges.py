@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from .._core.adapter import Adapter
-from .._core.array import Array
+from .._core.array import Array, Operand
 from .._core.dtypes import INEXACT
+from .._core.values import as_arrays, is_number
 
 # Scaling by a power of two changes no digit.
 _DOWN = 2.0**-3
@@ -36,3 +37,19 @@ def in_range(
         is_tiny = (first < tiny) & (second < tiny) & (ends[0] != ends[1])
         scale = lib.xp.where(is_tiny, lib.convert(_UP, like), scale)
     return linear(*[cells * scale for cells in (*ends, *others)]) / scale
+
+
+def times_fraction(lib: Adapter, value: Array, numerator: Operand, denominator: Operand) -> Array:
+    """`value * (numerator / denominator)`, even where the fraction alone is out of range."""
+    if is_number(denominator) and denominator == 1:
+        return value * numerator
+    dtype = lib.dtype(value)
+    if not dtype.digits:
+        return value * (numerator / denominator)
+    above, below = as_arrays(lib, [numerator, denominator], value)
+    tiny = 2.0**dtype.exponent
+    scale = lib.convert(1, value)
+    scale = lib.xp.where(abs(above) * tiny > abs(below), lib.convert(tiny, value), scale)
+    scale = lib.xp.where(abs(below) * tiny > abs(above), lib.convert(1 / tiny, value), scale)
+    product: Array = value * (above * scale / below) / scale
+    return product

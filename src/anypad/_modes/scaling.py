@@ -1,4 +1,4 @@
-"""Scaling a condition's value on the host, where a cast to the array's dtype would spoil it.
+"""Scaling a condition's value, where a cast to the array's dtype would spoil it.
 
 A gradient of 1e-46 is no float32, but over a spacing of 3e21 it makes a difference that is one. So
 such a value is multiplied by its coefficient first, in float64. The product is kept in the dtype
@@ -10,15 +10,15 @@ so executors cut the value and continue it into the corners as they do any other
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Number
 
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array, Operand
-from .._core.dtypes import DTYPES, Dtype, working
+from .._core.dtypes import DTYPES, INEXACT, INTEGER, Dtype, working
 from .._core.mode import lined_up
-from .._core.operations import computable
+from .._core.operations import astype
 from .._core.plan import Plan, Span
 from .._core.values import (
     as_arrays,
@@ -40,9 +40,37 @@ def computed_in(dtype: Dtype) -> Dtype:
     return DTYPES.get(working(dtype) or dtype.name, DTYPES["float64"])
 
 
-def computable_like(lib: Adapter, x: Array) -> Array:
-    """A single cell on x's device, with the dtype that x's borders are computed in."""
-    return computable(lib, lib.convert(0, x))
+def _double(lib: Adapter, dtype: Dtype) -> Dtype:
+    name = "complex128" if dtype.kind == "complex" else "float64"
+    if getattr(lib.xp, name) is None:
+        raise TypeError(
+            f"A condition holds an array of float64, but {lib.name} has no {name} to scale it in; "
+            f"convert it to {dtype.name}"
+        )
+    return DTYPES[name]
+
+
+def wider_dtype(lib: Adapter, values: Iterable[object], dtype: Dtype) -> Dtype | None:
+    """A dtype to compute in, if some of the library's own arrays can hold what this one cannot.
+
+    Such arrays are never read, so they must be scaled before they are cast. NumPy's are read.
+    """
+    found = None
+    for value in values:
+        if is_number(value) or not lib.owns(value) or hasattr(value, "__array_interface__"):
+            continue
+        own = lib.dtype(lib.accept(value))
+        if own.kind in INEXACT and own.exponent < computed_in(dtype).exponent:
+            return _double(lib, dtype)
+        is_large = own.kind in INTEGER and own.ends[1] > dtype.largest
+        if is_large or (own.kind in INEXACT and own.exponent < dtype.exponent):
+            found = computed_in(dtype)
+    return found
+
+
+def cell_like(lib: Adapter, x: Array, dtype: Dtype) -> Array:
+    """A single cell of that dtype on x's device."""
+    return astype(lib, lib.arange(1, x), dtype.name)
 
 
 def _wide_array(name: str, value: object) -> "Array | None":
@@ -161,7 +189,7 @@ def scaled_terms(
         return None
     with numpy.errstate(all="ignore"):
         terms = terms_of_arrays(a, b, spacing, numpy.abs)
-        scaled = value * terms.of_value
+        scaled = value * (terms.numerator / terms.denominator)
         is_held = numpy.abs(scaled) <= dtype.largest
     if not numpy.all(is_held | ~numpy.isfinite(value)):
         return None
@@ -172,7 +200,7 @@ def cast_scaled(
     lib: Adapter, name: str, parts: Sequence[Operand], x: Array, dtype: Dtype
 ) -> tuple[object, ...]:
     """What `cast` gives for a scaled value, which may be followed by terms of the same shape."""
-    like = computable_like(lib, x)
+    like = cell_like(lib, x, computed_in(dtype))
     checked = [cast_value(lib, name, part, like, computed_in(dtype)) for part in parts]
     return (SCALED, *as_arrays(lib, checked, like))
 

@@ -8,8 +8,9 @@ from .._core.grammar import choice, show
 from .._core.mode import Mode
 from .._core.values import is_number
 from .._modes.boundary import FIELDS, Boundary
-from .._modes.conditions import Condition, VaryingCondition, is_whole, singular_distance
+from .._modes.conditions import Condition, is_whole, singular_distance
 from .._modes.copying import Fill
+from .._modes.varying import VaryingCondition
 from .rules import BuiltIn, Centering, frozen, is_readable, number_or_array
 
 if TYPE_CHECKING:
