@@ -15,8 +15,8 @@ def corners(widths):
 
     def fn(p):
         for axis, (before, after) in widths.items():
-            n, lead = p.shape[axis] - before - after, (slice(None),) * axis
-            p = p[(*lead, slice(0, n), ...)] - p[(*lead, slice(before + after, None), ...)] / 2
+            halo, lead = before + after, (slice(None),) * axis
+            p = p[(*lead, slice(0, -halo or None), ...)] - p[(*lead, slice(halo, None), ...)] / 2
         return p
 
     return fn
@@ -42,8 +42,18 @@ def test_a_large_array_and_another_dtype(backend, mode):
 
     widths = {1: (1, 2), 2: (0, 1)}
     padded = backend.host(anypad.pad(backend.array(x), widths, mode))
-    backend.check(anypad.stencil(rises, backend.array(x), widths, mode), rises(padded))
+    backend.check(anypad.stencil(rises, backend.array(x), widths, mode, multiple=1), rises(padded))
     assert shapes == {2}, "an unpadded axis was cut"
+
+
+@pytest.mark.filterwarnings("ignore:anypad.stencil joins")
+def test_a_function_that_looks_far_away_gets_the_whole_array(backend):
+    def less_the_first_row(p):
+        return p[2:, 1:] - p[:1, 1:]
+
+    x, widths = sample((30, 4)), {0: (1, 1), 1: (0, 1)}
+    result = anypad.stencil(less_the_first_row, backend.array(x), widths, "wrap")
+    backend.check(result, less_the_first_row(oracle.pad(x, widths, "wrap")), exact=False)
 
 
 def test_a_stencil_writes_into_out(backend):
@@ -60,6 +70,7 @@ def test_a_stencil_writes_into_out(backend):
     backend.check(out, fn(oracle.pad(x, {0: (1, 1)}, "wrap")), exact=False)
 
 
+@pytest.mark.filterwarnings("ignore:anypad.stencil joins")
 def test_a_function_that_does_not_shrink_is_an_error(backend):
     with pytest.raises(ValueError, match="must shrink each padded axis"):
         anypad.stencil(lambda p: p, backend.array(sample((5, 4))), 1)

@@ -57,7 +57,8 @@ def test_a_stencil_exchanges_only_halos():
     source, shapes = Source(), []
 
     def diagonal(p):
-        shapes.append(p.shape)
+        if type(p) is np.ndarray:
+            shapes.append(p.shape)
         return p[2:, 2:] - p[:-2, :-2]
 
     x = da.from_array(source, chunks=10, name=False)
@@ -144,13 +145,14 @@ def test_a_batch_is_lazy_and_its_chunks_do_not_multiply():
     assert_same(back[2].compute(), hosts[2])
 
 
-@pytest.mark.parametrize("name", sorted(set(NOT_LOCAL) - {"reshaped"}))
-def test_a_stencil_that_is_not_local_is_refused_in_chunks(name):
-    x, fn = sample((24, 5), "float64"), NOT_LOCAL[name]
-    with pytest.raises(ValueError, match=r"part of axis 0 .* multiple=n"):
-        anypad.stencil(fn, da.from_array(x, (7, -1)), 1).compute()
-    result = anypad.stencil(fn, da.from_array(x, -1), 1).compute()
-    np.testing.assert_array_equal(result, fn(np.pad(x, 1)))
+@pytest.mark.parametrize("name", NOT_LOCAL)
+def test_chunks_are_joined_for_a_function_that_may_not_be_local(name):
+    x, fn = sample((24, 9), "float64"), NOT_LOCAL[name]
+    with pytest.warns(UserWarning, match=r"along axes \[0\].* multiple=1"):
+        result = anypad.stencil(fn, da.from_array(x, (7, -1)), 1)
+    np.testing.assert_array_equal(result.compute(), fn(np.pad(x, 1)))
+    result = anypad.stencil(fn, da.from_array(x, -1), 1)
+    np.testing.assert_array_equal(result.compute(), fn(np.pad(x, 1)))
 
 
 @pytest.mark.parametrize("name", ["pooled", "reshaped"])
@@ -163,5 +165,5 @@ def test_a_multiple_aligns_the_chunks(name):
 
 def test_a_stencil_may_add_noise_to_chunks():
     rng = np.random.default_rng(0)
-    noise = anypad.stencil(lambda p: rng.normal(p[2:]), da.zeros(4000, chunks=1000), 1)
+    noise = anypad.stencil(lambda p: rng.normal(p[2:]), da.zeros(4000, chunks=1000), 1, multiple=1)
     assert 0.9 < noise.std().compute() < 1.1

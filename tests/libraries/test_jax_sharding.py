@@ -160,7 +160,7 @@ def scanned(x, rate):
 
 def mixed_channels(x, mix):
     fn = lambda p: mix * CROSS(p) - p.mean(1, keepdims=True)[..., 2:, 2:]  # noqa: E731
-    return anypad.stencil(fn, x, BOTH, GLOBE)
+    return anypad.stencil(fn, x, BOTH, GLOBE, multiple=1)
 
 
 def profiled(x, wall):
@@ -247,7 +247,7 @@ def test_a_weights_gradient_where_no_explicit_axis_exchanges_cells(spec):
 
 @needs_recent
 @pytest.mark.parametrize("jitted", briefly([False, True], [True]))
-def test_a_stencil_that_is_not_local_is_refused_unless_its_multiple_suits_the_shards(jitted):
+def test_a_function_that_pools_gets_the_whole_axis_or_shards_that_suit_its_multiple(jitted):
     def pooled(p, scale):
         blocks = jnp.pad(p[1:-1], (0, -(len(p) - 2) % 4)).reshape(-1, 4)
         return jnp.repeat(blocks.sum(1), 4)[: len(p) - 2] * scale
@@ -267,10 +267,11 @@ def test_a_stencil_that_is_not_local_is_refused_unless_its_multiple_suits_the_sh
     )
     with pytest.raises(ValueError, match="shards start at"):
         call(pooled, host[:28], multiple=4)
-    with pytest.raises(ValueError, match="other cells for a part of axis 0"):
-        call(pooled, host[:28])
-    with pytest.raises(ValueError, match="other cells for a part of axis 0"):
-        call(reshaped, host, is_traced=True)
+    for fn, is_traced in [(pooled, False), (reshaped, True)]:
+        with pytest.warns(UserWarning, match="joins the array's chunks or shards"):
+            result = call(fn, host[:28], is_traced)
+        assert_same(np.asarray(result), np.asarray(fn(np.pad(host[:28], 1), 2.0)), False)
+        assert result.sharding == sharded(host[:28], ("a",), "explicit").sharding
 
 
 def test_an_array_that_is_replicated_on_explicit_axes():

@@ -22,6 +22,27 @@ def pooled_by_reshaping(p):
     return np.repeat(inner.reshape(-1, 4, inner.shape[1]).max(1), 4, 0)
 
 
+def raised_in_part(p):
+    result = p[2:, 2:] * 1
+    all_but_first = result[1:]
+    all_but_first += 1
+    return result
+
+
+def zeroed_in_part(p):
+    result = p[2:, 2:] * 1
+    result[0] = 0
+    return result
+
+
+def with_a_fallback(p):
+    try:
+        mean = p.mean()
+    except TypeError:
+        mean = 0
+    return p[2:, 2:] - mean
+
+
 NOT_LOCAL = {
     "pooled": pooled,
     "pooled by 3": lambda p: pooled(p, 3),
@@ -30,6 +51,18 @@ NOT_LOCAL = {
     "summed": lambda p: p[2:, 2:].cumsum(0),
     "rolled": lambda p: np.roll(p, 3, 0)[2:, 2:],
     "numbered": lambda p: p[2:, 2:] + np.arange(len(p) - 2)[:, None],
+    "a few cells filled by the mean": lambda p: np.where(p == p[7, 7], p.mean(), p)[2:, 2:],
+    "divided by its length": lambda p: p[2:, 2:] / len(p),
+    "divided by its size": lambda p: p[2:, 2:] / p.shape[0],
+    "less its first row": lambda p: p[2:, 2:] - p[:1, 2:],
+    "less its last row": lambda p: p[2:, 2:] - p[-1:, 2:],
+    "less its fourth row": lambda p: p[2:, 2:] - p[3, 2:],
+    "reversed": lambda p: p[::-1][2:, 2:],
+    "accumulated": lambda p: np.maximum.accumulate(p[2:, 2:]),
+    "raised in part": raised_in_part,
+    "zeroed in part": zeroed_in_part,
+    "by its type": lambda p: (p - p.mean() if isinstance(p, np.ndarray) else p)[2:, 2:],
+    "with a fallback": with_a_fallback,
 }
 
 
@@ -57,23 +90,77 @@ def test_with_a_multiple_a_function_that_pools_gets_strips(multiple):
     assert sum(rows) - 2 * len(rows) == 1002
 
 
-def test_a_local_function_gets_strips_whatever_their_values():
-    x, rows = sample((1000, 500), "float64"), []
-    x[:400], x[600:, ::7] = 0, np.nan
-    result = anypad.stencil(lambda p: rows.append(len(p)) or p[2:, 2:] - p[:-2, :-2], x, 1)
-    np.testing.assert_array_equal(result, np.pad(x, 1)[2:, 2:] - np.pad(x, 1)[:-2, :-2])
+def in_place(p):
+    result = p[:, 2:, 2:] + p[:, :-2, :-2]
+    result -= 2 * p[:, 1:-1, 1:-1]
+    return result
+
+
+def reaction(p):
+    u, v = p[0], p[1]
+    return np.stack([u[2:, 2:] * v[:-2, :-2], np.tanh(v)[1:-1, 1:-1] ** 2])
+
+
+def by_its_namespace(p):
+    xp = p.__array_namespace__()
+    return xp.maximum(xp.sin(p[..., 2:, 2:]), p[..., :-2, :-2])
+
+
+LOCAL = {
+    "a difference": lambda p: p[..., 2:, 2:] - p[..., :-2, :-2],
+    "one axis after the other": lambda p: (p[:, 1:] + p[:, :-1])[:, 1:][..., 2:],
+    "upwind": lambda p: np.where(p[:, 1:-1, 2:] > 0, p[:, 2:, 2:], -p[:, :-2, 2:]),
+    "a rate for each field": lambda p: np.array([[[2.0]], [[np.nan]]]) * p[:, 2:, 2:],
+    "NumPy's numbers": lambda p: np.float32(2) * abs(p[:, 2:, 2:]).clip(0, np.float64(1)),
+    "converted": lambda p: (p[:, 2:, 2:] > 0).astype(p.dtype) / (p[:, 2:, 2:] != 0).astype("f4"),
+    "fields swapped": lambda p: p[::-1, 2:, 2:],
+    "in place": in_place,
+    "a reaction": reaction,
+    "by its namespace": by_its_namespace,
+}
+
+
+@pytest.mark.parametrize("name", LOCAL)
+def test_slices_and_arithmetic_get_strips(name):
+    x, fn, rows = sample((2, 600, 400), "float64") + 9.5, LOCAL[name], []
+    if name == "by its namespace" and not hasattr(x, "__array_namespace__"):
+        pytest.skip("NumPy 1 has no namespace")
+
+    def noting(p):
+        if type(p) is np.ndarray:
+            rows.append(p.shape[1])
+        return fn(p)
+
+    result = anypad.stencil(noting, x, 1, "edge", axis=(1, 2))
+    np.testing.assert_array_equal(result, fn(np.pad(x, [(0, 0), (1, 1), (1, 1)], "edge")))
     assert max(rows) < 300
+
+
+@pytest.mark.parametrize("shape", [None, (), (1, 1)], ids=str)
+def test_a_random_factor_is_the_same_everywhere(shape):
+    rng = np.random.default_rng(0)
+    result = anypad.stencil(lambda p: p[2:, 2:] * rng.random(shape), np.ones((900, 500)), 1, "edge")
+    assert len(np.unique(result)) == 1
+
+
+def test_a_field_of_coefficients_meets_the_whole_array():
+    x, field = sample((900, 500)), sample((900, 1), seed=1)
+    result = anypad.stencil(lambda p: field * p[2:, 2:], x, 1)
+    assert_same(result, field * np.pad(x, 1)[2:, 2:])
+
+
+def test_a_function_that_writes_to_its_argument_does_not_reach_the_array():
+    def doubling(p):
+        inner = p[2:]
+        inner *= 2
+        return inner
+
+    x = np.ones((900, 500))
+    assert (anypad.stencil(doubling, x, {0: 1}, "edge") == 2).all()
+    assert (x == 1).all()
 
 
 @pytest.mark.parametrize(("multiple", "error"), [(0, ValueError), (2.5, TypeError)])
 def test_a_bad_multiple_is_refused(multiple, error):
     with pytest.raises(error, match="multiple"):
         anypad.stencil(pooled, sample((4, 4)), 1, multiple=multiple)
-
-
-@pytest.mark.parametrize("name", ["normalised", "summed"])
-@pytest.mark.parametrize("rows", [slice(900, 901), slice(700, None)], ids=str)
-def test_a_late_strip_may_be_the_first_to_differ(name, rows):
-    x, fn = np.random.default_rng(0).integers(0, 9, (1000, 500)) * 1.0, NOT_LOCAL[name]
-    x[rows, 7] = 1000
-    assert_same(anypad.stencil(fn, x, 1, "edge"), fn(np.pad(x, 1, "edge")))

@@ -512,3 +512,18 @@ def test_traced_widths_to_a_size_do_not_crop_in_another_pad():
     assert traced(torch.ones(3)).tolist() == [1, 1, 1, 0, 0, 0]
     with pytest.raises(RuntimeError, match="index out of range"):
         traced(torch.ones(8))
+
+
+@pytest.mark.own_size
+def test_a_stencil_of_torchs_own_functions_gets_strips():
+    x, rate, rows = torch.rand(2, 900, 1000), torch.rand(2, 1, 1), []
+
+    def fn(p):
+        if type(p) is torch.Tensor:
+            rows.append(p.shape[1])
+        flux = torch.where(p[:, 2:] > 0.5, (rate * p)[:, :-2], torch.tanh(p[:, 2:]))
+        return torch.stack([torch.nn.functional.relu(flux[1]), flux[0].clamp(min=0.2)], dim=0)
+
+    result = anypad.stencil(fn, x, {1: 1}, "wrap")
+    assert max(rows) < 900
+    close(result, fn(anypad.pad(x, {1: 1}, "wrap")))

@@ -157,7 +157,7 @@ class Scaled(torch.autograd.Function):
 def learned(x, logarithm):
     rate = logarithm.exp()
     fn = lambda p: torch.stack([Tripled.apply(LAPLACE(p) * rate).sin(), p[..., 2:, 2:]]).sum(0)  # noqa: E731
-    return anypad.stencil(fn, x, BOTH, "edge")
+    return anypad.stencil(fn, x, BOTH, "edge", multiple=1)
 
 
 def reusing(x, logarithm):
@@ -168,8 +168,17 @@ def reusing(x, logarithm):
     return x
 
 
+def mixed_channels(x, logarithm):
+    def fn(p):
+        return (LAPLACE(p) - p.mean(1, True)[..., 2:, 2:]) * logarithm.exp()
+
+    return anypad.stencil(fn, x, BOTH, GLOBE, multiple=1)
+
+
 def nested(x, kernel):
-    return anypad.stencil(lambda p: anypad.correlate(p, kernel)[..., 1:-1, 1:-1], x, BOTH, "edge")
+    return anypad.stencil(
+        lambda p: anypad.correlate(p, kernel)[..., 1:-1, 1:-1], x, BOTH, "edge", multiple=1
+    )
 
 
 SIDES = {2: (anypad.Dirichlet(1), "wrap"), 3: ("reflect", anypad.Neumann(2))}
@@ -194,12 +203,7 @@ FUNCTIONS = {
     "Robin": (lambda x, a, v: anypad.pad(x, {2: 2}, anypad.Robin(a * a + 9, 1, v)), (10,), ()),
     "function": (lambda x, a: anypad.pad(x, (2, 1), doubled, axis=2, factor=a), ()),
     "stencil by a function": (lambda x: anypad.stencil(LAPLACE, x, BOTH, doubled, factor=2),),
-    "mixed channels": (
-        lambda x, m: anypad.stencil(
-            lambda p: (LAPLACE(p) - p.mean(1, True)[..., 2:, 2:]) * m.exp(), x, BOTH, GLOBE
-        ),
-        (4, 1, 1),
-    ),
+    "mixed channels": (mixed_channels, (4, 1, 1)),
     "learned": (learned, ()),
     "reusing": (reusing, ()),
     "nested": (nested, (3, 3)),
@@ -354,13 +358,13 @@ def odd_tensors():
     with pytest.raises(TypeError, match=r"out is a Tensor; it must be .* DTensor"):
         anypad.pad(x, 0, out=torch.empty(x.shape))
     with pytest.raises(ValueError, match="must shrink each padded axis"):
-        anypad.stencil(lambda p: p, x, widths)
+        anypad.stencil(lambda p: p, x, widths, multiple=1)
     assert_same(whole(anypad.stencil(partial(assigning, 0), x, {3: (0, 1)}))[0, 1], host[0, 1])
     with pytest.raises(ValueError, match="assigns to a part of a sharded axis"):
         anypad.stencil(partial(assigning, (0, 1, 2)), x, {3: (0, 1)})
     hidden = torch.ones(4, requires_grad=True)
     with pytest.raises(ValueError, match=r"shape \(4,\) .* cannot be summed"):
-        anypad.stencil(lambda p: Scaled.apply(p, hidden), x, {2: (0, 1)})
+        anypad.stencil(lambda p: Scaled.apply(p, hidden), x, {2: (0, 1)}, multiple=1)
 
 
 def test_other_dtypes_layouts_and_placements(groups):
@@ -394,7 +398,7 @@ def outside_tensors(size):
 
     def gradient(fn, x, start):
         c = torch.tensor(start, dtype=torch.float64, requires_grad=True)
-        y = anypad.stencil(lambda p: fn(p, c), x, 1, "wrap")
+        y = anypad.stencil(lambda p: fn(p, c), x, 1, "wrap", multiple=1)
         y = y.full_tensor() if isinstance(y, DTensor) else y
         (y.sin().sum() + (kept.pop().sum() if kept else 0)).backward()
         return c.grad.numpy()
@@ -436,13 +440,18 @@ def pooling():
     with pytest.raises(ValueError, match=r"shards start at \[0, 3\]"):
         anypad.stencil(fn, spread(sample(6), [0]), 1, multiple=2)
     for other in (lambda p: p[2:] / p.norm(), lambda p: p[2:].cumsum(0)):
-        with pytest.raises(ValueError, match="other cells for a part of axis 0"):
-            anypad.stencil(other, spread(sample(16), [0]), 1)
-    noisy = anypad.stencil(lambda p: torch.rand_like(p[2:]), spread(sample(16), [0]), 1)
+        with pytest.warns(UserWarning, match="joins the array's chunks or shards"):
+            like_one_tensor(
+                lambda x, c, other=other: anypad.stencil(lambda p: c * other(p), x, 1),
+                sample(15, "float64"),
+                [0],
+                np.float64(0.5),
+            )
+    noisy = anypad.stencil(lambda p: torch.rand_like(p[2:]), spread(sample(16), [0]), 1, multiple=1)
     assert noisy.shape == (16,)
 
 
-def test_a_function_that_is_not_local_needs_a_multiple_at_which_the_shards_start(groups):
+def test_a_function_that_pools_gets_the_whole_axis_or_shards_that_suit_its_multiple(groups):
     groups[2](pooling)
 
 
@@ -479,7 +488,9 @@ def compiled(name, axes):
 
 
 @pytest.mark.needs_torch("2.13")
-@pytest.mark.parametrize("name", briefly(["conv", "mixed channels", "learned"], []))
+@pytest.mark.parametrize(
+    "name", briefly(["conv", "mixed channels", "learned", "stencil into out"], [])
+)
 def test_under_torch_compile(groups, name):
     """It is one graph, but for a stencil's function where gradients are recorded."""
     groups[2](compiled, name, [2])

@@ -71,9 +71,6 @@ class Compiler(Protocol):
     def is_eager(self, x: Array) -> bool:
         """Whether each operation on x is compiled on its own, and not as part of a function."""
 
-    def at_once(self) -> AbstractContextManager[None]:
-        """A context in which operations on arrays that have values run, even during a trace."""
-
     def without_compiling(
         self, function: Callable[[list[Array]], ArraysT], arrays: Sequence[Array]
     ) -> ArraysT | None:
@@ -232,7 +229,8 @@ class Adapter:
         """A sharded x's blocks, for a result of that shape. None leaves the work to the library.
 
         Blocks swap cells along the axes in `exchanged`, and are gathered along those in `whole`.
-        A `weighted` call has operands, which every block shares.
+        A `weighted` call has operands, which every block shares, or for another reason needs
+        blocks even if they swap no cells.
         """
         return None
 

@@ -1,7 +1,9 @@
 """The one driver of `correlate`, `conv` and `stencil`: by strips, shards, chunks or all at once."""
 
+import warnings
 from collections.abc import Callable
 
+from .._adapters.tracing import compiling
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
@@ -68,8 +70,8 @@ def _in_strips(
     boxes = strips.boxes_for(lib, x, pad.plan, local.halos, local.multiples)
     if boxes is None or not local.suits_strips(lib, pad.values, out):
         return None
-    if local.overlaps_strips:
-        boxes = strips.overlapping(boxes)
+    if not local.takes_pieces(lib, x):
+        return None
     values = pad.values if out is None else apart_from(lib, pad.values, out)
     with lib.memory.attempt() as undo:
         for box, piece in strips.with_halos(lib, x, pad.plan, values, local.halos, boxes):
@@ -78,6 +80,20 @@ def _in_strips(
                 undo()
                 return None
     return out
+
+
+def _must_be_joined(lib: Adapter, x: Array, local: Local, split: list[int]) -> bool:
+    """Whether the function must get these axes whole, though x is in pieces along them."""
+    if not split or local.takes_pieces(lib, x):
+        return False
+    if not compiling():  # A warning would break the graph.
+        warnings.warn(
+            f"anypad.stencil joins the array's chunks or shards along axes {split}, because it "
+            "cannot tell that fn reads only near cells. If fn does, give multiple=1, or multiple=n "
+            "if it pools by n cells. If it needs the whole, call fn(anypad.pad(...))",
+            stacklevel=1,
+        )
+    return True
 
 
 def _in_shards(lib: Adapter, x: Array, plan: Plan, values: Values, local: Local) -> Array | None:
@@ -92,6 +108,11 @@ def _in_shards(lib: Adapter, x: Array, plan: Plan, values: Values, local: Local)
     shards = lib.shards(x, exchanged, whole, shape, len(local.operands) > 0)
     if shards is None:
         return None
+    split = [axis for axis in geometry.axes if shards.counts.get(axis, 1) > 1]
+    if _must_be_joined(lib, x, local, split):
+        shards = lib.shards(x, exchanged, [*whole, *split], shape, weighted=True)
+        if shards is None:
+            return None
     # An axis with no border still needs its neighbours' cells.
     planned_axes = [axis.axis for axis in plan]
     for axis in geometry.axes:
@@ -111,6 +132,8 @@ def _whole_or_in_chunks(
         return local.on_whole(lib, x, add_borders)
     with loading:
         from .libraries.dask import cut_axes, map_chunks
-    on_chunk = local.on_chunk(lib.chunks.adapter, cut_axes(x))
-    result: Array = map_chunks(on_chunk, add_borders(x), widths, local)
+    split = [axis for axis in cut_axes(x) if axis in local.geometry().axes]
+    is_joined = not split or _must_be_joined(lib, x, local, split)
+    on_chunk = local.on_chunk(lib.chunks.adapter)
+    result: Array = map_chunks(on_chunk, add_borders(x), widths, local, is_joined)
     return result

@@ -52,10 +52,13 @@ class Local:
     # These concern a function that can make its result strip by strip.
     takes_strips = False
     halos: Mapping[int, int] = {}  # how many cells shorter each axis becomes
-    overlaps_strips = False  # Each strip also has one layer of those before it.
 
     def geometry(self) -> Convolution:
         raise NotImplementedError
+
+    def takes_pieces(self, lib: Adapter, x: Array) -> bool:
+        """Whether it is known to give the same cells for a piece of x as for the whole."""
+        return True
 
     def on_whole(self, lib: Adapter, x: Array, add_borders: Callable[[Array], Array]) -> Array:
         """The result for an array that is in one piece."""
@@ -72,7 +75,7 @@ class Local:
         """The result, where `exchange` gives each device its block with the halo."""
         return shards.map(replace(exchange, then=self.on_block()), x, values, self.operands)
 
-    def on_chunk(self, lib: Adapter, cut_axes: list[int]) -> Callable[..., Array]:
+    def on_chunk(self, lib: Adapter) -> Callable[..., Array]:
         """A function of a chunk with its halo, and the operands. `lib` is that of the chunks."""
         return partial(self.on_block(), lib)
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from .._adapters import adapter_for, is_masked
 from .._adapters.tracing import importing
@@ -23,7 +23,9 @@ from .._padding.shapes import padded_shape
 from . import driver
 from .convolution import Convolution, within
 from .local import Borders, Local
-from .locality import Function, Trial, checked_on_chunks, checked_on_shards
+from .locality import is_proven_local
+
+Function: TypeAlias = Callable[[Array], Array]
 
 # A tracer's stand-ins have none of the types that these two declare.
 _traced_pad: Callable[..., Array] = pad
@@ -72,43 +74,39 @@ def _read_multiple(multiple: object, axis: object, ndim: int) -> dict[int, int]:
 
 
 class _Stencil(Local):
-    """A user's function. Unless `multiples` are given, it is not known to be local."""
+    """A user's function. With `multiples`, the user says that it is local."""
 
     def __init__(
         self,
-        fn: Callable[[Array], object],
+        call: "StencilCall",
         halos: dict[int, int],
         multiples: dict[int, int] | None,
         takes_strips: bool,
     ) -> None:
-        self.fn = fn
+        self.fn = call.fn
+        self.users_fn = call.users_fn
         self.halos = halos
+        self.is_said_to_be_local = multiples is not None
         self.multiples = {} if multiples is None else multiples
         self.takes_strips = takes_strips
-        self.is_on_trial = multiples is None
-        self.overlaps_strips = self.is_on_trial
-        self.trial: Trial | None = None
 
     def geometry(self) -> Convolution:
         return within(self.halos)
 
+    def takes_pieces(self, lib: Adapter, x: Array) -> bool:
+        return self.is_said_to_be_local or is_proven_local(lib, self.users_fn, x, self.halos)
+
     def on_whole(self, lib: Adapter, x: Array, add_borders: Callable[[Array], Array]) -> Array:
         return _checked(lib, self.fn, self.halos)(add_borders(x))
 
-    def on_chunk(self, lib: Adapter, cut_axes: list[int]) -> Function:
-        apply = _checked(lib, self.fn, self.halos)
-        if not self.is_on_trial:
-            return apply
-        cut = {axis: halo for axis, halo in self.halos.items() if axis in cut_axes}
-        return checked_on_chunks(lib, apply, cut)
+    def on_chunk(self, lib: Adapter) -> Function:
+        return _checked(lib, self.fn, self.halos)
 
     def on_shards(self, shards: Shards, exchange: Blockwise, x: Array, values: Values) -> Array:
         for axis in shards.counts:
             if axis in self.halos:
                 _check_alignment(shards, axis, self.multiples.get(axis, 1))
         apply = _checked(shards.lib, self.fn, self.halos)
-        if self.is_on_trial:
-            apply = checked_on_shards(shards, apply, self.halos)
         return shards.map_then(exchange, x, values, apply, self.halos)
 
     def write_strip(
@@ -116,20 +114,10 @@ class _Stencil(Local):
     ) -> Array | None:
         memory = lib.memory
         assert memory is not None
-        apply = _checked(lib, self.fn, self.halos)
-        if self.is_on_trial and self.trial is None:
-            self.trial = Trial(lib, apply, self.halos)
-        try:
-            result = apply(piece)
-            # Autograd would copy the whole gradient once for each write into a shared buffer.
-            if memory.tracked(result, out):
-                return None
-            if self.trial is not None and not self.trial.passes(piece, result, box, out):
-                return None
-        except Exception:
-            if not self.is_on_trial:
-                raise
-            return None  # It may take only some sizes. If it is at fault, it raises again.
+        result = _checked(lib, self.fn, self.halos)(piece)
+        # Autograd would copy the whole gradient once for each write into a shared buffer.
+        if memory.tracked(result, out):
+            return None
         if out is None:
             out = memory.empty(result, x.shape, memory.order(x))
         if result.dtype != out.dtype:
@@ -153,6 +141,7 @@ def _check_alignment(shards: Shards, axis: int, multiple: int) -> None:
 class StencilCall(PublicCall):
     multiple: object = None
     fn: Callable[[Any], object] = field(kw_only=True)
+    users_fn: Callable[[Any], object] = field(kw_only=True)  # In a container, `fn` wraps this.
 
     takes_containers = True
     more_by_axis = ("multiple",)
@@ -190,7 +179,7 @@ class StencilCall(PublicCall):
             multiples = _read_multiple(self.multiple, self.axis, ndim)
         out = None if self.out is None else checked_out(lib, self.out, x, lib.shape(x))
         borders = Borders(widths, self.mode, self.axis, self.options)
-        local = _Stencil(self.fn, halos, multiples, takes_strips)
+        local = _Stencil(self, halos, multiples, takes_strips)
         result = driver.apply(lib, x, borders, local, out)
         return result if out is None else self.out
 
@@ -218,15 +207,15 @@ def stencil(
     Parameters
     ----------
     fn
-        A local function that shrinks each padded axis by its two widths, and may change the
-        dtype. It may be called many times, on pieces cut along padded axes, so it must not change
-        its argument or keep it. If a part of an array gives other cells than the whole, it gets
-        the whole, or in chunks and shards is refused.
+        A function that shrinks each padded axis by its two widths, and may change the dtype. It
+        may be called many times, so it must not change its argument or keep it. If it only slices
+        and computes cell by cell, it gets pieces that are cut along padded axes. Any other gets
+        those axes whole, unless `multiple` is given.
     array, pad_width, mode, axis, **options
         As in `pad`.
     multiple
-        For a function that pools: pieces start at multiples of this, and `fn` is taken to be local
-        without a check. One number, one for each of `axis`, or `{axis: number}`.
+        Says that `fn` gives the same cells for any piece that starts at a multiple of this: 1 for
+        most, or the size of a pool. One number, one for each of `axis`, or `{axis: number}`.
     out
         An array to write into, with the input's shape and the dtype that `fn` returns.
 
@@ -236,6 +225,6 @@ def stencil(
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")
-    call = StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=fn)
+    call = StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=fn, users_fn=fn)
     result: ArrayT = enter(array, call)
     return result

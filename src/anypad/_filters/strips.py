@@ -23,9 +23,8 @@ def boxes_for(
         return None  # Strips overlap, and each corner needs whole borders of the earlier axes.
     order = memory.order(x)
     may_be_cut = halos.keys() - needed_whole(plan)
-    # A strip of one layer has no smaller part on which a function could be checked.
     least = {
-        axis: max(settings.STRIP_HALOS * halos[axis], 2) for axis in order if axis in may_be_cut
+        axis: max(settings.STRIP_HALOS * halos[axis], 1) for axis in order if axis in may_be_cut
     }
     if order and order[-1] in least:
         least[order[-1]] = max(least[order[-1]], settings.STRIP_ROW)
@@ -33,12 +32,6 @@ def boxes_for(
     strips = boxes(x.shape, least, cells, multiples)
     first = next(strips, None)
     return None if first is None else chain([first], strips)
-
-
-def overlapping(strips: Iterable[Box]) -> Iterator[Box]:
-    """The strips, each with one layer of those before it."""
-    for box in strips:
-        yield {axis: (max(start - 1, 0), stop) for axis, (start, stop) in box.items()}
 
 
 def _values_inside(lib: Adapter, values: Values, rest: Plan, inside: Axis) -> Values:

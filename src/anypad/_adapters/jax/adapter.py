@@ -84,7 +84,6 @@ class Xla:
     cut = staticmethod(lax.dynamic_slice_in_dim)
     overwrite = staticmethod(lax.dynamic_update_slice)
     may_partition = staticmethod(may_partition)
-    at_once = staticmethod(jax.ensure_compile_time_eval)
     device_count = staticmethod(jax.device_count)
 
     def surround(self, x: jax.Array, fill: jax.Array, widths: Sequence[Pair]) -> jax.Array:

@@ -159,7 +159,8 @@ class _Shards:
     @partial(jax.jit, static_argnums=(0, 1))
     def _joined(self, cut: tuple[int, ...], pieces: jax.Array) -> jax.Array:
         specs = [self._pieces_spec(cut)]
-        return self._mapped(lambda piece: piece[0], [pieces], specs, self.block_spec)
+        result = self._mapped(lambda piece: piece[0], [pieces], specs, self.block_spec)
+        return self._placed(result, self.result_spec) if self.mesh.explicit_axes else result
 
     def map(
         self, work: Work, x: jax.Array, values: Values, operands: Sequence[jax.Array | None]

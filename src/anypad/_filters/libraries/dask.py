@@ -25,30 +25,40 @@ def _result_ranges(
     return list(itertools.pairwise([0, *sorted(end for end in aligned if end > 0), size]))
 
 
-def _meta_of(function: Callable[..., np.ndarray], padded: da.Array, local: Local) -> np.ndarray:
+def _meta_of(function: Callable[..., np.ndarray], pieces: da.Array, local: Local) -> np.ndarray:
     """A user's function's result for the smallest piece that it takes, which shows its dtype."""
     geometry = local.geometry()
-    shape = list(padded.shape)
+    shape = list(pieces.chunksize)
     for axis, reach in zip(geometry.axes, geometry.reaches, strict=True):
         shape[axis] = reach + local.multiples.get(axis, 1) - 1
-    ones = np.ones(shape, padded.dtype)
+    ones = np.ma.ones if np.ma.isMaskedArray(pieces._meta) else np.ones
     with np.errstate(all="ignore"):
-        return function(np.ma.array(ones) if np.ma.isMaskedArray(padded._meta) else ones)
+        try:
+            return function(ones(shape, pieces.dtype))
+        except (
+            Exception
+        ):  # It may need the size of a real piece. If it is at fault, it raises again.
+            return function(ones(pieces.blocks[(0,) * pieces.ndim].shape, pieces.dtype))
 
 
 def map_chunks(
-    function: Callable[..., np.ndarray], padded: da.Array, widths: dict[int, Pair], local: Local
+    function: Callable[..., np.ndarray],
+    padded: da.Array,
+    widths: dict[int, Pair],
+    local: Local,
+    is_joined: bool,
 ) -> da.Array:
     """Apply a function to each chunk with its halo, and to the operands, which come whole.
 
     One with no operands is a user's. It gets the other axes whole, and may change the dtype.
+    With `is_joined`, it gets the filtered axes whole too.
     """
     geometry = local.geometry()
     is_users = not local.operands
     if local.channels:
         whole = [geometry.channel_axis]
     elif is_users:
-        whole = [axis for axis in range(padded.ndim) if axis not in geometry.axes]
+        whole = [axis for axis in range(padded.ndim) if is_joined or axis not in geometry.axes]
     else:
         whole = []
     pieces: da.Array = whole_along(padded, whole)
@@ -65,7 +75,7 @@ def map_chunks(
         pieces = ADAPTER.xp.concat([part.rechunk({axis: -1}) for part in parts], axis=axis)
     if local.channels:
         chunks[geometry.channel_axis] = (local.channels,)
-    meta = _meta_of(function, padded, local) if is_users else padded._meta
+    meta = _meta_of(function, pieces, local) if is_users else padded._meta
     operands = [_as_one_task(operand) for operand in local.operands]
     return pieces.map_blocks(function, *operands, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
 
