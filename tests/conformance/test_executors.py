@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import anypad
-from anypad._engine import shortcuts
-from anypad._engine.choice import EXECUTORS
-from anypad._engine.executors import portable
+from anypad._engine import choice, shortcuts
+from anypad._engine.executors import blocks, compiled, cuda, native, portable, sharded
+from anypad._engine.executors import host as on_host
 from anypad._filters import shifted
 from anypad._filters.convolving import Convolving
 from anypad._kernels import host
@@ -89,15 +89,15 @@ def ran(monkeypatch):
 
         return program and run
 
-    for module in (*EXECUTORS, portable):
+    for module in (sharded, on_host, cuda, blocks, native, compiled, portable):
         name, own = module.__name__.rpartition(".")[2], module.prepare
         monkeypatch.setattr(module, "prepare", lambda job, n=name, f=own: watched(f(job), n))
 
-    def offers(*arguments, own=shortcuts.for_padding):
+    def offers(*arguments, own=choice.shortcuts_for):
         watching = [tuple(watched(one, "shortcut") for one in some) for some in own(*arguments)]
         return shortcuts.Shortcuts(*watching)
 
-    monkeypatch.setattr(shortcuts, "for_padding", offers)
+    monkeypatch.setattr(choice, "shortcuts_for", offers)
     return names
 
 

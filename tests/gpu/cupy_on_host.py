@@ -32,6 +32,9 @@ class Device:
     def __eq__(self, other):
         return self.id == getattr(other, "id", None)
 
+    def __repr__(self):
+        return f"<CUDA Device {self.id}>"
+
     def __enter__(self):
         _devices.append(self.id)
 

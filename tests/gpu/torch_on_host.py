@@ -5,13 +5,14 @@ CUDA source as C++. It says nothing about PyTorch's CUDA operators, or about a d
 import ctypes
 import sys
 from contextlib import contextmanager
-from functools import cache
 
 import pytest
 import torch
 
 from anypad._adapters.torch import cuda_driver
 from anypad._adapters.torch import memory as torch_memory
+from anypad._engine.cache import Cache
+from anypad._engine.executors import cuda
 
 from ..kernels.cuda_on_host import kernel_for
 
@@ -73,8 +74,7 @@ def pretend(patch, driver):
     patch.setattr(torch_memory, "_is_capturing", lambda x: False)
     patch.setattr(torch_memory._TORCH, "cuda_stream", lambda device: STREAM)
     patch.setattr(cuda_driver, "_driver", lambda: driver)
-    for name in ("load", "_device", "_compiler"):  # Nothing that they keep may outlive the patch.
-        patch.setattr(cuda_driver, name, cache(getattr(cuda_driver, name).__wrapped__))
+    patch.setattr(cuda, "CUDA_KERNELS", Cache())  # No kernel may outlive the patch.
 
 
 def without_nvrtc(patch):

@@ -23,7 +23,7 @@ from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._batches import by_kernel as stack_kernel
 from anypad._core import settings
 from anypad._core.memory import dense_strides
-from anypad._engine import running, shortcuts
+from anypad._engine import choice, running
 from anypad._engine.cache import INDEX
 from anypad._engine.request import read_request, separate
 from anypad._filters import by_kernel as filter_kernel
@@ -168,7 +168,7 @@ def try_spoiled(rng, task, x, extent, mode, options):
     request = read_request(request_task, NUMPY.dtype(x), x.ndim, mode, None, options)
     with mock.patch.object(host, "pack", lambda *a, **k: spoil(rng, packing.pack(*a, **k))):
         try:
-            (run,), _ = binders.get(task, shortcuts.for_padding)(NUMPY, x, request)
+            (run,), _ = binders.get(task, choice.shortcuts_for)(NUMPY, x, request)
             return run(x, extent, separate(mode, None, options)[1], None) is None
         except (ValueError, TypeError):
             return True

@@ -10,7 +10,7 @@ import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._batches import pad_stack as _stack
 from anypad._core import settings
-from anypad._engine import shortcuts
+from anypad._engine import choice
 from anypad._engine.cache import Cache
 from anypad._engine.request import read_request
 from anypad._kernels import host, packing
@@ -103,7 +103,7 @@ def test_wide_borders_that_are_written_around_the_cache(as_if_large, mode):
 
 def test_an_out_that_does_not_fit_is_declined_untouched():
     x, buffer = sample((3, 4)), np.zeros((3, 12), "float32")
-    (run,), _ = shortcuts.for_padding(
+    (run,), _ = choice.shortcuts_for(
         NUMPY, x, read_request("pad", NUMPY.dtype(x), 2, "wrap", None, {})
     )
     fitting = buffer.ravel()[:18].reshape(3, 6)

@@ -90,11 +90,11 @@ def test_nvrtc_is_found_in_its_wheel_after_its_builtins(monkeypatch, tmp_path, v
     opened, folder = [], tmp_path / "site [1]/nvidia/cuda_nvrtc/lib"
     monkeypatch.setattr(cuda_driver.ctypes, "CDLL", lambda path: opened.append(path) or Mock())
     monkeypatch.setattr(sys, "path", [str(tmp_path / "site [1]")])
-    cuda_driver._compiler.__wrapped__(version)
+    cuda_driver._compiler(version)
     folder.mkdir(parents=True)
     for path in (files := [folder / f"libnvrtc-builtins.so.{version}", folder / name]):
         path.touch()
-    cuda_driver._compiler.__wrapped__(version)
+    cuda_driver._compiler(version)
     assert opened == [name, *map(str, files)]
 
 

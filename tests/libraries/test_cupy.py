@@ -9,6 +9,7 @@ import pytest
 
 import anypad
 from anypad._adapters import cupy as adapter
+from anypad._engine.cache import Cache
 from anypad._engine.executors import cuda
 from anypad._filters.by_kernel import filter_by_kernel
 
@@ -26,8 +27,13 @@ def launched(backend, monkeypatch):
 
     Each array has an allocation of its own, so that compute-sanitizer sees where it ends.
     """
-    sources, own = [], adapter._kernel
-    monkeypatch.setattr(adapter, "_kernel", lambda *key: sources.append(key[0]) or own(*key))
+    sources, own = [], cuda._loaded
+
+    def noting(job, launch):
+        sources.append(cuda.source_text(launch.variant))
+        return own(job, launch)
+
+    monkeypatch.setattr(cuda, "_loaded", noting)
     with cupy.cuda.using_allocator(None):
         yield sources
 
@@ -126,6 +132,7 @@ def test_a_kernel_that_does_not_compile_is_one_warning_with_the_log(backend, mon
     if backend.variant != "kernel":
         pytest.skip("it takes no kernel")
     monkeypatch.setattr(cuda, "FAILURES", {})
+    monkeypatch.setattr(cuda, "CUDA_KERNELS", Cache())
     monkeypatch.setattr(cuda, "source_text", lambda variant: f"#error spoiled {hash(variant)}")
     host = sample((3, 4))
     for _ in range(2):

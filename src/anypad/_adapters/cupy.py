@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
-from functools import lru_cache, partial
+from functools import partial
 from typing import TypeGuard
 
 import cupy
@@ -20,9 +20,8 @@ _MOST_JOINED = 8  # To concatenate more arrays, CuPy uploads their addresses.
 _ALIGNMENT = 16  # bytes; a kernel's plan depends on where an array starts within so many
 
 
-@lru_cache(maxsize=256)
-def _kernel(source: str, device: int) -> "cupy.RawKernel | str":
-    """The kernel, loaded on the current device, or what went wrong. The device is only a key."""
+def _kernel(source: str) -> "cupy.RawKernel | str":
+    """The kernel, loaded on the current device, or what went wrong."""
     kernel = cupy.RawKernel(source, "anypad")
     try:
         kernel.compile()
@@ -69,7 +68,7 @@ class CupyMemory(NumpyMemory):
         return Layout(x.data.ptr, x.shape, x.strides, x.itemsize)
 
     def cuda_kernel(self, source: str, like: cupy.ndarray) -> CudaBind | str:
-        kernel = _kernel(source, like.data.device_id)
+        kernel = _kernel(source)
         return kernel if isinstance(kernel, str) else partial(_bind, kernel)
 
     def unwritable(self, x: cupy.ndarray) -> None:

@@ -1,5 +1,6 @@
 """Questions about sizes, which a compiler may have replaced with symbols."""
 
+from collections.abc import Mapping
 from typing import TypeAlias
 
 from .array import Array
@@ -99,3 +100,8 @@ INTEGERS = Sizes()
 def resized(shape: Shape, axis: int, size: Size) -> Shape:
     """The shape with another size on one non-negative axis."""
     return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def shrunk(shape: Shape, halos: Mapping[int, int]) -> Shape:
+    """The shape with so many cells less on some non-negative axes."""
+    return tuple([size - halos.get(axis, 0) for axis, size in enumerate(shape)])

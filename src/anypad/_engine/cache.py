@@ -9,6 +9,7 @@ from .._adapters.tracing import compiling
 from .._core.sizes import Sizes
 
 if TYPE_CHECKING:
+    from .._core.memory import CudaBind
     from .running import Entry
     from .shortcuts import Shortcut
 
@@ -41,6 +42,8 @@ REQUESTS: "Cache[Entry]" = Cache()
 INDEX: "dict[type, Cache[tuple[Shortcut, ...]]]" = {}
 # What some literal arguments were read as, such as a size or the geometry of a convolution.
 READINGS: Cache[object] = Cache()
+# Each variant of a CUDA kernel that a library has loaded on a device, or else what went wrong.
+CUDA_KERNELS: "Cache[CudaBind | str]" = Cache()
 
 
 def spelling(value: object) -> bytes | None:

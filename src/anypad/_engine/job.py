@@ -79,6 +79,17 @@ class Job:
                 self.place = memory.place(x)
             self.tracked = memory.tracked(*arrays)
 
+    def may_write_out(self) -> bool:
+        """Whether an executor may write straight into `out`, where nothing would see that."""
+        return self.place is not None and not self.tracked and self.function is None
+
+    def without_out(self) -> "Job":
+        return Job(self.task, self.lib, self.x, self.plan, self.values, None, self.function)
+
+    def within_zeros(self) -> "Job":
+        """The same job, without the function that then fills its borders."""
+        return Job(self.task, self.lib, self.x, self.plan, self.values)
+
     def result_shape(self) -> Shape:
         changed = unpadded_shape if self.task == "adjoint" else result_shape
         return changed(self.lib.shape(self.x), self.plan)

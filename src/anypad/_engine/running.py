@@ -16,7 +16,7 @@ from .._core.plan import Task
 from .._core.planner import Request
 from .._kernels import host
 from .._kernels.packing import Operation
-from . import shortcuts
+from . import choice
 from .cache import INDEX, REQUESTS, Cache
 from .call import Call, Options
 from .request import Given, read_request, separate
@@ -58,7 +58,7 @@ def _new_entry(task: Task, lib: Adapter, x: Array, call: Call, is_plain: bool) -
 def look_up(task: Task, lib: Adapter, x: Array, call: Call) -> tuple[Entry, Given]:
     """The entry of a call's request, and the values that the caller gave."""
     outline, given = separate(call.mode, call.axis, call.options)
-    if compiling():
+    if lib.compiler is None and compiling():
         return _new_entry(task, lib, x, call, is_plain=False), given
     is_plain = type(x) in BY_TYPE
     key: Hashable
@@ -140,7 +140,7 @@ def run(task: Task, lib: Adapter, x: Array, call: Call) -> object:
     """The result of a call on x, which is the call's array as its library has it."""
     entry, given = look_up(task, lib, x, call)
     if lib.memory is not None:
-        result = _offer(entry, task, shortcuts.for_padding, lib, x, call, given)
+        result = _offer(entry, task, choice.shortcuts_for, lib, x, call, given)
         if result is not None:
             return result
     plans = entry.planner() if entry.plans is None else entry.plans  # This saves a call.

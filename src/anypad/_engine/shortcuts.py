@@ -134,13 +134,21 @@ def _then_uniform_borders(
     return result
 
 
-def _direct(
+def whole(
     lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
 ) -> Shortcut | None:
-    """The shortcut for arrays that autograd is not recording."""
+    """The shortcut in which the kernel makes every cell."""
     writes_borders = request.task in ("pad", "halo")
     if all(map(copies, modes)) or (writes_borders and can_compute(lib, x, modes)):
         return bound(request.task, lib, x, request, memory.locate_if_free)
+    return None
+
+
+def with_uniform_borders(
+    lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
+) -> Shortcut | None:
+    """The shortcut for statistics, whose lanes the library reduces."""
+    writes_borders = request.task in ("pad", "halo")
     if not writes_borders or not all(mode.uniform and not mode.takes_value for mode in modes):
         return None
     place_interior = _reporting(lib, x, request, memory.locate_if_free)
@@ -149,8 +157,13 @@ def _direct(
     return partial(_then_uniform_borders, lib, request, place_interior)
 
 
-def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Shortcut | None:
+def recorded(
+    lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
+) -> Shortcut | None:
     """The shortcut that copies out of autograd's sight, with the adjoint as its gradient."""
+    has_autograd = memory.locate_if_plain is not None
+    if not has_autograd or request.task != "pad" or not all(map(copies, modes)):
+        return None
     adjoint_request = replace(request, task="adjoint")
     forward = _reporting(lib, x, request, memory.locate_if_plain)
     adjoint = bound("adjoint", lib, x, adjoint_request, memory.locate, checked=True)
@@ -168,9 +181,10 @@ def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Short
             if result is not None:
                 return (result,)
         with importing():  # Compiled autograd follows this.
-            from .choice import Adjoint
+            from .choice import choose
+            from .job import Job
         plan = make_plan(lib.sizes, adjoint_request, lib.shape(grad), widths, None)
-        return Adjoint(lib, plan)(grad, needed)
+        return (choose(Job("adjoint", lib, grad, plan, []))(grad, []),)
 
     def shortcut(x: Array, extent: object, given: Given, out: object) -> "Array | None":
         if not memory.tracked(x):
@@ -183,23 +197,3 @@ def _recorded(lib: Adapter, memory: Memory, x: Array, request: Request) -> Short
         return memory.record(lambda: padded, partial(backward, widths), (), x)
 
     return shortcut
-
-
-def for_padding(lib: Adapter, x: Array, request: Request) -> Shortcuts:
-    """The shortcuts for a request's own task."""
-    memory = lib.memory
-    modes = kernel_modes(lib, x, request)
-    if memory is None or not modes:
-        return Shortcuts()
-    direct = _direct(lib, memory, x, request, modes)
-    if direct is None:
-        return Shortcuts()
-    in_place = partial(writing, memory, direct)
-    if request.task == "halo":
-        return Shortcuts(without_out=(in_place,))
-    has_autograd = memory.locate_if_plain is not None
-    if has_autograd and request.task == "pad" and all(map(copies, modes)):
-        recorded = _recorded(lib, memory, x, request)
-        if recorded is not None:
-            return Shortcuts((direct, recorded), (in_place,))
-    return Shortcuts((direct,), (in_place,))

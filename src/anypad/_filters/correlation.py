@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.plan import Values
+from .._core.sizes import shrunk
 from .._engine.executors.boxes import Box, slices
 from .._kernels.filters import Filter, TapLayout, halos_of
 from .by_kernel import Filters, unpadded
@@ -40,8 +41,7 @@ class Correlation(Local):
         result = unpadded(lib, padded, self.filters)
         if lib.is_sharded(x):
             return result
-        shape = [size - self.halos.get(axis, 0) for axis, size in enumerate(lib.shape(padded))]
-        return lib.finish(result, x, tuple(shape))
+        return lib.finish(result, x, shrunk(lib.shape(padded), self.halos))
 
     def on_block(self) -> Callable[..., Array]:
         return _OnBlock(tuple([(one.axes, one.dilation) for one in self.filters]))

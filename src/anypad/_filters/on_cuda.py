@@ -1,6 +1,7 @@
 """One filter, with its borders, in one launch on CUDA memory."""
 
 from .._core.array import Array
+from .._core.sizes import shrunk
 from .._engine.executors import cuda
 from .._engine.job import Job
 from .._kernels.cuda.filter import PlacedFilter, plan_filter
@@ -18,7 +19,6 @@ def filter_on_cuda(job: Job, one: Filter, bias: Array | None) -> Array | None:
     placed = PlacedFilter(memory.layout(one.weights), one.axes, one.dilation)
     placed_bias = None if bias is None else memory.layout(bias)
     launch = plan_filter(job.plan, memory.layout(job.x), order, placed, placed_bias)
-    halos = halos_of((one,))
-    shape = tuple([size - halos.get(axis, 0) for axis, size in enumerate(job.result_shape())])
+    shape = shrunk(job.result_shape(), halos_of((one,)))
     program = cuda.launching(job, launch, shape, order)
     return None if program is None else program(job.x, job.values, job.out)

@@ -12,6 +12,7 @@ from .._core.array import Array, ArrayT, HostValues
 from .._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, read_widths, show
 from .._core.plan import Values
 from .._core.shards import Shards, shard_ranges
+from .._core.sizes import shrunk
 from .._engine.cache import remembered
 from .._engine.executors.boxes import Box, slices
 from .._engine.executors.sharded import Blockwise
@@ -39,8 +40,7 @@ def _checked(lib: Adapter, fn: Callable[[Array], Any], halos: Mapping[int, int])
         result: Array = fn(piece)
         if type(result) is not type(piece):
             result = _accepted(lib, result, piece)
-        shape = lib.shape(piece)
-        expected = tuple([size - halos.get(axis, 0) for axis, size in enumerate(shape)])
+        expected = shrunk(lib.shape(piece), halos)
         if lib.sizes.differ(lib.shape(result), expected):
             raise ValueError(
                 f"fn returned shape {tuple(result.shape)} for an argument of shape "

@@ -5,7 +5,6 @@ c/request.h states the layout. The kernel describes it, and the fields are fille
 
 import struct
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from operator import itemgetter
 from types import ModuleType
@@ -17,8 +16,7 @@ from .._core.dtypes import INTEGER, Dtype
 from .._core.mode import Formula, Mode, Operands, Term
 from .._core.plan import AFTER, BEFORE, Task
 from .._modes.borders import LONGEST_SUM
-from .._modes.copying import EDGE
-from .._modes.corners import corner_mode
+from .._modes.copying import EDGE, corner_mode
 
 # What the kernel can do with a request. It can also filter the padded array without making it, sum
 # the gradient of each of a filter's taps, and stack many arrays.
@@ -217,7 +215,6 @@ def _term(term: Term) -> bytes:
     return _RECORDS["Term"].pack(scale=scale, offset=offset)
 
 
-@cache
 def _cycle(terms: tuple[Term, Term, Term, Term]) -> bytes:
     first, forward, top, backward = [_term(term) for term in terms]
     return _RECORDS["Cycle"].pack(first=first, forward=forward, top=top, backward=backward)

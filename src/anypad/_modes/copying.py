@@ -191,3 +191,8 @@ def sources(
         cells = cycle.indices(lib, start, axis.length, like)
         index = lib.xp.where(span.is_beyond(position), cells, index)
     return index
+
+
+def corner_mode(mode: Mode) -> Copying:
+    """How a later axis's array value is continued over a border of this mode."""
+    return WRAP if mode.wraps else EDGE

@@ -2,17 +2,11 @@
 
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.mode import Mode
 from .._core.plan import Axis, Plan
 from .._core.sizes import Shape
 from .._core.values import rank
 from .borders import put_beside
-from .copying import EDGE, WRAP, Copying, sources
-
-
-def corner_mode(mode: Mode) -> Copying:
-    """How a later axis's array value is continued over a border of this mode."""
-    return WRAP if mode.wraps else EDGE
+from .copying import corner_mode, sources
 
 
 def _continued(lib: Adapter, value: Array, axis: Axis) -> Array:

@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable
 from ctypes import byref, c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
-from functools import lru_cache
+from functools import cache
 from glob import escape, glob
 from os.path import dirname
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Loaded(NamedTuple):
     kernel: c_void_p
 
 
-@lru_cache(maxsize=1)
+@cache
 def _driver() -> ctypes.CDLL:
     driver = ctypes.CDLL("libcuda.so.1")
     geometry = [c_uint] * 7  # three sizes of the grid, three of a block, and the shared bytes
@@ -30,7 +30,6 @@ def _driver() -> ctypes.CDLL:
     return driver
 
 
-@lru_cache(maxsize=4)
 def _compiler(version: str) -> ctypes.CDLL:
     """The NVRTC of that CUDA version: from NVIDIA's wheel, or else wherever the loader finds it."""
     major = version.partition(".")[0]
@@ -54,7 +53,6 @@ def _check(status: int, step: str) -> None:
         raise RuntimeError(f"CUDA could not {step}: {error}")
 
 
-@lru_cache(maxsize=64)
 def _device(index: int) -> tuple[c_void_p, int]:
     """A device's primary context, and its architecture, such as 90."""
     driver = _driver()
@@ -110,7 +108,6 @@ def _compiled(compiler: ctypes.CDLL, source: str, architecture: int) -> "ctypes.
     return product
 
 
-@lru_cache(maxsize=256)
 def load(source: str, version: str, index: int) -> Loaded | str:
     """The kernel on the device with that index, or what went wrong."""
     module = c_void_p()

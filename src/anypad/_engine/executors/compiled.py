@@ -12,7 +12,7 @@ from ..._core.array import Array
 from ..._core.plan import Axis, Plan, Values, axes_read, is_static, result_shape, spans
 from ..._core.sizes import Shape, resized
 from ..job import Job, Program
-from . import native, partitioned
+from . import partitioned
 from .adjoint import adjoint
 from .blocks import refresh
 from .portable import Way, extend, extend_axis, full_border, gather_axis, put_fills, take_sources
@@ -110,22 +110,27 @@ def _compiled(lib: Adapter, way: Way, plan: Plan, nbytes: int) -> Program:
     return compiled_once(lib, way, plan, tuple(axes_read(plan)), nbytes)
 
 
-def _pad_program(job: Job, compiler: Compiler, nbytes: int) -> Program:
-    x = job.x
-    way: Way = extend
-    fuses = False
-    if compiler.may_partition(x):
-        way = partitioned.padded
-    elif job.is_one_pass() and compiler.fuses_gathers(x):
-        way = _in_fewest_passes(job.plan, x.shape)
-        fuses = True
+def _fuses(job: Job, compiler: Compiler) -> bool:
+    return job.is_one_pass() and not compiler.may_partition(job.x) and compiler.fuses_gathers(job.x)
+
+
+def _way_to_pad(job: Job, compiler: Compiler) -> Way:
+    if _fuses(job, compiler):
+        return _in_fewest_passes(job.plan, job.x.shape)
+    return partitioned.padded if compiler.may_partition(job.x) else extend
+
+
+def outruns_own_pad(job: Job) -> bool:
+    """Whether this executor takes a pad that has borders, and is faster than the library's own."""
+    lib = job.lib
+    compiler = lib.compiler
+    if compiler is None or not is_static(lib.sizes, job.x.shape, job.plan):
+        return False
+    is_traced = lib.signature(job.x) is None
+    if not is_traced or 0 in job.x.shape:
+        return True
     # The library's own pad is as fast as overwriting, and slower than the other ways that fuse.
-    is_traced = job.lib.signature(x) is None
-    if is_traced and (way is _overwritten or not fuses):
-        own = native.prepare(job)
-        if own is not None:
-            return own
-    return _compiled(job.lib, way, job.plan, nbytes)
+    return _fuses(job, compiler) and _way_to_pad(job, compiler) is not _overwritten
 
 
 def _may_move(job: Job, compiler: Compiler) -> bool:
@@ -156,7 +161,7 @@ def prepare(job: Job) -> Program | None:
         return _compiled(lib, adjoint, plan, nbytes)
     if plan and 0 not in job.x.shape:
         if job.task == "pad":
-            return _pad_program(job, compiler, nbytes)
+            return _compiled(lib, _way_to_pad(job, compiler), plan, nbytes)
         if job.task == "window" and _may_move(job, compiler):
             return _moving_program(job, nbytes)
     return _compiled(lib, extend, plan, nbytes)

@@ -10,6 +10,7 @@ from ..._core.sizes import Shape
 from ..._kernels.cuda.adjoint import plan_adjoint
 from ..._kernels.cuda.launch import STORE_BYTES, THREADS, Launch, source_text
 from ..._kernels.cuda.pad import plan_pad
+from ..cache import CUDA_KERNELS
 from ..job import Fills, Job, KernelRun, Program
 
 # For each library that has tried a kernel: the first thing that went wrong, or "" if nothing has.
@@ -20,7 +21,12 @@ def _loaded(job: Job, launch: Launch) -> Callable[..., Callable[..., None]] | No
     """The kernel's `bind`, or None. A library's first failure is shown as a warning."""
     assert job.lib.memory is not None
     name = job.lib.name
-    bind = job.lib.memory.cuda_kernel(source_text(launch.variant), job.x)
+    # CuPy's devices cannot be hashed, but their text has their number.
+    key = job.lib, str(job.lib.device(job.x)), launch.variant
+    bind = CUDA_KERNELS.get(key)
+    if bind is None:
+        bind = job.lib.memory.cuda_kernel(source_text(launch.variant), job.x)
+        CUDA_KERNELS.keep(key, bind)
     shown = FAILURES.setdefault(name, "")
     if not isinstance(bind, str):
         return bind

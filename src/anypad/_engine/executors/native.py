@@ -6,6 +6,7 @@ In a trace it leaves one operator, which every later tool knows.
 from ..._core.plan import Span, spans, widths_of
 from ..._core.sizes import Sizes
 from ..job import Job, Program
+from .compiled import outruns_own_pad
 
 
 def _name(sizes: Sizes, span: Span) -> str | None:
@@ -23,6 +24,8 @@ def prepare(job: Job) -> Program | None:
     lib = job.lib
     borders = spans(job.plan)
     if job.task != "pad" or job.place or job.array_values or not borders:
+        return None
+    if outruns_own_pad(job):
         return None
     name = _name(lib.sizes, borders[0])
     slot = borders[0].slot

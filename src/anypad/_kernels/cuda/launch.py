@@ -5,7 +5,6 @@ Each .cu file has a module of the same name, which packs what that file reads.
 
 import struct
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from ..._core.loading import loading
@@ -79,7 +78,6 @@ def _files(variant: Variant) -> list[str]:
     return ["indices.cu", "sources.cu", "filter.cu" if "TAPS" in macros else "pad.cu"]
 
 
-@lru_cache(maxsize=256)
 def source_text(variant: Variant) -> str:
     """A kernel's source. Only integers are added to the files."""
     with loading:
