@@ -5,6 +5,7 @@ import pytest
 
 import anypad
 from anypad import Dirichlet, Neumann, Robin
+from anypad._adapters import adapter_for
 
 from .. import oracle
 from ..matrix import sample
@@ -143,3 +144,20 @@ def test_a_bad_coefficient_is_named_and_the_buffer_untouched(backend, rule, erro
     with pytest.raises(error, match=message):
         anypad.fill_halo(buffer, {0: 1, 1: 2}, {0: "wrap", 1: rule()})
     backend.check(buffer, host)
+
+
+def test_a_coefficient_in_host_memory_is_checked_whichever_librarys_it_is(backend):
+    def own(*numbers):
+        return backend.array(np.array(numbers, "float32"))
+
+    lib, x = adapter_for(own(1, 2, 4))
+    if backend.name != "numpy" and lib.host_cells(x) is None:
+        pytest.skip("its arrays are not read")
+    for rule, message in [
+        (lambda: Neumann(1, spacing=own(-1)), "spacing .* positive"),
+        (lambda: Robin(own(2), -1, 1), "singular.*ghost cell 1"),
+        (lambda: Robin(own(0), own(0), 1), "singular"),
+        (lambda: Robin(1, own(np.inf), 1), "b .* finite"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            anypad.pad(x, 1, rule())

@@ -57,13 +57,12 @@ def test_a_stencil_exchanges_only_halos():
     source, shapes = Source(), []
 
     def diagonal(p):
-        if type(p) is np.ndarray:
-            shapes.append(p.shape)
+        shapes.append(p.shape)
         return p[2:, 2:] - p[:-2, :-2]
 
     x = da.from_array(source, chunks=10, name=False)
     with dask.config.set(scheduler=refuse):
-        result = anypad.stencil(diagonal, x, 1, "edge")
+        result = anypad.stencil(diagonal, x, 1, "edge", multiple=1)
     assert result.chunks == x.chunks
     result.blocks[0, 2].compute(scheduler="synchronous")
     assert source.reads == {(i, j) for i in (0, 1) for j in (1, 2, 3)}
@@ -161,6 +160,21 @@ def test_a_multiple_aligns_the_chunks(name):
     result = anypad.stencil(fn, da.from_array(x, (7, 2)), 1, multiple=(4, 1))
     assert result.chunks[0] == (4, 8, 8, 4)
     np.testing.assert_array_equal(result.compute(), fn(np.pad(x, 1)))
+
+
+def test_a_function_of_slices_keeps_the_chunks_and_sees_its_variables_as_they_were():
+    u = da.zeros(8, chunks=2)
+    for rate in (1.0, 2.0, 3.0):
+        u = anypad.stencil(lambda p: p[1:-1] + rate, u, 1, "edge")  # noqa: B023
+    assert u.chunks == ((2,) * 4,)
+    assert u.compute().tolist() == [6.0] * 8
+
+
+def test_a_function_that_chooses_its_dtype_by_all_cells_is_not_taken_for_local():
+    x = da.from_array(np.array([4.0, -4.0, 9.0, 1.0]), 2)
+    with pytest.warns(UserWarning, match="joins"):
+        result = anypad.stencil(lambda p: np.emath.sqrt(p[1:] + 0j), x, (1, 0))
+    assert result.compute().tolist() == [2, 2j, 3, 1]
 
 
 def test_a_stencil_may_add_noise_to_chunks():

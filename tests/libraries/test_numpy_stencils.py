@@ -1,11 +1,14 @@
 """A stencil's function that is not local gets the whole array, or pieces that suit it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import anypad
 
 from ..matrix import assert_same, sample
+from .test_numpy import peak
 
 LIBRARY = "numpy"
 
@@ -52,8 +55,6 @@ NOT_LOCAL = {
     "rolled": lambda p: np.roll(p, 3, 0)[2:, 2:],
     "numbered": lambda p: p[2:, 2:] + np.arange(len(p) - 2)[:, None],
     "a few cells filled by the mean": lambda p: np.where(p == p[7, 7], p.mean(), p)[2:, 2:],
-    "divided by its length": lambda p: p[2:, 2:] / len(p),
-    "divided by its size": lambda p: p[2:, 2:] / p.shape[0],
     "less its first row": lambda p: p[2:, 2:] - p[:1, 2:],
     "less its last row": lambda p: p[2:, 2:] - p[-1:, 2:],
     "less its fourth row": lambda p: p[2:, 2:] - p[3, 2:],
@@ -62,6 +63,10 @@ NOT_LOCAL = {
     "raised in part": raised_in_part,
     "zeroed in part": zeroed_in_part,
     "by its type": lambda p: (p - p.mean() if isinstance(p, np.ndarray) else p)[2:, 2:],
+    "by its type, then a ufunc": lambda p: np.tanh(
+        p - p.mean() if isinstance(p, np.ndarray) else p
+    )[2:, 2:],
+    "by its exact type": lambda p: (p - p.mean() if type(p) is np.ndarray else p)[2:, 2:],
     "with a fallback": with_a_fallback,
 }
 
@@ -97,7 +102,7 @@ def in_place(p):
 
 
 def reaction(p):
-    u, v = p[0], p[1]
+    u, v = p
     return np.stack([u[2:, 2:] * v[:-2, :-2], np.tanh(v)[1:-1, 1:-1] ** 2])
 
 
@@ -114,6 +119,9 @@ LOCAL = {
     "NumPy's numbers": lambda p: np.float32(2) * abs(p[:, 2:, 2:]).clip(0, np.float64(1)),
     "converted": lambda p: (p[:, 2:, 2:] > 0).astype(p.dtype) / (p[:, 2:, 2:] != 0).astype("f4"),
     "fields swapped": lambda p: p[::-1, 2:, 2:],
+    "divided by its size": lambda p: p[:, 2:, 2:] / p.shape[1] / len(p),
+    "sliced by its size": lambda p: p[:, 1 : p.shape[1] - 1, 2 - p.shape[2] :],
+    "differences": lambda p: np.diff(np.diff(p, 2), axis=1)[:, 1:],
     "in place": in_place,
     "a reaction": reaction,
     "by its namespace": by_its_namespace,
@@ -122,25 +130,47 @@ LOCAL = {
 
 @pytest.mark.parametrize("name", LOCAL)
 def test_slices_and_arithmetic_get_strips(name):
-    x, fn, rows = sample((2, 600, 400), "float64") + 9.5, LOCAL[name], []
-    if name == "by its namespace" and not hasattr(x, "__array_namespace__"):
-        pytest.skip("NumPy 1 has no namespace")
-
-    def noting(p):
-        if type(p) is np.ndarray:
-            rows.append(p.shape[1])
-        return fn(p)
-
-    result = anypad.stencil(noting, x, 1, "edge", axis=(1, 2))
-    np.testing.assert_array_equal(result, fn(np.pad(x, [(0, 0), (1, 1), (1, 1)], "edge")))
-    assert max(rows) < 300
+    x, fn = sample((2, 600, 400), "float64") + 9.5, LOCAL[name]
+    out = np.empty_like(x)
+    call = partial(anypad.stencil, fn, x, 1, "edge", axis=(1, 2), out=out)
+    call()  # It loads what it needs.
+    _, used = peak(call)
+    np.testing.assert_array_equal(out, fn(np.pad(x, [(0, 0), (1, 1), (1, 1)], "edge")))
+    assert used < x.nbytes * 0.6
 
 
-@pytest.mark.parametrize("shape", [None, (), (1, 1)], ids=str)
-def test_a_random_factor_is_the_same_everywhere(shape):
-    rng = np.random.default_rng(0)
-    result = anypad.stencil(lambda p: p[2:, 2:] * rng.random(shape), np.ones((900, 500)), 1, "edge")
-    assert len(np.unique(result)) == 1
+def refilled(rng, p, buffer):
+    return p[2:] * rng.random(out=buffer) + p[2:] * rng.random(out=buffer)
+
+
+RANDOM = {
+    "a factor": lambda rng, p: p[2:] * rng.random(),
+    "a sign": lambda rng, p: p[2:] * rng.choice([-1, 1]),
+    "a branch": lambda rng, p: p[2:] * 2 if rng.random() < 0.3 else p[2:],
+    "a buffer": lambda rng, p: refilled(rng, p, np.empty(1)),
+}
+
+
+@pytest.mark.parametrize("name", RANDOM)
+def test_random_numbers_are_drawn_once(name):
+    x, fn = np.ones((900, 500)), RANDOM[name]
+    for seed in range(6):
+        result = anypad.stencil(partial(fn, np.random.default_rng(seed)), x, {0: 1}, "edge")
+        assert_same(result, fn(np.random.default_rng(seed), np.ones((902, 500))))
+
+
+def test_a_function_sees_out_as_it_was_before_the_call():
+    out = np.zeros((900, 500))
+    anypad.stencil(lambda p: p[2:] + out.max(), out + 1, {0: 1}, "edge", out=out)
+    assert (out == 1).all()
+
+
+def test_a_step_keeps_the_settings_that_it_was_taken_under():
+    def reciprocal(p):
+        with np.errstate(divide="ignore"):
+            return 1 / p[2:]
+
+    assert np.isinf(anypad.stencil(reciprocal, np.zeros((900, 500)), {0: 1})).all()
 
 
 def test_a_field_of_coefficients_meets_the_whole_array():

@@ -514,16 +514,22 @@ def test_traced_widths_to_a_size_do_not_crop_in_another_pad():
         traced(torch.ones(8))
 
 
-@pytest.mark.own_size
-def test_a_stencil_of_torchs_own_functions_gets_strips():
-    x, rate, rows = torch.rand(2, 900, 1000), torch.rand(2, 1, 1), []
+def test_a_stencil_of_torchs_own_functions_is_called_once_on_a_stand_in():
+    x, rate, calls = torch.rand(2, 900, 1000), torch.rand(2, 1, 1), []
 
     def fn(p):
-        if type(p) is torch.Tensor:
-            rows.append(p.shape[1])
-        flux = torch.where(p[:, 2:] > 0.5, (rate * p)[:, :-2], torch.tanh(p[:, 2:]))
+        calls.append(p)
+        flux = torch.where(p[:, 2:] > 0.5, (rate * p)[:, :-2], torch.diff(p.tanh(), n=2, dim=1))
         return torch.stack([torch.nn.functional.relu(flux[1]), flux[0].clamp(min=0.2)], dim=0)
 
     result = anypad.stencil(fn, x, {1: 1}, "wrap")
-    assert max(rows) < 900
+    assert [type(p).__name__ for p in calls] == ["StandIn"]
     close(result, fn(anypad.pad(x, {1: 1}, "wrap")))
+
+
+def test_a_stencil_that_asks_whether_it_has_a_tensor_gets_one():
+    def fn(p):
+        return (torch.tensor(2.0) * (p - p.mean() if torch.is_tensor(p) else p))[2:]
+
+    x = torch.rand(1800, 1000)
+    close(anypad.stencil(fn, x, {0: 1}), fn(anypad.pad(x, {0: 1})))

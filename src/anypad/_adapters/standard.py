@@ -68,7 +68,7 @@ class StandardAdapter(Adapter):
             value = operations.cast(self, value, like)
         return self.xp.asarray(value, dtype=like.dtype, device=self.device(like))
 
-    def host_extremes(self, x: Array) -> Array | None:
+    def host_cells(self, x: Array) -> Array | None:
         numpy = sys.modules.get("numpy")
         if numpy is None or not hasattr(x, "__dlpack_device__"):
             return None

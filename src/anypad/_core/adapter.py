@@ -150,12 +150,16 @@ class Adapter:
         """A checked number, nested lists, a NumPy array or one of this library's, as an array."""
         raise NotImplementedError
 
+    def host_cells(self, x: Array) -> Array | None:
+        """x as a NumPy array with at least one axis, if it is in host memory and not traced."""
+        return None
+
     def host_extremes(self, x: Array) -> Sequence[complex] | Array | None:
         """Numbers that a dtype holds only if it holds all of x's, in a list or a NumPy array.
 
         None unless x is in host memory, and nothing traces it.
         """
-        return None
+        return self.host_cells(x)
 
     def arange(self, count: Size, like: Array) -> Array:
         return self.xp.arange(count, dtype=getattr(self.xp, self.widest("int", like)))

@@ -70,10 +70,11 @@ def _in_strips(
     boxes = strips.boxes_for(lib, x, pad.plan, local.halos, local.multiples)
     if boxes is None or not local.suits_strips(lib, pad.values, out):
         return None
-    if not local.takes_pieces(lib, x):
-        return None
     values = pad.values if out is None else apart_from(lib, pad.values, out)
     with lib.memory.attempt() as undo:
+        if not local.takes_pieces(lib, x):
+            undo()
+            return None
         for box, piece in strips.with_halos(lib, x, pad.plan, values, local.halos, boxes):
             out = local.write_strip(lib, x, piece, box, out)
             if out is None:

@@ -1,15 +1,12 @@
-"""An array with no cells, which allows only steps that are local whatever the cells are.
-
-Along a padded axis, those are a slice that is measured from the two ends, and arithmetic cell by
-cell. Any other step ends the trial, and so does asking for a size, since a piece has another.
-"""
+"""An array with a shape and no cells. It takes only steps that are local whatever the cells are."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from numbers import Number
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from itertools import zip_longest
+from typing import Any, NamedTuple, NoReturn
+
+from .trial import Slot, Trial
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _OTHER_OPERATORS = ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")
@@ -17,90 +14,115 @@ _OTHER_OPERATORS = ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")
 _CELLWISE = (
     *_ARITHMETIC, *_OTHER_OPERATORS, "div", "remainder", "sign", "floor", "ceil", "square", "sqrt",
     "rsqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh", "hypot",
-    "sigmoid", "relu", "maximum", "minimum", "clip", "clamp", "where", "isnan", "copy", "clone",
+    "atan2", "erf", "sigmoid", "relu", "gelu", "silu", "lerp", "maximum", "minimum", "clip",
+    "clamp", "clamp_min", "clamp_max", "where", "isnan", "copy", "clone", "zeros_like", "ones_like",
 )  # fmt: skip
-_CONVERSIONS = ("astype", "to", "float", "double", "half", "conj")  # These may make no copy.
+_CONVERSIONS = ("astype", "to", "float", "double", "half", "long", "conj")  # They may not copy.
 _KEYWORDS = ("min", "max", "a_min", "a_max", "alpha", "dtype")
 _MOST_OPERANDS = 3  # A fourth would be an `out`.
 
 
-class Cut(NamedTuple):
-    """An axis along which the array may be in pieces."""
+class Extent(NamedTuple):
+    """One axis of a stand-in."""
 
-    axis: int  # of the function's argument
-    lost: int  # how many cells have been sliced off it
-
-
-Cuts: TypeAlias = tuple[Cut | None, ...]  # None is an axis that every piece has whole.
+    size: int
+    padded_axis: int | None  # the argument's axis that it runs along, if pieces are cut along that
 
 
-@dataclass
-class Trial:
-    """What one call of a function has done with its stand-ins."""
+_ONE_CELL = Extent(1, None)
 
-    halos: Mapping[int, int]
-    is_array: Callable[[object], bool]  # whether something broadcasts by position
-    constants: list[object] = field(default_factory=list)
-    inspected: set[int] = field(default_factory=set)  # stand-ins whose type was asked for, by id
-    has_ended: bool = False
 
-    def end(self) -> NoReturn:
-        self.has_ended = True  # The function may catch the error.
-        raise TypeError("anypad.stencil's stand-in for an array does not take this step")
+def _by_method(name: str, x: object, *arguments: object, **keywords: object) -> object:
+    return getattr(x, name)(*arguments, **keywords)
 
-    def _check_constant(self, value: object, cuts: Cuts) -> None:
-        """It must be the same at every place along the cut axes."""
-        if (
-            value is None
-            or isinstance(value, (type, str))
-            or "dtype" in type(value).__name__.lower()
-        ):
-            return
-        self.constants.append(value)
-        shape = () if isinstance(value, Number) else getattr(value, "shape", None)
-        if shape is None or len(shape) > len(cuts) or (shape and not self.is_array(value)):
-            self.end()
-        for size, cut in zip(reversed(shape), reversed(cuts), strict=False):
-            if cut is not None and size != 1:
-                self.end()
 
-    def cellwise(self, operands: Sequence[object], is_view: bool = False) -> "StandIn":
-        """The result of a step that combines the cells at each place."""
-        all_cuts = [one.cuts for one in operands if type(one) is StandIn]
-        if not all_cuts:
-            self.end()
-        widest = max(all_cuts, key=len)
-        for cuts in all_cuts:
-            if (None,) * (len(widest) - len(cuts)) + cuts != widest:
-                self.end()
-        for operand in operands:
-            if type(operand) is not StandIn:
-                self._check_constant(operand, widest)
-        return StandIn(self, widest, is_view)
+def _by_namespace(name: str, *arguments: Any, **keywords: object) -> object:
+    import array_api_compat
 
-    def _stack(self, arrays: Sequence[object], axis: int = 0, dim: int = 0) -> "StandIn":
-        if any(type(array) is not StandIn for array in arrays):
-            self.end()
-        cuts = self.cellwise(arrays).cuts
-        place = (axis or dim) % (len(cuts) + 1)
-        return StandIn(self, (*cuts[:place], None, *cuts[place:]), is_view=False)
+    operands = arguments[0] if name == "stack" else arguments
+    arrays = [one for one in operands if array_api_compat.is_array_api_obj(one)]
+    return getattr(array_api_compat.array_namespace(*arrays), name)(*arguments, **keywords)
 
-    def call(self, name: str, *arguments: Any, **keywords: Any) -> "StandIn":
-        """The result of the function or method of that name."""
-        if name == "stack":
-            return self._stack(*arguments, **keywords)
-        is_known = name in _CELLWISE or name in _CONVERSIONS
-        has_plain_keywords = all(key in _KEYWORDS or not keywords[key] for key in keywords)
-        finds_indices = name == "where" and len(arguments) == 1
-        if not is_known or not has_plain_keywords or finds_indices:
-            self.end()
-        if len(arguments) > _MOST_OPERANDS:
-            self.end()
-        return self.cellwise([*arguments, *keywords.values()], name in _CONVERSIONS)
 
-    def forgive(self, operands: Sequence[object]) -> None:
-        """A library asks for its operands' types before it hands a step over."""
-        self.inspected -= set(map(id, operands))
+def _reflected(function: Callable[[object, object], object], x: object, other: object) -> object:
+    return function(other, x)
+
+
+def _broadcast(trial: Trial, shapes: list[tuple[Extent, ...]]) -> tuple[Extent, ...]:
+    """Along a padded axis, operands must be as long as each other, or be constants of one cell."""
+    extents = []
+    for lined_up in zip_longest(*map(reversed, shapes), fillvalue=_ONE_CELL):
+        others = set(lined_up) - {_ONE_CELL}
+        if len(others) > 1:
+            trial.end()
+        extents.append(others.pop() if others else _ONE_CELL)
+    return tuple(reversed(extents))
+
+
+def _cellwise(
+    trial: Trial,
+    function: Callable[..., object],
+    arguments: Sequence[object],
+    keywords: Mapping[str, object],
+    is_view: bool = False,
+) -> "StandIn":
+    """The result of a step that combines the cells at each place."""
+    shapes = []
+
+    def operand(given: object) -> object:
+        if type(given) is StandIn:
+            shapes.append(given.extents)
+            return given.slot
+        value, shape = trial.constant(given)
+        shapes.append(tuple([Extent(size, None) for size in shape]))
+        return value
+
+    named = {name: operand(given) for name, given in keywords.items()}
+    slot = trial.record(function, [operand(given) for given in arguments], named)
+    return StandIn(trial, slot, _broadcast(trial, shapes), is_view)
+
+
+def _stack(
+    trial: Trial, function: Callable[..., object], arrays: Sequence[Any], *axis: int, **named: int
+) -> "StandIn":
+    if any(type(one) is not StandIn or one.extents != arrays[0].extents for one in arrays):
+        trial.end()
+    (place,) = [*axis, *named.values()] or [0]
+    extents = list(arrays[0].extents)
+    extents.insert(place % (len(extents) + 1), Extent(len(arrays), None))
+    slot = trial.record(function, [[one.slot for one in arrays], *axis], named)
+    return StandIn(trial, slot, tuple(extents))
+
+
+def _diff(
+    function: Callable[..., object], x: "StandIn", n: int = 1, *axis: int, **named: int
+) -> "StandIn":
+    if len(axis) > 1 or not named.keys() <= {"axis", "dim"} or n < 1:
+        x.trial.end()
+    (place,) = [*axis, *named.values()] or [-1]
+    shorter = x[(slice(None),) * (place % x.ndim) + (slice(n, None),)]
+    slot = x.trial.record(function, [x.slot, n, *axis], named)
+    return StandIn(x.trial, slot, shorter.extents)
+
+
+def _call(
+    trial: Trial, name: str, function: Callable[..., object], /, *arguments: Any, **keywords: Any
+) -> "StandIn":
+    """The result of a function or a method, which is known by its name."""
+    if name == "stack":
+        return _stack(trial, function, *arguments, **keywords)
+    if name == "diff":
+        return _diff(function, *arguments, **keywords)
+    is_known = name in _CELLWISE or name in _CONVERSIONS
+    has_plain_keywords = all(key in _KEYWORDS or keywords[key] is False for key in keywords)
+    finds_indices = name == "where" and len(arguments) == 1
+    if not is_known or not has_plain_keywords or finds_indices or len(arguments) > _MOST_OPERANDS:
+        trial.end()
+    takes_the_first_shape = name in _CONVERSIONS or name.endswith("_like")
+    result = _cellwise(trial, function, arguments, keywords, is_view=name in _CONVERSIONS)
+    if takes_the_first_shape and result.extents != arguments[0].extents:
+        trial.end()
+    return result
 
 
 class _Namespace:
@@ -110,28 +132,43 @@ class _Namespace:
         self._trial = trial
 
     def __getattr__(self, name: str) -> Callable[..., "StandIn"]:
-        return partial(self._trial.call, name)
+        if name not in (*_CELLWISE, *_CONVERSIONS, "stack"):
+            self._trial.end()
+        return partial(_call, self._trial, name, partial(_by_namespace, name))
 
 
 class StandIn:
-    """What a function gets in a trial. It knows how much each cut axis has lost, and no size."""
-
     __array_priority__ = 1000  # An array's operators then leave the step to this class.
 
-    def __init__(self, trial: Trial, cuts: Cuts, is_view: bool, dtype: object = None) -> None:
+    def __init__(
+        self,
+        trial: Trial,
+        slot: Slot,
+        extents: tuple[Extent, ...],
+        is_view: bool = False,
+        dtype: object = None,
+    ) -> None:
         self.trial = trial
-        self.cuts = cuts
+        self.slot = slot
+        self.extents = extents
         self.is_view = is_view
-        self.ndim = len(cuts)
+        self.shape = tuple([extent.size for extent in extents])
+        self.ndim = len(extents)
         self._dtype = dtype  # It is known only for the argument and its slices.
 
     def __repr__(self) -> str:
-        return "<a stand-in for an array, on which anypad.stencil tries its function>"
+        return f"<anypad.stencil's stand-in for an array of shape {self.shape}>"
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["StandIn"]:
+        return iter([self[index] for index in range(len(self))])
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """`isinstance` asks for this. The function might take another branch for an array."""
-        self.trial.inspected.add(id(self))
+        """`isinstance` asks for this."""
+        self.trial.note_type_check()
         return StandIn
 
     @property
@@ -142,79 +179,64 @@ class StandIn:
         if name.startswith("_"):  # Libraries look for their protocols so.
             raise AttributeError(name)
         if name in _CELLWISE or name in _CONVERSIONS:
-            return partial(self.trial.call, name, self)
+            return partial(_call, self.trial, name, partial(_by_method, name), self)
         self.trial.end()
 
-    def _shortened(self, cut: Cut, part: object) -> Cut:
-        if not isinstance(part, slice) or part.step not in (None, 1):
+    def _sliced(self, extent: Extent, part: slice) -> tuple[Extent, slice]:
+        """What is left of an axis, and the slice that does the same to any piece."""
+        cells = range(extent.size)[part]
+        if extent.padded_axis is None:
+            return Extent(len(cells), None), part
+        if cells.step != 1 or len(cells) < self.trial.least[extent.padded_axis]:
             self.trial.end()
-        before = 0 if part.start is None else operator.index(part.start)
-        after = 0 if part.stop is None else -operator.index(part.stop)
-        is_from_the_ends = before >= 0 and (part.stop is None or after > 0)
-        lost = cut.lost + before + after
-        if not is_from_the_ends or lost > self.trial.halos[cut.axis]:
-            self.trial.end()
-        return Cut(cut.axis, lost)
+        cut_off_the_end = extent.size - cells.stop
+        stop = -cut_off_the_end if cut_off_the_end else None
+        return Extent(len(cells), extent.padded_axis), slice(cells.start, stop)
 
     def __getitem__(self, index: object) -> "StandIn":
         parts = list(index) if type(index) is tuple else [index]
-        if not any(part is Ellipsis for part in parts):
-            parts.append(Ellipsis)
-        unnamed = self.ndim - sum(part is not None and part is not Ellipsis for part in parts)
-        remaining = list(self.cuts)
-        cuts: list[Cut | None] = []
-        for part in parts:
+        named = sum(part is not None and part is not Ellipsis for part in parts)
+        remaining = list(self.extents)
+        extents = []
+        for place, part in enumerate(parts):
             if part is None:
-                cuts.append(None)
+                extents.append(_ONE_CELL)
             elif part is Ellipsis:
-                cuts += [remaining.pop(0) for _ in range(unnamed)]
-            elif (cut := remaining.pop(0)) is not None:
-                cuts.append(self._shortened(cut, part))
+                extents += [remaining.pop(0) for _ in range(self.ndim - named)]
             elif type(part) is slice:
-                cuts.append(None)
-            elif type(part) is not int:
+                extent, parts[place] = self._sliced(remaining.pop(0), part)
+                extents.append(extent)
+            elif type(part) is not int or remaining.pop(0).padded_axis is not None:
                 self.trial.end()
-        return StandIn(self.trial, tuple(cuts), is_view=True, dtype=self._dtype)
-
-    def _operator(self, *others: object) -> "StandIn":
-        return self.trial.cellwise([self, *others])
-
-    def _reflected(self, other: object) -> "StandIn":
-        self.trial.forgive([self])
-        return self._operator(other)
-
-    def _in_place(self, other: object) -> "StandIn":
-        if self.is_view:  # It would change only a part of another array.
-            self.trial.end()
-        return self._operator(other)
+        slot = self.trial.record(operator.getitem, [self.slot, tuple(parts)], {})
+        return StandIn(self.trial, slot, (*extents, *remaining), is_view=True, dtype=self._dtype)
 
     def _unknown(self, *arguments: object, **keywords: object) -> NoReturn:
         self.trial.end()
 
-    __array__ = __bool__ = __iter__ = __len__ = __setitem__ = _unknown
+    __array__ = __bool__ = __setitem__ = _unknown
 
     def __array_namespace__(self, api_version: str | None = None) -> _Namespace:
-        self.trial.forgive([self])
+        self.trial.forgive_type_checks()
         return _Namespace(self.trial)
 
     def __array_ufunc__(
         self, ufunc: Any, method: str, *operands: object, **keywords: object
     ) -> "StandIn":
-        self.trial.forgive(operands)
         if method != "__call__" or ufunc.signature or ufunc.nout != 1 or keywords:
             self.trial.end()
-        return self.trial.cellwise(operands)
+        return _cellwise(self.trial, ufunc, operands, {})
 
     def __array_function__(
         self,
         function: Callable[..., object],
         types: object,
-        arguments: Sequence[Any],
-        keywords: Mapping[str, object] | None = None,
+        arguments: Sequence[object],
+        keywords: Mapping[str, object],
     ) -> "StandIn":
-        name = function.__name__.removeprefix("__").removesuffix("__")  # `add_` is in place.
-        self.trial.forgive(arguments[0] if name == "stack" else arguments)
-        return self.trial.call(name, *arguments, **(keywords or {}))
+        if function.__module__ != "numpy":  # `numpy.emath.sqrt` chooses its dtype by all the cells.
+            self.trial.end()
+        return _call(self.trial, function.__name__, function, *arguments, **keywords)
 
     @classmethod
     def __torch_function__(
@@ -224,16 +246,25 @@ class StandIn:
         arguments: Sequence[Any],
         keywords: Mapping[str, object] | None = None,
     ) -> object:
-        operands = arguments[0] if function.__name__ == "stack" else arguments
-        for operand in operands:
+        name = function.__name__.removeprefix("__").removesuffix("__")  # `add_` is in place.
+        for operand in arguments[0] if name == "stack" else arguments:
             if type(operand) is StandIn:
-                return operand.__array_function__(function, types, arguments, keywords)
+                return _call(operand.trial, name, function, *arguments, **(keywords or {}))
         return NotImplemented
 
 
+def _operator(function: Callable[..., object], is_in_place: bool = False) -> Callable[..., StandIn]:
+    def method(self: StandIn, *others: object) -> StandIn:
+        if is_in_place and self.is_view:  # It would change only a part of another array.
+            self.trial.end()
+        return _cellwise(self.trial, function, [self, *others], {})
+
+    return method
+
+
+for _name in (*_ARITHMETIC, *_OTHER_OPERATORS):
+    setattr(StandIn, f"__{_name}__", _operator(getattr(operator, f"__{_name}__")))
 for _name in _ARITHMETIC:
-    setattr(StandIn, f"__{_name}__", StandIn._operator)
-    setattr(StandIn, f"__r{_name}__", StandIn._reflected)
-    setattr(StandIn, f"__i{_name}__", StandIn._in_place)
-for _name in _OTHER_OPERATORS:
-    setattr(StandIn, f"__{_name}__", StandIn._operator)
+    _swapped = partial(_reflected, getattr(operator, f"__{_name}__"))
+    setattr(StandIn, f"__r{_name}__", _operator(_swapped))
+    setattr(StandIn, f"__i{_name}__", _operator(getattr(operator, f"__i{_name}__"), True))

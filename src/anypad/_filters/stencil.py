@@ -24,7 +24,6 @@ from .._padding.shapes import padded_shape
 from . import driver
 from .convolution import Convolution, within
 from .local import Borders, Local
-from .locality import is_proven_local
 
 Function: TypeAlias = Callable[[Array], Array]
 
@@ -73,6 +72,20 @@ def _read_multiple(multiple: object, axis: object, ndim: int) -> dict[int, int]:
     return dict(zip(axes, positives("multiple", multiple, len(axes)), strict=True))
 
 
+class _UsersFunction:
+    """The function that the user gave, until its recorded steps take its place.
+
+    Containers wrap this, so that they also wrap those steps.
+    """
+
+    def __init__(self, fn: Callable[[Any], object]) -> None:
+        self.given = fn
+        self.current = fn
+
+    def __call__(self, piece: object) -> object:
+        return self.current(piece)
+
+
 class _Stencil(Local):
     """A user's function. With `multiples`, the user says that it is local."""
 
@@ -84,7 +97,7 @@ class _Stencil(Local):
         takes_strips: bool,
     ) -> None:
         self.fn = call.fn
-        self.users_fn = call.users_fn
+        self.users = call.users
         self.halos = halos
         self.is_said_to_be_local = multiples is not None
         self.multiples = {} if multiples is None else multiples
@@ -94,9 +107,17 @@ class _Stencil(Local):
         return within(self.halos)
 
     def takes_pieces(self, lib: Adapter, x: Array) -> bool:
-        return self.is_said_to_be_local or is_proven_local(lib, self.users_fn, x, self.halos)
+        if self.is_said_to_be_local:
+            return True
+        with importing():
+            from .locality import local_steps
+        steps = local_steps(lib, self.users.given, x, self.halos)
+        if steps is not None:
+            self.users.current = steps
+        return steps is not None
 
     def on_whole(self, lib: Adapter, x: Array, add_borders: Callable[[Array], Array]) -> Array:
+        self.users.current = self.users.given  # Strips may have been tried, and undone.
         return _checked(lib, self.fn, self.halos)(add_borders(x))
 
     def on_chunk(self, lib: Adapter) -> Function:
@@ -141,14 +162,15 @@ def _check_alignment(shards: Shards, axis: int, multiple: int) -> None:
 class StencilCall(PublicCall):
     multiple: object = None
     fn: Callable[[Any], object] = field(kw_only=True)
-    users_fn: Callable[[Any], object] = field(kw_only=True)  # In a container, `fn` wraps this.
+    users: _UsersFunction = field(kw_only=True)  # It is `fn`, unless a container has wrapped that.
 
     takes_containers = True
+    is_one_node = False  # Its function is the user's.
     more_by_axis = ("multiple",)
 
     def written(self) -> Written:
         keywords = {**unless_none(multiple=self.multiple), **self.keywords()}
-        return Written((self.fn, self.array, self.extent, self.mode), keywords)
+        return Written((self.users.given, self.array, self.extent, self.mode), keywords)
 
     def for_tracer(self) -> object:
         """The tracer is left to follow `fn`, between calls that pad, check and store."""
@@ -209,8 +231,8 @@ def stencil(
     fn
         A function that shrinks each padded axis by its two widths, and may change the dtype. It
         may be called many times, so it must not change its argument or keep it. If it only slices
-        and computes cell by cell, it gets pieces that are cut along padded axes. Any other gets
-        those axes whole, unless `multiple` is given.
+        and computes cell by cell, its steps are repeated on pieces of the padded axes. Any other
+        gets those axes whole, unless `multiple` is given.
     array, pad_width, mode, axis, **options
         As in `pad`.
     multiple
@@ -225,6 +247,7 @@ def stencil(
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")
-    call = StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=fn, users_fn=fn)
+    users = _UsersFunction(fn)
+    call = StencilCall(array, pad_width, mode, axis, options, out, multiple, fn=users, users=users)
     result: ArrayT = enter(array, call)
     return result

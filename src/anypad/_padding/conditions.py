@@ -4,9 +4,11 @@ import math
 import sys
 from typing import TYPE_CHECKING, Any
 
+from .._adapters import adapter_for
+from .._adapters.tracing import compiling
 from .._core.grammar import choice, show
 from .._core.mode import Mode
-from .._core.values import is_number
+from .._core.values import bare, is_number
 from .._modes.boundary import FIELDS, Boundary
 from .._modes.conditions import Condition, is_whole, singular_distance
 from .._modes.copying import Fill
@@ -51,6 +53,21 @@ def _coefficient(name: str, value: object, positive: bool = False) -> object:
     return given
 
 
+def _checked_on_host(name: str, value: object) -> object:
+    """Another library's array as NumPy's, checked, if it is on the host. Else the value itself.
+
+    That is done for each call, since such an array may be trained.
+    """
+    if is_number(value) or compiling() or is_readable(value):
+        return value
+    given = bare(name, value)
+    if not hasattr(given, "__dlpack__"):
+        return _coefficient(name, given, positive=name == "spacing")
+    lib, array = adapter_for(given)
+    cells = array if is_readable(array) else lib.host_cells(array)
+    return value if cells is None else _coefficient(name, cells, positive=name == "spacing")
+
+
 def _singular_layer(coefficients: tuple[object, object, object], on_node: bool) -> int:
     """The first ghost cell that is singular anywhere, if a, b and the spacing can be read."""
     if not all(is_readable(one) or is_number(one) for one in coefficients):
@@ -86,8 +103,12 @@ def _condition(
     if is_number(a) and is_number(b) and is_number(spacing):
         return Condition(label, on_node, argument, a, b, abs(spacing), is_complex), value
     # A mode holds no array. It has None in the place of each, and they follow its value.
-    coefficients = a, b, spacing
-    arrays = [one for one in coefficients if not is_number(one)]
+    arrays = [one for one in (a, b, spacing) if not is_number(one)]
+    coefficients = (
+        _checked_on_host("Robin's a", a),
+        _checked_on_host("Robin's b", b),
+        _checked_on_host("spacing", spacing),
+    )
     a = a if is_number(a) else None
     b = b if is_number(b) else None
     spacing = abs(spacing) if is_number(spacing) else None

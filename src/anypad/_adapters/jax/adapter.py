@@ -204,7 +204,7 @@ class JaxAdapter(Adapter):
             value = jax.device_put(value, like.sharding) if is_on_one_device else np.asarray(value)
         return jnp.asarray(value, like.dtype)
 
-    def host_extremes(self, x: jax.Array) -> np.ndarray | None:
+    def host_cells(self, x: jax.Array) -> np.ndarray | None:
         if isinstance(x, Tracer) or not x.is_fully_addressable:
             return None
         on_host = all(device.platform == "cpu" for device in x.devices())

@@ -1,6 +1,7 @@
 """PyTorch tensors, with operations spelled so that every tracer can follow them."""
 
 import math
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeGuard
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..._core.adapter import RAGGED, Adapter, namespace
+from ..._core.array import Array
 from ..._core.dtypes import Dtype, dtype_named
 from ..._core.grammar import Pair
 from ..._core.memory import inverse
@@ -173,6 +175,13 @@ class TorchAdapter(Adapter):
             # Tracers hold no such constant, so it is given as the int64 with the same bits.
             return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
         return single(value, like.dtype, like.device)
+
+    def host_cells(self, x: Tensor) -> Array | None:
+        if not is_plain(x) or not x.is_cpu or "numpy" not in sys.modules:
+            return None
+        wide = x.detach().to(torch.complex128 if x.is_complex() else torch.float64)
+        cells: Array = torch.atleast_1d(wide).numpy()
+        return cells
 
     def host_extremes(self, x: Tensor) -> list[float] | None:
         if not is_plain(x) or not x.is_cpu:
