@@ -20,7 +20,7 @@ from ._modes import FILL_NAMES
 from ._modes.foreign import TORCH_NAMES, translate
 from ._padding.calls import PadCall, WindowCall, perform
 from ._padding.conditions import Constant
-from ._padding.door import PublicCall, Written, enter, public, public_without_array
+from ._padding.door import PublicCall, Written, enter_or_be_a_node, public, public_without_array
 
 __all__ = ["copy_make_border", "mode_from", "onnx_pad", "tf_pad", "torch_pad"]
 
@@ -142,7 +142,7 @@ def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object 
             options = {} if value is None else {"constant_values": [value]}
             result = recall("pad", input, pairs, TORCH_NAMES.get(mode), None, options, None)
     if result is None:
-        result = enter(input, _TorchCall(input, pad, mode, value=value))
+        result = enter_or_be_a_node(_TorchCall, input, pad, mode, value=value)
     return result
 
 
@@ -188,7 +188,7 @@ def onnx_pad(
     >>> onnx_pad([1, 2, 3, 4], [-2, 3], mode="reflect")
     array([3, 4, 3, 4, 3])
     """
-    result: ArrayT = enter(data, _OnnxCall(data, pads, mode, axes, value=constant_value))
+    result: ArrayT = enter_or_be_a_node(_OnnxCall, data, pads, mode, axes, value=constant_value)
     return result
 
 
@@ -218,7 +218,9 @@ def tf_pad(
     >>> tf_pad([1, 2, 3], [[2, 0]], "SYMMETRIC")
     array([2, 1, 1, 2, 3])
     """
-    result: ArrayT = enter(tensor, _TensorFlowCall(tensor, paddings, mode, value=constant_values))
+    result: ArrayT = enter_or_be_a_node(
+        _TensorFlowCall, tensor, paddings, mode, value=constant_values
+    )
     return result
 
 
@@ -278,6 +280,6 @@ def copy_make_border(
     >>> copy_make_border([[1, 2, 3]], 0, 0, 2, 1, "BORDER_REFLECT")
     array([[2, 1, 1, 2, 3, 3]])
     """
-    call = _OpenCvCall(src, (top, bottom, left, right), borderType, value=value)
-    result: ArrayT = enter(src, call)
+    edges = top, bottom, left, right
+    result: ArrayT = enter_or_be_a_node(_OpenCvCall, src, edges, borderType, value=value)
     return result

@@ -4,6 +4,8 @@ import random
 
 import pytest
 import torch
+from functorch.compile import make_boxed_func
+from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.testing import CompileCounter
 from torch.export import Dim
 from torch.overrides import TorchFunctionMode
@@ -193,16 +195,15 @@ def test_torch_compile_is_handed_one_operator(mode, width):
 
     def compiler(graph, inputs):
         seen.append([n.target.__name__ for n in graph.graph.nodes if n.op == "call_function"])
-        return graph
+        return make_boxed_func(graph)
 
     torch.compiler.reset()
-    compiled = torch.compile(
-        anypad.nn.Pad(width, mode, axis=(2, 3)), backend=compiler, dynamic=True
-    )
+    backend = aot_autograd(fw_compiler=compiler)
+    compiled = torch.compile(anypad.nn.Pad(width, mode, axis=(2, 3)), backend=backend, dynamic=True)
     for shape in SIZES[:2]:
         x = torch.rand(shape)
         close(compiled(x), anypad.pad(x, width, mode, axis=(2, 3)))
-    assert [names.count("pad") for names in seen] == [1]
+    assert [sum("pad" in name for name in names) for names in seen] == [1]
 
 
 @pytest.mark.parametrize("tracked", briefly([False, True], [True]))

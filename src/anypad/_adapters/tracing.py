@@ -1,18 +1,25 @@
 """Which of PyTorch's tracers is reading this code. Asking imports nothing."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from types import FunctionType
 
 from .._core.loading import loading
 
 
-def compiling() -> bool:
-    """Whether torch.compile is reading this code. It must not see a cache."""
+def _compiling_if_loaded() -> bool:
     compiler = sys.modules.get("torch.compiler")
     if compiler is None:
         return False
     ask = getattr(compiler, "is_dynamo_compiling", None)
     return ask is not None and ask() is True
+
+
+# Whether torch.compile is reading this code, and so must not see a cache. It is slow to read
+# `sys.modules`, so PyTorch's own function is taken if that has been loaded.
+_own = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
+compiling: Callable[[], bool] = _own if isinstance(_own, FunctionType) else _compiling_if_loaded
 
 
 def importing() -> AbstractContextManager[None]:

@@ -72,7 +72,8 @@ class Cycle:
         if lib.sizes.static(start, self.period):
             start = start % self.period
         phase = lib.remainder(lib.arange(count, like) + start, self.period)
+        rising = phase if lib.sizes.equal(self.first, 0) else phase + self.first
         if lib.sizes.equal(self.backward, 0):
-            return phase + self.first
+            return rising
         turned = (self.top + self.forward) - phase
-        return lib.xp.where(phase < self.forward, phase + self.first, turned)
+        return lib.xp.where(phase < self.forward, rising, turned)

@@ -10,7 +10,7 @@ from .._core.grammar import length
 from .._core.values import as_operand, refuse_masked
 from .._engine.targets import refuse_mask
 from .._modes import ModeOrFunction
-from .._padding.door import PublicCall, Written, enter, public
+from .._padding.door import PublicCall, Written, enter_or_be_a_node, public
 from . import driver
 from .convolving import Convolving
 from .geometry import Arguments, kept_geometry, read_geometry
@@ -40,6 +40,8 @@ class ConvCall(PublicCall):
     dilation: object = 1
     groups: object = 1
     channel_axis: object = 1
+
+    is_one_node_in_exports = False  # Quantizers find a convolution by the function that made it.
 
     def written(self) -> Written:
         keywords = {
@@ -136,7 +138,8 @@ def conv(
     -------
     An array laid out like the input, with `out` channels.
     """
-    call = ConvCall(
+    result: ArrayT = enter_or_be_a_node(
+        ConvCall,
         array,
         padding,
         mode,
@@ -148,5 +151,4 @@ def conv(
         groups=groups,
         channel_axis=channel_axis,
     )
-    result: ArrayT = enter(array, call)
     return result

@@ -24,7 +24,7 @@ from .._engine.running import recall
 from .._engine.targets import apart_from, check_out_dtype, checked_out, refuse_mask, store
 from .._kernels.filters import Filter, halos_of
 from .._modes import ModeOrFunction, is_function
-from .._padding.door import PublicCall, Written, enter, public
+from .._padding.door import PublicCall, Written, enter_or_be_a_node, public
 from . import driver, separable
 from .by_kernel import Filters, filter_by_kernel
 from .correlation import Correlation
@@ -164,6 +164,7 @@ class CorrelateCall(PublicCall):
     odd: object = "after"
 
     takes_containers = True
+    size_fields = ()
 
     def written(self) -> Written:
         return Written((self.array, self.extent, self.mode), {"odd": self.odd, **self.keywords()})
@@ -257,5 +258,5 @@ def correlate(
         operands = odd, filters, None
         result = recall("filter", array, operands, mode, axes, options, out)
     if result is None:
-        result = enter(array, CorrelateCall(array, kernel, mode, axis, options, out, odd))
+        result = enter_or_be_a_node(CorrelateCall, array, kernel, mode, axis, options, out, odd)
     return result

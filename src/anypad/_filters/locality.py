@@ -11,7 +11,7 @@ from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .stand_in import Extent, StandIn
-from .trial import Slot, Steps, Trial
+from .trial import Earlier, Steps, Trial
 
 
 def _extents(x: Array, added: Mapping[int, int]) -> tuple[Extent, ...]:
@@ -31,7 +31,7 @@ def local_steps(
         return None
     trial = Trial(lib, {axis: x.shape[axis] for axis in halos})
     try:
-        result = fn(StandIn(trial, Slot(0), _extents(x, halos), is_view=True, dtype=x.dtype))
+        result = fn(StandIn(trial, Earlier(0), _extents(x, halos), is_view=True, dtype=x.dtype))
     except Exception:  # If the function is at fault, it raises again for the array itself.
         return None
     if type(result) is not StandIn or result.extents != _extents(x, dict.fromkeys(halos, 0)):

@@ -88,6 +88,10 @@ def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:
     count = math.prod([taps.number for taps in axes])
     if own.beats_slices(x, count):
         return _convolved(lib, x, weights, axes)
+    if all(taps.dilation == 1 for taps in axes):
+        result = own.by_windows(x, weights, {taps.axis: taps.number for taps in axes})
+        if result is not None:
+            return result
     by_slices = own.differentiable(
         x,
         count,

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple, NoReturn
 
-from .trial import Slot, Trial
+from .trial import Earlier, Trial
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _OTHER_OPERATORS = ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")
@@ -143,7 +143,7 @@ class StandIn:
     def __init__(
         self,
         trial: Trial,
-        slot: Slot,
+        slot: Earlier,
         extents: tuple[Extent, ...],
         is_view: bool = False,
         dtype: object = None,

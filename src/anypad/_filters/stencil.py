@@ -165,7 +165,6 @@ class StencilCall(PublicCall):
     users: _UsersFunction = field(kw_only=True)  # It is `fn`, unless a container has wrapped that.
 
     takes_containers = True
-    is_one_node = False  # Its function is the user's.
     more_by_axis = ("multiple",)
 
     def written(self) -> Written:

@@ -20,20 +20,20 @@ _LIBRARIES = ("numpy", "torch", "jax", "array_api_compat")
 
 
 @dataclass(frozen=True)
-class Slot:
+class Earlier:
     """The result of an earlier step. Number 0 is the function's argument."""
 
     number: int
 
 
-class Step(NamedTuple):
+class Recorded(NamedTuple):
     function: Callable[..., object]
     arguments: list[object]  # A list among them holds the arrays of a stack.
     keywords: dict[str, object]
 
 
 def _value_of(operand: object, held: dict[int, object]) -> object:
-    if type(operand) is Slot:
+    if type(operand) is Earlier:
         return held[operand.number]
     return [_value_of(entry, held) for entry in operand] if type(operand) is list else operand
 
@@ -42,8 +42,8 @@ def _value_of(operand: object, held: dict[int, object]) -> object:
 class Steps:
     """A function of one piece, which repeats a trial's steps."""
 
-    steps: list[Step]
-    result: Slot
+    steps: list[Recorded]
+    result: Earlier
     spent: dict[int, list[int]]  # by a step's number, the slots that no later step reads
 
     def __call__(self, piece: object) -> object:
@@ -86,7 +86,7 @@ class Trial:
         self.lib = lib
         self.least = least  # for each padded axis, the size of the result
         self.has_ended = False
-        self._steps: list[Step] = []
+        self._steps: list[Recorded] = []
         self._last_uses: dict[int, int] = {}  # for each slot, the last step that reads it
         self._settings = _settings()
         self._type_checks: set[tuple[object, int]] = set()  # the code and place of each
@@ -127,19 +127,19 @@ class Trial:
         function: Callable[..., object],
         arguments: Sequence[object],
         keywords: Mapping[str, object],
-    ) -> Slot:
+    ) -> Earlier:
         """Add a step, whose operands are slots and constants."""
         self.forgive_type_checks()
         if _settings() != self._settings:
             self.end()
-        self._steps.append(Step(function, list(arguments), dict(keywords)))
+        self._steps.append(Recorded(function, list(arguments), dict(keywords)))
         for given in (*arguments, *keywords.values()):
             for operand in given if type(given) is list else [given]:
-                if type(operand) is Slot:
+                if type(operand) is Earlier:
                     self._last_uses[operand.number] = len(self._steps)
-        return Slot(len(self._steps))
+        return Earlier(len(self._steps))
 
-    def steps_to(self, result: Slot) -> Steps | None:
+    def steps_to(self, result: Earlier) -> Steps | None:
         if self.has_ended or self._type_checks:
             return None
         spent: dict[int, list[int]] = {}

@@ -9,7 +9,7 @@ from .._core.cycle import Cycle
 from .._core.dtypes import EVERY_KIND, SUMMABLE
 from .._core.mode import CycleTerms, Mode, Share, Term
 from .._core.operations import join
-from .._core.plan import AFTER, Axis, Plan, Span, spans
+from .._core.plan import AFTER, BEFORE, Axis, Plan, Span, spans
 from .._core.sizes import Size, resized
 from .borders import edge, long_total, onto_edge, whole_periods
 
@@ -184,6 +184,11 @@ def sources(
 
     `copying` gives the mode that stands for each border's. By default, a fill gets the edge.
     """
+    modes = [copying(span.mode) for span in axis.spans]
+    terms = [mode.terms(side) for mode in modes for side in (BEFORE, AFTER)]
+    if terms and all(one == terms[0] for one in terms):
+        # A cycle that serves both sides also runs through the axis itself.
+        return modes[0].cycle(lib.sizes, axis.size, BEFORE).indices(lib, start, axis.length, like)
     position = lib.arange(axis.length, like) + start
     index = position
     for span in axis.spans:

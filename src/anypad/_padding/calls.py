@@ -13,7 +13,7 @@ from .._engine import running
 from .._engine.call import Bounds, Call, Options
 from .._engine.request import brings_arrays_or_code
 from .._engine.running import recall
-from .door import PublicCall, Written, enter
+from .door import PublicCall, Written, enter, enter_or_be_a_node
 
 
 class MovingCall(PublicCall):
@@ -115,10 +115,11 @@ def perform(
     out: object = None,
 ) -> Any:
     """The result of such a call. Only the C kernel's index comes before the door."""
-    if not compiling():
-        result = recall(record.task, array, extent, mode, axis, options, out)
-        if result is not None:
-            return result
+    if compiling():
+        return enter_or_be_a_node(record, array, extent, mode, axis, options, out)
+    result = recall(record.task, array, extent, mode, axis, options, out)
+    if result is not None:
+        return result
     return enter(array, record(array, extent, mode, axis, options, out))
 
 

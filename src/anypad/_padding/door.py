@@ -5,10 +5,10 @@ array or an ordinary one. A record says only what its function does with each.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, NoReturn, ParamSpec, TypeVar, cast
 
 from .._adapters import BY_TYPE, adapter_for, is_masked, is_store, is_wrapper, watcher_of
 from .._adapters.tracing import compiling, fx_may_be_tracing, importing
@@ -18,8 +18,11 @@ from .._core.array import Array
 from .._engine.call import Call, Options
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
+Fields = ParamSpec("Fields")
 
 _ROOT = __name__.removesuffix("._padding.door")  # The package may be vendored under another name.
+
+RECORDS: "dict[str, type[PublicCall]]" = {}  # by name, which is how a graph holds them
 
 
 class Written(NamedTuple):
@@ -41,6 +44,12 @@ class PublicCall(Call):
     takes_containers: ClassVar[bool] = False  # Otherwise `adapter_for` refuses them, with advice.
     knows_stores: ClassVar[bool] = False  # Otherwise a store is read whole, as any array-like.
     hides_from_subclasses: ClassVar[bool] = False  # They may be shown it as one function.
+    # The fields that hold sizes. In a node of torch.compile's graph, only these may be symbolic.
+    size_fields: ClassVar[tuple[str, ...]] = ("extent",)
+    is_one_node_in_exports: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        RECORDS[cls.__name__] = cls
 
     def written(self) -> Written:
         """Every argument, so that a tracer can make the same call again."""
@@ -82,6 +91,22 @@ class PublicCall(Call):
         return _hand_over(type(self).function, self.written())
 
 
+def enter_or_be_a_node(
+    record: Callable[Fields, PublicCall], *fields: Fields.args, **named: Fields.kwargs
+) -> Any:
+    """`enter`, for a call that torch.compile may hold as one node. It has at least three fields.
+
+    The record is made only if that fails, since torch.compile is slow to read even that much.
+    """
+    if compiling():
+        from .dynamo import hand_over
+
+        result = hand_over(record.__name__, fields, named)
+        if result is not None:
+            return result
+    return enter(fields[0], record(*fields, **named))
+
+
 def enter(array: object, call: PublicCall) -> Any:
     """The result of a call, which is of its array's own kind.
 
@@ -91,6 +116,8 @@ def enter(array: object, call: PublicCall) -> Any:
     traced = compiling()
     if (traced or fx_may_be_tracing()) and _is_for_a_tracer(call.written):
         return call.for_tracer()
+    if traced and _is_for_numpy(array):
+        return _hand_over(type(call).function, call.written())
 
     known = None if traced else BY_TYPE.get(type(array))
     if known is None:
@@ -132,8 +159,15 @@ def _is_for_a_tracer(written: Callable[[], Written]) -> bool:
     return proxy_in(written()) is not None
 
 
+def _is_for_numpy(array: object) -> bool:
+    """Whether the result is a NumPy array. torch.compile would trace that as a tensor."""
+    while type(array) in (list, tuple) and array:
+        array = cast("Sequence[object]", array)[0]
+    return isinstance(array, (int, float)) or type(array).__module__ == "numpy"
+
+
 def _hand_over(function: Callable[..., object], written: Written) -> object:
-    """Run a public function outside an old torch.compile's graph, or make it one torch.fx node."""
+    """Run a public function outside torch.compile's graph, or make it one torch.fx node."""
     if compiling():
         outside = sys.modules["torch.compiler"].disable(function)
         return outside(*written.arguments, **written.keywords)

@@ -11,7 +11,7 @@ from .._engine.cache import remembered
 from .._engine.call import Bounds, Options, bounds_of
 from .._modes import ModeOrFunction, is_function
 from .calls import FitCall, MovingCall, PadCall, perform
-from .door import PublicCall, Written, enter, public, unless_none
+from .door import PublicCall, Written, enter_or_be_a_node, public, unless_none
 
 
 @dataclass
@@ -24,6 +24,7 @@ class SizingCall(PublicCall):
     larger: object = "raise"
 
     more_by_axis = ("multiple",)
+    size_fields = ("extent", "multiple")
 
     def fit(self, sizes: Sizes, ndim: int) -> Fit:
         return remembered(
@@ -152,6 +153,7 @@ def pad_to(
     -------
     A new array with the input's library, dtype and device, or `out`.
     """
-    call = PadToCall(array, size, mode, axis, options, out, multiple, side, odd, larger)
-    result: ArrayT = enter(array, call)
+    result: ArrayT = enter_or_be_a_node(
+        PadToCall, array, size, mode, axis, options, out, multiple, side, odd, larger
+    )
     return result

@@ -6,7 +6,7 @@ from .._core.grammar import Axes
 from .._engine.running import recall
 from .._modes import Modes
 from .calls import WindowCall
-from .door import enter, public
+from .door import enter_or_be_a_node, public
 
 
 @public(WindowCall)
@@ -47,5 +47,5 @@ def window(
     if not compiling():
         result = recall("window", array, bounds, mode, axis, options, None)
     if result is None:
-        result = enter(array, WindowCall(array, bounds, mode, axis, options))
+        result = enter_or_be_a_node(WindowCall, array, bounds, mode, axis, options)
     return result

@@ -21,6 +21,7 @@ from .private import take_unchecked
 from .sizes import (
     SIZES,
     is_compiling_for_itself,
+    is_compiling_or_exporting,
     is_jit_tracing,
     is_making_a_portable_graph,
     is_traced_numpy,
@@ -85,7 +86,7 @@ def _sum(x: Tensor, axis: int, dtype: torch.dtype | None, keepdims: bool) -> Ten
 
 def _extreme(reduction: Callable[..., Tensor], x: Tensor, axis: int, keepdims: bool) -> Tensor:
     """The largest or the smallest cell of each lane, or NaN if it has one."""
-    if x.dtype in (torch.uint8, torch.int8, torch.bool) and torch.compiler.is_compiling():
+    if x.dtype in (torch.uint8, torch.int8, torch.bool) and is_compiling_or_exporting():
         # Inductor 2.13, with AVX-512, gives 1 as the minimum of bytes that are all larger.
         return reduction(x.to(torch.int32), axis, keepdims).to(x.dtype)
     extreme = reduction(x, axis, keepdims)
@@ -96,7 +97,7 @@ def _extreme(reduction: Callable[..., Tensor], x: Tensor, axis: int, keepdims: b
 
 def _as_divisor(size: Tensor | Size, like: Tensor) -> Tensor | Size:
     """The ONNX exporter of PyTorch 2.13 takes a symbolic divisor only as a tensor."""
-    return size if SIZES.static(size) else like.new_zeros(()) + size
+    return size if SIZES.static(size) or is_compiling_for_itself() else like.new_zeros(()) + size
 
 
 def _is_host_data(value: object) -> bool:

@@ -36,6 +36,11 @@ def is_exporting() -> bool:
     return bool(_find("torch.compiler", "_is_exporting_flag", True))
 
 
+def is_faking() -> bool:
+    """Whether tensors with no cells are being run through the code, to learn their shapes."""
+    return bool(_find("torch._guards", "active_fake_mode", _no)())
+
+
 class Internals:
     """The functions that eager calls use. They are looked up once, when PyTorch has loaded."""
 

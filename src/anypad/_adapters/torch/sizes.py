@@ -1,6 +1,10 @@
 """A tensor's sizes: ints, SymInts, which pass for ints under torch.compile, or, under
 torch.jit.trace, 0-d tensors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import torch
 from torch.compiler import is_dynamo_compiling
 
@@ -13,15 +17,31 @@ from .checks import (
 )
 from .private import guard, has_static_value, is_exporting, is_known, is_never_negative
 
+_IS_INSIDE_A_NODE = ContextVar("is inside a node", default=False)
+
 
 def is_traced_numpy(value: object) -> bool:
     """Whether it is a NumPy value that torch.compile traces, and whose contents it hides."""
     return bool(is_dynamo_compiling() and type(value).__module__ == "numpy")
 
 
+@contextmanager
+def inside_a_node() -> Iterator[None]:
+    """The context of a call that torch.compile has made one node, and traces without Dynamo."""
+    token = _IS_INSIDE_A_NODE.set(True)
+    try:
+        yield
+    finally:
+        _IS_INSIDE_A_NODE.reset(token)
+
+
+def is_compiling_or_exporting() -> bool:
+    return bool(torch.compiler.is_compiling() or _IS_INSIDE_A_NODE.get())
+
+
 def is_compiling_for_itself() -> bool:
     """Whether torch.compile is tracing. Unlike an export, its graph checks all that it assumes."""
-    return bool(is_dynamo_compiling() and not is_exporting())
+    return bool((is_dynamo_compiling() or _IS_INSIDE_A_NODE.get()) and not is_exporting())
 
 
 def is_jit_tracing() -> bool:
@@ -65,11 +85,12 @@ class TorchSizes(Sizes):
     def at_least(self, size: Size, least: Size) -> bool:
         if not _is_symbolic(size, least):
             return super().at_least(size, least)
+        # torch.compile checks its assumption that a size is at least 2, and an export does not.
+        if is_compiling_for_itself():
+            return is_known(size >= least)
         if not is_dynamo_compiling():
             return is_never_negative(size - least)
-        # torch.compile checks its assumption that a size is at least 2, and strict export does not.
-        trusted = has_static_value(size) or is_compiling_for_itself() or is_known(size > 2)
-        return trusted and is_known(size >= least)
+        return (has_static_value(size) or is_known(size > 2)) and is_known(size >= least)
 
     def larger(self, a: Size, b: Size) -> Size:
         if isinstance(a, torch.Tensor) or isinstance(b, torch.Tensor):

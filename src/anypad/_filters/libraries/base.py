@@ -44,6 +44,13 @@ class Convolutions:
         """Whether its convolution filters x better than shifted slices do."""
         return False
 
+    def by_windows(self, x: Array, weights: Array, taps: dict[int, int]) -> Array | None:
+        """x filtered through a view of all its windows, if that is better than shifted slices.
+
+        `taps` has their number on each axis. The weights are lined up with x.
+        """
+        return None
+
     def differentiable(
         self, x: Array, taps: int, by_slices: Bilinear, by_convolution: Bilinear
     ) -> Bilinear:

@@ -14,6 +14,7 @@ _BY_AXES = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
 _KERNEL_DTYPES = (torch.float32, torch.float64)
 _AUTOCAST_DEVICES = ("cpu", "cuda", "mps", "xpu")
 _FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
+_UNROLLED_TAPS = 7  # along one axis. Inductor makes a slow loop of a longer sum.
 _SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
 _SHORT_ROW = 28  # cells
 
@@ -50,6 +51,21 @@ class TorchConvolutions(Convolutions):
             return taps > _FUSED_TAPS
         # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
         return not x.is_cpu or bool(torch.compiler.is_compiling())
+
+    def by_windows(self, x: Tensor, weights: Tensor, taps: dict[int, int]) -> Tensor | None:
+        # Inductor makes the same loop of these few steps as of slices, and sooner. But the gradient
+        # of a window is a slow scatter.
+        is_tracked = torch.is_grad_enabled() and (x.requires_grad or weights.requires_grad)
+        if is_tracked or not is_compiling_for_itself() or max(taps.values()) > _UNROLLED_TAPS:
+            return None
+        ndim = x.ndim
+        for axis, number in taps.items():
+            x = x.unfold(axis, number, 1)
+            weights = weights.unfold(axis, number, 1)
+        products = x * weights
+        while products.ndim > ndim:
+            products = products.sum(-1, dtype=x.dtype)
+        return products
 
     def yields_to_kernel(self, lib: Adapter, layer: Depthwise) -> bool:
         x: Tensor = layer.x
