@@ -193,10 +193,12 @@ def cross(session, system):
 
 @nox.session
 def downstream(session):
-    """kornia, timm, MONAI and ptwt give the same results with anypad in place of their padding."""
+    """kornia, timm, MONAI and ptwt give the same results and ONNX nodes with anypad swapped in."""
     libraries = ["kornia==0.9.2", "timm==1.0.32", "monai==1.6.2", "ptwt==1.0.1", "librosa==0.11.0"]
     session.install(*PYTEST, "torch==2.14.1", "torchvision==0.29.1", *libraries, "-e", ".")
-    pytest(session, "--backends", "torch", "tests/downstream/swaps.py", *session.posargs)
+    session.install("onnx", "onnxscript")
+    # One process runs them all, so that the times to compile are shown, and are not disturbed.
+    pytest(session, "-n", "0", "--backends", "torch", "tests/downstream/swaps.py", *session.posargs)
 
 
 @nox.session(reuse_venv=False)
@@ -204,7 +206,7 @@ def package(session):
     """Build the sdist and both wheels into dist/, and use each, and a git URL, from elsewhere."""
     dist, elsewhere = ROOT / "dist", Path(session.create_tmp()).resolve()
     shutil.rmtree(dist, ignore_errors=True)
-    session.install("build", MYPY, *pinned("numpy"))
+    session.install("build", MYPY, "pyright[nodejs]", *pinned("numpy"))
     session.run("python", "-m", "build", "--outdir", dist, silent=True)
     (sdist,) = dist.glob("*.tar.gz")
     pure = ["pip", "wheel", "--no-deps", "--no-cache-dir", "-w", dist, sdist]
@@ -223,6 +225,7 @@ def package(session):
         session.run("python", "-I", check, "numpy", kernel)
     program = shutil.copy(ROOT / "tests/project/typed_user.py", elsewhere)
     session.run("mypy", "--strict", "--config-file=", program)
+    session.run("pyright", program)
     session.install(*pinned("torch"))
     session.run("pip", "uninstall", "-y", "numpy", silent=True)
     session.run("python", "-I", check, "torch", "kernel")

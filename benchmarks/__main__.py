@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import batches, calls, features, filters, gpu, pads, report, timing, traced
+from . import batches, calls, compiling, features, filters, gpu, pads, report, timing, traced
 
 ON_HOST = {
     "numpy": pads.numpy_suite,
@@ -39,7 +39,8 @@ ON_GPU = {
     "torch-kernels": gpu.torch_kernels_suite,
     "jax-cuda": gpu.jax_suite,
 }
-TRACED = {"traced": traced.suite}  # It compiles for some minutes, so it runs only by name.
+# These compile for some minutes, so they run only by name.
+TRACED = {"traced": traced.suite, "compiling": compiling.suite}
 # TensorFlow has an environment of its own, so its suite runs only by name.
 SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **TRACED, **ON_GPU}
 
@@ -81,7 +82,7 @@ def main():
             "all"
             if suite in ON_GPU
             else "one"
-            if suite.endswith(("-calls", "traced"))
+            if suite.endswith(("-calls", *TRACED))
             else options.threads
         )
         for threads in [only] if only else ["one", "all"]:

@@ -20,7 +20,8 @@ CALLS = [f"{library}-calls" for library in ("numpy", "torch", "jax", "tensorflow
 HOST = {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
 UNPROVEN = ("cupy-kernels", "torch-kernels")
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda", *UNPROVEN)
-APART = ("traced", "filters", "batches")  # the tables that can be measured again on their own
+# These tables can be measured again on their own.
+APART = ("traced", "compiling", "filters", "batches")
 
 
 def line(row):
@@ -183,6 +184,16 @@ def traced(results):
     return table(["Time / F.pad's", "Call", *modes], rows)
 
 
+def compiling(results):
+    rows = results.get(("compiling", "one"), ())
+    columns = list(dict.fromkeys(row["name"] for row in rows))
+    found = {}
+    for row in rows:
+        found.setdefault(row["group"], {})[row["name"]] = f"{row['anypad'] / row['own']:.2f}"
+    lines = [[call, *[cells.get(name, "") for name in columns]] for call, cells in found.items()]
+    return table(["Time / the same by hand", *columns], lines)
+
+
 def unproven(results):
     rows = []
     for suite in UNPROVEN:
@@ -199,6 +210,7 @@ def sections(results):
     host = {key: rows for key, rows in results.items() if key not in gpu}
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
     tables |= {"traced": traced(host), "filters": filters(host), "batches": batches(host)}
+    tables["compiling"] = compiling(host)
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part, TITLES)

@@ -49,13 +49,14 @@ def api():
     parts = ["# API\n\nThis page is generated from the docstrings. Every other name is private.\n"]
     for module in (anypad, anypad.widths, anypad.compat, anypad.nn):
         parts.append(f"## {module.__name__}\n\n{markdown(inspect.getdoc(module))}\n")
-        names = [name for name in module.__all__ if name not in ("widths", "compat")]
+        names = [name for name in module.__all__ if name not in ("widths", "compat", "typing")]
         if module is not anypad:
             setup = "import torch\n" * (module is anypad.nn)
             parts.append(f"```python\n{setup}from {module.__name__} import *\n```\n")
         parts += [
             entry(module, name) for name in sorted(names, key=lambda n: (n != "pad", n.swapcase()))
         ]
+    parts.append(f"## anypad.typing\n\n{inspect.getdoc(anypad.typing)}\n")
     return "\n".join(parts)
 
 

@@ -9,7 +9,7 @@ from ._core.loading import loading as _loading
 
 TYPE_CHECKING = False  # `typing` takes longer to import than the rest of anypad
 if TYPE_CHECKING:
-    from . import compat, widths
+    from . import compat, typing, widths
     from ._batches.pad_stack import pad_stack
     from ._batches.unpad_stack import unpad_stack
     from ._filters.conv import conv
@@ -30,7 +30,7 @@ __version__ = "0.3.0"
 __all__ = [
     "Boundary", "Constant", "Dirichlet", "Fold", "Neumann", "Pole", "Robin", "compat", "conv",
     "correlate", "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to",
-    "padded_shape", "register", "stencil", "unpad", "unpad_stack", "widths", "window",
+    "padded_shape", "register", "stencil", "typing", "unpad", "unpad_stack", "widths", "window",
 ]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
@@ -54,6 +54,7 @@ _HOMES = {
     "padded_shape": "_padding.shapes",
     "register": "_padding.register",
     "stencil": "_filters.stencil",
+    "typing": "typing",
     "unpad": "_padding.shapes",
     "unpad_stack": "_batches.unpad_stack",
     "widths": "widths",

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import widths as _widths
-from ._adapters.tracing import compiling
+from ._adapters.tracing import compiling, importing
 from ._core import grammar
 from ._core.adapter import Adapter
 from ._core.array import Array, ArrayT
 from ._core.dtypes import INTEGER, Dtype
 from ._core.grammar import Pair
 from ._core.loading import loading
-from ._core.values import python_number
+from ._core.values import checked_number, is_number, python_number
 from ._engine.call import Options
 from ._engine.running import recall
-from ._modes import FILL_NAMES
+from ._modes import FILL_NAMES, NAMES
 from ._modes.foreign import TORCH_NAMES, translate
 from ._padding.calls import PadCall, WindowCall, perform
 from ._padding.conditions import Constant
@@ -31,14 +31,15 @@ _SCALAR_ENTRIES = 4  # in one of OpenCV's colours
 def mode_from(library: str, name: object) -> dict[str, Any]:
     """The keyword arguments of `pad` for another library's mode.
 
-    `library` is "torch", "tensorflow", "onnx", "opencv", "ndimage" or "pywt".
+    `library` is "torch", "tensorflow", "onnx", "opencv", "ndimage" or "pywt". A name of anypad's
+    that the library does not use stands for itself.
 
     >>> mode_from("ndimage", "reflect")
     {'mode': 'symmetric'}
     >>> mode_from("pywt", "antireflect")
     {'mode': 'reflect', 'reflect_type': 'odd'}
     """
-    return translate(library, name)
+    return translate(library, name, NAMES)
 
 
 @dataclass
@@ -108,7 +109,7 @@ def _usual_pairs(flat: object) -> dict[int, tuple[object, object]] | None:
 class _TorchCall(_ForeignCall):
     def run(self, lib: Adapter, x: Array) -> Array:
         mode = translate("torch", self.mode)["mode"]
-        options: Options = {}
+        options: dict[str, object] = {}
         if grammar.length(self.value) not in (None, 1):
             raise TypeError(
                 f"value is {grammar.show(self.value)}; give one number, or use anypad.pad for a "
@@ -118,19 +119,52 @@ class _TorchCall(_ForeignCall):
             options["constant_values"] = [self.value]  # one row, for all axes
         elif self.value is not None and not lib.owns(self.value):
             self._check_value_is_zero()
-        widths = _widths.from_torch(self.extent)
-        return _pad_or_crop(lib, x, widths, mode, options, crops_first=self.mode == "circular")
+        crops_first = self.mode in ("circular", "symmetric")
+        if lib.package != "torch":
+            return _pad_or_crop(
+                lib, x, _widths._from_torch("pad", self.extent), mode, options, crops_first
+            )
+        with importing():
+            from ._adapters.torch.like_f_pad import like_f_pad, whole_widths
+        widths = _widths._from_torch("pad", whole_widths(self.extent))
+        result = self._by_own_pad(lib, x, widths) if mode in FILL_NAMES else None
+        if result is None:
+            result = _pad_or_crop(lib, x, widths, mode, options, crops_first)
+        flat = [width for pair in widths.values() for width in pair]
+        alike: Array = like_f_pad(result, x, str(self.mode), flat)
+        return alike
+
+    def _by_own_pad(self, lib: Adapter, x: Array, widths: dict[int, Pair]) -> Array | None:
+        """A fill by widths whose signs a trace does not know. F.pad takes both in one operator."""
+        fill = 0 if self.value is None else self.value
+        are_known = lib.sizes.static(*[width for pair in widths.values() for width in pair])
+        if are_known or not is_number(fill) or len(widths) > x.ndim or lib.is_sharded(x):
+            return None
+        pairs = [widths.get(axis, (0, 0)) for axis in range(-x.ndim, 0)]
+        own = lib.own_pad(x, "constant", pairs, checked_number("value", fill, lib.dtype(x)))
+        return None if own is None else own(x)
 
     def _check_value_is_zero(self) -> None:
         if python_number("value", self.value) != 0:
             raise ValueError(f"value={grammar.show(self.value)} is not used by mode={self.mode!r}")
 
 
+def _as_from_f_pad(result: Any, x: Any, mode: str, flat: Any) -> Any:
+    """A tensor that the C index has made, with F.pad's dtype and strides. Most have them."""
+    may_differ = x.itemsize == 2 or len(flat) > 4  # Autocast widens it, or channels are added.
+    if x.is_contiguous() and result.is_contiguous() and not may_differ:
+        return result
+    with loading:
+        from ._adapters.torch.like_f_pad import like_f_pad
+    return like_f_pad(result, x, mode, flat)
+
+
 @public(_TorchCall)
 def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object = None) -> ArrayT:
     """`torch.nn.functional.pad`, for any rank, dtype and width.
 
-    A negative width crops: before padding in "circular" mode, and after it in the others.
+    A tensor gets F.pad's strides, and its dtype under autocast. `mode` may also be "symmetric". A
+    negative width crops: before padding in that mode and in "circular", and after it in the others.
 
     >>> torch_pad([1, 2, 3, 4], (-1, 2), "circular")
     array([2, 3, 4, 2, 3])
@@ -141,6 +175,8 @@ def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object 
         if pairs is not None:
             options = {} if value is None else {"constant_values": [value]}
             result = recall("pad", input, pairs, TORCH_NAMES.get(mode), None, options, None)
+            if hasattr(result, "is_contiguous"):
+                result = _as_from_f_pad(result, input, mode, pad)
     if result is None:
         result = enter_or_be_a_node(_TorchCall, input, pad, mode, value=value)
     return result

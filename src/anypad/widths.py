@@ -187,7 +187,11 @@ def from_torch(flat: object) -> _Widths:
     >>> from_torch((1, 2, 3, 4))
     {-1: (1, 2), -2: (3, 4)}
     """
-    numbers = _flat("flat", flat, sizes_for(flat))
+    return _from_torch("flat", flat)
+
+
+def _from_torch(name: str, flat: object) -> _Widths:
+    numbers = _flat(name, flat, sizes_for(flat))
     pairs = zip(numbers[0::2], numbers[1::2], strict=True)
     return {-count: pair for count, pair in enumerate(pairs, 1)}
 

@@ -3,6 +3,7 @@
 import array
 from collections import ChainMap, UserDict, UserList, UserString, deque, namedtuple
 from enum import Enum, IntEnum
+from functools import partial
 from types import MappingProxyType
 
 import numpy as np
@@ -107,3 +108,23 @@ def test_a_rule_with_a_shape_is_no_sequence():
             return array[:width]
 
     assert anypad.pad([1, 2], 1, Shaped()).tolist() == [1, 1, 2, 1]
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge"])
+def test_none_as_the_fill_counts_as_not_given(backend, mode):
+    x = backend.array(np.arange(6, dtype="float32").reshape(1, 2, 3))
+    for call in [
+        partial(anypad.pad, x, 1, mode),
+        partial(anypad.window, x, {2: (-1, 2)}, mode),
+        partial(anypad.pad_to, x, (5,), mode),
+        partial(anypad.pad_stack, [x, x[..., 1:]], mode),
+        partial(anypad.correlate, x, [1, 2], mode),
+    ]:
+        backend.check(call(constant_values=None), backend.host(call()), exact=False)
+
+
+def test_none_fills_only_an_array_of_objects():
+    assert anypad.pad([1, None], (1, 0), constant_values=None).tolist() == [None, 1, None]
+    assert anypad.pad(np.ones(1, object), (1, 0), constant_values=None).tolist() == [None, 1]
+    assert anypad.pad([1, 2], (1, 0), constant_values=None).tolist() == [0, 1, 2]
+    assert anypad.pad_stack([[1], [2, 3]], constant_values=None).tolist() == [[1, 0], [2, 3]]

@@ -1,7 +1,9 @@
 """Other libraries, with anypad in place of their padding: `nox -s downstream`."""
 
 import multiprocessing
+import time
 import types
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 
@@ -118,13 +120,49 @@ def results(calls, swapped):
     return found
 
 
-@pytest.mark.parametrize("calls", [kornia_calls, timm_calls, monai_calls, ptwt_calls])
-def test_results_are_the_same_after_the_swap(calls):
+def before_and_after(measure, calls):
     both = []
     for swapped in (False, True):  # Each needs its own process, as TorchScript keeps what it made.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            both.append(pool.submit(results, calls, swapped).result())
-    torch.testing.assert_close(*both, atol=1e-5, rtol=1e-5)
+            both.append(pool.submit(measure, calls, swapped).result())
+    return both
+
+
+@pytest.mark.parametrize("calls", [kornia_calls, timm_calls, monai_calls, ptwt_calls])
+def test_results_are_the_same_after_the_swap(calls):
+    torch.testing.assert_close(*before_and_after(results, calls), atol=1e-5, rtol=1e-5)
+
+
+def costs(calls, swapped):
+    """The seconds that it takes to compile all calls, and the ONNX nodes of each module."""
+    torch.manual_seed(0)
+    made = list(calls(swapped))
+    rounds = []
+    for _ in range(3):  # The first round also loads the compiler.
+        start = time.process_time()
+        for function, arguments, _ in made:
+            torch.compiler.reset()
+            torch.compile(function, backend="aot_eager")(*arguments)
+        rounds.append(time.process_time() - start)
+    nodes = {}
+    for i, (function, arguments, _) in enumerate(made):
+        if isinstance(function, torch.nn.Module):
+            sizes = [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
+            program = torch.onnx.export(function.eval(), arguments, dynamic_shapes=sizes)
+            nodes[i] = Counter(node.op_type for node in program.model_proto.graph.node)
+    return min(rounds), nodes
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("calls", [kornia_calls, timm_calls, ptwt_calls])
+def test_the_swap_adds_no_onnx_node(calls, capsys):
+    """It also shows the time to compile, which is too noisy for a test to judge."""
+    (before, nodes_before), (after, nodes_after) = before_and_after(costs, calls)
+    with capsys.disabled():
+        print(
+            f"\n{calls.__name__}: compiled in {before:.1f} s before the swap, {after:.1f} s after"
+        )
+    assert nodes_after == nodes_before
 
 
 @pytest.mark.parametrize("row", migrations("librosa", "MONAI"), ids=str)

@@ -1,6 +1,7 @@
 """Models with anypad's layers run in ONNX Runtime and in OpenCV's dnn module."""
 
 import itertools
+import math
 from functools import partial
 
 import cv2
@@ -173,3 +174,33 @@ def test_a_length_that_depends_on_data_is_padded_to_a_fixed_size(tmp_path, pad):
     assert run_onnx(path, np.float32([4, -1, 7, 0])).tolist() == [4, 7, 0]
     with pytest.raises(InvalidArgument, match="out of data bounds"):
         run_onnx(path, np.float32([4, 1, 7, 2]))
+
+
+FLAT_WIDTHS = {
+    "fixed": lambda n: (1, 2, 0, 1),
+    "to a multiple": lambda n: (0, math.ceil(n / 8) * 8 - n, 0, 0),
+    "to a size": lambda n: (0, 9 - n, 0, 0),
+}
+F_PAD_CASES = [
+    *[("constant", name) for name in ("fixed", "to a multiple", "to a size")],
+    ("replicate", "fixed"),
+    ("reflect", "fixed"),
+]
+
+
+@pytest.mark.parametrize("case", briefly(F_PAD_CASES, [("constant", "to a multiple")]), ids=str)
+def test_torch_pad_exports_the_nodes_that_f_pad_does(tmp_path, case):
+    mode, flat = case[0], FLAT_WIDTHS[case[1]]
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return pad(x, flat(x.shape[-1]), mode)
+
+    nodes, path = [], tmp_path / "model.onnx"
+    sizes = [{3: Dim.DYNAMIC if mode == "constant" else Dim("n", min=3)}]
+    for pad in (torch.nn.functional.pad, anypad.compat.torch_pad):  # noqa: B007
+        torch.onnx.export(Model().eval(), (torch.rand(2, 3, 4, 5),), path, dynamic_shapes=sizes)
+        nodes.append([node.op_type for node in onnx.load(path).graph.node])
+    assert nodes[0] == nodes[1]
+    for x in (sample((2, 3, 4, 8)), sample((2, 3, 4, 11))):
+        np.testing.assert_array_equal(run_onnx(path, x), Model()(torch.from_numpy(x)))

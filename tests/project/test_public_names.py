@@ -5,6 +5,7 @@ import pickle
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
@@ -83,8 +84,15 @@ def spelled(function):
 
 @pytest.mark.parametrize("module", SIGNATURES, ids=lambda module: module.__name__)
 def test_names_and_signatures(module):
-    names = set(module.__all__) - {"widths", "compat"}
+    names = set(module.__all__) - {"widths", "compat", "typing"}
     assert {name: spelled(getattr(module, name)) for name in names} == SIGNATURES[module]
+
+
+def test_the_types_can_be_used_when_a_program_runs():
+    assert anypad.typing.__all__ == ["Axis", "Mode", "PadWidth", "Side"]
+    assert get_args(anypad.typing.Side) == ("before", "after", "both")
+    assert type(None) in get_args(anypad.typing.PadWidth | None)
+    assert get_type_hints(anypad.window)["bounds"] == anypad.typing.PadWidth
 
 
 def test_rules_are_immutable_readable_and_pickle():

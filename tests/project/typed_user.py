@@ -1,4 +1,6 @@
-"""A user's program, for mypy: the type that goes in comes out, and a wrong mode is caught."""
+"""A user's program, for mypy and pyright: an array keeps its type, and mistakes are caught."""
+
+# pyright: reportUnnecessaryTypeIgnoreComment=error
 
 from typing import Any, assert_type
 
@@ -6,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import anypad
+from anypad.typing import Axis, Mode, PadWidth, Side
 
 Image = NDArray[np.float32]
 
@@ -19,7 +22,7 @@ def framed(x: Image) -> Image:
     anypad.pad(x, {"lat": 1}, {"lat": anypad.Pole("lon")})
     anypad.window(x, {"lat": (0, 4)}, axis="lat")
     assert_type(anypad.compat.torch_pad(x, (1, 1)), Image)
-    anypad.pad(x, 1, "replicate")  # type: ignore[arg-type]
+    anypad.pad(x, 1, "replicate")  # type: ignore[call-overload]
     anypad.padd(x, 1)  # type: ignore[attr-defined]
     return anypad.unpad(padded, widths)
 
@@ -30,6 +33,27 @@ def collated(images: list[Image]) -> list[Image]:
     anypad.pad_stack(images, side="left")  # type: ignore[call-overload]
     batch, _ = anypad.pad_stack(images, return_mask=True)
     return anypad.unpad_stack(batch, [x.shape for x in images])
+
+
+def wrapped(
+    x: Image, width: PadWidth, mode: Mode, axis: Axis, side: Side, fill: float | None = None
+) -> Image:
+    x = anypad.pad(x, width, mode, axis=axis, constant_values=fill)
+    return anypad.pad_to(x, 8, mode, axis=axis, side=side, constant_values=fill)
+
+
+def spelled(x: Image) -> None:
+    wrapped(x, np.int64(1), "edge", -1, "both")
+    wrapped(x, np.array([[1, 2]]), anypad.Dirichlet(1), (0,), "after")
+    wrapped(x, [[1, 2], (0, np.int32(1))], [("edge", "wrap")], None, "before")
+    wrapped(x, {0: 1, -1: (1, 2)}, {0: "edge", -1: ("wrap", "mean")}, None, "before")
+    anypad.pad(x, 1, lambda vector, widths, axis, keywords: vector, sign=-1)
+    anypad.pad(x, 1, constant_value=3)  # type: ignore[call-overload]
+    anypad.pad(x, 1.5)  # type: ignore[call-overload]
+    anypad.unpad(x, {0: (1, 1.5)})  # type: ignore[arg-type]
+    anypad.pad_to(x, (8,), constant_value=3)  # type: ignore[call-arg]
+    anypad.correlate(x, [1, 2], "reflect", reflect_type="uneven")  # type: ignore[arg-type]
+    anypad.pad_stack([x], return_masks=True)  # type: ignore[call-overload]
 
 
 assert_type(anypad.pad([1, 2], 1), Any)

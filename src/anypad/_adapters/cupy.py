@@ -95,7 +95,7 @@ class CupyAdapter(NumpyAdapter):
     def accept(self, array: object) -> cupy.ndarray:
         return array
 
-    def scope(self, x: cupy.ndarray) -> AbstractContextManager[object] | None:
+    def scope(self, x: cupy.ndarray, name: str) -> AbstractContextManager[object] | None:
         return None if x.data.device_id == cupy.cuda.runtime.getDevice() else x.device
 
     def signature(self, x: cupy.ndarray) -> Hashable:

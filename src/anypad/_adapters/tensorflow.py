@@ -145,7 +145,7 @@ class TensorFlowAdapter(Adapter):
             raise ValueError("the tensor has an unknown rank; state it with tf.ensure_shape")
         return x
 
-    def scope(self, x: tf.Tensor) -> AbstractContextManager[object] | None:
+    def scope(self, x: tf.Tensor, name: str) -> AbstractContextManager[object] | None:
         return tf.device(x.device) if x.device else None
 
     def shape(self, x: tf.Tensor) -> Shape:

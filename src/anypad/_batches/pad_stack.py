@@ -7,12 +7,12 @@ from typing import Any, Literal, overload
 from .._adapters import BY_TYPE, adapter_for
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
-from .._core.array import Array, ArrayT, HostValues
+from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.fitting import Larger, Side
 from .._core.grammar import Axes, End, entries, show
 from .._engine.call import Options
 from .._engine.request import brings_arrays_or_code, separate
-from .._modes import ModeOrFunction, is_function
+from .._modes import ModeOptions, ModeOrFunction, is_function
 from .._padding.conditions import Constant
 from .._padding.door import Written, enter, public
 from .._padding.pad_to import SizingCall
@@ -114,21 +114,21 @@ def pad_stack(
     arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: object = ...,
     multiple: object = ..., axis: Axes = ..., side: Side = ..., odd: End = ...,
     larger: Larger = ..., return_mask: Literal[False] = ..., out: ArrayT | None = ...,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT: ...  # fmt: skip
 @overload
 def pad_stack(
     arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: object = ...,
     multiple: object = ..., axis: Axes = ..., side: Side = ..., odd: End = ...,
     larger: Larger = ..., return_mask: Literal[True], out: ArrayT | None = ...,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> tuple[ArrayT, ArrayT]: ...  # fmt: skip
 @overload
 def pad_stack(
     arrays: Iterable[ArrayT | HostValues], mode: ModeOrFunction = ..., *, size: object = ...,
     multiple: object = ..., axis: Axes = ..., side: Side = ..., odd: End = ...,
     larger: Larger = ..., return_mask: bool, out: ArrayT | None = ...,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT | tuple[ArrayT, ArrayT]: ...  # fmt: skip
 @public(StackCall)
 def pad_stack(
@@ -143,7 +143,7 @@ def pad_stack(
     larger: Larger = "raise",
     return_mask: bool = False,
     out: object = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> Any:
     """Make one batch of items that differ in size. Item i of it is `pad_to` of that item.
 

@@ -121,8 +121,8 @@ class Adapter:
         """An input that was matched with this library, as its ordinary array, or an error."""
         return array  # type: ignore[return-value]  # `cast` would add a call to every pad.
 
-    def scope(self, x: Array) -> AbstractContextManager[object] | None:
-        """The context that work on x must run in, such as its device, if any is needed."""
+    def scope(self, x: Array, name: str) -> AbstractContextManager[object] | None:
+        """The context for the work on x of the function with that name, such as x's device."""
         return None
 
     def signature(self, x: Array) -> Hashable | None:

@@ -1,5 +1,6 @@
 """What an array and its namespace can do, so that a type checker sees a misused operation."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
@@ -87,8 +88,10 @@ class Shaped(Protocol):
 
 if TYPE_CHECKING:  # The default is what a list or a number gives. Python 3.11 has no defaults.
     import typing_extensions
+    from typing_extensions import Unpack as Unpack
 
     ArrayT = typing_extensions.TypeVar("ArrayT", bound=Shaped, default=Any)
 else:
     ArrayT = TypeVar("ArrayT", bound=Shaped)
+    Unpack = defaultdict(lambda: object)  # Python 3.10 has none, so any such keyword is an object.
 HostValues: TypeAlias = Sequence[object] | complex  # These become NumPy arrays.

@@ -4,13 +4,16 @@ import operator
 from collections import UserString
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Number
-from typing import Any, Literal, TypeAlias, TypeGuard, TypeVar
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypeGuard, TypeVar
 
+from .array import Shaped
 from .sizes import INTEGERS, PartialShape, Shape, Size, Sizes
 
 Pair: TypeAlias = tuple[Size, Size]  # widths before and after an axis, or a start and a stop
-# Loose on purpose: any integer-like, any nesting of sequences or arrays, or a dict of those.
-Widths: TypeAlias = object
+_Width: TypeAlias = SupportsIndex | Shaped  # An array stands for one number, or for rows of them.
+_Row: TypeAlias = _Width | Sequence[_Width]
+# A key is an axis's number or its name. No narrower key type would accept a user's dict[int, ...].
+Widths: TypeAlias = _Width | Sequence[_Row] | Mapping[Any, _Row]
 Axes: TypeAlias = int | str | Sequence[int | str] | None  # Only a container has names.
 End: TypeAlias = Literal["before", "after"]  # of an axis
 Word = TypeVar("Word", bound=str)
@@ -271,7 +274,7 @@ def per_axis(
 
 
 def read_widths(
-    sizes: Sizes, pad_width: Widths, axis: object, ndim: int, name: str = "pad_width"
+    sizes: Sizes, pad_width: object, axis: object, ndim: int, name: str = "pad_width"
 ) -> dict[int, Pair]:
     """The checked widths of the padded axes."""
     axes = chosen_axes(axis, ndim)

@@ -326,3 +326,13 @@ def arrays_among(lib: Adapter, values: Sequence[object]) -> list[Array]:
 def as_arrays(lib: Adapter, values: Sequence[object], like: Array) -> list[Any]:
     """Results of `cast_value`, with the numbers among them as arrays too. None stays None."""
     return [lib.convert(value, like) if is_number(value) else value for value in values]
+
+
+def may_hold_none(array: object) -> bool:
+    """Whether None is a fill for an input. For any other, it stands for no fill at all."""
+    dtype = getattr(array, "dtype", None)
+    if dtype is not None:
+        return getattr(dtype, "kind", "") == "O" or hasattr(dtype, "na_object")
+    if isinstance(array, (tuple, list)):
+        return any(map(may_hold_none, array))
+    return not isinstance(array, (Number, str, bytes))

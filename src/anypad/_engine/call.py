@@ -1,12 +1,13 @@
 """The record of one call, with its arguments as the caller gave them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
 from .._core.grammar import Pair, chosen_axes, read_widths
 from .._core.sizes import INTEGERS, Shape
 
-Options: TypeAlias = dict[str, object]
+Options: TypeAlias = Mapping[str, object]
 Bounds: TypeAlias = dict[int, Pair]  # the start and the stop on each axis that changes
 
 

@@ -173,7 +173,7 @@ class Plans:
         if self.request.by_function:
             axes = chosen_axes(self.request.selected, len(x.shape))
             assert callable(call.mode)
-            function = LaneFunction(call.mode, call.options, axes)
+            function = LaneFunction(call.mode, dict(call.options), axes)
         values = fit_values(lib, x, task, plan, values)
         if out is not None:
             values = targets.apart_from(lib, values, out)

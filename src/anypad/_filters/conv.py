@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from .._adapters import adapter_for
 from .._core.adapter import Adapter
-from .._core.array import Array, ArrayT
+from .._core.array import Array, ArrayT, Unpack
 from .._core.dtypes import INEXACT, INTEGER, SUMMABLE, Dtype
 from .._core.grammar import length
 from .._core.values import as_operand, refuse_masked
 from .._engine.targets import refuse_mask
-from .._modes import ModeOrFunction
+from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import PublicCall, Written, enter_or_be_a_node, public
 from . import driver
 from .convolving import Convolving
@@ -107,7 +107,7 @@ def conv(
     dilation: object = 1,
     groups: int = 1,
     channel_axis: int = 1,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """A 1-D, 2-D or 3-D cross-correlation, with any boundary.
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
-from .._core.array import Array, ArrayT, HostValues
+from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.dtypes import INEXACT
 from .._core.fitting import halves
 from .._core.grammar import (
@@ -23,7 +23,7 @@ from .._core.values import as_operand
 from .._engine.running import recall
 from .._engine.targets import apart_from, check_out_dtype, checked_out, refuse_mask, store
 from .._kernels.filters import Filter, halos_of
-from .._modes import ModeOrFunction, is_function
+from .._modes import ModeOptions, ModeOrFunction, is_function
 from .._padding.door import PublicCall, Written, enter_or_be_a_node, public
 from . import driver, separable
 from .by_kernel import Filters, filter_by_kernel
@@ -213,7 +213,7 @@ def correlate(
     axis: Axes = None,
     odd: Literal["before", "after"] = "after",
     out: ArrayT | None = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """Filter an array, with any boundary. The result has the array's shape.
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from .._adapters import adapter_for, is_masked
 from .._adapters.tracing import importing
 from .._core.adapter import Adapter
-from .._core.array import Array, ArrayT, HostValues
+from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, read_widths, show
 from .._core.plan import Values
 from .._core.shards import Shards, shard_ranges
@@ -17,7 +17,7 @@ from .._engine.cache import remembered
 from .._engine.executors.boxes import Box, slices
 from .._engine.executors.sharded import Blockwise
 from .._engine.targets import checked_out, kind_name
-from .._modes import ModeOrFunction
+from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import PublicCall, Written, enter, public, unless_none
 from .._padding.pad import pad
 from .._padding.shapes import padded_shape
@@ -215,7 +215,7 @@ def stencil(
     axis: Axes = None,
     multiple: int | Sequence[int] | Mapping[Any, int] | None = None,
     out: object = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """`fn(pad(array, ...))`, without the padded copy.
 

@@ -1,7 +1,7 @@
 """Every way of padding, one family to a file, and how a name or a rule leads to its mode."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 from .._adapters.tracing import importing
 from .._core.grammar import show
@@ -19,6 +19,16 @@ _AxisModes: TypeAlias = _OneMode | Sequence[_OneMode]
 # A key is an axis's number or its name. No narrower key type would accept a user's dict[int, ...].
 Modes: TypeAlias = _OneMode | Sequence[_AxisModes] | Mapping[Any, _AxisModes]
 ModeOrFunction: TypeAlias = Modes | Callable[..., object]
+
+
+class ModeOptions(TypedDict, total=False):
+    """The keywords of the named modes, so that a type checker sees a misspelt one."""
+
+    constant_values: object
+    end_values: object
+    stat_length: object
+    reflect_type: Literal["even", "odd"]
+
 
 NAMES: tuple[str, ...] = get_args(ModeName)
 ONLY_COPYING: dict[str, Mode] = {

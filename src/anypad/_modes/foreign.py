@@ -1,5 +1,7 @@
 """What other libraries call the modes."""
 
+from collections.abc import Sequence
+
 from .._core.grammar import integer, show
 
 _OPENCV_FLAGS = ("constant", "replicate", "reflect", "wrap", "reflect_101")
@@ -9,7 +11,7 @@ _OPENCV_ISOLATED = 16  # "do not read outside the view", which is never done her
 _LIBRARIES = {
     "torch": ("PyTorch", {
         "constant": "constant", "zeros": "constant", "replicate": "edge", "reflect": "reflect",
-        "circular": "wrap",
+        "circular": "wrap", "symmetric": "symmetric",  # The last is torchvision's.
     }),
     "tensorflow": ("TensorFlow", {
         "constant": "constant", "reflect": "reflect", "symmetric": "symmetric",
@@ -47,12 +49,14 @@ def _key(library: str, name: object) -> str | None:
     return _OPENCV_FLAGS[flag] if 0 <= flag < len(_OPENCV_FLAGS) else None
 
 
-def translate(library: object, name: object) -> dict[str, str]:
-    """The keywords of `pad` for a library's mode."""
+def translate(library: object, name: object, ours: Sequence[str] = ()) -> dict[str, str]:
+    """The keywords of `pad` for a library's mode, or else for one of `ours`."""
     if not isinstance(library, str) or library not in _LIBRARIES:
         raise ValueError(f"Unknown library {show(library)}: choose from {', '.join(_LIBRARIES)}")
     title, names = _LIBRARIES[library]
     key = _key(library, name)
+    if key not in names and isinstance(name, str) and name in ours:
+        return {"mode": ours[ours.index(name)]}
     if key is None or key not in names:
         raise ValueError(f"Unknown {title} mode {show(name)}: choose from {', '.join(names)}")
     if names[key] == "odd":

@@ -1,8 +1,8 @@
 """`pad_adjoint`."""
 
-from .._core.array import ArrayT
+from .._core.array import ArrayT, Unpack
 from .._core.grammar import Axes, Widths
-from .._modes import Modes
+from .._modes import ModeOptions, Modes
 from .calls import AdjointCall, perform
 from .door import public
 
@@ -14,7 +14,7 @@ def pad_adjoint(
     mode: Modes = "constant",
     *,
     axis: Axes = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """The gradient of `pad` with respect to its input: each border, added to where it came from.
 

@@ -15,7 +15,8 @@ from .._adapters.tracing import compiling, fx_may_be_tracing, importing
 from .._adapters.versions import TRACED_TORCH, is_older
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._engine.call import Call, Options
+from .._core.values import may_hold_none
+from .._engine.call import Call
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 Fields = ParamSpec("Fields")
@@ -40,7 +41,8 @@ def unless_none(**keywords: object) -> dict[str, object]:
 class PublicCall(Call):
     """A call of a public function that takes an array. Each function has a subclass."""
 
-    function: ClassVar[Callable[..., object]]  # `public` sets it.
+    function: ClassVar[Callable[..., object]]  # `public` sets it, once its file has loaded.
+    name: ClassVar[str] = "pad"  # It sets this too, which is what a profiler shows.
     takes_containers: ClassVar[bool] = False  # Otherwise `adapter_for` refuses them, with advice.
     knows_stores: ClassVar[bool] = False  # Otherwise a store is read whole, as any array-like.
     hides_from_subclasses: ClassVar[bool] = False  # They may be shown it as one function.
@@ -55,7 +57,7 @@ class PublicCall(Call):
         """Every argument, so that a tracer can make the same call again."""
         raise NotImplementedError
 
-    def keywords(self) -> Options:
+    def keywords(self) -> dict[str, object]:
         """The keywords that the functions have in common."""
         return {**unless_none(axis=self.axis, out=self.out), **self.options}
 
@@ -119,6 +121,11 @@ def enter(array: object, call: PublicCall) -> Any:
     if traced and _is_for_numpy(array):
         return _hand_over(type(call).function, call.written())
 
+    if call.options and call.options.get("constant_values", 0) is None and not may_hold_none(array):
+        call.options = {
+            name: one for name, one in call.options.items() if name != "constant_values"
+        }
+
     known = None if traced else BY_TYPE.get(type(array))
     if known is None:
         if call.takes_containers and is_wrapper(array):
@@ -134,7 +141,7 @@ def enter(array: object, call: PublicCall) -> Any:
     is_ordinary = not traced and type(x) in BY_TYPE
     if not is_ordinary and is_masked(x):
         return call.on_masked(lib, x)  # No library with masks has a scope.
-    scope = lib.scope(x)
+    scope = lib.scope(x, call.name)
     if scope is None:
         return call.run(lib, x)
     with scope:
@@ -199,6 +206,7 @@ def public(record: type[PublicCall]) -> Callable[[FunctionT], FunctionT]:
 
     def declare(function: FunctionT) -> FunctionT:
         record.function = declared(function)
+        record.name = function.__name__
         return function
 
     return declare

@@ -1,8 +1,8 @@
 """`fill_halo`."""
 
-from .._core.array import ArrayT
+from .._core.array import ArrayT, Unpack
 from .._core.grammar import Axes, Widths
-from .._modes import Modes
+from .._modes import ModeOptions, Modes
 from .calls import HaloCall, perform
 from .door import public
 
@@ -14,7 +14,7 @@ def fill_halo(
     mode: Modes = "constant",
     *,
     axis: Axes = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """Rewrite only the border of a padded array, as if its interior had been padded afresh.
 

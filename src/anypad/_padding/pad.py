@@ -1,16 +1,28 @@
 """`pad`."""
 
+from collections.abc import Callable
 from types import EllipsisType
-from typing import Literal
+from typing import Literal, overload
 
-from .._core.array import ArrayT, HostValues
+from .._core.array import ArrayT, HostValues, Unpack
 from .._core.grammar import Axes, Widths
-from .._modes import ModeOrFunction
+from .._core.values import may_hold_none
+from .._modes import ModeOptions, ModeOrFunction, Modes
 from .calls import PadCall, perform
 from .door import public
 
 
-@public(PadCall)
+@overload
+def pad(
+    array: ArrayT | HostValues, pad_width: Widths, mode: Modes = ..., *, axis: Axes = ...,
+    out: ArrayT | None = ..., **options: Unpack[ModeOptions],
+) -> ArrayT: ...  # fmt: skip
+@overload
+def pad(
+    array: ArrayT | HostValues, pad_width: Widths, mode: Callable[..., object], *, axis: Axes = ...,
+    out: ArrayT | None = ..., **keywords: object,
+) -> ArrayT: ...  # fmt: skip
+@public(PadCall)  # type: ignore[misc]  # `reflect_type` is checked when it is used.
 def pad(
     array: ArrayT | HostValues,
     pad_width: Widths,
@@ -51,7 +63,8 @@ def pad(
     out
         An array to write into, with the result's shape, dtype and device.
     constant_values
-        The fill for "constant"; 0 by default. A pair always means sides.
+        The fill for "constant"; 0 by default. A pair always means sides. None counts as not given,
+        except for an array of objects.
     end_values
         Where a "linear_ramp" ends; 0 by default.
     stat_length
@@ -65,7 +78,8 @@ def pad(
     -------
     A new array with the input's library, dtype and device, or `out`.
     """
-    if constant_values is not ...:
+    # The door would drop a None too, but the C index would then miss the call.
+    if constant_values is not ... and (constant_values is not None or may_hold_none(array)):
         keywords["constant_values"] = constant_values
     if end_values is not ...:
         keywords["end_values"] = end_values

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from .._core.adapter import Adapter
-from .._core.array import Array, ArrayT, HostValues
+from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.fitting import Fit, Larger, Side, read_fit
 from .._core.grammar import Axes, End
 from .._core.sizes import INTEGERS, Shape, Sizes
 from .._engine.cache import remembered
 from .._engine.call import Bounds, Options, bounds_of
-from .._modes import ModeOrFunction, is_function
+from .._modes import ModeOptions, ModeOrFunction, is_function
 from .calls import FitCall, MovingCall, PadCall, perform
 from .door import PublicCall, Written, enter_or_be_a_node, public, unless_none
 
@@ -39,7 +39,7 @@ class SizingCall(PublicCall):
             self.larger,
         )
 
-    def keywords(self) -> Options:
+    def keywords(self) -> dict[str, object]:
         words = {"side": self.side, "odd": self.odd, "larger": self.larger}
         return {**unless_none(multiple=self.multiple), **words, **super().keywords()}
 
@@ -111,7 +111,7 @@ def pad_to(
     odd: End = "after",
     larger: Larger = "raise",
     out: ArrayT | None = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """Pad an array to a size or to a multiple, and crop it if that is asked for.
 

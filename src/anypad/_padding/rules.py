@@ -15,7 +15,7 @@ from .._core.grammar import End, axis_index, choice, is_listed, positive, withou
 from .._core.mode import Mode
 from .._core.values import checked_lists, is_number, python_number
 from .._modes.boundary import FIELDS, SIDES, Boundary, ModeAsRule, attributes, rule_with
-from .calls import WindowCall, perform
+from .window import window
 
 Centering: TypeAlias = Literal["cell", "node"]
 # A rule's attributes by name, in order, with None in the place of each leaf.
@@ -141,7 +141,7 @@ class BuiltIn(Boundary):
         start = -width if side == "before" else lib.shape(x)[axis]
         mode, value = self._own_mode()
         bounds = {axis: (start, start + width)}
-        return perform(WindowCall, x, bounds, ModeAsRule(mode, value), axis, {})
+        return window(x, bounds, ModeAsRule(mode, value), axis=axis)
 
     def __setattr__(self, name: str, value: object) -> None:
         # Only a user's subclass may have attributes that its class does not declare.

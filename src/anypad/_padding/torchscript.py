@@ -130,6 +130,19 @@ def pad_borders(x: Tensor, borders: ScriptBorders) -> Tensor:
     return padded
 
 
+def _suits_own_pad(x: Tensor, pad: list[int], mode: str) -> bool:
+    """Whether F.pad takes a call of `torch_pad` as it is, and gets it right."""
+    count = len(pad) // 2
+    if count == 0 or x.numel() == 0 or min(pad) < 0 or not _own_pad_takes_dtype(x):
+        return False
+    if mode == "constant":
+        return True
+    for index, width in enumerate(pad):
+        if mode != "replicate" and width >= x.shape[-1 - index // 2]:
+            return False
+    return mode != "symmetric" and count <= 3 and x.dim() - count in [1, 2]
+
+
 def torch_pad(
     input: Tensor,
     pad: list[int],
@@ -138,7 +151,7 @@ def torch_pad(
 ) -> Tensor:
     """What torch.jit.script compiles in place of `compat.torch_pad`."""
     mode = "constant" if mode == "zeros" else mode
-    names = ["constant", "replicate", "reflect", "circular"]
+    names = ["constant", "replicate", "reflect", "circular", "symmetric"]
     if mode not in names:
         raise ValueError(f"Unknown PyTorch mode '{mode}': choose from {names}")
     fill = 0.0 if value is None else value
@@ -147,9 +160,12 @@ def torch_pad(
     if len(pad) % 2 == 1 or len(pad) > 2 * input.dim():
         raise ValueError(f"pad has {len(pad)} numbers; give two for each of the last axes")
 
+    if _suits_own_pad(input, pad, mode):  # It then has F.pad's strides and dtype.
+        return torch.nn.functional.pad(input, pad, mode, fill)
+
     x = input
     flat = pad + [0] * (2 * input.dim() - len(pad))
-    crops_first = mode == "circular"  # as F.pad does
+    crops_first = mode in ["circular", "symmetric"]  # as F.pad and torchvision do
     borders: ScriptBorders = []
     later_crops: list[tuple[int, int, int]] = []
     for axis, size in enumerate(input.shape):
@@ -169,4 +185,8 @@ def torch_pad(
     x = pad_borders(x, borders)
     for axis, start, length in later_crops:
         x = x.narrow(axis, start, length)
-    return x.clone() if len(later_crops) > 0 else x
+    if len(later_crops) > 0:
+        x = x.clone()
+    has_kernel = mode in ["reflect", "replicate"] and len(pad) == 2 * (input.dim() - 2)
+    keeps_channels_last = has_kernel and input.dim() > 3 and input.stride(1) == 1
+    return x if mode == "constant" or keeps_channels_last else x.contiguous()

@@ -1,10 +1,10 @@
 """`window`."""
 
 from .._adapters.tracing import compiling
-from .._core.array import ArrayT, HostValues
-from .._core.grammar import Axes
+from .._core.array import ArrayT, HostValues, Unpack
+from .._core.grammar import Axes, Widths
 from .._engine.running import recall
-from .._modes import Modes
+from .._modes import ModeOptions, Modes
 from .calls import WindowCall
 from .door import enter_or_be_a_node, public
 
@@ -12,11 +12,11 @@ from .door import enter_or_be_a_node, public
 @public(WindowCall)
 def window(
     array: ArrayT | HostValues,
-    bounds: object,
+    bounds: Widths,
     mode: Modes = "constant",
     *,
     axis: Axes = None,
-    **options: object,
+    **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """A box of the endlessly extended array. It equals padding and then slicing.
 

@@ -93,6 +93,8 @@ class LayerWithRules(torch.nn.Module):  # type: ignore[misc]
 
     def _start(self, options: dict[str, object]) -> None:
         """The last step of making a layer, once its mode is set."""
+        if options.get("constant_values", 0) is None:  # It counts as not given.
+            del options["constant_values"]
         self._adopted: list[_Leaf] = []
         self._slots: list[str] = []
         self._adopt(self._leaves_of_format_1(options))

@@ -140,7 +140,7 @@ class Xla:
             results = function([np.asarray(x) for x in arrays])
 
         is_committed = any(x.committed for x in arrays)
-        scope = ADAPTER.scope(first)
+        scope = ADAPTER.scope(first, "pad_stack")
         with jax.default_device(device), nullcontext() if scope is None else scope:
             results = jax.device_put(results, sharding if is_committed else None)
         if all(x.weak_type for x in arrays):
@@ -167,7 +167,7 @@ class JaxAdapter(Adapter):
     def owns(self, value: object) -> TypeGuard[jax.Array]:
         return isinstance(value, jax.Array)
 
-    def scope(self, x: jax.Array) -> AbstractContextManager[object] | None:
+    def scope(self, x: jax.Array, name: str) -> AbstractContextManager[object] | None:
         """An array that was made with 64-bit types on would lose them in any operation now."""
         if x.aval.dtype in _NEEDS_X64 and not jax.config.jax_enable_x64:
             scope: AbstractContextManager[object] = enable_x64(True)

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from typing import TypeGuard
 
 import torch
@@ -15,7 +16,15 @@ from ..._core.grammar import Pair
 from ..._core.memory import inverse
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import is_number
-from .memory import TorchMemory, is_mapped, is_plain, single, to_gpu
+from .memory import (
+    TorchMemory,
+    is_mapped,
+    is_plain,
+    is_profiling,
+    shown_to_the_profiler,
+    single,
+    to_gpu,
+)
 from .own_pad import RECENT, Padder, is_autocast, own_pad, without_autocast
 from .private import take_unchecked
 from .sizes import (
@@ -39,7 +48,7 @@ _RARE = {
     for dtype, info in _DTYPES.items()
     if (info.kind == "uint" and info.bits > 8) or info.name.startswith(("float8", "complex32"))
 }
-_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}  # by rank
+CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}  # by rank
 _WIDEST_CUDA_WORD = 16  # bytes; the CUDA kernel's plan depends on how an address is aligned
 
 
@@ -145,6 +154,11 @@ class TorchAdapter(Adapter):
             kind = "an mkldnn" if array.is_mkldnn else "a sparse"
             raise TypeError(f"cannot pad {kind} torch.Tensor; pad its .to_dense()")
         return array
+
+    def scope(self, x: Tensor, name: str) -> AbstractContextManager[object] | None:
+        if torch.compiler.is_dynamo_compiling() or not is_profiling() or not is_plain(x):
+            return None
+        return shown_to_the_profiler(f"anypad::{name}")
 
     def signature(self, x: Tensor) -> Hashable | None:
         if not is_plain(x):
@@ -253,7 +267,7 @@ class TorchAdapter(Adapter):
         if order == tuple(range(like.ndim)):
             return result.contiguous()
         if order[0] == 0 and not is_mapped(result):  # vmap knows no memory format.
-            return result.contiguous(memory_format=_CHANNELS_LAST[like.ndim])
+            return result.contiguous(memory_format=CHANNELS_LAST[like.ndim])
         return result.permute(order).contiguous().permute(inverse(order))
 
     def prefers_gathers(self) -> bool:

@@ -4,6 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from typing import TypeAlias
 
 import torch
@@ -65,6 +66,19 @@ _dual_level = _TORCH.dual_level
 _has_dispatch_mode = _TORCH.has_dispatch_mode
 _has_function_mode = _TORCH.has_function_mode
 _is_jit_tracing = _TORCH.is_jit_tracing
+is_profiling = _TORCH.is_profiling
+_IS_SHOWN = ContextVar("is shown to the profiler", default=False)
+
+
+@contextmanager
+def shown_to_the_profiler(name: str) -> Iterator[None]:
+    """A profiler cannot see a kernel. So while one is on, a call takes none outside this."""
+    token = _IS_SHOWN.set(True)
+    try:
+        with torch.profiler.record_function(name):
+            yield
+    finally:
+        _IS_SHOWN.reset(token)
 
 
 def _is_ordinary(x: Tensor) -> bool:
@@ -145,10 +159,14 @@ class TorchMemory(Memory):
 
     @staticmethod
     def locate_if_plain(x: Tensor) -> _Location | None:
+        if is_profiling() and not _IS_SHOWN.get():
+            return None
         return _locate(x) if x.is_cpu and _is_bare(x) else None
 
     @staticmethod
     def locate_if_free(x: Tensor) -> _Location | None:
+        if is_profiling() and not _IS_SHOWN.get():
+            return None
         tracked = x.requires_grad and torch.is_grad_enabled()
         return _locate(x) if not tracked and x.is_cpu and _is_bare(x) else None
 

@@ -58,6 +58,7 @@ class Internals:
         self.has_function_mode = core("_is_torch_function_mode_enabled", _yes)
         self.function_modes = _find("torch.overrides", "_get_current_function_mode_stack", None)
         self.dual_level = partial(getattr, torch.autograd.forward_ad, "_current_level", 0)
+        self.is_profiling = partial(getattr, torch.autograd.profiler, "_is_profiler_enabled", False)
         self.is_zero_tensor = getattr(torch.Tensor, "_is_zerotensor", _yes)
         self.subclasses_see_calls = core("_is_torch_function_enabled", _yes)
         self.hide_from_subclasses = core("DisableTorchFunctionSubclass", None)

@@ -1,8 +1,11 @@
 """PyTorch's convolution."""
 
+import math
+
 import torch
 from torch import Tensor
 
+from ..._adapters.torch.memory import is_mapped
 from ..._adapters.torch.sizes import is_compiling_for_itself
 from ..._core.adapter import Adapter
 from ..._core.dtypes import INEXACT
@@ -15,6 +18,7 @@ _KERNEL_DTYPES = (torch.float32, torch.float64)
 _AUTOCAST_DEVICES = ("cpu", "cuda", "mps", "xpu")
 _FUSED_TAPS = 128  # Inductor makes one fast loop of shifted slices, but is slow to compile more.
 _UNROLLED_TAPS = 7  # along one axis. Inductor makes a slow loop of a longer sum.
+_WINDOW_TAPS = 27  # For many more, it stores the partial sums.
 _SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
 _SHORT_ROW = 28  # cells
 
@@ -53,16 +57,26 @@ class TorchConvolutions(Convolutions):
         return not x.is_cpu or bool(torch.compiler.is_compiling())
 
     def by_windows(self, x: Tensor, weights: Tensor, taps: dict[int, int]) -> Tensor | None:
-        # Inductor makes the same loop of these few steps as of slices, and sooner. But the gradient
+        # Inductor makes a better loop of these few steps than of slices, and sooner. But the gradient
         # of a window is a slow scatter.
         is_tracked = torch.is_grad_enabled() and (x.requires_grad or weights.requires_grad)
-        if is_tracked or not is_compiling_for_itself() or max(taps.values()) > _UNROLLED_TAPS:
+        is_in_a_node = is_compiling_for_itself() and not torch.compiler.is_dynamo_compiling()
+        if is_tracked or not is_in_a_node or is_mapped(x):  # In a node, x is a new, padded array.
+            return None
+        if max(taps.values()) > _UNROLLED_TAPS or math.prod(taps.values()) > _WINDOW_TAPS:
             return None
         ndim = x.ndim
+        shape = list(x.shape)
+        strides = list(x.stride())
         for axis, number in taps.items():
-            x = x.unfold(axis, number, 1)
+            shape[axis] -= number - 1
+            shape.append(number)
+            strides.append(strides[axis])
             weights = weights.unfold(axis, number, 1)
-        products = x * weights
+        # Inductor stores what `as_strided` reads. Else it would find the borders anew for each tap.
+        windows = x.as_strided(shape, strides)
+        # Without a layout of its own, the product would need a graph for each order of the sizes.
+        products = windows.clone(memory_format=torch.contiguous_format) * weights
         while products.ndim > ndim:
             products = products.sum(-1, dtype=x.dtype)
         return products

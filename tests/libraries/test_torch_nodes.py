@@ -1,0 +1,108 @@
+"""torch.compile holds a call as one node, and a profiler shows it as one range."""
+
+import numpy as np
+import pytest
+import torch
+
+import anypad
+import anypad.nn
+from anypad import compat
+
+X, FILL = torch.rand(2, 3, 6, 7), torch.rand(3, 1, 1)
+WALLS = {2: (anypad.Dirichlet(FILL), "edge"), 3: anypad.Neumann(2, spacing=0.5)}
+CALLS = {
+    "pad": lambda x: anypad.pad(x, {2: (1, 2), 3: 4}, "symmetric"),
+    "rules": lambda x: anypad.pad(x, 1, WALLS, axis=(2, 3)),
+    "a tensor as the fill": lambda x: anypad.pad(x, 1, constant_values=x.mean()),
+    "window": lambda x: anypad.window(x, {2: (-1, 3)}, "wrap"),
+    "fill_halo": lambda x: anypad.fill_halo(x * 2, {3: 1}, "wrap"),
+    "pad_adjoint": lambda x: anypad.pad_adjoint(x, {3: 1}, "reflect"),
+    "pad_to": lambda x: anypad.pad_to(x, multiple=(4, 4), mode="edge"),
+    "correlate": lambda x: anypad.correlate(x, [[1, 2, 1], [0, 1, 3]], "reflect"),
+    "conv": lambda x: anypad.conv(x, FILL[None], mode="wrap", padding=1),
+    "torch_pad": lambda x: compat.torch_pad(x, (1, -1), value=2.5),
+    "Pad": anypad.nn.Pad(1, "replicate", axis=(2, 3)),
+    "Conv2d": anypad.nn.Conv2d(3, 2, 3, padding=1, padding_mode="circular"),
+}
+
+
+@pytest.mark.needs_torch("2.8")
+@pytest.mark.parametrize("name", CALLS)
+def test_a_call_is_one_node_whose_steps_are_traced_later(name):
+    targets = []
+
+    def compiler(graph, inputs):
+        targets.extend(n.target.__name__ for n in graph.graph.nodes if n.op == "call_function")
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+    torch.compiler.reset()
+    x = X.clone().requires_grad_()
+    result = torch.compile(CALLS[name], backend=compiler, fullgraph=True)(x)
+    expected = CALLS[name](x)
+    assert [target for target in targets if target not in ("mul", "getitem")] == ["anypad"]
+    torch.testing.assert_close(result, expected)
+    gradients = [torch.autograd.grad(y.square().sum(), x) for y in (result, expected)]
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.needs_torch("2.8")
+@pytest.mark.parametrize("backend_name", ["eager", "aot_eager"])
+def test_an_error_in_a_node_is_anypads_own(backend_name):
+    torch.compiler.reset()
+    compiled = torch.compile(lambda x: anypad.pad_to(x + 1, 5), backend=backend_name, dynamic=True)
+    assert compiled(torch.zeros(3)).tolist() == [1, 1, 1, 0, 0]
+    with pytest.raises(ValueError, match="more than the size 5"):
+        compiled(torch.zeros(8))
+
+
+@pytest.mark.needs_torch("2.8")
+@pytest.mark.parametrize("taps", [(3, 3), (2, 7), (9, 1)], ids=str)
+def test_one_graph_filters_every_size(taps):
+    kernel, graphs = torch.rand(taps), []
+
+    def compiler(graph, inputs):
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+    def blur(x):
+        return anypad.correlate(x, kernel, "reflect")
+
+    torch.compiler.reset()
+    torch._dynamo.mark_static(kernel)
+    compiled = torch.compile(blur, backend=compiler, dynamic=True, fullgraph=True)
+    for shape in [(11, 13), (2, 3), (4, 2), (20, 5)]:
+        x = torch.rand(shape)
+        torch.testing.assert_close(compiled(x), blur(x))
+    assert len(graphs) == 1
+
+
+def test_a_numpy_array_under_torch_compile_stays_one():
+    def function(x):
+        padded = anypad.pad(x * 2, 1, "reflect") + 1
+        return padded, anypad.pad_stack([x, x[1:]]), anypad.stencil(np.diff, x, (1, 0))
+
+    torch.compiler.reset()
+    x = np.arange(3.0)
+    for result, expected in zip(
+        torch.compile(function, backend="eager")(x), function(x), strict=True
+    ):
+        assert type(result) is np.ndarray
+        assert result.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_profiler_shows_each_call_once(tracked):
+    x = X.clone().requires_grad_(tracked)
+    calls = {
+        "pad": lambda: anypad.pad(x, 1, "edge"),
+        "window": lambda: anypad.window(x, {2: (-1, 3)}),
+        "pad_to": lambda: anypad.pad_to(x, (9,)),
+        "pad_stack": lambda: anypad.pad_stack([x, x]),
+        "torch_pad": lambda: compat.torch_pad(x, (1, 1)),
+        "correlate": lambda: anypad.correlate(x, [1, 2], "wrap"),
+    }
+    for name, call in calls.items():
+        expected = call()  # The C index now knows it.
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+            assert torch.equal(call(), expected)
+        assert [event.name for event in profile.events()].count(f"anypad::{name}") == 1
