@@ -7,19 +7,34 @@ from types import FunctionType
 
 from .._core.loading import loading
 
+_is_dynamo_compiling: Callable[[], bool] = bool  # PyTorch's own function, once it has been found
 
-def _compiling_if_loaded() -> bool:
+
+def compiling() -> bool:
+    """Whether torch.compile is reading this code. It must not see a cache.
+
+    It takes a tenth of a second to read `sys.modules`, for every function that it compiles. So once
+    PyTorch has been found there, this function takes the code of the next.
+    """
+    global _is_dynamo_compiling
     compiler = sys.modules.get("torch.compiler")
     if compiler is None:
         return False
     ask = getattr(compiler, "is_dynamo_compiling", None)
-    return ask is not None and ask() is True
+    if not isinstance(ask, FunctionType):  # PyTorch is half imported, too old, or a mock.
+        return False
+    if ask():
+        return True
+    _is_dynamo_compiling = ask
+    compiling.__code__ = _compiling_with_torch.__code__
+    return False
 
 
-# Whether torch.compile is reading this code, and so must not see a cache. It is slow to read
-# `sys.modules`, so PyTorch's own function is taken if that has been loaded.
-_own = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
-compiling: Callable[[], bool] = _own if isinstance(_own, FunctionType) else _compiling_if_loaded
+def _compiling_with_torch() -> bool:
+    return _is_dynamo_compiling()
+
+
+compiling()  # If PyTorch is there already, torch.compile never sees the change.
 
 
 def importing() -> AbstractContextManager[None]:

@@ -51,6 +51,11 @@ def _weighted(lib: Adapter, x: Array, weights: Array, axes: list[_Taps]) -> Arra
     return result
 
 
+def _permuted(lib: Adapter, x: Array, order: tuple[int, ...]) -> Array:
+    """A trace would keep even a permutation that does nothing."""
+    return x if order == tuple(sorted(order)) else lib.xp.permute_dims(x, order)
+
+
 def _convolved(lib: Adapter, x: Array, weights: Array, axes: list[_Taps]) -> Array:
     """The library's own convolution, if it has one, with all other axes as its batch."""
     xp = lib.xp
@@ -67,15 +72,15 @@ def _convolved(lib: Adapter, x: Array, weights: Array, axes: list[_Taps]) -> Arr
     filtered_axes = [taps.axis for taps in axes]
     other_axes = [axis for axis in range(len(x.shape)) if axis not in filtered_axes]
     order = (*other_axes, *filtered_axes)
-    x = xp.permute_dims(x, order)
-    weights = xp.reshape(xp.permute_dims(weights, order), (1, 1, *spec.taps))
+    x = _permuted(lib, x, order)
+    weights = xp.reshape(_permuted(lib, weights, order), (1, 1, *spec.taps))
     other_sizes = lib.shape(x)[: len(other_axes)]
     batch = 1
     for size in other_sizes:
         batch = batch * size
     planes = xp.reshape(x, (batch, 1, *lib.shape(x)[len(other_axes) :]))
     y = own.convolve(lib, spec, spec.no_zeros, planes, weights, None)
-    return xp.permute_dims(xp.reshape(y, (*other_sizes, *lib.shape(y)[2:])), inverse(order))
+    return _permuted(lib, xp.reshape(y, (*other_sizes, *lib.shape(y)[2:])), inverse(order))
 
 
 def _filtered(lib: Adapter, x: Array, one: Filter) -> Array:

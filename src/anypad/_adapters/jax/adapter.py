@@ -219,6 +219,12 @@ class JaxAdapter(Adapter):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
 
+    def cut(self, x: jax.Array, axis: int, start: Size, stop: Size) -> jax.Array:
+        size = x.shape[axis]
+        if isinstance(x, Tracer) and self.sizes.static(start, stop, size) and start < stop <= size:
+            return lax.slice_in_dim(x, start, stop, axis=axis)  # Indexing is slow to trace.
+        return super().cut(x, axis, start, stop)
+
     def unstack(self, x: jax.Array, count: int) -> list[jax.Array]:
         return list(jnp.unstack(gathered(x, [0])))
 

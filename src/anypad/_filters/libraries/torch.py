@@ -57,8 +57,8 @@ class TorchConvolutions(Convolutions):
         return not x.is_cpu or bool(torch.compiler.is_compiling())
 
     def by_windows(self, x: Tensor, weights: Tensor, taps: dict[int, int]) -> Tensor | None:
-        # Inductor makes a better loop of these few steps than of slices, and sooner. But the gradient
-        # of a window is a slow scatter.
+        # Inductor makes a better loop of these few steps than of slices, and sooner. But the
+        # gradient of a window is a slow scatter.
         is_tracked = torch.is_grad_enabled() and (x.requires_grad or weights.requires_grad)
         is_in_a_node = is_compiling_for_itself() and not torch.compiler.is_dynamo_compiling()
         if is_tracked or not is_in_a_node or is_mapped(x):  # In a node, x is a new, padded array.
