@@ -82,13 +82,17 @@ class Xla:
     """JAX's `Compiler`."""
 
     cut = staticmethod(lax.dynamic_slice_in_dim)
-    overwrite = staticmethod(lax.dynamic_update_slice)
     may_partition = staticmethod(may_partition)
     device_count = staticmethod(jax.device_count)
 
     def surround(self, x: jax.Array, fill: jax.Array, widths: Sequence[Pair]) -> jax.Array:
         between_cells = 0
         return lax.pad(x, fill, [(before, after, between_cells) for before, after in widths])
+
+    def overwrite(self, x: jax.Array, cells: jax.Array, starts: Sequence[int]) -> jax.Array:
+        # JAX takes an unsigned start as it is. It is slow to trace the check of a signed one.
+        unsigned = np.uint32 if max(x.shape) <= np.iinfo(np.int32).max else int
+        return lax.dynamic_update_slice(x, cells, [unsigned(start) for start in starts])
 
     def compile(
         self, function: Callable[[jax.Array, Values], jax.Array], axes: Sequence[int], nbytes: int
@@ -218,12 +222,6 @@ class JaxAdapter(Adapter):
         if self.sizes.static(start, stop, x.shape[axis]):
             return lax.slice_in_dim(x, start, stop, axis=axis)
         return lax.dynamic_slice_in_dim(x, start, stop - start, axis=axis)
-
-    def cut(self, x: jax.Array, axis: int, start: Size, stop: Size) -> jax.Array:
-        size = x.shape[axis]
-        if isinstance(x, Tracer) and self.sizes.static(start, stop, size) and start < stop <= size:
-            return lax.slice_in_dim(x, start, stop, axis=axis)  # Indexing is slow to trace.
-        return super().cut(x, axis, start, stop)
 
     def unstack(self, x: jax.Array, count: int) -> list[jax.Array]:
         return list(jnp.unstack(gathered(x, [0])))

@@ -39,7 +39,9 @@ def _overwritten(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
         for span in axis.spans:
             starts[axis.axis] = span.start - axis.start
             if span.slot is None:
-                cells = extend(lib, full_border(lib, x, values, span), earlier, values)
+                cells = full_border(lib, x, values, span)
+                if earlier:
+                    cells = extend(lib, cells, earlier, values)
             else:
                 shape = resized(result_shape(x.shape, earlier), axis.axis, span.length)
                 cells = lib.xp.broadcast_to(values[span.slot], shape)
