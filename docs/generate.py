@@ -56,7 +56,7 @@ def api():
         parts += [
             entry(module, name) for name in sorted(names, key=lambda n: (n != "pad", n.swapcase()))
         ]
-    parts.append(f"## anypad.typing\n\n{inspect.getdoc(anypad.typing)}\n")
+    parts.append(f"## anypad.typing\n\n{markdown(inspect.getdoc(anypad.typing))}\n")
     return "\n".join(parts)
 
 

@@ -6,6 +6,13 @@
 | `PadWidth` | whatever it takes as `pad_width` |
 | `Axis` | whatever it takes as `axis`, None included |
 | `Side` | `"before"`, `"after"` or `"both"`, as `pad_to` takes it |
+
+>>> import anypad
+>>> from anypad.typing import Mode, PadWidth
+>>> def framed(x, width: PadWidth, mode: Mode = "edge", fill: float | None = None):
+...     return anypad.pad(x, width, mode, constant_values=fill)
+>>> framed([1, 2], 1)
+array([1, 1, 2, 2])
 """
 
 from typing import TypeAlias

@@ -435,6 +435,7 @@ def test_a_users_code_may_break_the_graph():
         close(compiled(x), function(x))
 
 
+@pytest.mark.full
 def test_float_coefficients_compile():
     rule = anypad.Robin(2.0, 1.5, 5.0, spacing=0.5)
 

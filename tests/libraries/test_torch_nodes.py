@@ -8,6 +8,8 @@ import anypad
 import anypad.nn
 from anypad import compat
 
+from ..matrix import briefly
+
 X, FILL = torch.rand(2, 3, 6, 7), torch.rand(3, 1, 1)
 WALLS = {2: (anypad.Dirichlet(FILL), "edge"), 3: anypad.Neumann(2, spacing=0.5)}
 CALLS = {
@@ -46,7 +48,7 @@ def test_a_call_is_one_node_whose_steps_are_traced_later(name):
 
 
 @pytest.mark.needs_torch("2.8")
-@pytest.mark.parametrize("backend_name", ["eager", "aot_eager"])
+@pytest.mark.parametrize("backend_name", briefly(["eager", "aot_eager"], ["eager"]))
 def test_an_error_in_a_node_is_anypads_own(backend_name):
     torch.compiler.reset()
     compiled = torch.compile(lambda x: anypad.pad_to(x + 1, 5), backend=backend_name, dynamic=True)
@@ -56,7 +58,7 @@ def test_an_error_in_a_node_is_anypads_own(backend_name):
 
 
 @pytest.mark.needs_torch("2.8")
-@pytest.mark.parametrize("taps", [(3, 3), (2, 7), (9, 1)], ids=str)
+@pytest.mark.parametrize("taps", briefly([(3, 3), (2, 7), (9, 1)], [(2, 7)]), ids=str)
 def test_one_graph_filters_every_size(taps):
     kernel, graphs = torch.rand(taps), []
 

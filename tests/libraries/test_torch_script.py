@@ -206,7 +206,7 @@ CALLS = {
 
 def test_every_public_name_is_among_the_traced_calls():
     names = {*anypad.__all__, *widths.__all__, *compat.__all__}
-    assert set(CALLS) >= names - {"widths", "compat", "register"}
+    assert set(CALLS) >= names - {"widths", "compat", "typing", "register"}
 
 
 @pytest.mark.parametrize("name", CALLS)

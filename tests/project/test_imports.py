@@ -31,7 +31,7 @@ LAYERS = [
     ["_padding"],
     ["_filters", "_batches"],
     ["widths"],
-    ["compat", "nn"],
+    ["compat", "nn", "typing"],
     ["__init__"],
     ["__main__"],
 ]
@@ -78,6 +78,8 @@ def test_imports_go_one_way(path):
 def test_no_two_files_define_a_type_of_the_same_name():
     homes = {}
     for path in sorted(Path(anypad.__file__).parent.rglob("*.py")):
+        if path.name == "typing.py":  # It has users' names for types that are defined elsewhere.
+            continue
         text = path.read_text(encoding="utf-8")
         for name in re.findall(r"^(?:class )?([A-Z]\w*[a-z]\w*)(?=[(:])", text, re.MULTILINE):
             homes.setdefault(name, set()).add(path)

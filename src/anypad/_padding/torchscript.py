@@ -187,6 +187,8 @@ def torch_pad(
         x = x.narrow(axis, start, length)
     if len(later_crops) > 0:
         x = x.clone()
-    has_kernel = mode in ["reflect", "replicate"] and len(pad) == 2 * (input.dim() - 2)
-    keeps_channels_last = has_kernel and input.dim() > 3 and input.stride(1) == 1
-    return x if mode == "constant" or keeps_channels_last else x.contiguous()
+    count = len(pad) // 2
+    if mode in ["constant", "symmetric"] or count > 3 or input.dim() - count not in [1, 2]:
+        return x
+    is_channels_last = input.dim() > 3 and input.stride(1) == 1
+    return x if is_channels_last and mode != "circular" and count > 1 else x.contiguous()

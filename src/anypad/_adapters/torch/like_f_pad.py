@@ -12,7 +12,7 @@ from .own_pad import is_autocast
 from .sizes import SIZES, is_jit_tracing
 
 _BY_OWN_KERNELS = ("reflect", "replicate")  # F.pad makes its other modes from slices and copies.
-_MOST_AXES = 3  # that those kernels pad
+_MOST_AXES = 3  # that F.pad pads, outside "constant"
 
 
 def whole_widths(flat: object) -> object:
@@ -22,13 +22,16 @@ def whole_widths(flat: object) -> object:
     return [one.long() if isinstance(one, Tensor) else one for one in flat]
 
 
-def _has_kernel(x: Tensor, mode: str, count: int) -> bool:
-    return mode in _BY_OWN_KERNELS and 1 <= count <= _MOST_AXES and x.ndim - count in (1, 2)
+def _takes(x: Tensor, mode: str, count: int) -> bool:
+    """Whether F.pad has that mode for so many axes of x."""
+    if mode == "constant":
+        return True
+    return mode != "symmetric" and 1 <= count <= _MOST_AXES and x.ndim - count in (1, 2)
 
 
 def _with_its_dtype(result: Tensor, mode: str, count: int) -> Tensor:
     """Autocast widens some of F.pad's kernels on some devices, so one of them is asked."""
-    if not is_autocast(result) or not _has_kernel(result, mode, count):
+    if not is_autocast(result) or mode not in _BY_OWN_KERNELS:
         return result
     one_cell = result.new_zeros((1,) * result.ndim)
     return result.to(torch.nn.functional.pad(one_cell, (0, 0) * count, mode).dtype)
@@ -52,7 +55,7 @@ def _keeps_channels_last(x: Tensor, mode: str, count: int) -> bool:
     if not _looks_channels_last(x):
         return False
     if mode in _BY_OWN_KERNELS:
-        return bool(x.is_cpu and count > 1 and _has_kernel(x, mode, count))
+        return bool(x.is_cpu and count > 1)
     return mode == "constant"
 
 
@@ -60,6 +63,8 @@ def like_f_pad(result: Tensor, x: Tensor, mode: str, flat: Sequence[Size]) -> Te
     """The padded x, with the dtype and the strides that F.pad would give it."""
     count = len(flat) // 2
     mode = "constant" if mode == "zeros" else mode
+    if not _takes(x, mode, count):
+        return result
     result = _with_its_dtype(result, mode, count)
     if is_mapped(result):  # vmap knows no memory format.
         return result
