@@ -22,7 +22,7 @@ def framed(x: Image) -> Image:
     anypad.pad(x, {"lat": 1}, {"lat": anypad.Pole("lon")})
     anypad.window(x, {"lat": (0, 4)}, axis="lat")
     assert_type(anypad.compat.torch_pad(x, (1, 1)), Image)
-    anypad.pad(x, 1, "replicate")  # type: ignore[call-overload]
+    anypad.pad(x, 1, "replicate")  # type: ignore[arg-type]
     anypad.padd(x, 1)  # type: ignore[attr-defined]
     return anypad.unpad(padded, widths)
 
@@ -50,7 +50,7 @@ def spelled(x: Image) -> None:
     anypad.pad(x, 1, lambda vector, widths, axis, keywords: vector, sign=-1)
     anypad.pad(x, 1, constant_value=3)  # type: ignore[call-overload]
     anypad.pad(x, 1.5)  # type: ignore[call-overload]
-    anypad.unpad(x, {0: (1, 1.5)})  # type: ignore[arg-type]
+    anypad.unpad(x, {0: (1, 1.5)})  # type: ignore[dict-item]
     anypad.pad_to(x, (8,), constant_value=3)  # type: ignore[call-arg]
     anypad.correlate(x, [1, 2], "reflect", reflect_type="uneven")  # type: ignore[arg-type]
     anypad.pad_stack([x], return_masks=True)  # type: ignore[call-overload]
