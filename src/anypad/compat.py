@@ -135,11 +135,16 @@ class _TorchCall(_ForeignCall):
         return alike
 
     def _by_own_pad(self, lib: Adapter, x: Array, widths: dict[int, Pair]) -> Array | None:
-        """A fill by widths whose signs a trace does not know. F.pad takes both in one operator."""
+        """A traced fill by widths that may be negative. F.pad pads and crops in one operator."""
         fill = 0 if self.value is None else self.value
-        are_known = lib.sizes.static(*[width for pair in widths.values() for width in pair])
-        if are_known or not is_number(fill) or len(widths) > x.ndim or lib.is_sharded(x):
+        if not is_number(fill) or len(widths) > x.ndim or lib.is_sharded(x):
             return None
+        if lib.sizes.static(*[width for pair in widths.values() for width in pair]):
+            crops = {axis: -min(a, 0) - min(b, 0) for axis, (a, b) in widths.items()}
+            fit = [lib.sizes.at_least(x.shape[axis], crop + 1) for axis, crop in crops.items()]
+            is_eager = lib.memory is not None and lib.memory.place_when_recorded(x) is not None
+            if is_eager or not any(crops.values()) or not all(fit):
+                return None
         pairs = [widths.get(axis, (0, 0)) for axis in range(-x.ndim, 0)]
         own = lib.own_pad(x, "constant", pairs, checked_number("value", fill, lib.dtype(x)))
         return None if own is None else own(x)

@@ -178,11 +178,12 @@ def test_a_length_that_depends_on_data_is_padded_to_a_fixed_size(tmp_path, pad):
 
 FLAT_WIDTHS = {
     "fixed": lambda n: (1, 2, 0, 1),
+    "cropping": lambda n: (1, -1, 0, 1),
     "to a multiple": lambda n: (0, math.ceil(n / 8) * 8 - n, 0, 0),
     "to a size": lambda n: (0, 9 - n, 0, 0),
 }
 F_PAD_CASES = [
-    *[("constant", name) for name in ("fixed", "to a multiple", "to a size")],
+    *[("constant", name) for name in ("fixed", "cropping", "to a multiple", "to a size")],
     ("replicate", "fixed"),
     ("reflect", "fixed"),
 ]
@@ -197,7 +198,7 @@ def test_torch_pad_exports_the_nodes_that_f_pad_does(tmp_path, case):
             return pad(x, flat(x.shape[-1]), mode)
 
     nodes, path = [], tmp_path / "model.onnx"
-    sizes = [{3: Dim.DYNAMIC if mode == "constant" else Dim("n", min=3)}]
+    sizes = [{3: Dim.DYNAMIC if "to a" in case[1] else Dim("n", min=3)}]
     for pad in (torch.nn.functional.pad, anypad.compat.torch_pad):  # noqa: B007
         torch.onnx.export(Model().eval(), (torch.rand(2, 3, 4, 5),), path, dynamic_shapes=sizes)
         nodes.append([node.op_type for node in onnx.load(path).graph.node])

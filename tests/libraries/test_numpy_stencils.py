@@ -1,9 +1,11 @@
 """A stencil's function that is not local gets the whole array, or pieces that suit it."""
 
+import copy
 from functools import partial
 
 import numpy as np
 import pytest
+from array_api_compat import array_namespace, is_numpy_array
 
 import anypad
 
@@ -46,6 +48,18 @@ def with_a_fallback(p):
     return p[2:, 2:] - mean
 
 
+def is_an_array(p):
+    return type(p) is np.ndarray
+
+
+def copied_and_raised(p):
+    inner = p[2:, 2:] * 1
+    raised = copy.copy(inner)
+    raised += 1
+    return raised - inner
+
+
+# None of these can be proven local, and most are not.
 NOT_LOCAL = {
     "pooled": pooled,
     "pooled by 3": lambda p: pooled(p, 3),
@@ -67,6 +81,12 @@ NOT_LOCAL = {
         p - p.mean() if isinstance(p, np.ndarray) else p
     )[2:, 2:],
     "by its exact type": lambda p: (p - p.mean() if type(p) is np.ndarray else p)[2:, 2:],
+    "by a helper's test": lambda p: p[2:, 2:] * (2 if is_an_array(p) else 3),
+    "by array-api-compat's test": lambda p: p[2:, 2:] * (2 if is_numpy_array(p) else 3),
+    "by its protocol": lambda p: p[2:, 2:] * (2 if hasattr(p, "__array_interface__") else 3),
+    "by its methods": lambda p: (p.clamp(min=0) if hasattr(p, "clamp") else abs(p))[2:, 2:],
+    "deeply copied": lambda p: copy.deepcopy(p)[2:, 2:] - 2 * p[1:-1, 1:-1],
+    "copied and raised": copied_and_raised,
     "with a fallback": with_a_fallback,
 }
 
@@ -107,7 +127,7 @@ def reaction(p):
 
 
 def by_its_namespace(p):
-    xp = p.__array_namespace__()
+    xp = array_namespace(p)
     return xp.maximum(xp.sin(p[..., 2:, 2:]), p[..., :-2, :-2])
 
 

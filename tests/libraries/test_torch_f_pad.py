@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
 MODES = ["constant", "reflect", "replicate", "circular"]
 SHAPES = [(6,), (5, 8), (3, 4, 6), (2, 3, 4, 5), (2, 1, 4, 5), (2, 3, 1, 1), (2, 3, 4, 5, 6)]
 WIDTHS = [(1, 2), (0, 0), (-1, 2), (-1, 0), (1, 0, 2, 1), (0, 0, 0, 0), (1, 1, 0, 0, 2, 0)]
+WIDTHS += [(1, 1, 1, 1, 1, -1)]
 PADS = {"eager": lambda: torch_pad, "scripted": lambda: torch.jit.script(torch_pad)}
 
 
@@ -46,7 +47,7 @@ def calls_that_it_takes(mode):
                 expected = F.pad(x, flat, mode)
             except (RuntimeError, NotImplementedError):
                 continue
-            is_cropped_away = min(flat) < 0 and shape[-1] < 3
+            is_cropped_away = min(flat) < 0 and min(shape[-len(flat) // 2 :]) < 3
             if not is_cropped_away:
                 yield x, flat, expected
 
@@ -90,7 +91,7 @@ def test_strides_under_torch_compile(mode):
 def test_dtypes_under_autocast(mode, how):
     pad = PADS[how]()
     for dtype, count in itertools.product([torch.bfloat16, torch.float32], [1, 2, 3]):
-        x, flat = torch.rand((3,) * (count + 2)).to(dtype), (1, 2) * count
+        x, flat = torch.rand((3,) * (count + 2)).to(dtype), (-1, 1) * count
         for _ in range(2):
             with torch.autocast("cpu", torch.bfloat16):
                 torch.testing.assert_close(pad(x, flat, mode), F.pad(x, flat, mode), rtol=0, atol=0)

@@ -1,5 +1,7 @@
 """torch.compile holds a call as one node, and a profiler shows it as one range."""
 
+from collections import OrderedDict, deque
+
 import numpy as np
 import pytest
 import torch
@@ -76,6 +78,46 @@ def test_one_graph_filters_every_size(taps):
         x = torch.rand(shape)
         torch.testing.assert_close(compiled(x), blur(x))
     assert len(graphs) == 1
+
+
+def with_halo(x, width):
+    anypad.fill_halo(x, width, "wrap")
+    return x
+
+
+def into_out(x, width):
+    out = torch.zeros(7)
+    anypad.pad(x, width, "edge", out=out)
+    return out
+
+
+ONE = np.int64(1)
+SPELLINGS = {
+    "a halo by NumPy's integer": lambda x: with_halo(x * 1, ONE),
+    "out by NumPy's integer": lambda x: into_out(x, ONE),
+    "a tensor among the widths": lambda x: compat.torch_pad(x, (0, torch.tensor(1))),
+    "NumPy's integer as the axis": lambda x: anypad.pad_to(x, 7, axis=ONE - 1),
+    "a deque": lambda x: anypad.pad(x, deque([1, 2]), "edge"),
+    "an ordered dict": lambda x: anypad.pad(x, OrderedDict({0: (1, 2)}), "edge"),
+}
+
+
+@pytest.mark.parametrize("name", briefly(list(SPELLINGS), list(SPELLINGS)[::4]))
+def test_a_call_that_suits_no_node_is_read_instead(name):
+    torch.compiler.reset()
+    x = torch.arange(1.0, 6.0)
+    assert torch.equal(torch.compile(SPELLINGS[name], backend="aot_eager")(x), SPELLINGS[name](x))
+
+
+@pytest.mark.needs_torch("2.8")
+def test_the_array_may_be_a_parameter():
+    def function(weight):
+        return anypad.pad(weight, 1, "edge"), anypad.unpad(weight, 1)
+
+    torch.compiler.reset()
+    weight = torch.nn.Parameter(torch.rand(4))
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
+    torch.testing.assert_close(compiled(weight), function(weight))
 
 
 def test_a_numpy_array_under_torch_compile_stays_one():

@@ -66,13 +66,19 @@ def is_masked(array: object) -> bool:
     return is_instance(array, "numpy.ma", "MaskedArray")
 
 
+def _classes_of(array: object) -> tuple[type, ...]:
+    """torch.compile cannot list those of a Parameter, whose bases are of no interest here."""
+    kind = type(array)
+    return (kind,) if compiling() and kind.__name__ == "Parameter" else kind.__mro__
+
+
 def is_wrapper(array: object) -> bool:
     """Whether it is a container around an array: one that is registered, or known without that."""
     registration = registration_for(array)
     if registration is not None:
         return registration.unwrap is not None
     # For any other array, torch.compile must not come to depend on which modules are loaded.
-    for kind in type(array).__mro__:
+    for kind in _classes_of(array):
         if kind.__name__ in _INCLUDED_NAMES:
             return any(is_instance(array, module, name) for module, name in _INCLUDED_WRAPPERS)
     return False
@@ -136,7 +142,7 @@ def _imported(name: str) -> Adapter:
 
 def _is_dtensor(tensor: object) -> bool:
     # For any other tensor, torch.compile must not come to depend on whether that module is loaded.
-    for kind in type(tensor).__mro__:
+    for kind in _classes_of(tensor):
         if kind.__name__ == "DTensor":
             return is_instance(tensor, "torch.distributed.tensor", "DTensor")
     return False

@@ -29,9 +29,10 @@ def local_steps(
     """What the function does to x with its halos, or None unless all of that is local."""
     if compiling() or not lib.sizes.static(*x.shape):  # torch.compile cannot follow a stand-in.
         return None
-    trial = Trial(lib, {axis: x.shape[axis] for axis in halos})
+    trial = Trial(lib, type(x), {axis: x.shape[axis] for axis in halos})
+    argument = StandIn(trial, Earlier(0), _extents(x, halos), is_view=True, dtype=x.dtype)
     try:
-        result = fn(StandIn(trial, Earlier(0), _extents(x, halos), is_view=True, dtype=x.dtype))
+        result = trial.run(fn, argument)
     except Exception:  # If the function is at fault, it raises again for the array itself.
         return None
     if type(result) is not StandIn or result.extents != _extents(x, dict.fromkeys(halos, 0)):

@@ -177,8 +177,9 @@ class StandIn:
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("_"):  # Libraries look for their protocols so.
+            self.trial.note_type_check()
             raise AttributeError(name)
-        if name in _CELLWISE or name in _CONVERSIONS:
+        if (name in _CELLWISE or name in _CONVERSIONS) and hasattr(self.trial.kind, name):
             return partial(_call, self.trial, name, partial(_by_method, name), self)
         self.trial.end()
 
@@ -215,6 +216,7 @@ class StandIn:
         self.trial.end()
 
     __array__ = __bool__ = __setitem__ = _unknown
+    __reduce_ex__ = _unknown  # `copy` and `pickle` ask for this.
 
     def __array_namespace__(self, api_version: str | None = None) -> _Namespace:
         self.trial.forgive_type_checks()

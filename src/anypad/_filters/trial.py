@@ -17,6 +17,7 @@ from .._core.values import is_quantity
 
 # Their code hands a step on to a stand-in. The step itself is taken by whoever called them.
 _LIBRARIES = ("numpy", "torch", "jax", "array_api_compat")
+_OURS = (__name__, f"{__package__}.stand_in")
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,10 @@ class Steps:
 
 def _caller() -> FrameType:
     """The nearest frame that is neither a stand-in's nor an array library's."""
-    ours = (__name__, f"{__package__}.stand_in")
     frame = sys._getframe(1)
     while frame.f_back is not None:
         module = str(frame.f_globals.get("__name__"))
-        if module not in ours and module.partition(".")[0] not in _LIBRARIES:
+        if module not in _OURS and module.partition(".")[0] not in _LIBRARIES:
             break
         frame = frame.f_back
     return frame
@@ -82,14 +82,16 @@ def _settings() -> object:
 class Trial:
     """One call of a function on a stand-in."""
 
-    def __init__(self, lib: Adapter, least: Mapping[int, int]) -> None:
+    def __init__(self, lib: Adapter, kind: type, least: Mapping[int, int]) -> None:
         self.lib = lib
+        self.kind = kind  # of the array
         self.least = least  # for each padded axis, the size of the result
         self.has_ended = False
         self._steps: list[Recorded] = []
         self._last_uses: dict[int, int] = {}  # for each slot, the last step that reads it
         self._settings = _settings()
         self._type_checks: set[tuple[object, int]] = set()  # the code and place of each
+        self._forgiven: set[tuple[object, int]] = set()
 
     def end(self) -> NoReturn:
         self.has_ended = True  # The function may catch the error.
@@ -101,11 +103,25 @@ class Trial:
         self._type_checks.add((caller.f_code, caller.f_lasti))
 
     def forgive_type_checks(self) -> None:
-        """Those made at this very place were a library's, before it handed a step on."""
+        """Those made at this very place are a library's, which hands a step on."""
         caller = _caller()
-        self._type_checks.discard((caller.f_code, caller.f_lasti))
-        if "type" in caller.f_code.co_names:  # Unlike `isinstance`, this asks a stand-in nothing.
-            self.end()
+        self._forgiven.add((caller.f_code, caller.f_lasti))
+
+    def run(self, fn: Callable[[Any], object], stand_in: object) -> object:
+        """The function's result. `type(p)` asks a stand-in nothing, so each call is looked at."""
+
+        def on_call(frame: FrameType, event: str, argument: object) -> None:
+            is_ours = frame.f_globals.get("__name__") in _OURS
+            may_ask = not is_ours and "type" in frame.f_code.co_names
+            if may_ask and type(stand_in) in map(type, frame.f_locals.values()):
+                self.note_type_check()
+
+        previous = sys.gettrace()
+        sys.settrace(on_call)
+        try:
+            return fn(stand_in)
+        finally:
+            sys.settrace(previous)
 
     def constant(self, value: Any) -> tuple[object, tuple[int, ...]]:
         """A value from outside as it is now, since it may change later, and its shape."""
@@ -140,7 +156,7 @@ class Trial:
         return Earlier(len(self._steps))
 
     def steps_to(self, result: Earlier) -> Steps | None:
-        if self.has_ended or self._type_checks:
+        if self.has_ended or self._type_checks - self._forgiven:
             return None
         spent: dict[int, list[int]] = {}
         for slot, last_use in self._last_uses.items():

@@ -5,31 +5,35 @@ A node's steps are traced later, so a compiler still fuses them and autograd sti
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import torch
 from torch import Tensor
 
 from .._adapters.torch.own_pad import RECENT
-from .._adapters.torch.private import is_exporting, is_faking
-from .._adapters.torch.sizes import inside_a_node
+from .._adapters.torch.private import is_exporting, node_being_tried
+from .._adapters.torch.sizes import inside_a_node, is_traced_numpy
 from .._modes.boundary import FIELDS, Boundary, attributes, rule_with
 from .door import RECORDS, PublicCall, enter
 
 _RULE = "anypad rule"  # A graph holds a rule as a dict, which has its class's name under this key.
-_SINGLES = (str, int, float, bool, complex, type(None), Tensor, torch.nn.Parameter)
+_TENSORS = (Tensor, torch.nn.Parameter)
+_SINGLES = (str, int, float, bool, complex, type(None), *_TENSORS)
+_PLAIN = (dict, tuple, list, *_SINGLES)
+_SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
-def _for_a_graph(mode: object, refused: list[object]) -> object:
-    """A mode in the terms that a graph can hold. What has none, as a user's code, is `refused`."""
-    if type(mode) in _SINGLES:
-        return mode
-    if isinstance(mode, dict):
-        return {key: _for_a_graph(entry, refused) for key, entry in mode.items()}
-    if isinstance(mode, (tuple, list)):
-        return tuple([_for_a_graph(entry, refused) for entry in mode])
-    if type(mode) in FIELDS:
-        return _for_a_graph({_RULE: type(mode).__name__, **attributes(mode)}, refused)
-    refused.append(mode)
+def _for_a_graph(value: object, refused: list[object]) -> object:
+    """An argument in a graph's terms. What has none, such as a user's code, is `refused`."""
+    if type(value) in _SINGLES or is_traced_numpy(value):
+        return value
+    if isinstance(value, dict):
+        return {key: _for_a_graph(entry, refused) for key, entry in value.items()}
+    if isinstance(value, (tuple, list)):
+        return tuple([_for_a_graph(entry, refused) for entry in value])
+    if type(value) in FIELDS:
+        return _for_a_graph({_RULE: type(value).__name__, **attributes(value)}, refused)
+    refused.append(value)
     return None
 
 
@@ -47,46 +51,65 @@ def _restored(value: object) -> object:
     return rule_with(next(kind for kind in FIELDS if kind.__name__ == name), parts)
 
 
-def _has_symbol(value: object) -> bool:
+def _singles(value: object) -> list[object]:
+    """All that a field holds, at any depth."""
     if isinstance(value, Boundary):
-        return _has_symbol(attributes(value))
+        value = attributes(value)
     if isinstance(value, dict):
-        return any(map(_has_symbol, value.values()))
+        value = list(value.values())
     if isinstance(value, (tuple, list)):
-        return any(map(_has_symbol, value))
-    return isinstance(value, (torch.SymInt, torch.SymFloat, torch.SymBool))
+        return [single for entry in value for single in _singles(entry)]
+    return [value]
+
+
+def _suits_a_node(call: PublicCall) -> bool:
+    """Whether the call needs neither of two things that only Dynamo can do.
+
+    It can keep a value symbolic, which a node would fix, with a graph for each. And it can read a
+    size from a tensor, which is what it makes of a NumPy integer.
+    """
+    if not RECENT or (is_exporting() and not call.is_one_node_in_exports):
+        return False
+    for name, field in vars(call).items():
+        for single in [] if name in ("array", "out") else _singles(field):
+            if isinstance(single, Tensor) and not (
+                single.is_floating_point() or single.is_complex()
+            ):
+                return False
+            if isinstance(single, _SYMBOLS) and name not in call.size_fields:
+                return False
+    return True
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def anypad(record: str, fields: tuple[object, ...], named: dict[str, object]) -> object:
-    """The result of the call that has this record, or None if Dynamo must read the call after all.
+def anypad(record: str | None, fields: tuple[object, ...], named: dict[str, object]) -> object:
+    """The result of the call that has this record.
 
-    Only Dynamo can keep a value symbolic, which a node would fix and so need a graph for each. And
-    only if Dynamo meets an error itself does it leave the call to Python, which raises that error.
+    Dynamo runs a node once to try it. The node may then give None, and Dynamo reads the call after
+    all. It stays in the graph with no record, and does nothing.
     """
+    if record is None:
+        return None
     make: Callable[..., PublicCall] = RECORDS[record]
     call = make(*map(_restored, fields), **{name: _restored(named[name]) for name in named})
-    values = [field for name, field in vars(call).items() if name not in call.size_fields]
-    if not RECENT or _has_symbol(values):
-        return None
-    if not call.is_one_node_in_exports and is_exporting():
-        return None
-    try:
-        with inside_a_node():
+    node = node_being_tried()
+    with inside_a_node():
+        if node is None or node.target is not anypad:  # A checkpoint's node has others inside.
             return enter(call.array, call)
-    except Exception:
-        if not is_faking():
-            raise
-        return None
+        # Only if Dynamo meets an error itself does it leave the call to Python, which raises it.
+        with suppress(Exception):
+            if _suits_a_node(call):
+                return enter(call.array, call)
+    node.args = (None, (), {})
+    return None
 
 
 def hand_over(record: str, fields: tuple[object, ...], named: dict[str, object]) -> object:
     """The result of a call's node, or None. Dynamo reads this, so it takes few steps."""
-    if type(fields[0]) is not Tensor:
+    if type(fields[0]) not in _TENSORS:
         return None
-    if type(fields[2]) is str:
+    if type(fields[2]) is str and type(fields[1]) in _PLAIN:
         return anypad(record, fields, named)
-    array, extent, mode, *others = fields
     refused: list[object] = []
-    with_mode = (array, extent, _for_a_graph(mode, refused), *others)
-    return None if refused else anypad(record, with_mode, named)
+    extent, mode = [_for_a_graph(field, refused) for field in fields[1:3]]
+    return None if refused else anypad(record, (fields[0], extent, mode, *fields[3:]), named)

@@ -133,13 +133,16 @@ def pad_borders(x: Tensor, borders: ScriptBorders) -> Tensor:
 def _suits_own_pad(x: Tensor, pad: list[int], mode: str) -> bool:
     """Whether F.pad takes a call of `torch_pad` as it is, and gets it right."""
     count = len(pad) // 2
-    if count == 0 or x.numel() == 0 or min(pad) < 0 or not _own_pad_takes_dtype(x):
+    if count == 0 or x.numel() == 0 or not _own_pad_takes_dtype(x):
         return False
+    for index in range(count):
+        before = pad[2 * index]
+        after = pad[2 * index + 1]
+        kept = x.shape[-1 - index] + min(before, 0) + min(after, 0)
+        if kept < 1 or (mode in ["reflect", "circular"] and max(before, after) >= kept):
+            return False
     if mode == "constant":
         return True
-    for index, width in enumerate(pad):
-        if mode != "replicate" and width >= x.shape[-1 - index // 2]:
-            return False
     return mode != "symmetric" and count <= 3 and x.dim() - count in [1, 2]
 
 

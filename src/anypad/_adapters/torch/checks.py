@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from ..._core.sizes import Size
-from .private import assume, holds_at_any_size
+from .private import assume, guard, holds_at_any_size
 
 
 def is_certain(margin: Size) -> bool:
@@ -27,6 +27,10 @@ def view_unless_negative(x: Tensor, margins: list[Size]) -> Tensor:
             shortfall = shortfall - margin.clamp(max=0)
         else:
             shortfall = shortfall - torch.sym_min(margin, 0)
+    if not isinstance(shortfall, Tensor) and not guard(shortfall < 1):
+        # It depends on data, and PyTorch 2.8 must know that an index is in range.
+        assume(shortfall >= 0)
+        assume(shortfall < 1)
     return x.unsqueeze(0).select(0, shortfall)
 
 

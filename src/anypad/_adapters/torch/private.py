@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import torch
     from torch import SymInt, Tensor
     from torch.autograd import Function
     from torch.autograd.graph import Node
@@ -36,9 +37,9 @@ def is_exporting() -> bool:
     return bool(_find("torch.compiler", "_is_exporting_flag", True))
 
 
-def is_faking() -> bool:
-    """Whether tensors with no cells are being run through the code, to learn their shapes."""
-    return bool(_find("torch._guards", "active_fake_mode", _no)())
+def node_being_tried() -> "torch.fx.Node | None":
+    """The node that Dynamo is running on tensors with no cells, to learn what it gives."""
+    return _find("torch._dynamo.utils", "get_current_node", lambda: None)()
 
 
 class Internals:
