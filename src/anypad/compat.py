@@ -13,7 +13,7 @@ from ._core.array import Array, ArrayT
 from ._core.dtypes import INTEGER, Dtype
 from ._core.grammar import Pair
 from ._core.loading import loading
-from ._core.values import checked_number, is_number, python_number
+from ._core.values import python_number
 from ._engine.call import Options
 from ._engine.running import recall
 from ._modes import FILL_NAMES, NAMES
@@ -125,29 +125,14 @@ class _TorchCall(_ForeignCall):
                 lib, x, _widths._from_torch("pad", self.extent), mode, options, crops_first
             )
         with importing():
-            from ._adapters.torch.like_f_pad import like_f_pad, whole_widths
+            from ._adapters.torch.like_f_pad import by_f_pad, like_f_pad, whole_widths
         widths = _widths._from_torch("pad", whole_widths(self.extent))
-        result = self._by_own_pad(lib, x, widths) if mode in FILL_NAMES else None
+        result = None if lib.is_sharded(x) else by_f_pad(x, mode, widths, self.value)
         if result is None:
             result = _pad_or_crop(lib, x, widths, mode, options, crops_first)
         flat = [width for pair in widths.values() for width in pair]
         alike: Array = like_f_pad(result, x, str(self.mode), flat)
         return alike
-
-    def _by_own_pad(self, lib: Adapter, x: Array, widths: dict[int, Pair]) -> Array | None:
-        """A traced fill by widths that may be negative. F.pad pads and crops in one operator."""
-        fill = 0 if self.value is None else self.value
-        if not is_number(fill) or len(widths) > x.ndim or lib.is_sharded(x):
-            return None
-        if lib.sizes.static(*[width for pair in widths.values() for width in pair]):
-            crops = {axis: -min(a, 0) - min(b, 0) for axis, (a, b) in widths.items()}
-            fit = [lib.sizes.at_least(x.shape[axis], crop + 1) for axis, crop in crops.items()]
-            is_eager = lib.memory is not None and lib.memory.place_when_recorded(x) is not None
-            if is_eager or not any(crops.values()) or not all(fit):
-                return None
-        pairs = [widths.get(axis, (0, 0)) for axis in range(-x.ndim, 0)]
-        own = lib.own_pad(x, "constant", pairs, checked_number("value", fill, lib.dtype(x)))
-        return None if own is None else own(x)
 
     def _check_value_is_zero(self) -> None:
         if python_number("value", self.value) != 0:

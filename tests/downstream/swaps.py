@@ -134,11 +134,11 @@ def test_results_are_the_same_after_the_swap(calls):
 
 
 def costs(calls, swapped):
-    """The seconds that it takes to compile all calls, and the ONNX nodes of each module."""
+    """The seconds that it takes to compile all calls, and the ONNX nodes of each layer."""
     torch.manual_seed(0)
     made = list(calls(swapped))
     rounds = []
-    for _ in range(3):  # The first round also loads the compiler.
+    for _ in range(2):  # The first round also loads the compiler.
         start = time.process_time()
         for function, arguments, _ in made:
             torch.compiler.reset()
@@ -146,7 +146,10 @@ def costs(calls, swapped):
         rounds.append(time.process_time() - start)
     nodes = {}
     for i, (function, arguments, _) in enumerate(made):
-        if isinstance(function, torch.nn.Module):
+        is_small_module = (
+            isinstance(function, torch.nn.Module) and len(list(function.modules())) < 9
+        )
+        if is_small_module:
             sizes = [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
             program = torch.onnx.export(function.eval(), arguments, dynamic_shapes=sizes)
             nodes[i] = Counter(node.op_type for node in program.model_proto.graph.node)

@@ -186,6 +186,7 @@ F_PAD_CASES = [
     *[("constant", name) for name in ("fixed", "cropping", "to a multiple", "to a size")],
     ("replicate", "fixed"),
     ("reflect", "fixed"),
+    ("circular", "fixed"),
 ]
 
 
@@ -198,7 +199,7 @@ def test_torch_pad_exports_the_nodes_that_f_pad_does(tmp_path, case):
             return pad(x, flat(x.shape[-1]), mode)
 
     nodes, path = [], tmp_path / "model.onnx"
-    sizes = [{3: Dim.DYNAMIC if "to a" in case[1] else Dim("n", min=3)}]
+    sizes = [{2: Dim.AUTO, 3: Dim.AUTO}]
     for pad in (torch.nn.functional.pad, anypad.compat.torch_pad):  # noqa: B007
         torch.onnx.export(Model().eval(), (torch.rand(2, 3, 4, 5),), path, dynamic_shapes=sizes)
         nodes.append([node.op_type for node in onnx.load(path).graph.node])

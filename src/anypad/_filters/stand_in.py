@@ -130,6 +130,7 @@ class _Namespace:
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
+        self.__name__ = "anypad's stand-in"  # array-api-compat reads it.
 
     def __getattr__(self, name: str) -> Callable[..., "StandIn"]:
         if name not in (*_CELLWISE, *_CONVERSIONS, "stack"):

@@ -1,15 +1,17 @@
-"""What `compat.torch_pad` takes from `F.pad` beyond its values: widths, strides and dtypes."""
+"""What `compat.torch_pad` takes from `F.pad` beyond its values: widths, nodes, strides and dtypes."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from ..._core.grammar import Pair
 from ..._core.sizes import Size
-from .adapter import CHANNELS_LAST
+from ..._core.values import checked_number, is_number
+from .adapter import ADAPTER, CHANNELS_LAST
 from .memory import is_mapped
 from .own_pad import is_autocast
-from .sizes import SIZES, is_jit_tracing
+from .sizes import SIZES, is_jit_tracing, is_making_a_portable_graph
 
 _BY_OWN_KERNELS = ("reflect", "replicate")  # F.pad makes its other modes from slices and copies.
 _MOST_AXES = 3  # that F.pad pads, outside "constant"
@@ -20,6 +22,49 @@ def whole_widths(flat: object) -> object:
     if not isinstance(flat, (tuple, list)) or not is_jit_tracing():
         return flat
     return [one.long() if isinstance(one, Tensor) else one for one in flat]
+
+
+def _suits_a_fill(x: Tensor, widths: dict[int, Pair]) -> bool:
+    """Whether they are a trace's, and may be negative. F.pad pads and crops in one operator."""
+    if not SIZES.static(*[width for pair in widths.values() for width in pair]):
+        return True
+    crops = {axis: -min(before, 0) - min(after, 0) for axis, (before, after) in widths.items()}
+    if not any(crops.values()) or ADAPTER.memory.place_when_recorded(x) is not None:
+        return False
+    return all(SIZES.less(crop, x.shape[axis]) for axis, crop in crops.items())
+
+
+def _suits_onnx(x: Tensor, widths: dict[int, Pair]) -> bool:
+    """Whether ONNX's Pad may copy the borders, as it does for F.pad, with no least size declared.
+
+    For a shorter axis, ONNX Runtime wraps rightly, and refuses to reflect.
+    """
+    if is_jit_tracing() or not is_making_a_portable_graph() or not torch.onnx.is_in_onnx_export():
+        return False
+    for axis, pair in widths.items():
+        if not SIZES.static(*pair) or min(pair) < 0 or not SIZES.less(max(pair), x.shape[axis]):
+            return False
+    return True
+
+
+def by_f_pad(x: Tensor, mode: str, widths: dict[int, Pair], value: object) -> Tensor | None:
+    """x by F.pad itself, where a trace would else get more steps than F.pad gives it, or None.
+
+    `mode` is anypad's name, and the axes of `widths` are negative.
+    """
+    if len(widths) > x.ndim:
+        return None
+    fill = None
+    if mode == "constant":
+        given = 0 if value is None else value
+        if not is_number(given) or not _suits_a_fill(x, widths):
+            return None
+        fill = checked_number("value", given, ADAPTER.dtype(x))
+    elif not _suits_onnx(x, widths):
+        return None
+    pairs = [widths.get(axis, (0, 0)) for axis in range(-x.ndim, 0)]
+    padder = ADAPTER.own_pad(x, mode, pairs, fill)
+    return None if padder is None else padder(x)
 
 
 def _takes(x: Tensor, mode: str, count: int) -> bool:
