@@ -1,4 +1,4 @@
-"""What `compat.torch_pad` takes from `F.pad` beyond its values: widths, nodes, strides and dtypes."""
+"""What `compat.torch_pad` takes from `F.pad` beside values: widths, nodes, strides and dtypes."""
 
 from collections.abc import Sequence
 
@@ -24,6 +24,16 @@ def whole_widths(flat: object) -> object:
     return [one.long() if isinstance(one, Tensor) else one for one in flat]
 
 
+def _is_shorter(cells: int, size: Size) -> bool:
+    """Whether it is so in this trace, which then requires it, as F.pad's would."""
+    if torch.compiler.is_dynamo_compiling():
+        return SIZES.less(cells, size)
+    try:
+        return bool(cells < size)  # An ONNX export answers no gentler question.
+    except RuntimeError:  # The size depends on data.
+        return False
+
+
 def _suits_a_fill(x: Tensor, widths: dict[int, Pair]) -> bool:
     """Whether they are a trace's, and may be negative. F.pad pads and crops in one operator."""
     if not SIZES.static(*[width for pair in widths.values() for width in pair]):
@@ -31,7 +41,7 @@ def _suits_a_fill(x: Tensor, widths: dict[int, Pair]) -> bool:
     crops = {axis: -min(before, 0) - min(after, 0) for axis, (before, after) in widths.items()}
     if not any(crops.values()) or ADAPTER.memory.place_when_recorded(x) is not None:
         return False
-    return all(SIZES.less(crop, x.shape[axis]) for axis, crop in crops.items())
+    return all(_is_shorter(crop, x.shape[axis]) for axis, crop in crops.items() if crop)
 
 
 def _suits_onnx(x: Tensor, widths: dict[int, Pair]) -> bool:
@@ -42,7 +52,7 @@ def _suits_onnx(x: Tensor, widths: dict[int, Pair]) -> bool:
     if is_jit_tracing() or not is_making_a_portable_graph() or not torch.onnx.is_in_onnx_export():
         return False
     for axis, pair in widths.items():
-        if not SIZES.static(*pair) or min(pair) < 0 or not SIZES.less(max(pair), x.shape[axis]):
+        if not SIZES.static(*pair) or min(pair) < 0 or not _is_shorter(max(pair), x.shape[axis]):
             return False
     return True
 
