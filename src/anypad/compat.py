@@ -142,7 +142,7 @@ class _TorchCall(_ForeignCall):
 def _as_from_f_pad(result: Any, x: Any, mode: str, flat: Any) -> Any:
     """A tensor that the C index has made, with F.pad's dtype and strides. Most have them."""
     may_differ = x.itemsize == 2 or len(flat) > 4  # Autocast widens it, or channels are added.
-    if x.is_contiguous() and result.is_contiguous() and not may_differ:
+    if not may_differ and x.is_contiguous() and (mode != "circular" or result.is_contiguous()):
         return result
     with loading:
         from ._adapters.torch.like_f_pad import like_f_pad
