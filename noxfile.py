@@ -17,7 +17,6 @@ CONDA = {"venv_backend": "micromamba|mamba|conda", "venv_params": ["-c", "conda-
 ANY_PYTEST = ["pytest", "pytest-xdist", "hypothesis", "ml_dtypes"]  # for any Python
 ZIG = "ziglang==0.17.1"
 KERNEL = sorted((ROOT / "src/anypad/_kernels/c").rglob("*.c"))
-NO_KERNEL = {"ANYPAD_PURE": "1"}  # An install that needs no C kernel is quicker.
 
 nox.options.sessions = ["lint", "tests", "tensorflow", "sanitize", "docs"]
 nox.options.reuse_venv = "yes"
@@ -30,6 +29,12 @@ def pinned(*names):
 
 def living_in(environment):
     return [name for name, facts in FACTS.items() if facts["environment"] == environment]
+
+
+def use_the_source(session):
+    """This is quicker than an install, and builds nothing while another session does."""
+    session.install("array-api-compat")
+    session.env["PYTHONPATH"] = str(ROOT / "src")
 
 
 def pytest(session, *arguments):
@@ -56,14 +61,16 @@ def tests(session):
 @nox.session
 def tensorflow(session):
     """The matrix on TensorFlow."""
-    session.install(*PYTEST, *pinned(*living_in("tensorflow")), "-e", ".", env=NO_KERNEL)
+    session.install(*PYTEST, *pinned(*living_in("tensorflow")))
+    use_the_source(session)
     pytest(session, "--backends", ",".join(living_in("tensorflow")), *MATRIX, *session.posargs)
 
 
 @nox.session
 def sanitize(session):
     """The kernels under ASan and UBSan. The full run is `nox -s sanitize -- 100000`."""
-    session.install(*PYTEST, *pinned("numpy"), "-e", ".", env=NO_KERNEL)  # It builds its own.
+    session.install(*PYTEST, *pinned("numpy"))
+    use_the_source(session)  # It builds a kernel of its own.
     session.run("python", "-m", "tests.kernels.fuzz", *(session.posargs or ["100"]))
 
 

@@ -139,11 +139,7 @@ class _TorchCall(_ForeignCall):
             raise ValueError(f"value={grammar.show(self.value)} is not used by mode={self.mode!r}")
 
 
-def _as_from_f_pad(result: Any, x: Any, mode: str, flat: Any) -> Any:
-    """A tensor that the C index has made, with F.pad's dtype and strides. Most have them."""
-    may_differ = x.itemsize == 2 or len(flat) > 4  # Autocast widens it, or channels are added.
-    if not may_differ and x.is_contiguous() and (mode != "circular" or result.is_contiguous()):
-        return result
+def _as_from_f_pad(result: Any, x: object, mode: str, flat: Any) -> Any:
     with loading:
         from ._adapters.torch.like_f_pad import like_f_pad
     return like_f_pad(result, x, mode, flat)
@@ -159,17 +155,23 @@ def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object 
     >>> torch_pad([1, 2, 3, 4], (-1, 2), "circular")
     array([2, 3, 4, 2, 3])
     """
-    result: ArrayT | None = None
+    result: Any = None
     if not compiling() and type(mode) is str and not hasattr(value, "__len__"):
         pairs = _usual_pairs(pad)
         if pairs is not None:
             options = {} if value is None else {"constant_values": [value]}
             result = recall("pad", input, pairs, TORCH_NAMES.get(mode), None, options, None)
             if hasattr(result, "is_contiguous"):
-                result = _as_from_f_pad(result, input, mode, pad)
+                # Most tensors have F.pad's dtype and strides already. Autocast may widen a half
+                # type, and channels that are added or wrapped may get another place.
+                tensor: Any = input
+                may_differ = tensor.itemsize == 2 or len(pairs) > 2 or not tensor.is_contiguous()
+                if may_differ or (mode == "circular" and not result.is_contiguous()):
+                    result = _as_from_f_pad(result, input, mode, pad)
     if result is None:
         result = enter_or_be_a_node(_TorchCall, input, pad, mode, value=value)
-    return result
+    padded: ArrayT = result
+    return padded
 
 
 def _scriptable_torch_pad() -> Callable[..., object]:

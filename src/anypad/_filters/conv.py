@@ -138,17 +138,9 @@ def conv(
     -------
     An array laid out like the input, with `out` channels.
     """
+    axis = out = None  # Keywords would make a small call slower.
     result: ArrayT = enter_or_be_a_node(
-        ConvCall,
-        array,
-        padding,
-        mode,
-        options=options,
-        weight=weight,
-        bias=bias,
-        stride=stride,
-        dilation=dilation,
-        groups=groups,
-        channel_axis=channel_axis,
-    )
+        ConvCall, array, padding, mode, axis, options, out, weight, bias, stride, dilation, groups,
+        channel_axis,
+    )  # fmt: skip
     return result
