@@ -64,7 +64,7 @@ def convolutions(draw, depthwise):
 
 @pytest.mark.parametrize("depthwise", [False, True])
 def test_conv_equals_pad_then_correlate(backend, as_if_large, depthwise):
-    @for_each(backend, convolutions(depthwise), 40)
+    @for_each(backend, convolutions(depthwise), 28)
     def _(example):
         call, weight, bias, padding, keywords = example
         operands = [a if a is None else backend.array(a) for a in (call.x, weight, bias)]

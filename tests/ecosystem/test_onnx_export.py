@@ -35,7 +35,7 @@ def exported(mode, path, **keywords):
     return lambda x: model(torch.from_numpy(x)).detach().numpy()
 
 
-@pytest.mark.parametrize("mode", [*briefly(oracle.COPYING, ["constant"]), MIXED], ids=str)
+@pytest.mark.parametrize("mode", [*briefly(oracle.COPYING, []), MIXED], ids=str)
 def test_onnx_runtime_with_a_dynamic_batch_and_size(tmp_path, mode):
     sizes = dict.fromkeys((0, 2, 3), Dim.DYNAMIC)
     eager = exported(mode, tmp_path / "model.onnx", dynamic_shapes=[sizes])

@@ -88,6 +88,7 @@ def test_a_checkpoint_may_run_again_under_a_dispatch_mode(frozen):
 
 
 @pytest.mark.skipif(torch.__version__ < "2.8", reason="one graph needs PyTorch 2.8")
+@pytest.mark.full
 def test_a_list_of_symbolic_numbers_as_a_kernel():
     x, bell = torch.rand(5, 6), [0.25, 0.5, 0.25]
 

@@ -150,6 +150,7 @@ def test_a_parameter_in_a_rule_trains_and_other_tensors_follow(backend):
 
 @pytest.mark.needs_torch("2.8")
 @pytest.mark.own_size
+@pytest.mark.full
 def test_a_layer_crosses_the_poles_and_learns_a_coefficient(backend):
     def mode(signs, b):
         return {2: (anypad.Pole(3, sign=signs), anypad.Fold(-1)), 3: anypad.Robin(1, b, 3)}
