@@ -80,6 +80,24 @@ def test_one_graph_filters_every_size(taps):
     assert len(graphs) == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script_method.*")  # Inductor's own import
+@pytest.mark.full  # Inductor is slow to start on a new machine.
+@pytest.mark.needs_torch("2.8")
+def test_inductor_pads_every_size_to_a_multiple_in_one_graph():
+    modes = ["constant", "edge", "reflect", "symmetric", "wrap"]
+
+    def function(x):
+        padded = [anypad.pad_to(x, None, mode, multiple=(4, 3), side="both") for mode in modes]
+        return [one + 1 for one in padded]
+
+    torch.compiler.reset()
+    compiled = torch.compile(function, dynamic=True, fullgraph=True)
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for rows, columns in [(9, 11), (2, 3), (4, 4), (7, 2), (16, 9), (6, 25)]:
+            x = torch.rand(5, rows, columns)
+            torch.testing.assert_close(compiled(x), function(x))
+
+
 def with_halo(x, width):
     anypad.fill_halo(x, width, "wrap")
     return x
@@ -102,7 +120,7 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("name", briefly(list(SPELLINGS), list(SPELLINGS)[::4]))
+@pytest.mark.parametrize("name", briefly(list(SPELLINGS), list(SPELLINGS)[:1]))
 def test_a_call_that_suits_no_node_is_read_instead(name):
     torch.compiler.reset()
     x = torch.arange(1.0, 6.0)

@@ -63,8 +63,8 @@ def split(total: Size, side: Side, odd: End, parts: Pair | None = None) -> Pair:
 
 
 def to_next_multiple(size: Size, step: Size) -> Size:
-    """How many cells a size lacks, in terms that a tracer can prove are not negative."""
-    return step - 1 - (size + step - 1) % step
+    """How many cells a size lacks, as a remainder, which a tracer knows is not negative."""
+    return (step - size % step) % step
 
 
 def roomier(size: int) -> int:

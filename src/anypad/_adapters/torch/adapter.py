@@ -57,8 +57,8 @@ def _take(x: Tensor, index: Tensor, axis: int) -> Tensor:
         return x.view(_RARE[x.dtype]).index_select(axis, index).view(x.dtype)
     if x.dtype in _RARE or not is_compiling_for_itself():
         return x.index_select(axis, index)
-    # Inductor stores what is concatenated. Else it would work out the index anew for each row.
-    stored = torch.cat([index, index.new_zeros(1)]).narrow(0, 0, index.shape[0])
+    # Inductor stores what is given strides. Else it would work out the index anew for each row.
+    stored = index.as_strided(index.shape, index.stride())
     return take_unchecked(x, stored, axis)
 
 
