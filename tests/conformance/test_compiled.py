@@ -66,9 +66,7 @@ GROUPS = {
 assert sorted(name for names in GROUPS.values() for name in names) == sorted(FUNCTIONS)
 
 
-@pytest.mark.parametrize(
-    "group", briefly(GROUPS, set(GROUPS) - {"computed", "science", "filters", "alike"})
-)
+@pytest.mark.parametrize("group", briefly(GROUPS, ["copying", "rules"]))
 def test_compiled_equals_eager(compiler, group):
     names, value = GROUPS[group], sample((2, 1, 1))
     compiled = compiler.compile(lambda x, v: [FUNCTIONS[name](x, v) for name in names])
