@@ -169,7 +169,7 @@ def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object 
                 if may_differ or (mode == "circular" and not result.is_contiguous()):
                     result = _as_from_f_pad(result, input, mode, pad)
     if result is None:
-        result = enter_or_be_a_node(_TorchCall, input, pad, mode, value=value)
+        result = enter_or_be_a_node(_TorchCall, input, pad, mode, None, {}, None, value)
     padded: ArrayT = result
     return padded
 
@@ -216,7 +216,7 @@ def onnx_pad(
     >>> onnx_pad([1, 2, 3, 4], [-2, 3], mode="reflect")
     array([3, 4, 3, 4, 3])
     """
-    result: ArrayT = enter_or_be_a_node(_OnnxCall, data, pads, mode, axes, value=constant_value)
+    result: ArrayT = enter_or_be_a_node(_OnnxCall, data, pads, mode, axes, {}, None, constant_value)
     return result
 
 
@@ -247,7 +247,7 @@ def tf_pad(
     array([2, 1, 1, 2, 3])
     """
     result: ArrayT = enter_or_be_a_node(
-        _TensorFlowCall, tensor, paddings, mode, value=constant_values
+        _TensorFlowCall, tensor, paddings, mode, None, {}, None, constant_values
     )
     return result
 
@@ -309,5 +309,5 @@ def copy_make_border(
     array([[2, 1, 1, 2, 3, 3]])
     """
     edges = top, bottom, left, right
-    result: ArrayT = enter_or_be_a_node(_OpenCvCall, src, edges, borderType, value=value)
+    result: ArrayT = enter_or_be_a_node(_OpenCvCall, src, edges, borderType, None, {}, None, value)
     return result

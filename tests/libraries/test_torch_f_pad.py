@@ -22,15 +22,18 @@ WIDTHS += [(1, 1, 1, 1, 1, -1)]
 PADS = {"eager": lambda: torch_pad, "scripted": lambda: torch.jit.script(torch_pad)}
 
 
-def layouts(shape):
+def layouts(shape, dtype=torch.float32):
+    def cells(sizes):
+        return (torch.rand(sizes) * 200).to(dtype)
+
     ndim = len(shape)
     orders = {tuple(range(ndim)), tuple(range(ndim))[::-1]}
     if ndim > 2:
-        orders |= {(0, *range(2, ndim), 1), (1, 0, *range(2, ndim))}
+        orders |= {(0, *range(2, ndim), 1), (0, *range(ndim - 1, 0, -1)), (1, 0, *range(2, ndim))}
     for order in sorted(orders):
         back = np.argsort(order).tolist()
-        yield torch.rand([shape[axis] for axis in order]).permute(back)
-        yield torch.rand([2 * shape[axis] for axis in order]).permute(back)[
+        yield cells([shape[axis] for axis in order]).permute(back)
+        yield cells([2 * shape[axis] for axis in order]).permute(back)[
             (slice(None, None, 2),) * ndim
         ]
 
@@ -40,9 +43,9 @@ def steps(x):
     return [stride for size, stride in zip(x.shape, x.stride(), strict=True) if size > 1]
 
 
-def calls_that_it_takes(mode):
+def calls_that_it_takes(mode, dtype=torch.float32):
     for shape, flat in itertools.product(SHAPES, WIDTHS):
-        for x in layouts(shape):
+        for x in layouts(shape, dtype):
             try:
                 expected = F.pad(x, flat, mode)
             except (RuntimeError, NotImplementedError):
@@ -64,10 +67,11 @@ def test_values_and_strides(mode):
     assert count > 60
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.uint8], ids=str)
 @pytest.mark.parametrize("mode", MODES)
-def test_values_and_strides_in_a_script(mode):
+def test_values_and_strides_in_a_script(mode, dtype):
     script = torch.jit.script(torch_pad)
-    for x, flat, expected in calls_that_it_takes(mode):
+    for x, flat, expected in calls_that_it_takes(mode, dtype):
         result = script(x, flat, mode)
         assert torch.equal(result, expected), (x.shape, x.stride(), flat)
         assert steps(result) == steps(expected), (x.shape, x.stride(), flat)

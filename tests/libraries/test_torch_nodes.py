@@ -1,6 +1,8 @@
 """torch.compile holds a call as one node, and a profiler shows it as one range."""
 
 from collections import OrderedDict, deque
+from enum import Enum
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -96,6 +98,60 @@ def test_inductor_pads_every_size_to_a_multiple_in_one_graph():
         for rows, columns in [(9, 11), (2, 3), (4, 4), (7, 2), (16, 9), (6, 25)]:
             x = torch.rand(5, rows, columns)
             torch.testing.assert_close(compiled(x), function(x))
+
+
+TAPS = [1.0, 2.0, 4.0]
+# A call that takes a dict, and an entry for each of two axes.
+BY_AXIS = {
+    "widths": (lambda x, given: anypad.pad(x, given, "edge"), (1, 2)),
+    "fills": (lambda x, given: anypad.pad(x, 1, constant_values=given), 3.0),
+    "lengths": (lambda x, given: anypad.pad(x, 1, "maximum", stat_length=given), 1),
+    "bounds": (lambda x, given: anypad.window(x, given, "wrap"), (1, 9)),
+    "halos": (lambda x, given: anypad.fill_halo(x * 1, given, "wrap"), 1),
+    "kernels": (lambda x, given: anypad.correlate(x, given, "edge"), TAPS),
+    "padding": (lambda x, given: anypad.conv(x, FILL[None], padding=given), 1),
+    "with a rule": (lambda x, given: anypad.pad(x, given, anypad.Dirichlet(1.0)), 1),
+}
+
+
+@pytest.mark.parametrize("name", briefly(BY_AXIS, ["widths", "fills"]))
+def test_a_graph_is_not_reused_for_a_dict_with_other_keys(name):
+    call, entry = BY_AXIS[name]
+    torch.compiler.reset()
+    compiled = torch.compile(call, backend="eager", dynamic=False)
+    for axes in [(2,), (2, 3), (3,)]:
+        given = dict.fromkeys(axes, entry)
+        torch.testing.assert_close(compiled(X, given), call(X, given))
+
+
+def test_a_graph_is_not_reused_for_a_layer_that_pads_more_axes():
+    torch.compiler.reset()
+    for widths in [{2: 1}, {2: 1, 3: 2}]:
+        layer = anypad.nn.Pad(widths, "edge")
+        assert torch.equal(torch.compile(layer, backend="eager")(X), layer(X))
+
+
+Word = Enum("Word", {"ODD": "odd"}, type=str)
+Number = Enum("Number", {"TWO": 2}, type=int)
+FILLS = {2: 1.0, 3: 2.0}
+ORDERED_FILLS = OrderedDict(FILLS)
+FROZEN_FILLS = MappingProxyType(FILLS)
+CONFIGURED = {
+    "an enum as an option": lambda x: anypad.pad(x, 1, "reflect", reflect_type=Word.ODD),
+    "an enum in an option": lambda x: anypad.pad(x, 1, constant_values=(Number.TWO, 1)),
+    "an enum in a dict": lambda x: anypad.pad(x, {2: (Number.TWO, 1)}),
+    "an enum as a key": lambda x: anypad.pad(x, {Number.TWO: 1}),
+    "an ordered dict": lambda x: anypad.pad(x, 1, constant_values=ORDERED_FILLS),
+    "a frozen dict": lambda x: anypad.pad(x, 1, constant_values=FROZEN_FILLS),
+}
+
+
+@pytest.mark.needs_torch("2.8")
+@pytest.mark.parametrize("name", briefly(CONFIGURED, ["an enum in a dict", "an ordered dict"]))
+def test_the_types_of_a_configuration_stay_in_one_graph(name):
+    torch.compiler.reset()
+    compiled = torch.compile(CONFIGURED[name], backend="eager", fullgraph=True)
+    assert torch.equal(compiled(X), CONFIGURED[name](X))
 
 
 def with_halo(x, width):

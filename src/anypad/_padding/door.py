@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any, ClassVar, NamedTuple, NoReturn, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
 from .._adapters import BY_TYPE, adapter_for, is_masked, is_store, is_wrapper, watcher_of
 from .._adapters.tracing import compiling, fx_may_be_tracing, importing
@@ -18,8 +18,12 @@ from .._core.array import Array
 from .._core.values import may_hold_none
 from .._engine.call import Call
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeVarTuple, Unpack
+
+    Fields = TypeVarTuple("Fields")
+
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
-Fields = ParamSpec("Fields")
 
 _ROOT = __name__.removesuffix("._padding.door")  # The package may be vendored under another name.
 
@@ -94,19 +98,20 @@ class PublicCall(Call):
 
 
 def enter_or_be_a_node(
-    record: Callable[Fields, PublicCall], *fields: Fields.args, **named: Fields.kwargs
+    record: "Callable[[Unpack[Fields]], PublicCall]", *fields: "Unpack[Fields]"
 ) -> Any:
-    """`enter`, for a call that torch.compile may hold as one node. It has at least three fields.
+    """`enter`, for a call that torch.compile may hold as one node. Its fields reach `options`.
 
     The record is made only if that fails, since torch.compile is slow to read even that much.
     """
     if compiling():
         from .dynamo import hand_over
 
-        result = hand_over(record.__name__, fields, named)
+        result = hand_over(record.__name__, fields)
         if result is not None:
             return result
-    return enter(fields[0], record(*fields, **named))
+    call = record(*fields)
+    return enter(call.array, call)
 
 
 def enter(array: object, call: PublicCall) -> Any:

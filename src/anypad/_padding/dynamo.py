@@ -6,6 +6,8 @@ A node's steps are traced later, so a compiler still fuses them and autograd sti
 
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,7 +21,8 @@ from .door import RECORDS, PublicCall, enter
 _RULE = "anypad rule"  # A graph holds a rule as a dict, which has its class's name under this key.
 _TENSORS = (Tensor, torch.nn.Parameter)
 _SINGLES = (str, int, float, bool, complex, type(None), *_TENSORS)
-_PLAIN = (dict, tuple, list, *_SINGLES)
+_PLAIN = (tuple, list, *_SINGLES)
+_MAY_BE_DICTS = ("extent", "mode", "options")  # the fields whose keys `hand_over` has guarded
 _SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
@@ -56,22 +59,27 @@ def _singles(value: object) -> list[object]:
     if isinstance(value, Boundary):
         value = attributes(value)
     if isinstance(value, dict):
-        value = list(value.values())
+        value = list(value.items())
     if isinstance(value, (tuple, list)):
         return [single for entry in value for single in _singles(entry)]
     return [value]
 
 
 def _suits_a_node(call: PublicCall) -> bool:
-    """Whether the call needs neither of two things that only Dynamo can do.
+    """Whether the call needs nothing that only Dynamo can do.
 
-    It can keep a value symbolic, which a node would fix, with a graph for each. And it can read a
-    size from a tensor, which is what it makes of a NumPy integer.
+    It can keep a value symbolic, which a node would fix, with a graph for each. It can read a size
+    from a tensor, which is what it makes of a NumPy integer. It guards the keys of a dict that it
+    reads. And it takes an enum, which a graph cannot always write as code.
     """
     if not RECENT or (is_exporting() and not call.is_one_node_in_exports):
         return False
     for name, field in vars(call).items():
+        if isinstance(field, dict) and name not in _MAY_BE_DICTS:
+            return False
         for single in [] if name in ("array", "out") else _singles(field):
+            if isinstance(single, Enum):
+                return False
             if isinstance(single, Tensor) and not (
                 single.is_floating_point() or single.is_complex()
             ):
@@ -82,7 +90,7 @@ def _suits_a_node(call: PublicCall) -> bool:
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def anypad(record: str | None, fields: tuple[object, ...], named: dict[str, object]) -> object:
+def anypad(record: str | None, fields: tuple[object, ...]) -> object:
     """The result of the call that has this record.
 
     Dynamo runs a node once to try it. The node may then give None, and Dynamo reads the call after
@@ -91,7 +99,7 @@ def anypad(record: str | None, fields: tuple[object, ...], named: dict[str, obje
     if record is None:
         return None
     make: Callable[..., PublicCall] = RECORDS[record]
-    call = make(*map(_restored, fields), **{name: _restored(named[name]) for name in named})
+    call = make(*map(_restored, fields))
     node = node_being_tried()
     with inside_a_node():
         if node is None or node.target is not anypad:  # A checkpoint's node has others inside.
@@ -100,16 +108,29 @@ def anypad(record: str | None, fields: tuple[object, ...], named: dict[str, obje
         with suppress(Exception):
             if _suits_a_node(call):
                 return enter(call.array, call)
-    node.args = (None, (), {})
+    node.args = (None, ())
     return None
 
 
-def hand_over(record: str, fields: tuple[object, ...], named: dict[str, object]) -> object:
-    """The result of a call's node, or None. Dynamo reads this, so it takes few steps."""
+def hand_over(record: str, fields: tuple[Any, ...]) -> object:
+    """The result of a call's node, or None. Dynamo reads this, so a plain call takes few steps."""
     if type(fields[0]) not in _TENSORS:
         return None
-    if type(fields[2]) is str and type(fields[1]) in _PLAIN:
-        return anypad(record, fields, named)
+    extent = fields[1]
+    if type(extent) is dict:
+        len(
+            extent
+        )  # Else Dynamo guards just the entries it met, and a larger dict gets this graph.
+        is_plain = type(fields[2]) is str
+    else:
+        is_plain = type(fields[2]) is str and type(extent) in _PLAIN
+    for option in fields[4].values():
+        is_plain = is_plain and type(option) in _PLAIN
+    if is_plain:
+        return anypad(record, fields)
     refused: list[object] = []
-    extent, mode = [_for_a_graph(field, refused) for field in fields[1:3]]
-    return None if refused else anypad(record, (fields[0], extent, mode, *fields[3:]), named)
+    array, extent, mode, axis, options, *others = fields
+    extent = _for_a_graph(extent, refused)
+    mode = _for_a_graph(mode, refused)
+    options = _for_a_graph(options, refused)
+    return None if refused else anypad(record, (array, extent, mode, axis, options, *others))

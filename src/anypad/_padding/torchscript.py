@@ -81,6 +81,10 @@ def _extended(x: Tensor, axis: int, before: Border, after: Border) -> Tensor:
 
 def _own_pad_takes_dtype(x: Tensor) -> bool:
     """Whether F.pad takes x's dtype in every mode. PyTorch 2.5 lacks float16 on the CPU."""
+    if x.dtype in [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]:
+        return True
+    if x.dtype in [torch.complex64, torch.complex128]:
+        return True
     if not x.is_floating_point() or x.element_size() == 1:
         return False
     return bool(x.is_cuda or x.dtype != torch.float16)
@@ -138,11 +142,13 @@ def _suits_own_pad(x: Tensor, pad: list[int], mode: str) -> bool:
     for index in range(count):
         before = pad[2 * index]
         after = pad[2 * index + 1]
-        kept = x.shape[-1 - index] + min(before, 0) + min(after, 0)
-        if kept < 1 or (mode in ["reflect", "circular"] and max(before, after) >= kept):
+        size = x.shape[-1 - index]
+        kept = size + min(before, 0) + min(after, 0)
+        sources = kept if mode == "circular" else size  # Only that mode crops first.
+        if kept < 1 or (mode in ["reflect", "circular"] and max(before, after) >= sources):
             return False
     if mode == "constant":
-        return True
+        return bool(x.is_floating_point())  # `pad_borders` checks the fill of any other.
     return mode != "symmetric" and count <= 3 and x.dim() - count in [1, 2]
 
 
