@@ -91,6 +91,7 @@ def outcome(function, keywords):
 
 
 @pytest.mark.own_size
+@pytest.mark.filterwarnings("ignore:anypad.stencil joins")  # Junk may leave a sliced axis unpadded.
 @pytest.mark.parametrize(("function", "name", "good"), ON_ARRAYS)
 def test_junk_gets_the_same_outcome_as_on_numpy(backend, function, name, good):
     @for_each(backend, spoiled(good), 60)
