@@ -115,3 +115,9 @@ def test_the_search_for_a_shared_byte_agrees_with_numpy():
     assert 300 < sum(found) < 2700
     line = np.zeros(4_000_000, "u1")
     assert not NUMPY.memory.layout(line[::2]).overlaps(NUMPY.memory.layout(line[1::4]))
+
+
+def test_a_halo_may_be_filled_with_cells_of_its_own_buffer(mutable):
+    buffer = mutable.array(np.arange(1, 6, dtype="float32"))
+    anypad.fill_halo(buffer, 1, (anypad.Constant(buffer[4:]), anypad.Constant(buffer[:1])))
+    mutable.check(buffer, np.array([5, 2, 3, 4, 1], "float32"))

@@ -234,5 +234,5 @@ def stacked(lib: Adapter, items: Items, how: Stacking) -> Batch:
     if how.with_mask and mask is None:
         mask = _mask(lib, items, how.fit, target, cells)
     if out is not None and cells is not out:
-        cells = targets.store(out, cells)
+        cells = targets.store(lib, out, cells)
     return Batch(cells, mask)

@@ -69,4 +69,4 @@ def run_masked(task: Task, lib: Adapter, x: Array, call: Call) -> object:
     if mask is not None:
         mask = _padded_mask(planned_as(task), lib, mask, plan, fills)
     result = x if is_in_place else masked.joined(data, mask, x)
-    return result if out is None else targets.store(out, result)
+    return result if out is None else targets.store(lib, out, result)

@@ -193,6 +193,10 @@ class Adapter:
         x[index] = value
         return x
 
+    def overwrite(self, x: Array, value: Array) -> None:
+        """Write the whole of an array with a value that may have been made from its cells."""
+        x[...] = value
+
     def accumulate(self, x: Array, axis: int, start: Size, stop: Size, value: Array) -> Array:
         """Add to some cells along an axis of an array that the caller owns."""
         if self.mutable:

@@ -11,12 +11,12 @@ from .job import Job, Program
 Chooser: TypeAlias = Callable[[Job], Program]
 
 
-def then_stored(make: Program) -> Program:
+def then_stored(lib: Adapter, make: Program) -> Program:
     """Make the result apart from `out`, so that whatever watches sees one ordinary write."""
 
     def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
         assert out is not None
-        out[...] = make(x, values)
+        lib.overwrite(out, make(x, values))
         return out
 
     return program

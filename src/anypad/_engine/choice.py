@@ -51,4 +51,4 @@ def choose(job: "Job") -> "Program":
                 return program
         if job.out is None:
             return portable.prepare(job)
-    return around.then_stored(choose(job.without_out()))
+    return around.then_stored(job.lib, choose(job.without_out()))

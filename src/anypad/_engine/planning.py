@@ -75,7 +75,8 @@ def _enforcing(lib: Adapter, notes: Sizes, task: Task, program: Program) -> Prog
     def checked(x: Array, values: Values, out: "Array | None" = None) -> Array:
         view = notes.enforced(x)
         if task == "halo" and view is not x:  # An ONNX exporter loses a write into that view.
-            return targets.store(x, program(lib.copy(view), values, out))
+            x[...] = program(lib.copy(view), values, out)
+            return x
         return program(view, values, out)
 
     return checked

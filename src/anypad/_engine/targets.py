@@ -18,20 +18,24 @@ def kind_name(lib: Adapter, x: Array) -> str:
     return f"masked {lib.name}" if is_masked(x) else lib.name
 
 
-def _overlap(lib: Adapter, a: Array, b: Array) -> bool:
+def _overlap(lib: Adapter, a: Array, b: Array, if_unknown: bool) -> bool:
+    """Whether two arrays share a cell. A tracer, and many a library, hides where they lie."""
     if a is b:
         return True
     memory = lib.memory
     if memory is None or not memory.place(a) or not memory.place(b):
-        return False
+        return if_unknown
     return memory.layout(a).overlaps(memory.layout(b))
 
 
 def apart_from(lib: Adapter, values: Values, buffer: Array) -> Values:
     """The values, with a copy of each one that writing to the buffer could change."""
+
+    def could_change(value: Array) -> bool:
+        return lib.mutable and _overlap(lib, value, buffer, if_unknown=True)
+
     return [
-        lib.copy(value) if lib.owns(value) and _overlap(lib, value, buffer) else value
-        for value in values
+        lib.copy(value) if lib.owns(value) and could_change(value) else value for value in values
     ]
 
 
@@ -47,7 +51,7 @@ def check_distinct_cells(lib: Adapter, name: str, x: Array) -> None:
 
 
 def check_apart(lib: Adapter, out: Array, x: Array, whose: str) -> None:
-    if _overlap(lib, out, x):
+    if _overlap(lib, out, x, if_unknown=False):
         raise ValueError(
             f"out shares memory with {whose}; give a separate array, or use anypad.fill_halo to "
             "refresh the border of a buffer in place"
@@ -89,7 +93,7 @@ def check_out_dtype(out: Array, result: Array) -> None:
         raise TypeError(f"out has dtype {out.dtype}; it must have the result's, {result.dtype}")
 
 
-def store(out: Array, result: Array) -> Array:
+def store(lib: Adapter, out: Array, result: Array) -> Array:
     """Write a whole result into a checked `out`, and return that."""
     check_out_dtype(out, result)
     if is_masked(out):
@@ -97,5 +101,5 @@ def store(out: Array, result: Array) -> Array:
             from .._adapters import masked
         masked.store(out, result)
     else:
-        out[...] = result
+        lib.overwrite(out, result)
     return out

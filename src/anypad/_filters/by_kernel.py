@@ -230,4 +230,4 @@ def unpadded(lib: Adapter, piece: Array, filters: Filters, out: Array | None = N
         made = filter_by_kernel(lib, result, zeros({}), (widened,))
         result = shifted.filtered(lib, result, widened) if made is None else made
     result = cast(lib, result, piece)
-    return result if out is None else store(out, result)
+    return result if out is None else store(lib, out, result)

@@ -154,7 +154,7 @@ def _filtered(
     result = separable.in_turn(lib, x, pad, filters)
     if result is None:
         return driver.apply_planned(lib, x, pad, correlation, out)
-    return result if out is None else store(out, result)
+    return result if out is None else store(lib, out, result)
 
 
 @dataclass

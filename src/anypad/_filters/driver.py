@@ -28,7 +28,7 @@ def apply(
     if (local.takes_strips and _is_large_on_host(lib, x)) or lib.is_sharded(x):
         return apply_planned(lib, x, planned(lib, x, borders), local, out)
     result = _whole_or_in_chunks(lib, x, lambda x: padded(x, borders), borders.widths, local)
-    return result if out is None else store(out, result)
+    return result if out is None else store(lib, out, result)
 
 
 def apply_planned(
@@ -52,7 +52,7 @@ def apply_planned(
 
         widths = {axis.axis: widths_of(pad.plan, axis.axis) for axis in pad.plan}
         result = _whole_or_in_chunks(lib, x, add_borders, widths, local)
-    return result if out is None else store(out, result)
+    return result if out is None else store(lib, out, result)
 
 
 def _is_large_on_host(lib: Adapter, x: Array) -> bool:

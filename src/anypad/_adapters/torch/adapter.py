@@ -52,14 +52,18 @@ CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}  # by rank
 _WIDEST_CUDA_WORD = 16  # bytes; the CUDA kernel's plan depends on how an address is aligned
 
 
+def _stored(x: Tensor) -> Tensor:
+    """A new tensor, which is no view. Given strides, torch.compile makes it in full before use."""
+    return x.as_strided(x.shape, x.stride()) if is_compiling_for_itself() else x
+
+
 def _take(x: Tensor, index: Tensor, axis: int) -> Tensor:
     if x.dtype in _RARE and not x.requires_grad:
         return x.view(_RARE[x.dtype]).index_select(axis, index).view(x.dtype)
     if x.dtype in _RARE or not is_compiling_for_itself():
         return x.index_select(axis, index)
-    # Inductor stores what is given strides. Else it would work out the index anew for each row.
-    stored = index.as_strided(index.shape, index.stride())
-    return take_unchecked(x, stored, axis)
+    # Inductor would work out an index that is not stored anew for each row.
+    return take_unchecked(x, _stored(index), axis)
 
 
 def _flip(x: Tensor, axis: int) -> Tensor:
@@ -247,6 +251,15 @@ class TorchAdapter(Adapter):
         # that this has one layer, and broadcasts it wrongly. As half of two layers, it is summed.
         two_layers: Tensor = super().stretch(cells, x, axis, 2)
         return two_layers.narrow(axis, 0, 1)
+
+    def overwrite(self, x: Tensor, value: Tensor) -> None:
+        if is_compiling_or_exporting() and value.ndim > 0:
+            # Inductor would make the value while it writes x, from cells that it has just changed.
+            # It does not fuse a write with a stored concatenation.
+            spare_layer = value.new_zeros((1, *value.shape[1:]))
+            longer = _stored(_concat([value, spare_layer], 0))
+            value = longer.narrow(0, 0, value.shape[0])
+        x[...] = value
 
     def accumulate(self, x: Tensor, axis: int, start: Size, stop: Size, value: Tensor) -> Tensor:
         if not is_making_a_portable_graph():
