@@ -100,9 +100,10 @@ class PublicCall(Call):
 def enter_or_be_a_node(
     record: "Callable[[Unpack[Fields]], PublicCall]", *fields: "Unpack[Fields]"
 ) -> Any:
-    """`enter`, for a call that torch.compile may hold as one node. Its fields reach `options`.
+    """`enter`, for a call that torch.compile may hold as one node.
 
-    The record is made only if that fails, since torch.compile is slow to read even that much.
+    The fields are given in the order of `Call`'s, at least as far as `options`. The record is made
+    only if there is no node, since torch.compile is slow to read even that much.
     """
     if compiling():
         from .dynamo import hand_over

@@ -114,22 +114,20 @@ def anypad(record: str | None, fields: tuple[object, ...]) -> object:
 
 def hand_over(record: str, fields: tuple[Any, ...]) -> object:
     """The result of a call's node, or None. Dynamo reads this, so a plain call takes few steps."""
-    if type(fields[0]) not in _TENSORS:
+    array, extent, mode, axis, options, *others = fields
+    if type(array) not in _TENSORS:
         return None
-    extent = fields[1]
     if type(extent) is dict:
-        len(
-            extent
-        )  # Else Dynamo guards just the entries it met, and a larger dict gets this graph.
-        is_plain = type(fields[2]) is str
+        # Dynamo guards a length that it reads. Else a dict with more keys would get this graph.
+        len(extent)
+        is_plain = type(mode) is str
     else:
-        is_plain = type(fields[2]) is str and type(extent) in _PLAIN
-    for option in fields[4].values():
+        is_plain = type(mode) is str and type(extent) in _PLAIN
+    for option in options.values():
         is_plain = is_plain and type(option) in _PLAIN
     if is_plain:
         return anypad(record, fields)
     refused: list[object] = []
-    array, extent, mode, axis, options, *others = fields
     extent = _for_a_graph(extent, refused)
     mode = _for_a_graph(mode, refused)
     options = _for_a_graph(options, refused)
