@@ -71,8 +71,6 @@ def halo_calls(rng):
 
 
 def numpy_suite(rng):
-    import cv2
-
     arrays = small_arrays(rng)
     for mode in COPYING:
         times = in_turn(
@@ -109,20 +107,6 @@ def numpy_suite(rng):
     )
     yield "`window` of 32x32 on NumPy", "slice and copy", "constant", times
     yield "`fill_halo` with three rules", "assignments by hand", "", in_turn(*halo_calls(rng))
-    frame = rng.integers(0, 256, (1080, 1920, 3), "uint8")
-    for name, used in [
-        ("all sides", 1),
-        ("above and below", (1, 1, 0, 0)),
-        ("aside", (0, 0, 1, 1)),
-    ]:
-        edges = (rng.integers(100, 420, (200, 4)) * used).tolist()
-        cases = list(zip(edges, map(tuple, rng.integers(0, 256, (200, 3)).tolist()), strict=True))
-        times = in_turn(
-            cases,
-            lambda c: anypad.pad(frame, {0: c[0][:2], 1: c[0][2:]}, anypad.Constant(c[1])),
-            lambda c: cv2.copyMakeBorder(frame, *c[0], cv2.BORDER_CONSTANT, value=c[1]),
-        )
-        yield "a 1080p frame, with a wide border in one colour", "cv2.copyMakeBorder", name, times
 
 
 def torch_suite(rng):
