@@ -12,6 +12,9 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.autograd.function import FunctionCtx
 
+from ..._core import settings
+from ..._core.sizes import Shape
+from .pages import ask_for_huge_pages
 from ..._core.memory import Layout, Memory, Order, Place, dense_strides, kept_order
 from ..._core.values import is_number
 from ..cuda_graphs import words_of
@@ -150,12 +153,25 @@ def _locate(x: Tensor) -> _Location:
     return x.data_ptr(), x.storage_offset(), x.untyped_storage().nbytes(), x.shape, x.stride()
 
 
+def _on_huge_pages(new: Tensor) -> Tensor:
+    """A dense tensor that has just been allocated, with its pages advised if it is large."""
+    if new.nbytes >= settings.HUGE_PAGE_BYTES and new.is_cpu and is_plain(new):
+        ask_for_huge_pages(new.data_ptr(), new.nbytes)
+    return new
+
+
 class TorchMemory(Memory):
     locate = staticmethod(_locate)
     allocate = staticmethod(_TORCH.empty_strided)
     address = staticmethod(torch.Tensor.data_ptr)
-    new = staticmethod(lambda like, shape: like.new_empty(size=shape))  # faster by keyword
-    new_mask = staticmethod(lambda like, shape: like.new_empty(size=shape, dtype=torch.bool))
+
+    @staticmethod
+    def new(like: Tensor, shape: Shape) -> Tensor:
+        return _on_huge_pages(like.new_empty(size=shape))  # It is faster by keyword.
+
+    @staticmethod
+    def new_mask(like: Tensor, shape: Shape) -> Tensor:
+        return _on_huge_pages(like.new_empty(size=shape, dtype=torch.bool))
 
     @staticmethod
     def locate_if_plain(x: Tensor) -> _Location | None:
@@ -190,7 +206,7 @@ class TorchMemory(Memory):
     def empty(self, like: Tensor, shape: tuple[int, ...], order: Order | None = None) -> Tensor:
         if order is None:
             order = self.order(like)
-        return like.new_empty_strided(shape, dense_strides(shape, order, 1))
+        return _on_huge_pages(like.new_empty_strided(shape, dense_strides(shape, order, 1)))
 
     def encode(self, value: Tensor | complex, like: Tensor) -> bytes:
         item: Tensor = single(value, like.dtype, "cpu") if is_number(value) else value

@@ -3,6 +3,8 @@
 
 #include "bytes.h"
 
+#define ONLY_SLOT 0
+
 typedef struct {
     const Fills *fills;
     const Array *item; /* the part that is kept */
@@ -28,28 +30,15 @@ static int find_row_axis(const ItemRows *rows)
     return axis;
 }
 
-INLINE void write_fill(char *to, const Fills *fills, i64 bytes)
-{
-    const char *pattern = fills->patterns;
-    const i64 piece = fills->bytes;
-    while (bytes > piece) {
-        copy_lines(to, pattern, piece);
-        to += piece;
-        bytes -= piece;
-    }
-    if (bytes != 0)
-        copy_bytes(to, pattern, bytes);
-}
-
 INLINE void write_one_row(const ItemRows *rows, char *to, const char *from)
 {
     const i64 pitch = rows->pitch[rows->row_axis];
     const i64 before = width_of(rows->extent, rows->row_axis, BEFORE) * pitch;
     const i64 own = rows->item->shape[rows->row_axis] * pitch;
-    write_fill(to, rows->fills, before);
+    write_fill(to, rows->fills, ONLY_SLOT, before);
     copy_bytes(to + before, from, own);
     const i64 after = width_of(rows->extent, rows->row_axis, AFTER) * pitch;
-    write_fill(to + before + own, rows->fills, after);
+    write_fill(to + before + own, rows->fills, ONLY_SLOT, after);
 }
 
 /* Write `count` rows, which lie `pitch` apart in the place and `stride` apart in the item. */
@@ -68,7 +57,7 @@ static NEVER_INLINE void write_outer_axis(const ItemRows *rows, int axis, char *
     const i64 stride = rows->item->strides[axis];
     const i64 pitch = rows->pitch[axis];
     const i64 before = width_of(rows->extent, axis, BEFORE) * pitch;
-    write_fill(to, rows->fills, before);
+    write_fill(to, rows->fills, ONLY_SLOT, before);
     to += before;
     if (axis + 1 == rows->row_axis) {
         write_rows(rows, count, to, pitch, from, stride);
@@ -76,7 +65,8 @@ static NEVER_INLINE void write_outer_axis(const ItemRows *rows, int axis, char *
         for (i64 i = 0; i < count; i++)
             write_outer_axis(rows, axis + 1, to + i * pitch, from + i * stride);
     }
-    write_fill(to + count * pitch, rows->fills, width_of(rows->extent, axis, AFTER) * pitch);
+    const i64 after = width_of(rows->extent, axis, AFTER) * pitch;
+    write_fill(to + count * pitch, rows->fills, ONLY_SLOT, after);
 }
 
 bool write_item_rows(const Array *place, const Array *item, const Extent *extent,

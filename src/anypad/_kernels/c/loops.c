@@ -2,7 +2,7 @@
 #include "loops.h"
 
 #include "bytes.h"
-#include "words.h"
+#include "pixels.h"
 
 #define WIDE_BORDER (8 * FEW) /* cells; more of one colour are written by doubling */
 
@@ -84,11 +84,35 @@ VECTORISED void copy_plane(char *to, const char *from, const Loop *loops, int so
     }
 }
 
+/* Copy the cells of two loops as a run of pixels. Returns false if they are none. */
+static NEVER_INLINE bool copy_pixels(char *to, const char *from, const Loop *loops, int source,
+                                     i64 cell)
+{
+    Pixels pixels = {.bytes = loops[1].count * cell};
+    for (int at = 0; at < pixels.bytes; at++)
+        pixels.sources.offset[at] = at / cell * loops[1].step[source] + at % cell;
+    if (!compile_pixels(&pixels, loops[0].step[source]))
+        return false;
+    write_pixels(&pixels, to, from, pixels.step, loops[0].count);
+    return true;
+}
+
+static bool may_be_pixels(const Loop *loops, int source, i64 cell)
+{
+    const i64 bytes = loops[1].count * cell;
+    const bool is_dense = loops[1].step[TARGET] == cell && loops[0].step[TARGET] == bytes;
+    const bool is_close = within(magnitude(loops[0].step[source]), 1, PIECE);
+    return is_dense && is_close && are_pixels(bytes, loops[0].count);
+}
+
 /* Copy the cells of two loops or more. */
 static void copy_loops(const Loop *loops, int depth, Cursor cursor, int source, i64 cell)
 {
     if (depth == 2) {
-        copy_plane((char *)cursor.at[TARGET], (const char *)cursor.at[source], loops, source, cell);
+        char *to = (char *)cursor.at[TARGET];
+        const char *from = (const char *)cursor.at[source];
+        if (!may_be_pixels(loops, source, cell) || !copy_pixels(to, from, loops, source, cell))
+            copy_plane(to, from, loops, source, cell);
         return;
     }
     for (i64 turn = 0; turn < loops->count; turn++)

@@ -9,9 +9,6 @@
  * addresses, which the prefetcher can follow. */
 #define WIDE_CELL 256
 
-/* The moves of a framed row, in order. */
-enum { BLOCK, FIRST_WORD, LAST_WORD, FRAMED_MOVES };
-
 static void add_move(Moves *moves, Move move)
 {
     moves->move[moves->count] = move;
@@ -68,21 +65,6 @@ static void compile_stretch(Moves *moves, const Stretch *stretch, i64 to, i64 st
         add_move(moves, (Move){.kind = REPEAT, .to = to, .bytes = total, .from = done});
 }
 
-static bool is_one_word(const Move *move, i64 cell)
-{
-    return (move->kind == COPY || move->kind == FILL) && move->bytes == cell && is_word(cell);
-}
-
-static bool is_framed(const Moves *moves)
-{
-    const Move *move = moves->move;
-    const i64 cell = moves->plan->cell;
-    return moves->count == FRAMED_MOVES && move[BLOCK].kind == COPY &&
-           move[BLOCK].to == cell && is_one_word(&move[FIRST_WORD], cell) &&
-           move[FIRST_WORD].to == 0 && is_one_word(&move[LAST_WORD], cell) &&
-           move[FIRST_WORD].kind == move[LAST_WORD].kind;
-}
-
 void compile_moves(Moves *moves, const Plan *plan)
 {
     const Level *level = &plan->level[plan->rank - 1];
@@ -96,7 +78,6 @@ void compile_moves(Moves *moves, const Plan *plan)
         if (level->part[k].length > 0)
             compile_stretch(moves, &level->part[k], starts[k] * plan->cell, level->stride);
     }
-    moves->is_framed = is_framed(moves);
 }
 
 /* A loop for COPY_IN, over the cells of one run. */
@@ -112,28 +93,6 @@ VECTORISED void gather_cells(char *__restrict to, const char *__restrict from, i
     } else {
         COPY_IN(EACH_CELL, to + i * cell, from + i * step, cell);
     }
-}
-
-/* A loop for COPY_IN, which writes the two words around each row's block. */
-#define EACH_FRAMED_ROW(copy_block)                         \
-    for (int row = 0; row < row_count; row++) {             \
-        char *to = rows->to[row];                           \
-        const char *from = rows->from[row];                 \
-        const char *words = are_fills ? patterns : from;    \
-        memcpy(to, words + first_word, word);               \
-        copy_block;                                         \
-        memcpy(to + word + bytes, words + last_word, word); \
-    }
-
-INLINE void write_framed_rows(const Moves *moves, const RowList *rows, int word, bool are_fills)
-{
-    const i64 first_word = moves->move[FIRST_WORD].from;
-    const i64 last_word = moves->move[LAST_WORD].from;
-    const i64 block = moves->move[BLOCK].from;
-    const i64 bytes = moves->move[BLOCK].bytes;
-    const char *const patterns = moves->plan->fills.patterns;
-    const int row_count = rows->count;
-    COPY_IN(EACH_FRAMED_ROW, to + word, from + block, bytes);
 }
 
 INLINE void move_rows(const Plan *plan, const RowList *rows, const Move move)
@@ -164,14 +123,8 @@ INLINE void move_rows(const Plan *plan, const RowList *rows, const Move move)
 
 VECTORISED void write_listed_rows(const Moves *moves, const RowList *rows)
 {
-    if (!moves->is_framed) {
-        for (int k = 0; k < moves->count; k++)
-            move_rows(moves->plan, rows, moves->move[k]);
-    } else if (moves->move[FIRST_WORD].kind == FILL) {
-        WITH_WORD(moves->plan->cell, write_framed_rows(moves, rows, WORD, true));
-    } else {
-        WITH_WORD(moves->plan->cell, write_framed_rows(moves, rows, WORD, false));
-    }
+    for (int k = 0; k < moves->count; k++)
+        move_rows(moves->plan, rows, moves->move[k]);
 }
 
 void make_moves(const Moves *moves, const RowList *rows) { write_listed_rows(moves, rows); }

@@ -30,7 +30,6 @@ typedef struct {
     const Plan *plan;
     Move move[MOST_MOVES];
     int count;
-    bool is_framed; /* The row is one word, one block and one word, as before a 3x3 convolution. */
 } Moves;
 
 /* Compile a plan's last level. */

@@ -1,28 +1,33 @@
 /* Padding in one pass over the output.
  *
- * The outer levels are walked to list rows. The last level is compiled to a few moves, and each
- * move is made for a whole list of rows at a time, so that short rows pay for no decisions.
+ * The outer levels are walked, down to one of three writers. Planes of short rows and runs of pixels
+ * have tables of shuffles. Any other row is compiled to a few moves, and each move is made for a
+ * whole list of rows at a time.
  */
 #include "pad.h"
 
 #include "bytes.h"
 #include "moves.h"
+#include "pixels.h"
+#include "short_rows.h"
 #include "stream.h"
+
+typedef enum { BY_MOVES, AS_SHORT_ROWS, AS_PIXELS } Writer;
 
 typedef struct {
     const Plan *plan;
     const char *input;
-    Moves moves;
+    Writer writer;
+    int written_level; /* Each run of this level is handed to the writer. */
+    union {
+        Moves moves;
+        ShortRows short_rows;
+        Pixels pixels;
+    };
     int full_list;
     RowList rows;
     i64 flat_slot[MAX_RANK]; /* From this slot up, a level and those inside it are one fill. */
 } Padder;
-
-/* Whether a level's cells follow each other with no gap. A thread's part of a plan may have one. */
-static bool has_no_gap(const Plan *plan, int index)
-{
-    return plan->pitch[index] == plan->length[index + 1] * plan->pitch[index + 1];
-}
 
 static void find_flat_slots(Padder *padder)
 {
@@ -55,7 +60,7 @@ static void paint(const Padder *padder, int index, i64 count, char *to, i64 slot
     const int inner = index + 1;
     if (inner == plan->rank || (slot >= padder->flat_slot[inner] && has_no_gap(plan, index))) {
         const i64 done = smaller(count * pitch, plan->fills.bytes);
-        copy_bytes(to, plan->fills.patterns + slot * plan->fills.bytes, done);
+        copy_bytes(to, pattern_of(&plan->fills, slot), done);
         repeat_bytes(to, done, count * pitch);
         return;
     }
@@ -89,13 +94,23 @@ INLINE void list_rows(Padder *padder, char *to, i64 pitch, const char *from, i64
     }
 }
 
+/* Write `count` cells of the written level, which are rows or planes. */
+INLINE void write_run(Padder *padder, char *to, i64 pitch, const char *from, i64 step, i64 count)
+{
+    if (padder->writer == AS_SHORT_ROWS)
+        write_short_rows(&padder->short_rows, to, pitch, from, step, count);
+    else if (padder->writer == AS_PIXELS)
+        write_pixels(&padder->pixels, to, from, step, count);
+    else
+        list_rows(padder, to, pitch, from, step, count);
+}
+
 /* Write one level and all inside it. `from` is an offset in the input. */
 static void walk(Padder *padder, int index, char *to, i64 from)
 {
     const Level *level = &padder->plan->level[index];
     const i64 pitch = padder->plan->pitch[index];
     const i64 stride = level->stride;
-    const bool is_of_rows = index == padder->plan->rank - 2;
     for (int k = 0; k < PARTS; k++) {
         const Stretch *stretch = &level->part[k];
         if (is_fill(stretch) && stretch->length > 0) {
@@ -110,8 +125,8 @@ static void walk(Padder *padder, int index, char *to, i64 from)
             const Run run = next_run(stretch, &phase, left);
             const i64 start = from + run.start * stride;
             const i64 step = run.step * stride;
-            if (is_of_rows) {
-                list_rows(padder, to, pitch, padder->input + start, step, run.length);
+            if (index == padder->written_level) {
+                write_run(padder, to, pitch, padder->input + start, step, run.length);
             } else {
                 for (i64 i = 0; i < run.length; i++)
                     walk(padder, index + 1, to + i * pitch, start + i * step);
@@ -122,17 +137,47 @@ static void walk(Padder *padder, int index, char *to, i64 from)
     }
 }
 
+static bool compile_as_pixels(Pixels *pixels, const Plan *plan)
+{
+    const int index = plan->rank - 2;
+    if (index < 0 || !has_no_gap(plan, index))
+        return false;
+    const Level *level = &plan->level[index];
+    pixels->bytes = plan->pitch[index];
+    if (!are_pixels(pixels->bytes, level->part[INTERIOR].length))
+        return false;
+    find_sources(&pixels->sources, plan, 0, (int)pixels->bytes);
+    return compile_pixels(pixels, level->stride);
+}
+
+static void choose_writer(Padder *padder)
+{
+    const Plan *plan = padder->plan;
+    const int level_of_rows = plan->rank - 2;
+    if (compile_short_rows(&padder->short_rows, plan)) {
+        padder->writer = AS_SHORT_ROWS;
+        padder->written_level = level_of_rows - 1;
+    } else if (compile_as_pixels(&padder->pixels, plan)) {
+        padder->writer = AS_PIXELS;
+        padder->written_level = level_of_rows;
+    } else {
+        padder->writer = BY_MOVES;
+        padder->written_level = level_of_rows;
+        padder->full_list = full_list(plan);
+        compile_moves(&padder->moves, plan);
+    }
+}
+
 void pad(const Plan *plan, char *padded, char *input)
 {
     Padder padder;
     padder.plan = plan;
     padder.input = input;
-    padder.full_list = full_list(plan);
     padder.rows.count = 0;
-    compile_moves(&padder.moves, plan);
+    choose_writer(&padder);
     find_flat_slots(&padder);
-    if (plan->rank == 1)
-        list_rows(&padder, padded, 0, input, 0, 1);
+    if (padder.written_level < 0)
+        write_run(&padder, padded, 0, input, 0, 1);
     else
         walk(&padder, 0, padded, 0);
     flush_rows(&padder);

@@ -3,6 +3,7 @@
 #define ANYPAD_PLAN_H
 
 #include "array.h"
+#include "bytes.h"
 #include "extent.h"
 
 #define NO_SLOT (-1)
@@ -65,6 +66,31 @@ bool make_plan(Plan *plan, const Request *request, const Extent *extent, const A
 
 /* Keep only the cells from `start` to `stop` of one level. */
 void clip_plan(Plan *plan, int index, i64 start, i64 stop);
+
+INLINE const char *pattern_of(const Fills *fills, i64 slot)
+{
+    return fills->patterns + slot * fills->bytes;
+}
+
+/* Write any number of whole items of one fill. */
+INLINE void write_fill(char *to, const Fills *fills, i64 slot, i64 bytes)
+{
+    const char *pattern = pattern_of(fills, slot);
+    const i64 piece = fills->bytes;
+    while (bytes > piece) {
+        copy_lines(to, pattern, piece);
+        to += piece;
+        bytes -= piece;
+    }
+    if (bytes != 0)
+        copy_bytes(to, pattern, bytes);
+}
+
+/* Whether a level's cells follow each other with no gap. A thread's part of a plan may have one. */
+INLINE bool has_no_gap(const Plan *plan, int index)
+{
+    return plan->pitch[index] == plan->length[index + 1] * plan->pitch[index + 1];
+}
 
 INLINE bool is_fill(const Stretch *stretch) { return stretch->slot >= 0; }
 INLINE i64 period_of(const Stretch *stretch) { return stretch->forward + stretch->backward; }

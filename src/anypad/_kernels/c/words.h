@@ -59,20 +59,30 @@ INLINE void turn_words(char *__restrict to, const char *__restrict from, i64 byt
     }
 }
 
-/* Gather words that lie `step` bytes apart. Constant steps let the compiler use vectors. */
+INLINE void gather_by(char *__restrict to, const char *__restrict from, i64 count, i64 step,
+                      int word)
+{
+    for (i64 i = 0; i < count; i++)
+        memcpy(to + i * word, from + i * step, word);
+}
+
+/* Gather words that lie `step` bytes apart. Constant steps let the compiler use vectors. Those of
+ * two to four words take one channel of an image. */
 INLINE void gather_words(char *__restrict to, const char *__restrict from, i64 count, i64 step,
                          int word)
 {
-    if (step == -word) {
-        for (i64 i = 0; i < count; i++)
-            memcpy(to + i * word, from - i * word, word);
-    } else if (step == 0) {
-        for (i64 i = 0; i < count; i++)
-            memcpy(to + i * word, from, word);
-    } else {
-        for (i64 i = 0; i < count; i++)
-            memcpy(to + i * word, from + i * step, word);
-    }
+    if (step == -word)
+        gather_by(to, from, count, -word, word);
+    else if (step == 0)
+        gather_by(to, from, count, 0, word);
+    else if (step == 2 * word)
+        gather_by(to, from, count, 2 * word, word);
+    else if (step == 3 * word)
+        gather_by(to, from, count, 3 * word, word);
+    else if (step == 4 * word)
+        gather_by(to, from, count, 4 * word, word);
+    else
+        gather_by(to, from, count, step, word);
 }
 
 #endif

@@ -22,7 +22,7 @@ Status hold_result(Call *call, const i64 *shape, PyObject **result)
     if (*result)
         status = hold(library, *result, &call->made, itemsize, WRITABLE);
     else
-        status = hold_new(library, call->x, &call->given, shape, &call->made, itemsize, result);
+        status = hold_new(library, call->x, &call->given, shape, &call->made, request, result);
     if (status != DONE)
         return status;
     const Array *made = &call->made.array;

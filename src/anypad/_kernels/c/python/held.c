@@ -204,17 +204,19 @@ static Status find_address(const Library *library, PyObject *object, Array *arra
 }
 
 Status hold_new(const Library *library, PyObject *like, const Held *given, const i64 *shape,
-                Held *made, i64 itemsize, PyObject **result)
+                Held *made, const Request *request, PyObject **result)
 {
+    const i64 itemsize = request->itemsize;
     const int rank = given->array.rank;
     const bool has_buffers = library->address == Py_None;
     const bool channels_last = !has_buffers && has_channels_last(given, itemsize);
-    /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
-     * plain, Python chooses it. */
-    const bool is_plain = channels_last || rank < 2 || given->array.strides[rank - 1] == itemsize;
     i64 item_strides[MAX_RANK];
     made->array.rank = rank;
     lay_out_densely(&made->array, shape, itemsize, channels_last, item_strides);
+    /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
+     * plain, Python chooses it. It also prepares the pages of a large result. */
+    const bool has_order = channels_last || rank < 2 || given->array.strides[rank - 1] == itemsize;
+    const bool is_plain = has_order && made->array.high < request->large_bytes;
 
     PyObject *sizes = tuple_of(shape, rank);
     if (!sizes)

@@ -5,6 +5,7 @@
 #include "objects.h"
 
 #include "../array.h"
+#include "../request.h"
 
 /* The functions of a Memory in _core/memory.py, and `_threads_for` in host.py. */
 typedef struct {
@@ -34,7 +35,7 @@ Status hold(const Library *library, PyObject *object, Held *held, i64 itemsize, 
 /* Allocate and hold an array like another, which is held as `given`. Whatever the status, the
  * caller owns `*result` if that is set. */
 Status hold_new(const Library *library, PyObject *like, const Held *given, const i64 *shape,
-                Held *made, i64 itemsize, PyObject **result);
+                Held *made, const Request *request, PyObject **result);
 
 /* Work out the reach of an array from its shape and strides. An axis of one cell gets a stride of
  * 0. Returns false if the array is empty or absurd. */
