@@ -66,7 +66,7 @@ def test_a_filter_has_the_same_bits_wherever_a_cell_lies_and_on_any_threads(monk
     monkeypatch.setattr(settings, "STARTED_BYTES", 1 << 19)
     expected = np.roll(anypad.correlate(x, kernel, "wrap"), (1, 3), (0, 1))
     for threads in (1, 2, 5):
-        monkeypatch.setattr(NUMPY.memory, "threads", lambda threads=threads: (threads, 0))
+        monkeypatch.setattr(NUMPY.memory, "threads", lambda _, threads=threads: (threads, 0))
         assert_same(anypad.correlate(np.roll(x, (1, 3), (0, 1)), kernel, "wrap"), expected)
 
 
@@ -118,7 +118,7 @@ def test_an_out_that_does_not_fit_is_declined_untouched():
     assert not buffer.any()
     assert run(x, {1: 1}, [], fitting) is fitting
     with pytest.raises(ValueError, match="malformed request"):
-        host.kernel.bind(packing.pack(host.item_type(NUMPY, x), "pad", {})[:-8], *[None] * 5)
+        host.kernel.bind(packing.pack(host.item_type(NUMPY, x), "pad", {})[:-8], *[None] * 6)
 
 
 @pytest.mark.parametrize("shape", [(40, 300, 90), (1, 1200, 900)])
@@ -126,14 +126,14 @@ def test_the_adjoint_has_the_same_bits_on_any_number_of_threads(monkeypatch, sha
     grad, results = sample(shape), []
     monkeypatch.setattr(settings, "STARTED_BYTES", 1 << 19)
     for threads in (1, 2, 5):
-        monkeypatch.setattr(NUMPY.memory, "threads", lambda threads=threads: (threads, 0))
+        monkeypatch.setattr(NUMPY.memory, "threads", lambda _, threads=threads: (threads, 0))
         results.append(anypad.pad_adjoint(grad, {1: (30, 7), 2: (5, 40)}, "reflect"))
         assert_same(results[-1], results[0])
 
 
 def test_omp_num_threads_is_respected(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert NUMPY.memory.threads() == (1, 0)
+    assert NUMPY.memory.threads(8) == (1, 0)
 
 
 def test_many_threads_get_right_answers(monkeypatch):

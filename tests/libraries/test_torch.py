@@ -404,7 +404,7 @@ def test_the_kernel_shares_pytorchs_threads():
     x = torch.from_numpy(host).requires_grad_()
     torch.set_num_threads(3)
     try:
-        assert ADAPTER.memory.threads()[0] == 3
+        assert ADAPTER.memory.threads(8)[0] == 3
         padded = anypad.pad(x, 2, "reflect")
         padded.backward(padded.detach())
     finally:

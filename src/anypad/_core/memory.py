@@ -111,6 +111,8 @@ class Memory:
     # `allocate(shape, strides, dtype)` and `address(result)`.
     allocate: AllocateDense | AllocateStrided | None = None
     address: Callable[[Array], int] | None = None
+    # It is told the address and the bytes of a large array that `allocate` has made.
+    prepare_pages: Callable[[int, int], None] | None = None
     new: Callable[[Array, Shape], Array]  # an unfilled array like the first, in C order
     new_mask: Callable[[Array, Shape], Array]  # the same, of booleans, for the C kernel
 
@@ -141,8 +143,10 @@ class Memory:
         """The bytes of one checked value on the host."""
         raise NotImplementedError
 
-    def threads(self) -> tuple[int, int]:
+    def threads(self, worth_starting: int) -> tuple[int, int]:
         """How many threads a kernel may use, and the handle of a library that lends them, or 0."""
+        if worth_starting <= 1:
+            return 1, 0
         if hasattr(os, "sched_getaffinity"):
             count = len(os.sched_getaffinity(0))
         else:
@@ -150,7 +154,7 @@ class Memory:
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         if asked.isdecimal() and int(asked) > 0:
             count = min(count, int(asked))
-        return count, 0
+        return min(count, worth_starting), 0
 
     def operator_threads(self) -> int:
         """How many threads the library's own operators share their work among."""

@@ -56,9 +56,7 @@ def _threads_for(memory: Memory, nbytes: int, read: int) -> tuple[int, int, bool
 
     `read` is the bytes that the input spans.
     """
-    count, lender = memory.threads()
-    if not lender:  # OpenMP ends the threads that a smaller team leaves out, so it gets them all.
-        count = min(count, nbytes // settings.STARTED_BYTES, _MOST_THREADS)
+    count, lender = memory.threads(min(nbytes // settings.STARTED_BYTES, _MOST_THREADS))
     spills = nbytes >= settings.STREAMED_BYTES and nbytes + min(read, nbytes) > last_cache()
     streams = spills and kernel is not None and kernel.streaming_pays()
     return count, lender, streams
@@ -112,6 +110,6 @@ def kernel_for(
     )
     team = partial(_threads_for, memory)
     run: Callable[..., Array] = kernel.bind(
-        request, locate, memory.address, memory.allocate, memory.empty, team
+        request, locate, memory.address, memory.allocate, memory.empty, memory.prepare_pages, team
     )
     return run

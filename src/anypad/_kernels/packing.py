@@ -298,6 +298,7 @@ def pack(
         widest_formula=WIDEST_FORMULA,
         most_terms=LONGEST_SUM,
         large_bytes=2 * settings.THREAD_BYTES,
+        huge_page_bytes=settings.HUGE_PAGE_BYTES,
         slab_bytes=settings.SLAB_BYTES,
         tile_bytes=settings.TILE_BYTES,
         tile_run=settings.TILE_RUN,

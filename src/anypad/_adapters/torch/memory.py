@@ -164,6 +164,7 @@ class TorchMemory(Memory):
     locate = staticmethod(_locate)
     allocate = staticmethod(_TORCH.empty_strided)
     address = staticmethod(torch.Tensor.data_ptr)
+    prepare_pages = staticmethod(ask_for_huge_pages)
 
     @staticmethod
     def new(like: Tensor, shape: Shape) -> Tensor:
@@ -212,8 +213,11 @@ class TorchMemory(Memory):
         item: Tensor = single(value, like.dtype, "cpu") if is_number(value) else value
         return ctypes.string_at(item.data_ptr(), item.itemsize)
 
-    def threads(self) -> tuple[int, int]:
-        return torch.get_num_threads(), _LENDER.handle()
+    def threads(self, worth_starting: int) -> tuple[int, int]:
+        count = torch.get_num_threads()
+        lender = _LENDER.handle() if count > 1 else 0
+        # OpenMP ends the threads that a smaller team leaves out, so it gets them all.
+        return (count if lender else min(count, worth_starting)), lender
 
     def operator_threads(self) -> int:
         return int(torch.get_num_threads())

@@ -98,7 +98,7 @@ INLINE void list_rows(Padder *padder, char *to, i64 pitch, const char *from, i64
 INLINE void write_run(Padder *padder, char *to, i64 pitch, const char *from, i64 step, i64 count)
 {
     if (padder->writer == AS_SHORT_ROWS)
-        write_short_rows(&padder->short_rows, to, pitch, from, step, count);
+        write_short_rows(&padder->short_rows, &(Planes){to, pitch, from, step, count});
     else if (padder->writer == AS_PIXELS)
         write_pixels(&padder->pixels, to, from, step, count);
     else

@@ -42,7 +42,8 @@ bool compile_pixels(Pixels *pixels, i64 step)
 }
 
 /* Returns how many pixels it has written. */
-SHUFFLING static i64 shuffle_pixels(const Pixels *pixels, char *to, const char *from, i64 count)
+SHUFFLING INLINE i64 shuffle_from(const Pixels *pixels, char *to, const char *from, i64 count,
+                                  int vectors)
 {
     const Shuffle shuffle = pixels->shuffle;
     const i64 per_piece = pixels->per_piece;
@@ -51,8 +52,15 @@ SHUFFLING static i64 shuffle_pixels(const Pixels *pixels, char *to, const char *
     const i64 last_start = count - pixels->touched;
     i64 done = 0;
     for (; done <= last_start; done += per_piece)
-        write_piece(to + done * bytes, from + done * step, &shuffle);
+        write_piece(to + done * bytes, from + done * step, &shuffle, vectors);
     return done;
+}
+
+SHUFFLING static i64 shuffle_pixels(const Pixels *pixels, char *to, const char *from, i64 count)
+{
+    if (pixels->shuffle.vectors == 1)
+        return shuffle_from(pixels, to, from, count, 1);
+    return shuffle_from(pixels, to, from, count, INPUT_VECTORS);
 }
 
 void write_pixels(const Pixels *pixels, char *to, const char *from, i64 step, i64 count)

@@ -133,8 +133,9 @@ typedef struct {
     FIELD(i64, bare_pair)      /* The modes are unclear if more than one axis is padded. */      \
     FIELD(i64, widest_formula) /* cells of any computed border */                                \
     FIELD(i64, most_terms)     /* that the adjoint may add into one cell */                      \
-    FIELD(i64, large_bytes)    /* from which Python is asked about pages and threads */          \
+    FIELD(i64, large_bytes)    /* from which Python is asked about threads and streaming */      \
     /* _core/settings.py explains the rest, under the same names. */                             \
+    FIELD(i64, huge_page_bytes)                                                                  \
     FIELD(i64, slab_bytes)                                                                       \
     FIELD(i64, tile_bytes)                                                                       \
     FIELD(i64, tile_run)                                                                         \

@@ -13,7 +13,8 @@
 
 /* Rows that follow each other in the output, and lie a fixed step apart in the input. */
 typedef struct {
-    i64 count;
+    i64 to;
+    i64 bytes; /* of them all, in the output */
     i64 from;
     i64 step;
     i64 slot; /* of the fill that the rows are made of, or NO_SLOT */
@@ -34,8 +35,15 @@ typedef struct {
 /* Compile the last two levels of a plan. Returns false if they are not a plane of short rows. */
 bool compile_short_rows(ShortRows *rows, const Plan *plan);
 
-/* Write `count` planes, which lie `pitch` apart in the output and `step` apart in the input. */
-void write_short_rows(const ShortRows *rows, char *to, i64 pitch, const char *from, i64 step,
-                      i64 count);
+/* Planes that lie `pitch` apart in the output, and `step` apart in the input. */
+typedef struct {
+    char *to;
+    i64 pitch;
+    const char *from;
+    i64 step;
+    i64 count;
+} Planes;
+
+void write_short_rows(const ShortRows *rows, const Planes *planes);
 
 #endif

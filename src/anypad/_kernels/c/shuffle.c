@@ -41,15 +41,17 @@ void find_sources(Sources *sources, const Plan *plan, i64 start, int count)
 bool compile_shuffle(Shuffle *shuffle, const Sources *sources, i64 low, i64 high)
 {
     i64 low_vector = high - PIECE;
-    i64 high_vector = low;
+    i64 highest = -LIMIT;
     for (int at = 0; at < PIECE; at++) {
         if (sources->is_fill[at])
             continue;
         low_vector = smaller(low_vector, sources->offset[at]);
-        high_vector = larger(high_vector, sources->offset[at] + 1 - PIECE);
+        highest = larger(highest, sources->offset[at]);
     }
+    const i64 high_vector = larger(highest + 1 - PIECE, low);
     shuffle->from[LOW_VECTOR] = low_vector;
     shuffle->from[HIGH_VECTOR] = high_vector;
+    shuffle->vectors = highest < low_vector + PIECE ? 1 : INPUT_VECTORS;
     memset(shuffle->pick, NOT_PICKED, sizeof shuffle->pick);
     memset(shuffle->fill, 0, sizeof shuffle->fill);
     for (int at = 0; at < PIECE; at++) {

@@ -20,7 +20,8 @@ enum { LOW_VECTOR, HIGH_VECTOR, INPUT_VECTORS };
 
 /* The table for one piece. Each byte is picked from one of the vectors, or is in `fill`. */
 typedef struct {
-    i64 from[INPUT_VECTORS]; /* the offsets of the vectors */
+    int vectors;             /* how many it picks from */
+    i64 from[INPUT_VECTORS]; /* their offsets */
     uint8_t pick[INPUT_VECTORS][PIECE];
     uint8_t fill[PIECE];
 } Shuffle;
@@ -32,6 +33,7 @@ void find_sources(Sources *sources, const Plan *plan, i64 start, int count);
  * from `low` up to `high`, which is a piece or more. Returns false if two vectors are too few. */
 bool compile_shuffle(Shuffle *shuffle, const Sources *sources, i64 low, i64 high);
 
+/* `write_piece` may be given more `vectors` than the shuffle has. A constant makes it fast. */
 #if CHOOSES_VECTORS
 
 #include <immintrin.h>
@@ -41,10 +43,10 @@ bool compile_shuffle(Shuffle *shuffle, const Sources *sources, i64 low, i64 high
 
 SHUFFLING INLINE __m128i loaded(const void *from) { return _mm_loadu_si128(from); }
 
-SHUFFLING INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle)
+SHUFFLING INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle, int vectors)
 {
     __m128i piece = loaded(shuffle->fill);
-    for (int k = 0; k < INPUT_VECTORS; k++)
+    for (int k = 0; k < vectors; k++)
         piece |= _mm_shuffle_epi8(loaded(from + shuffle->from[k]), loaded(shuffle->pick[k]));
     _mm_storeu_si128((void *)to, piece);
 }
@@ -56,10 +58,10 @@ SHUFFLING INLINE void write_piece(char *to, const char *from, const Shuffle *shu
 #define CAN_SHUFFLE true
 #define SHUFFLING
 
-INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle)
+INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle, int vectors)
 {
     uint8x16_t piece = vld1q_u8(shuffle->fill);
-    for (int k = 0; k < INPUT_VECTORS; k++) {
+    for (int k = 0; k < vectors; k++) {
         const uint8x16_t input = vld1q_u8((const uint8_t *)from + shuffle->from[k]);
         piece = vorrq_u8(piece, vqtbl1q_u8(input, vld1q_u8(shuffle->pick[k])));
     }
@@ -72,11 +74,11 @@ INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle)
 #define SHUFFLING
 
 /* This says what the others do. It is too slow to be chosen. */
-INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle)
+INLINE void write_piece(char *to, const char *from, const Shuffle *shuffle, int vectors)
 {
     for (int at = 0; at < PIECE; at++) {
         to[at] = (char)shuffle->fill[at];
-        for (int k = 0; k < INPUT_VECTORS; k++)
+        for (int k = 0; k < vectors; k++)
             if (shuffle->pick[k][at] != NOT_PICKED)
                 to[at] = from[shuffle->from[k] + shuffle->pick[k][at]];
     }

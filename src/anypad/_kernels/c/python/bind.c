@@ -93,8 +93,9 @@ PyObject *bind_request(PyObject *module, PyObject *arguments)
 {
     PyObject *packed;
     Library library;
-    if (!PyArg_ParseTuple(arguments, "SOOOOO", &packed, &library.locate, &library.address,
-                          &library.allocate, &library.empty, &library.team))
+    if (!PyArg_ParseTuple(arguments, "SOOOOOO", &packed, &library.locate, &library.address,
+                          &library.allocate, &library.empty, &library.prepare_pages,
+                          &library.team))
         return NULL;
     const Py_ssize_t bytes = PyBytes_Size(packed);
     Binding *binding = PyMem_Malloc(sizeof *binding + bytes);

@@ -203,6 +203,18 @@ static Status find_address(const Library *library, PyObject *object, Array *arra
     return PyErr_Occurred() ? FAILED : DECLINED;
 }
 
+/* Tell the library of a large array that it has just allocated. */
+static Status prepare_pages(const Library *library, const Array *array, const Request *request)
+{
+    if (array->high < request->huge_page_bytes || library->prepare_pages == Py_None)
+        return DONE;
+    PyObject *answer = PyObject_CallFunction(
+        library->prepare_pages, "KL", (unsigned long long)(uintptr_t)array->first,
+        (long long)array->high);
+    Py_XDECREF(answer);
+    return answer ? DONE : FAILED;
+}
+
 Status hold_new(const Library *library, PyObject *like, const Held *given, const i64 *shape,
                 Held *made, const Request *request, PyObject **result)
 {
@@ -210,13 +222,12 @@ Status hold_new(const Library *library, PyObject *like, const Held *given, const
     const int rank = given->array.rank;
     const bool has_buffers = library->address == Py_None;
     const bool channels_last = !has_buffers && has_channels_last(given, itemsize);
+    /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
+     * plain, Python chooses it. */
+    const bool is_plain = channels_last || rank < 2 || given->array.strides[rank - 1] == itemsize;
     i64 item_strides[MAX_RANK];
     made->array.rank = rank;
     lay_out_densely(&made->array, shape, itemsize, channels_last, item_strides);
-    /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
-     * plain, Python chooses it. It also prepares the pages of a large result. */
-    const bool has_order = channels_last || rank < 2 || given->array.strides[rank - 1] == itemsize;
-    const bool is_plain = has_order && made->array.high < request->large_bytes;
 
     PyObject *sizes = tuple_of(shape, rank);
     if (!sizes)
@@ -228,7 +239,8 @@ Status hold_new(const Library *library, PyObject *like, const Held *given, const
     Py_DECREF(sizes);
     if (!*result)
         return FAILED;
-    if (is_plain && !has_buffers)
-        return find_address(library, *result, &made->array);
-    return hold(library, *result, made, itemsize, WRITABLE);
+    if (!is_plain || has_buffers)
+        return hold(library, *result, made, itemsize, WRITABLE);
+    const Status status = find_address(library, *result, &made->array);
+    return status == DONE ? prepare_pages(library, &made->array, request) : status;
 }

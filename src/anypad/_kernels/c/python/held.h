@@ -13,6 +13,7 @@ typedef struct {
     PyObject *address; /* None for the same */
     PyObject *allocate;
     PyObject *empty;
+    PyObject *prepare_pages; /* None for a library that sees to its own */
     PyObject *team;
 } Library;
 

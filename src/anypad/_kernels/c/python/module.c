@@ -9,7 +9,8 @@ static PyObject *streaming_pays(PyObject *module, PyObject *unused)
 
 static PyMethodDef methods[] = {
     {"bind", bind_request, METH_VARARGS,
-     "bind(request, locate, address, allocate, empty, team): the kernel for that packed request."},
+     "bind(request, locate, address, allocate, empty, prepare_pages, team): the kernel for that "
+     "packed request."},
     {"bind_recall", bind_recall, METH_VARARGS,
      "bind_recall(kept, rules, value_options): the functions `recall` and `key_of`."},
     {"request_layout", request_layout, METH_NOARGS,
