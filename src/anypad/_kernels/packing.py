@@ -149,19 +149,9 @@ class _Expression:
         return _Expression("NEGATE", self, self)
 
 
-class _Result(NamedTuple):
-    """What one step of a formula gives."""
-
-    step: int  # its index in the formula
-    varies: bool  # It depends on the array or the value, and not only on the distance.
-
-
-_NO_OPERAND = _Result(step=0, varies=False)
-
-
-def _add_step(steps: dict[bytes, _Result], node: _Operand) -> _Result:
-    """Add a step after those that it needs, unless the same step is there already."""
-    left = right = _NO_OPERAND
+def _add_step(steps: dict[bytes, int], node: _Operand) -> int:
+    """Add a step after those that it needs, unless it is there already. Gives its index."""
+    left = right = 0
     if isinstance(node, _Expression):
         operation = node.operation
         number = 0.0
@@ -171,17 +161,10 @@ def _add_step(steps: dict[bytes, _Result], node: _Operand) -> _Result:
     else:
         operation = "NUMBER"
         number = node
-    varies = operation in _CELL_OPERANDS or left.varies or right.varies
     packed = _RECORDS["Step"].pack(
-        operation=_CONSTANTS[operation],
-        left=left.step,
-        right=right.step,
-        varies=varies,
-        number=number,
+        operation=_CONSTANTS[operation], left=left, right=right, number=number
     )
-    if packed not in steps:
-        steps[packed] = _Result(len(steps), varies)
-    return steps[packed]
+    return steps.setdefault(packed, len(steps))
 
 
 class _Formulas:
@@ -201,9 +184,9 @@ class _Formulas:
         return self._by_mode[id(mode)]
 
     def _record(self, formula: Formula, distance: _Operand, width: _Operand) -> bytes:
-        cells = [_Expression(name) for name in ("MIRRORED", "EDGE", "VALUE")]
+        cells = [_Expression(name) for name in _CELL_OPERANDS]
         stand_ins = cast("list[Array]", [*cells, distance, width])
-        own: dict[bytes, _Result] = {}
+        own: dict[bytes, int] = {}
         _add_step(own, cast(_Operand, formula.compute(Operands(*stand_ins))))
         packed = _RECORDS["Formula"].pack(first_step=len(self.steps), step_count=len(own))
         self.steps.extend(own)

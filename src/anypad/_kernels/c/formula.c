@@ -2,13 +2,24 @@
  *
  * Each step is made for a tile of cells at a time, so that it is one plain loop over vectors. The
  * steps are those that Python would make on arrays, in the same order, so they round alike.
+ *
+ * A tile lies at one distance from the edge where it can. Much of a formula is then the same for
+ * all its cells, or the same as at the last distance, and is not made again.
  */
 #include "formula.h"
 
 #include <limits.h>
 
+#include "words.h"
+
 #define TILE_BYTES 2048 /* of one step's results */
 #define TILE_DEPTH 3    /* Tiles are cut from this many innermost loops. */
+#define CHUNK_BYTES 64  /* of results are made together. A uniform step has only one chunk. */
+#define FEWEST_IN_LAYER 32 /* cells; tiles of a smaller layer would be too short */
+
+typedef unsigned OperandSet; /* a bit for each operand */
+#define NEW_TILE (1u << OPERANDS) /* Every step depends on this, so that a first tile makes all. */
+#define EVERYTHING (~(OperandSet)0)
 
 typedef union {
     float floats[TILE_BYTES / sizeof(float)];
@@ -18,7 +29,7 @@ typedef union {
 } Lanes;
 
 typedef struct Evaluator Evaluator;
-typedef void TileFunction(Evaluator *evaluator, Cursor cursor, int cells, bool is_new);
+typedef void TileFunction(Evaluator *evaluator, Cursor cursor, int cells, OperandSet changed);
 
 struct Evaluator {
     TileFunction *compute_tile;
@@ -28,20 +39,50 @@ struct Evaluator {
     i64 itemsize;
     i64 most_cells;        /* in one tile */
     Loop tile[TILE_DEPTH]; /* with the counts of the tile at hand */
-    /* The steps that do not vary were last made for so many cells, from this distance on. */
+    Loop layers;           /* Each tile is made at each of these distances. */
+    OperandSet varying;    /* These differ between the cells of a tile. */
+    OperandSet needs[MOST_STEPS];
+    /* The results hold for so many cells, with the operands at these places. */
     i64 last_cells;
-    i64 last_distance;
+    Cursor last_cursor;
     Lanes results[]; /* one for each step */
 };
+
+INLINE bool is_uniform(const Evaluator *evaluator, i64 step)
+{
+    return (evaluator->needs[step] & evaluator->varying) == 0;
+}
+
+/* Copy words that lie far apart, such as one cell of each row. No vector helps with these. */
+INLINE void copy_column(char *to, i64 to_step, const char *from, i64 from_step, i64 count, int word)
+{
+    i64 done = 0;
+    for (; done + FEW <= count; done += FEW)
+        for (int i = 0; i < FEW; i++)
+            memcpy(to + (done + i) * to_step, from + (done + i) * from_step, word);
+    for (; done < count; done++)
+        memcpy(to + done * to_step, from + done * from_step, word);
+}
 
 /* Copy a tile from VALUE to TARGET. Of these, `dense` is a plain array, and `strided` has the steps
  * of an operand. */
 INLINE void copy_tile(const Evaluator *evaluator, Cursor cursor, int operand, int strided,
                       int dense)
 {
+    const Loop *last = &evaluator->tile[TILE_DEPTH - 1];
+    const i64 item = evaluator->itemsize;
+    if (evaluator->tile[0].count == 1 && evaluator->tile[1].count == 1 &&
+        magnitude(last->step[operand]) >= PIECE) {
+        char *to = (char *)cursor.at[TARGET];
+        const char *from = (const char *)cursor.at[VALUE];
+        const i64 to_step = dense == TARGET ? item : last->step[operand];
+        const i64 from_step = dense == TARGET ? last->step[operand] : item;
+        WITH_WORD(item, copy_column(to, to_step, from, from_step, last->count, WORD));
+        return;
+    }
     static const int order[TILE_DEPTH] = {0, 1, 2};
     Loop loops[TILE_DEPTH];
-    i64 dense_step = evaluator->itemsize;
+    i64 dense_step = item;
     for (int k = TILE_DEPTH - 1; k >= 0; k--) {
         loops[k] = (Loop){.count = evaluator->tile[k].count};
         loops[k].step[strided] = evaluator->tile[k].step[operand];
@@ -50,7 +91,7 @@ INLINE void copy_tile(const Evaluator *evaluator, Cursor cursor, int operand, in
     }
     Nest nest;
     make_nest(&nest, loops, order, TILE_DEPTH);
-    copy_nest(&nest, cursor, VALUE, evaluator->itemsize);
+    copy_nest(&nest, cursor, VALUE, item);
 }
 
 static void load_tile(const Evaluator *evaluator, Cursor cursor, int operand, void *items)
@@ -204,6 +245,20 @@ static i64 lane_bytes(const Request *request)
     return request->bits < 32 ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
+static void compute_layers(Evaluator *evaluator, Cursor first, int cells)
+{
+    for (i64 layer = 0; layer < evaluator->layers.count; layer++) {
+        const Cursor cursor = moved(first, &evaluator->layers, layer);
+        OperandSet changed = cells != evaluator->last_cells ? EVERYTHING : 0;
+        for (int operand = 0; operand < TARGET; operand++)
+            if (cursor.at[operand] != evaluator->last_cursor.at[operand])
+                changed |= 1u << operand;
+        evaluator->last_cells = cells;
+        evaluator->last_cursor = cursor;
+        evaluator->compute_tile(evaluator, cursor, cells, changed);
+    }
+}
+
 /* Cut the last loops into tiles. Inside the one that is cut they stay whole, so a tile is dense. */
 static void compute_loops(Evaluator *evaluator, const Loop *loops, int depth, Cursor cursor)
 {
@@ -216,26 +271,57 @@ static void compute_loops(Evaluator *evaluator, const Loop *loops, int depth, Cu
         return;
     }
     const int cut = TILE_DEPTH - depth; /* the tile's loop that stands for the first of these */
-    for (int k = 0; k < TILE_DEPTH; k++)
+    evaluator->varying = 0;
+    for (int k = 0; k < TILE_DEPTH; k++) {
         evaluator->tile[k] = k < cut ? (Loop){.count = 1} : loops[k - cut];
+        for (int operand = 0; operand < TARGET; operand++)
+            if (evaluator->tile[k].step[operand] != 0)
+                evaluator->varying |= 1u << operand;
+    }
     const i64 most_turns = evaluator->most_cells / cells_per_turn;
     for (i64 turn = 0; turn < loops->count; turn += most_turns) {
-        const Cursor first = moved(cursor, loops, turn);
-        const i64 distance = (i64)first.at[DISTANCE];
         const i64 turns = smaller(most_turns, loops->count - turn);
-        const i64 cells = cells_per_turn * turns;
-        const bool is_new = cells > evaluator->last_cells || distance != evaluator->last_distance;
-        if (is_new) {
-            evaluator->last_cells = cells;
-            evaluator->last_distance = distance;
-        }
         evaluator->tile[cut].count = turns;
-        evaluator->compute_tile(evaluator, first, (int)cells, is_new);
+        compute_layers(evaluator, moved(cursor, loops, turn), (int)(cells_per_turn * turns));
     }
 }
 
-bool compute_nest(const Nest *nest, Cursor cursor, const Request *request, const Side *side,
-                  i64 width)
+/* Take the loop over the distances out of a nest, unless tiles are better cut along it. */
+static Loop take_layers(Nest *nest)
+{
+    int found = NO_AXIS;
+    i64 layer_cells = 1;
+    for (int k = IDLE_LOOPS; k < nest->depth; k++) {
+        if (nest->loop[k].step[DISTANCE] != 0)
+            found = k;
+        else
+            layer_cells *= nest->loop[k].count;
+    }
+    if (found == NO_AXIS || layer_cells < FEWEST_IN_LAYER)
+        return (Loop){.count = 1};
+    const Loop layers = nest->loop[found];
+    if (found == nest->depth - 1 && layers.count > FEW)
+        return (Loop){.count = 1};
+    nest->depth--;
+    for (int k = found; k < nest->depth; k++)
+        nest->loop[k] = nest->loop[k + 1];
+    return layers;
+}
+
+static void find_needs(Evaluator *evaluator)
+{
+    for (i64 k = 0; k < evaluator->step_count; k++) {
+        const Step *step = &evaluator->steps[k];
+        OperandSet needs = NEW_TILE;
+        if (step->operation <= DISTANCE)
+            needs |= 1u << step->operation;
+        else if (step->operation >= NEGATE)
+            needs |= evaluator->needs[step->left] | evaluator->needs[step->right];
+        evaluator->needs[k] = needs;
+    }
+}
+
+bool compute_nest(Nest *nest, Cursor cursor, const Request *request, const Side *side, i64 width)
 {
     const Formula *formula = width > 1 ? &side->many_layers : &side->one_layer;
     Evaluator *evaluator = malloc(sizeof *evaluator + formula->step_count * sizeof(Lanes));
@@ -247,8 +333,10 @@ bool compute_nest(const Nest *nest, Cursor cursor, const Request *request, const
     evaluator->width = width;
     evaluator->itemsize = request->itemsize;
     evaluator->most_cells = TILE_BYTES / lane_bytes(request);
+    evaluator->layers = take_layers(nest);
     evaluator->last_cells = 0;
-    evaluator->last_distance = 0;
+    evaluator->last_cursor = cursor;
+    find_needs(evaluator);
     const int skipped = (int)smaller(nest->depth - 1, IDLE_LOOPS);
     compute_loops(evaluator, nest->loop + skipped, nest->depth - skipped, cursor);
     free(evaluator);

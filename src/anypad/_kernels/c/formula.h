@@ -7,8 +7,8 @@
 /* Whether formulas can be computed in a request's items. */
 bool can_compute(const Request *request);
 
-/* Write a computed side's cells to the target. Returns false if memory is short. */
-bool compute_nest(const Nest *nest, Cursor cursor, const Request *request, const Side *side,
-                  i64 width);
+/* Write a computed side's cells to the target, and use up the nest.
+ * Returns false if memory is short. */
+bool compute_nest(Nest *nest, Cursor cursor, const Request *request, const Side *side, i64 width);
 
 #endif

@@ -8,60 +8,101 @@
  *   Number        the type through which a constant becomes a lane
  */
 
+#define CHUNK ((int)(CHUNK_BYTES / sizeof(Lane)))
+
 #define EACH_RESULT(expression)     \
-    for (int i = 0; i < cells; i++) \
+    for (int i = 0; i < count; i++) \
         results[i] = (expression)
 
-/* A step that does not vary keeps its result from the last tile, unless this one `is_new`. */
-VECTORISED void COMPUTE_TILE(Evaluator *evaluator, Cursor cursor, int cells, bool is_new)
+/* A uniform operand has one chunk, which is read again and again. */
+#define EACH_CHUNK(expression)                    \
+    for (int at = 0; at < count; at += CHUNK) {   \
+        Lane chunk[CHUNK];                        \
+        for (int i = 0; i < CHUNK; i++)           \
+            chunk[i] = (expression);              \
+        for (int i = 0; i < CHUNK; i++)           \
+            results[at + i] = chunk[i];           \
+        left += left_advance;                     \
+        right += right_advance;                   \
+    }
+
+/* A step keeps its results from the last tile, unless an operand that it needs has `changed`. */
+VECTORISED void COMPUTE_TILE(Evaluator *evaluator, Cursor cursor, int cells, OperandSet changed)
 {
     const bool widens = sizeof(Item) < sizeof(Lane);
+    const int whole_chunks = (int)rounded_up(cells, CHUNK);
     Item items[TILE_BYTES / sizeof(Lane)];
     int32_t distances[TILE_BYTES / sizeof(Lane)];
     for (i64 k = 0; k < evaluator->step_count; k++) {
         const Step *step = &evaluator->steps[k];
-        if (!step->varies && !is_new)
+        if ((evaluator->needs[k] & changed) == 0)
             continue;
+        const bool uniform = is_uniform(evaluator, k);
+        const int count = uniform ? CHUNK : whole_chunks;
         Lane *__restrict results = evaluator->results[k].LANES;
         const Lane *left = evaluator->results[step->left].LANES;
         const Lane *right = evaluator->results[step->right].LANES;
+        const int left_advance = is_uniform(evaluator, step->left) ? 0 : CHUNK;
+        const int right_advance = is_uniform(evaluator, step->right) ? 0 : CHUNK;
         switch (step->operation) {
-        case DISTANCE:
-            list_distances(evaluator, cursor, distances);
-            EACH_RESULT((Lane)distances[i]);
-            break;
         case WIDTH:
             EACH_RESULT((Lane)evaluator->width);
-            break;
+            continue;
         case NUMBER:
             EACH_RESULT((Lane)(Number)step->number);
-            break;
+            continue;
         case NEGATE:
-            EACH_RESULT(-left[i]);
-            break;
+            EACH_CHUNK(-left[i]);
+            continue;
         case ADD:
-            EACH_RESULT(left[i] + right[i]);
-            break;
+            EACH_CHUNK(left[i] + right[i]);
+            continue;
         case SUBTRACT:
-            EACH_RESULT(left[i] - right[i]);
-            break;
+            EACH_CHUNK(left[i] - right[i]);
+            continue;
         case MULTIPLY:
-            EACH_RESULT(left[i] * right[i]);
-            break;
+            EACH_CHUNK(left[i] * right[i]);
+            continue;
         case DIVIDE:
-            EACH_RESULT(QUOTIENT(LANES)(left[i], right[i]));
-            break;
-        default:
-            if (widens) {
-                load_tile(evaluator, cursor, (int)step->operation, items);
-                EACH_RESULT((Lane)items[i]);
-            } else {
-                load_tile(evaluator, cursor, (int)step->operation, results);
-            }
+            EACH_CHUNK(QUOTIENT(LANES)(left[i], right[i]));
+            continue;
         }
+
+        /* The step loads an operand. */
+        if (uniform && step->operation == DISTANCE) {
+            EACH_RESULT((Lane)(i64)cursor.at[DISTANCE]);
+            continue;
+        }
+        if (uniform) {
+            Item item;
+            memcpy(&item, (const char *)cursor.at[step->operation], sizeof item);
+            EACH_RESULT((Lane)item);
+            continue;
+        }
+        if (step->operation == DISTANCE) {
+            list_distances(evaluator, cursor, distances);
+            for (int i = 0; i < cells; i++)
+                results[i] = (Lane)distances[i];
+        } else if (widens) {
+            load_tile(evaluator, cursor, (int)step->operation, items);
+            for (int i = 0; i < cells; i++)
+                results[i] = (Lane)items[i];
+        } else {
+            load_tile(evaluator, cursor, (int)step->operation, results);
+        }
+        /* Spare lanes repeat the first cell, so that they raise no flag of their own. */
+        const Lane first = results[0];
+        for (int i = cells; i < count; i++)
+            results[i] = first;
     }
-    Lane *last = evaluator->results[evaluator->step_count - 1].LANES;
-    if (widens) {
+
+    const i64 last_step = evaluator->step_count - 1;
+    const Lane *last = evaluator->results[last_step].LANES;
+    if (is_uniform(evaluator, last_step)) {
+        for (int i = 0; i < cells; i++)
+            items[i] = (Item)last[0];
+        store_tile(evaluator, cursor, items);
+    } else if (widens) {
         for (int i = 0; i < cells; i++)
             items[i] = (Item)last[i];
         store_tile(evaluator, cursor, items);
@@ -70,7 +111,9 @@ VECTORISED void COMPUTE_TILE(Evaluator *evaluator, Cursor cursor, int cells, boo
     }
 }
 
+#undef CHUNK
 #undef EACH_RESULT
+#undef EACH_CHUNK
 #undef COMPUTE_TILE
 #undef Item
 #undef Lane

@@ -55,6 +55,8 @@ VECTORISED void gather_row(char *__restrict to, const char *__restrict from, i64
             statement
 #define TO_ROW (to + row * to_pitch)
 #define FROM_ROW (from + row * from_pitch)
+#define TO_CELL (TO_ROW + i * to_step)
+#define FROM_CELL (FROM_ROW + i * from_step)
 
 /* Copy the cells of two loops, in the way that suits their steps and counts. */
 VECTORISED void copy_plane(char *to, const char *from, const Loop *loops, int source, i64 cell)
@@ -66,6 +68,7 @@ VECTORISED void copy_plane(char *to, const char *from, const Loop *loops, int so
     const i64 to_step = loops[1].step[TARGET];
     const i64 from_step = loops[1].step[source];
     const bool in_runs = to_step == cell && count > FEW;
+    const bool by_column = count <= FEW && count < row_count;
     if (to_step == cell && can_turn(count, from_step, cell)) {
         WITH_WORD(cell, EACH_ROW(turn_words(TO_ROW, FROM_ROW, count * cell, from_step, WORD)));
     } else if (in_runs && is_word(cell)) {
@@ -77,10 +80,14 @@ VECTORISED void copy_plane(char *to, const char *from, const Loop *loops, int so
             copy_bytes(TO_ROW, is_like_first ? to : FROM_ROW, done);
             repeat_bytes(TO_ROW, done, count * cell);
         }
-    } else if (count <= FEW && count < row_count) {
-        COPY_IN(EACH_CELL_BY_COLUMN, TO_ROW + i * to_step, FROM_ROW + i * from_step, cell);
+    } else if (by_column && is_word(cell)) {
+        WITH_WORD(cell, EACH_CELL_BY_COLUMN(memcpy(TO_CELL, FROM_CELL, WORD)));
+    } else if (by_column) {
+        COPY_IN(EACH_CELL_BY_COLUMN, TO_CELL, FROM_CELL, cell);
+    } else if (is_word(cell)) {
+        WITH_WORD(cell, EACH_CELL_BY_ROW(memcpy(TO_CELL, FROM_CELL, WORD)));
     } else {
-        COPY_IN(EACH_CELL_BY_ROW, TO_ROW + i * to_step, FROM_ROW + i * from_step, cell);
+        COPY_IN(EACH_CELL_BY_ROW, TO_CELL, FROM_CELL, cell);
     }
 }
 

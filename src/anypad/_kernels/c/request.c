@@ -1,7 +1,6 @@
 /* Checking, once, that a packed request is safe to follow. */
 #include "request.h"
 
-#define MOST_STEPS 32 /* in one formula */
 #define LARGEST_ITEM (1 << 30)
 /* With these bounds on its offset, no term overflows. */
 #define LEAST_OFFSET (-1024)

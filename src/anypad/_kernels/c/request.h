@@ -14,6 +14,7 @@
 
 #define NO_VALUE (-1)
 #define NO_ROW (-1)
+#define MOST_STEPS 32 /* in one formula */
 
 /* What a call does. */
 #define TASKS(CONSTANT) \
@@ -79,11 +80,10 @@ typedef struct {
 } Cycle;
 
 /* One step of a formula. */
-#define STEP_FIELDS(FIELD)                                                                \
-    FIELD(i64, operation)                                                                 \
-    FIELD(i64, left) /* the earlier steps of the formula that it computes with */         \
-    FIELD(i64, right)                                                                     \
-    FIELD(i64, varies) /* It depends on the array or the value, not only the distance. */ \
+#define STEP_FIELDS(FIELD)                                                        \
+    FIELD(i64, operation)                                                         \
+    FIELD(i64, left) /* the earlier steps of the formula that it computes with */ \
+    FIELD(i64, right)                                                             \
     FIELD(double, number)
 typedef struct {
     STEP_FIELDS(DECLARE_FIELD)
