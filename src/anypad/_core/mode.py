@@ -52,6 +52,13 @@ class Formula(NamedTuple):
     widest: Term  # It holds for widths up to this.
 
 
+class Reduction(NamedTuple):
+    """A border that repeats a statistic of each lane, which a kernel can make."""
+
+    function: str  # "mean", "max" or "min"
+    nearest: int | None  # how many of the nearest cells count, if not all
+
+
 @dataclass(unsafe_hash=True)
 class Mode(ABC):
     """One way of padding. Equal modes pad alike. A mode never changes, and holds no array.
@@ -116,6 +123,10 @@ class Mode(ABC):
     def outweighs_a_copy(self, size: int) -> bool:
         """Whether its border costs more than a copy of the array, and so should be made once."""
         return False
+
+    def reduction(self) -> Reduction | None:
+        """Its border as a reduction, if it is one."""
+        return None
 
     def formula(self, dtype: Dtype) -> Formula | None:
         """What `border` computes for integers and real floats, if that is plain arithmetic."""

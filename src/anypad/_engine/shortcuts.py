@@ -50,9 +50,9 @@ def kernel_modes(lib: Adapter, x: Array, request: Request) -> list[Mode]:
 
 
 def can_compute(lib: Adapter, x: Array, modes: list[Mode]) -> bool:
-    """Whether each mode only copies, or has a formula for x's dtype."""
+    """Whether each mode only copies, or has a formula or a reduction for x's dtype."""
     item = host.item_type(lib, x)
-    return all(copies(mode) or item.formula(mode) is not None for mode in modes)
+    return all(copies(mode) or item.formula(mode) or item.reduction(mode) for mode in modes)
 
 
 def bound(
@@ -147,7 +147,7 @@ def whole(
 def with_uniform_borders(
     lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
 ) -> Shortcut | None:
-    """The shortcut for statistics, whose lanes the library reduces."""
+    """The shortcut for the statistics that the kernel cannot make. The library reduces the lanes."""
     writes_borders = request.task in ("pad", "halo")
     if not writes_borders or not all(mode.uniform and not mode.takes_value for mode in modes):
         return None

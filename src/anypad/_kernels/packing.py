@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, TypeAlias, cast
 from .._core import settings
 from .._core.array import Array
 from .._core.dtypes import INTEGER, Dtype
-from .._core.mode import Formula, Mode, Operands, Term
+from .._core.mode import Formula, Mode, Operands, Reduction, Term
 from .._core.plan import AFTER, BEFORE, Task
 from .._modes.borders import LONGEST_SUM
 from .._modes.copying import EDGE, corner_mode
@@ -27,6 +27,8 @@ WIDEST_FORMULA = 1 << 24  # cells; a float holds every distance up to here
 
 _FLOAT_BYTES = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}
 _BITS_IN_A_BYTE = 8
+_WIDEST_SUMMED_BITS = 32  # of an integer whose mean the kernel takes
+_ALL_CELLS = 1 << 62
 
 # Names in capitals, here and below, are those of constants in c/request.h.
 _TASKS = {
@@ -39,6 +41,7 @@ _TASKS = {
     "stack": "STACK",
 }
 _WHOLE_FORMATS = {"bool": "BOOLEAN", "int": "SIGNED", "uint": "UNSIGNED"}
+_REDUCTIONS = {"mean": "MEAN", "max": "MAXIMUM", "min": "MINIMUM"}
 _CELL_OPERANDS = ("MIRRORED", "EDGE", "VALUE")
 _STRUCT_CODES = {"i64": "q", "double": "d"}
 _ZEROS = b""  # for a record that is not used; `struct` fills short bytes up with zeros
@@ -82,11 +85,22 @@ class ItemType(NamedTuple):
     native: bool  # in byte order
     ndim: int
 
+    @property
+    def is_computable(self) -> bool:
+        is_integer = self.dtype.kind in INTEGER and self.dtype.bits >= _BITS_IN_A_BYTE
+        return self.native and (is_integer or self.dtype.name in ("float32", "float64"))
+
     def formula(self, mode: Mode) -> Formula | None:
         """The mode's formula, if it has one and the kernel can compute in these items."""
-        is_integer = self.dtype.kind in INTEGER and self.dtype.bits >= _BITS_IN_A_BYTE
-        is_suited = is_integer or self.dtype.name in ("float32", "float64")
-        return mode.formula(self.dtype) if self.native and is_suited else None
+        return mode.formula(self.dtype) if self.is_computable else None
+
+    def reduction(self, mode: Mode) -> Reduction | None:
+        """The mode's reduction, if it has one and the kernel can make it in these items."""
+        reduction = mode.reduction()
+        if reduction is None or not self.is_computable:
+            return None
+        is_long_sum = self.dtype.kind in INTEGER and self.dtype.bits > _WIDEST_SUMMED_BITS
+        return None if reduction.function == "mean" and is_long_sum else reduction
 
     @property
     def word(self) -> int:
@@ -210,11 +224,18 @@ def _side(
     mode: Mode,
     slot: int | None,
     formulas: _Formulas,
+    reduces: bool,
 ) -> bytes:
     """A side that has a mode. Its formulas are added to `formulas`."""
     cycle: Mode = EDGE
     widest = one_layer = many_layers = _ZEROS
-    if mode.copies_cells:
+    reduction = item.reduction(mode) if reduces else None
+    function = nearest = 0
+    if reduction is not None:
+        kind = "REDUCED"
+        function = _CONSTANTS[_REDUCTIONS[reduction.function]]
+        nearest = _ALL_CELLS if reduction.nearest is None else min(reduction.nearest, _ALL_CELLS)
+    elif mode.copies_cells:
         kind = "CYCLE"
         cycle = mode
     elif mode.is_fill and not (operation == "halo" and mode.keeps_halo):
@@ -233,6 +254,8 @@ def _side(
         value=_CONSTANTS["NO_VALUE"] if slot is None else slot,
         cycle=_cycle(cycle.terms(side)),
         corner=_cycle(corner_mode(mode).terms(side)),
+        reduction=function,
+        nearest=nearest,
         widest=widest,
         one_layer=one_layer,
         many_layers=many_layers,
@@ -246,6 +269,8 @@ def _unnamed_side() -> bytes:
         value=_CONSTANTS["NO_VALUE"],
         cycle=_ZEROS,
         corner=_ZEROS,
+        reduction=0,
+        nearest=0,
         widest=_ZEROS,
         one_layer=_ZEROS,
         many_layers=_ZEROS,
@@ -293,12 +318,13 @@ def pack(
     axes: list[bytes] = []
     formulas = _Formulas()
     unnamed = _unnamed_side()
+    reduces = not reports  # The widths are reported so that the library can reduce the lanes.
     for axis in range(item.ndim):
         both_sides = b""
         for side in (BEFORE, AFTER):
             if (axis, side) in sides:
                 mode, slot = sides[axis, side]
-                both_sides += _side(item, operation, side, mode, slot, formulas)
+                both_sides += _side(item, operation, side, mode, slot, formulas, reduces)
             else:
                 both_sides += unnamed
         row = rows.index(axis) if axis in rows else _CONSTANTS["NO_ROW"]

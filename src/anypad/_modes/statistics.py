@@ -9,7 +9,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, Dtype, working
 from .._core.grammar import integer
-from .._core.mode import Mode, Share
+from .._core.mode import Mode, Reduction, Share
 from .._core.operations import astype, computable, multiplier, total
 from .._core.plan import Span
 from .._core.sizes import Size
@@ -54,6 +54,9 @@ class Statistic(Mode):
 
     def depth(self, span: Span) -> int:
         return int(span.size) if self.length is None else max(self.length, 1)
+
+    def reduction(self) -> Reduction | None:
+        return None if self.length == 0 else Reduction(self.function, self.length)
 
     def nearest(self, lib: Adapter, span: Span) -> tuple[Size, Size]:
         """The start and the count of the cells that it is taken over."""
@@ -145,6 +148,9 @@ def _keeping_nan(lib: Adapter, result: Array, x: Array, axis: int) -> Array:
 class Median(_ByOrder):
     function = "median"
     kinds = ARITHMETIC
+
+    def reduction(self) -> None:
+        return None
 
     def outweighs_a_copy(self, size: int) -> bool:
         return self.length is None or _COST_OF_SORTING * self.length > size

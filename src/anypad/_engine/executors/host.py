@@ -19,7 +19,7 @@ def _is_ordinary(value: Array, ndim: int) -> bool:
 
 
 def _can_make(item: ItemType, span: Span, values: Values) -> bool:
-    if copies(span.mode):
+    if copies(span.mode) or item.reduction(span.mode):
         return True
     formula = item.formula(span.mode)
     if formula is None:

@@ -2,6 +2,7 @@
 #include "borders.h"
 
 #include "formula.h"
+#include "reduce.h"
 
 typedef struct {
     Frame *frame;
@@ -111,6 +112,73 @@ static void cut_border(Border *border, int axis, Cursor cursor)
         cut_along(border, axis, cursor);
 }
 
+/* Whether both borders of an axis repeat the same statistic. */
+static bool share_statistic(const Frame *frame, int axis)
+{
+    const Side *sides = frame->request->axis[axis].side;
+    for (int side = 0; side < SIDES; side++)
+        if (sides[side].kind != REDUCED || sides[side].nearest < frame->extent->size[axis] ||
+            width_of(frame->extent, axis, side) == 0)
+            return false;
+    return sides[BEFORE].reduction == sides[AFTER].reduction;
+}
+
+/* Copy the layer at VALUE to the positions from `start` to `stop`. TARGET is at position 0. */
+static void repeat_layer(Border *border, Cursor cursor, i64 start, i64 stop)
+{
+    const Frame *frame = border->frame;
+    if (start == stop)
+        return;
+    const i64 pitch = frame->padded->strides[border->axis];
+    border->loops[border->axis] = (Loop){stop - start, {[TARGET] = pitch}};
+    cursor.at[TARGET] += (uintptr_t)(start * pitch);
+    Nest nest;
+    make_nest(&nest, border->loops, frame->order, (int)frame->request->rank);
+    copy_nest(&nest, cursor, VALUE, frame->request->itemsize);
+}
+
+static NEVER_INLINE void reduce_lanes(const Border *border, Cursor cursor, Lane lane)
+{
+    const Request *request = border->frame->request;
+    Nest nest;
+    make_nest(&nest, border->loops, border->frame->order, (int)request->rank);
+    const Side *side = &request->axis[border->axis].side[border->side];
+    reduce_nest(&nest, cursor, lane, request, side->reduction);
+}
+
+/* Make the layer beside the edge, and repeat it. The border before also makes one that it shares. */
+static NEVER_INLINE void write_statistic(Border *border)
+{
+    const Frame *frame = border->frame;
+    const Extent *extent = frame->extent;
+    const int axis = border->axis;
+    const bool is_after = border->side == AFTER;
+    const bool is_shared = share_statistic(frame, axis);
+    if (is_shared && is_after)
+        return;
+    const uintptr_t origin = origin_of(frame);
+    Cursor cursor = {{[EDGE] = origin, [VALUE] = origin, [TARGET] = origin}};
+    for (int other = 0; other < frame->request->rank; other++) {
+        const i64 pitch = other == axis ? 0 : frame->padded->strides[other];
+        const i64 low = border->box->low[other];
+        const i64 count = other == axis ? 1 : border->box->high[other] - low;
+        border->loops[other] = (Loop){count, {[EDGE] = pitch, [VALUE] = pitch, [TARGET] = pitch}};
+        cursor = moved(cursor, &border->loops[other], low);
+    }
+    const i64 size = extent->size[axis];
+    const i64 nearest = frame->request->axis[axis].side[border->side].nearest;
+    const Lane lane = {.count = smaller(nearest, size), .stride = frame->padded->strides[axis]};
+    cursor.at[EDGE] += (uintptr_t)((is_after ? size - lane.count : 0) * lane.stride);
+    cursor.at[VALUE] += (uintptr_t)((is_after ? size : -1) * lane.stride);
+    reduce_lanes(border, (Cursor){{[EDGE] = cursor.at[EDGE], [TARGET] = cursor.at[VALUE]}}, lane);
+    if (is_after)
+        repeat_layer(border, cursor, size + 1, extent->stop[axis]);
+    else
+        repeat_layer(border, cursor, extent->start[axis], -1);
+    if (is_shared)
+        repeat_layer(border, cursor, size, extent->stop[axis]);
+}
+
 void write_border(Frame *frame, const Box *box, int axis, int side)
 {
     const i64 kind = frame->request->axis[axis].side[side].kind;
@@ -121,6 +189,10 @@ void write_border(Frame *frame, const Box *box, int axis, int side)
     border.box = box;
     border.axis = axis;
     border.side = side;
+    if (kind == REDUCED) {
+        write_statistic(&border);
+        return;
+    }
     const uintptr_t origin = origin_of(frame);
     const uintptr_t value = (uintptr_t)frame->values[axis][side].first;
     const Cursor first = {

@@ -12,6 +12,13 @@
 #define NEVER_INLINE __declspec(noinline)
 #endif
 
+/* GCC would unroll a short loop before it could make that one vector operation. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 8
+#define NO_UNROLLING _Pragma("GCC unroll 1")
+#else
+#define NO_UNROLLING
+#endif
+
 /* A VECTORISED function is compiled for each vector width, and the loader picks the machine's own.
  * It is static, because compilers differ in how they name and export its versions. */
 #if defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)

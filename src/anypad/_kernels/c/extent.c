@@ -1,6 +1,8 @@
 /* Checking one call's extent against its request. */
 #include "extent.h"
 
+#include "reduce.h"
+
 #define MOST_BYTES (2 * FARTHEST) /* of a padded array */
 
 /* Whether a cycle reads only cells that an axis of that size has. */
@@ -23,6 +25,8 @@ INLINE bool can_make(const Request *request, const Side *side, i64 size, i64 wid
         if (size < 2 || width > widest)
             return false;
     }
+    if (side->kind == REDUCED && !can_reduce(request, side->reduction, smaller(size, side->nearest)))
+        return false;
     return stays_inside(&side->cycle, size) && stays_inside(&side->corner, size);
 }
 

@@ -59,7 +59,7 @@ bool fit_values(Job *job)
                 return false;
             if (kind == COMPUTED && !can_compute(request))
                 return false;
-            if (value->strides || kind == COMPUTED || kind == KEPT)
+            if (value->strides || (kind != CYCLE && kind != FILLED))
                 job->in_place = true;
         }
     }

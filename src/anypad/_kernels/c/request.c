@@ -50,6 +50,8 @@ static bool is_side(const Request *request, const Side *side, i64 all_steps)
         return false;
     if (!is_cycle(&side->cycle) || !is_cycle(&side->corner) || !is_term(side->widest))
         return false;
+    if (side->kind == REDUCED)
+        return within(side->reduction, 0, REDUCTION_COUNT - 1) && side->nearest >= 1;
     if (side->kind != COMPUTED)
         return true;
     return is_formula(request, side, &side->one_layer, all_steps) &&

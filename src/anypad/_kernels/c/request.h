@@ -37,13 +37,20 @@ enum { TASKS(DECLARE_CONSTANT) TASK_COUNT };
 enum { FORMATS(DECLARE_CONSTANT) };
 
 /* How a border is made. */
-#define BORDER_KINDS(CONSTANT)                                        \
-    CONSTANT(UNNAMED)  /* The side has no mode, and so no border. */  \
-    CONSTANT(CYCLE)    /* It copies cells of the array. */            \
-    CONSTANT(FILLED)   /* It copies a value. */                       \
-    CONSTANT(KEPT)     /* The kernel leaves its cells as they are. */ \
-    CONSTANT(COMPUTED) /* It follows a formula. */
+#define BORDER_KINDS(CONSTANT)                                         \
+    CONSTANT(UNNAMED)  /* The side has no mode, and so no border. */   \
+    CONSTANT(CYCLE)    /* It copies cells of the array. */             \
+    CONSTANT(FILLED)   /* It copies a value. */                        \
+    CONSTANT(KEPT)     /* The kernel leaves its cells as they are. */  \
+    CONSTANT(COMPUTED) /* It follows a formula. */                     \
+    CONSTANT(REDUCED)  /* It repeats a statistic of each lane. */
 enum { BORDER_KINDS(DECLARE_CONSTANT) BORDER_KIND_COUNT };
+
+#define REDUCTIONS(CONSTANT) \
+    CONSTANT(MEAN)           \
+    CONSTANT(MAXIMUM)        \
+    CONSTANT(MINIMUM)
+enum { REDUCTIONS(DECLARE_CONSTANT) REDUCTION_COUNT };
 
 /* What a step of a formula does. Up to DISTANCE, it loads an operand that differs between cells.
  * From NEGATE on, it computes with the results of earlier steps. */
@@ -102,6 +109,8 @@ typedef struct {
     FIELD(i64, value)         /* its position among the call's values, or NO_VALUE */ \
     FIELD(Cycle, cycle)       /* gives the cell that is copied or mirrored */         \
     FIELD(Cycle, corner)      /* continues a later axis's value over this border */   \
+    FIELD(i64, reduction)                                                             \
+    FIELD(i64, nearest)       /* how many cells are reduced, at most */               \
     FIELD(Term, widest)       /* border that the formulas hold for */                 \
     FIELD(Formula, one_layer) /* for a border that is one cell wide */                \
     FIELD(Formula, many_layers)
