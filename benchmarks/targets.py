@@ -142,7 +142,9 @@ def filters(rng):
     for size, dtype in itertools.product([(200, 200), (900, 1100)], (">f4", ">f8")):
         x = cells(rng, near(rng, size), dtype)
         times = in_turn([x], lambda x: anypad.correlate(x, LAPLACIAN, "reflect"), cast_first)
-        yield row("`correlate` on big-endian floats", "casting there and back", 1.1, named(x), times)
+        yield row(
+            "`correlate` on big-endian floats", "casting there and back", 1.1, named(x), times
+        )
 
 
 def batches(rng):

@@ -165,6 +165,8 @@ def backend(request, monkeypatch, no_caches):
         request.getfixturevalue("as_if_large")
         memory = adapter_for(backend.array(numpy.zeros(1)))[0].memory
         if memory is not None:
-            monkeypatch.setattr(memory, "threads", lambda most, own=memory.threads: (3, own(most)[1]))
+            monkeypatch.setattr(
+                memory, "threads", lambda most, own=memory.threads: (3, own(most)[1])
+            )
     with backend.context():
         yield backend

@@ -21,6 +21,7 @@ import numpy as np
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._batches import by_kernel as stack_kernel
+from anypad._batches import pad_stack as _pad_stack
 from anypad._core import settings
 from anypad._core.memory import dense_strides
 from anypad._engine import choice, running
@@ -29,7 +30,8 @@ from anypad._engine.request import read_request, separate
 from anypad._filters import by_kernel as filter_kernel
 from anypad._filters import correlate as _correlate
 from anypad._kernels import host, packing
-from anypad._padding import calls
+from anypad._padding import calls, shapes
+from anypad._padding import pad_to as _pad_to
 from anypad._padding import window as _window
 
 from ..caches import forget_all
@@ -155,9 +157,9 @@ def try_filter(seed):
 def try_stack(seed):
     """Returns whether a malformed request was refused."""
     batch, rng = stacks.check_stack(seed), random.Random(seed)
-    x, count = batch.items[0], len(batch.items)
-    made = np.empty((count, *batch.target), x.dtype), np.empty(batch.mask().shape, bool)
-    extent = tuple(batch.items), rng.randrange(4), lambda largest: made
+    x, side = batch.items[0], rng.choice(["before", "after", "both"])
+    sizing = host.SIZING, batch.target, None, side, "after", "crop"
+    extent = tuple(batch.items), sizing, seed % 2 == 0
     return try_spoiled(rng, "stack", x, extent, batch.mode, batch.options)
 
 
@@ -202,7 +204,9 @@ def main(count):
     with tempfile.TemporaryDirectory() as folder:
         host.kernel, host._threads_for = sanitized_kernel(folder), (teams := Teams())
         running.recall, running._index_key = host.bind_recall(INDEX)
-        calls.recall = _window.recall = _correlate.recall = running.recall
+        host.SIZING = _pad_to.SIZING = _pad_stack.SIZING = host.kernel.sizing_mark()
+        for module in (calls, _window, _correlate, _pad_to, _pad_stack, shapes):
+            module.recall = running.recall
         settings.PURE, settings.THREAD_BYTES, refused, valid = False, 0, 0, 0
         for teams.seed in range(count):
             settings.SLAB_BYTES = random.Random(teams.seed).choice([1, 100, 2000, 1 << 18])

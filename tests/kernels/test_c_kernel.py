@@ -118,7 +118,7 @@ def test_an_out_that_does_not_fit_is_declined_untouched():
     assert not buffer.any()
     assert run(x, {1: 1}, [], fitting) is fitting
     with pytest.raises(ValueError, match="malformed request"):
-        host.kernel.bind(packing.pack(host.item_type(NUMPY, x), "pad", {})[:-8], *[None] * 6)
+        host.kernel.bind(packing.pack(host.item_type(NUMPY, x), "pad", {})[:-8], *[None] * 7)
 
 
 @pytest.mark.parametrize("shape", [(40, 300, 90), (1, 1200, 900)])

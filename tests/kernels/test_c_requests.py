@@ -20,7 +20,7 @@ def bound(task, x):
     items = packing.ItemType(NUMPY.dtype(x), x.itemsize, True, x.ndim)
     sides = {(axis, side): (EDGE, None) for axis in range(x.ndim) for side in (0, 1)}
     request = packing.pack(items, task, sides)
-    return host.kernel.bind(request, None, None, np.empty, None, None, None)
+    return host.kernel.bind(request, None, None, np.empty, None, None, None, None)
 
 
 def test_python_knows_how_many_axes_the_kernel_has_room_for():

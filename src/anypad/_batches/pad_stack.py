@@ -11,11 +11,13 @@ from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.fitting import Larger, Side
 from .._core.grammar import Axes, End, entries, show
 from .._engine.call import Options
-from .._engine.request import brings_arrays_or_code, separate
+from .._engine.request import separate
+from .._engine.running import recall
+from .._kernels.host import SIZING
 from .._modes import ModeOptions, ModeOrFunction, is_function
 from .._padding.conditions import Constant
 from .._padding.door import Written, enter, public
-from .._padding.pad_to import SizingCall
+from .._padding.pad_to import SizingCall, axes_as_spelled, suits_host_views
 from .by_kernel import Batch, Stacking, stack_by_kernel
 from .items import Items, listed, read_items
 from .stacking import stacked
@@ -31,20 +33,20 @@ def _quickly(lib: Adapter, like: Array, items: Items, how: Stacking) -> Batch | 
     """The batch, if the items are in host memory and need no more checks than the kernel's."""
     if lib.compiler is None:
         return stack_by_kernel(lib, like, items, how)
-    if how.out is not None or brings_arrays_or_code(lib, how.mode, how.options):
-        return None  # These need the library's own arrays.
+    if not suits_host_views(lib, how.mode, how.options, how.out):
+        return None
     made = lib.compiler.without_compiling(lambda views: _on_host_views(views, how), items)
     return None if made is None else Batch(*made)
 
 
-def _starts_with_an_int(items: tuple[object, ...]) -> bool:
-    """Whether the items may be lists of plain ints, which the kernel reads for itself."""
+def _first_number(items: tuple[object, ...]) -> object:
+    """The first entry of items that may be lists of numbers, or None."""
     for item in items:
         if type(item) is not list:
-            return False
+            return None
         if item:
-            return type(item[0]) is int
-    return False
+            return item[0]
+    return None
 
 
 def _fills(mode: object, options: Options) -> list[object]:
@@ -85,12 +87,13 @@ class StackCall(SizingCall):
             lib = BY_TYPE.get(type(items[0]))
             if lib is not None:
                 return lib, self.items[0]
-            if _starts_with_an_int(items) and self._has_only_int_fills():
-                return adapter_for([0])
+            kind = type(_first_number(items))  # The kernel reads lists of plain numbers itself.
+            if kind in (int, float) and self._holds_the_fills(kind):
+                return adapter_for([kind()])
         return self._check_items()
 
-    def _has_only_int_fills(self) -> bool:
-        return all(type(fill) is int for fill in _fills(self.mode, self.options))
+    def _holds_the_fills(self, kind: type) -> bool:
+        return all(type(fill) in (int, kind) for fill in _fills(self.mode, self.options))
 
     def _check_items(self) -> tuple[Adapter, Array]:
         fills = [] if compiling() else _fills(self.mode, self.options)
@@ -100,7 +103,7 @@ class StackCall(SizingCall):
 
     def run(self, lib: Adapter, x: Array) -> object:
         fit = self.fit(lib.sizes, len(x.shape))
-        how = Stacking(fit, self.mode, self.options, bool(self.return_mask), self.out)
+        how = Stacking(fit, self.mode, self.options, bool(self.return_mask), self.out, self.axis)
         batch = _quickly(lib, x, self.items, how)
         if batch is None and not self.are_checked:
             return self.run(*self._check_items())
@@ -184,6 +187,13 @@ def pad_stack(
     A new array in C order with the items along axis 0, or `out`. With `return_mask`, that and the
     mask.
     """
+    if not compiling() and type(arrays) in (list, tuple) and arrays:
+        items = tuple(arrays)
+        axes = axes_as_spelled(items[0], size, multiple) if axis is None else axis
+        operands = items, (SIZING, size, multiple, side, odd, larger), return_mask
+        result = recall("stack", items[0], operands, mode, axes, options, out)
+        if result is not None:
+            return result
     call = StackCall(
         arrays, size, mode, axis, options, out, multiple, side, odd, larger, return_mask
     )

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from operator import attrgetter
 from typing import Concatenate, Literal, NamedTuple, TypeAlias, TypeGuard
 
 from .array import Array, NativeDtype, Operand
@@ -107,6 +108,8 @@ class Memory:
     locate_if_plain: Locate | None = None
     locate_if_free: Locate | None = None
     locate_another: Locate | None = None
+    # The shape of an array that it may slice with no more checks, or else None.
+    shape_if_plain: Callable[[Array], Shape | None] = attrgetter("shape")
     # It makes a result by `allocate(shape, dtype)`, or without the buffer protocol, by
     # `allocate(shape, strides, dtype)` and `address(result)`.
     allocate: AllocateDense | AllocateStrided | None = None

@@ -116,7 +116,7 @@ def offer_operation(
     mode: object,
     axis: object,
     options: Options,
-    out: Array | None = None,
+    out: object = None,
 ) -> Array | None:
     """The result of another of the C kernel's operations on a padded x, or None if it declines.
 

@@ -92,11 +92,12 @@ def writing(
     memory: Memory, shortcut: Shortcut, x: Array, extent: object, given: Given, out: object
 ) -> Array | None:
     """Offer a shortcut `out` to write to, or else x itself. It checks the shape and the strides."""
-    if not memory.takes_result(x if out is None else out, x):
+    target = x if out is None else out
+    if not memory.takes_result(target, x):
         return None
     written = shortcut(x, extent, given, out)
     if written is not None:
-        memory.mark_written(written)
+        memory.mark_written(target)
     return written
 
 
@@ -147,7 +148,7 @@ def whole(
 def with_uniform_borders(
     lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
 ) -> Shortcut | None:
-    """The shortcut for the statistics that the kernel cannot make. The library reduces the lanes."""
+    """The shortcut for statistics that the kernel cannot make, whose lanes the library reduces."""
     writes_borders = request.task in ("pad", "halo")
     if not writes_borders or not all(mode.uniform and not mode.takes_value for mode in modes):
         return None

@@ -39,9 +39,11 @@ class FilterOperands(NamedTuple):
 
 
 def bind(operation: Operation, lib: Adapter, x: Array, request: Request) -> Shortcuts:
-    """The C kernel for one of those two operations, if the request's modes only copy."""
+    """The C kernel for one of those two operations, if it can make the request's borders."""
     modes = shortcuts.kernel_modes(lib, x, request)
-    if lib.memory is None or not modes or not all(map(copies, modes)):
+    if lib.memory is None or not modes or not shortcuts.can_compute(lib, x, modes):
+        return Shortcuts()
+    if any(mode.uniform and not copies(mode) for mode in modes):  # It needs whole lanes.
         return Shortcuts()
     kernel = shortcuts.bound(operation, lib, x, request, lib.memory.locate_if_free)
     if kernel is None:

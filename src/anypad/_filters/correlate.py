@@ -177,6 +177,20 @@ class CorrelateCall(PublicCall):
     def on_masked(self, lib: Adapter, x: Array) -> Array:
         refuse_mask("correlate")
 
+    def _in_native_order(self, lib: Adapter, x: Array) -> object:
+        """Filter a NumPy array whose bytes are swapped, which no kernel can compute in."""
+        out = None
+        if self.out is not None:
+            out = checked_out(lib, self.out, x, lib.shape(x))
+            check_out_dtype(out, x)
+        native = lib.xp.astype(x, x.dtype.newbyteorder())
+        kernel = self.extent
+        result = correlate(native, kernel, self.mode, axis=self.axis, odd=self.odd, **self.options)
+        if out is None:
+            return lib.xp.astype(result, x.dtype)
+        out[...] = result
+        return self.out
+
     def run(self, lib: Adapter, x: Array) -> object:
         odd = choice("odd", self.odd, "before", "after")
         if lib.dtype(x).kind not in INEXACT:
@@ -184,6 +198,8 @@ class CorrelateCall(PublicCall):
                 "correlate needs a floating or complex array, but this one is "
                 f"{lib.dtype(x).name}; convert it first"
             )
+        if lib.memory is not None and not getattr(x.dtype, "isnative", True):
+            return self._in_native_order(lib, x)
         if isinstance(self.extent, Mapping):
             axes, filters = _read_separable(lib, x, self.extent, self.axis)
         else:

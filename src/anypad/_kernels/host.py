@@ -25,6 +25,9 @@ try:
 except ImportError:
     kernel = None
 
+# The first entry of a sizing, which `pad` and a batch take for widths. See c/python/sizing.h.
+SIZING: object = None if kernel is None else kernel.sizing_mark()
+
 # The mode on each side of each axis, and where its value is.
 Sides: TypeAlias = dict[tuple[int, int], tuple[Mode, int | None]]
 # Both take an operation, and a call's array, extent, mode, axis, options and `out`. The first gives
@@ -108,8 +111,7 @@ def kernel_for(
         checked=checked,
         reports=reports,
     )
+    allocators = memory.allocate, memory.empty, memory.new_mask, memory.prepare_pages
     team = partial(_threads_for, memory)
-    run: Callable[..., Array] = kernel.bind(
-        request, locate, memory.address, memory.allocate, memory.empty, memory.prepare_pages, team
-    )
+    run: Callable[..., Array] = kernel.bind(request, locate, memory.address, *allocators, team)
     return run

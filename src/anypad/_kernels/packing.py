@@ -19,8 +19,8 @@ from .._modes.borders import LONGEST_SUM
 from .._modes.copying import EDGE, corner_mode
 
 # What the kernel can do with a request. It can also filter the padded array without making it, sum
-# the gradient of each of a filter's taps, and stack many arrays.
-Operation: TypeAlias = Task | Literal["filter", "tap sums", "stack"]
+# the gradient of each of a filter's taps, stack many arrays, and slice the interior out of one.
+Operation: TypeAlias = Task | Literal["filter", "tap sums", "stack", "unpad"]
 
 MOST_AXES = 64  # that the kernel has room for
 WIDEST_FORMULA = 1 << 24  # cells; a float holds every distance up to here
@@ -39,6 +39,7 @@ _TASKS = {
     "filter": "FILTER",
     "tap sums": "TAP_SUMS",
     "stack": "STACK",
+    "unpad": "UNPAD",
 }
 _WHOLE_FORMATS = {"bool": "BOOLEAN", "int": "SIGNED", "uint": "UNSIGNED"}
 _REDUCTIONS = {"mean": "MEAN", "max": "MAXIMUM", "min": "MINIMUM"}

@@ -1,7 +1,9 @@
 """`pad_to`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from .._adapters import is_cached
+from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.fitting import Fit, Larger, Side, read_fit
@@ -9,9 +11,41 @@ from .._core.grammar import Axes, End
 from .._core.sizes import INTEGERS, Shape, Sizes
 from .._engine.cache import remembered
 from .._engine.call import Bounds, Options, bounds_of
+from .._engine.choice import shortcuts_for
+from .._engine.request import brings_arrays_or_code
+from .._engine.running import offer_operation, recall
+from .._kernels.host import SIZING
+from .._kernels.packing import MOST_AXES
 from .._modes import ModeOptions, ModeOrFunction, is_function
 from .calls import FitCall, MovingCall, PadCall, perform
-from .door import PublicCall, Written, enter_or_be_a_node, public, unless_none
+from .door import PublicCall, Written, enter, enter_or_be_a_node, public, unless_none
+
+_TRAILING = {count: tuple(range(-count, 0)) for count in range(1, MOST_AXES + 1)}
+_UNUSUAL = object()  # for axes that only the door can tell. The C index has no key for it.
+
+
+def axes_as_spelled(array: object, size: object, multiple: object) -> object:
+    """The axes that may change, unchecked, for an ordinary call that has no `axis`."""
+    if isinstance(size, (tuple, list)):
+        return _TRAILING.get(len(size), _UNUSUAL)
+    if isinstance(multiple, (tuple, list)):
+        return _TRAILING.get(len(multiple), _UNUSUAL)
+    if size is None and multiple is None:
+        return None
+    rank = getattr(array, "ndim", None)
+    return _TRAILING[1] if type(rank) is int and rank == 1 else _UNUSUAL
+
+
+def axes_for_index(fit: Fit, axis: object) -> object:
+    """The checked axes, spelled as the C index will see them in the next such call."""
+    if axis is not None or (fit.goals is None and fit.steps is None):
+        return axis
+    return _TRAILING.get(len(fit.axes), fit.axes)
+
+
+def sizing_of(fit: Fit) -> tuple[object, ...]:
+    """What the C kernel reads in place of widths."""
+    return SIZING, fit.goals, fit.steps, fit.side, fit.odd, fit.larger
 
 
 @dataclass
@@ -80,6 +114,11 @@ def fitted(
     return result
 
 
+def suits_host_views(lib: Adapter, mode: object, options: Options, out: object) -> bool:
+    """Whether a call can do without the library's own arrays."""
+    return out is None and not brings_arrays_or_code(lib, mode, options)
+
+
 class PadToCall(SizingCall, MovingCall):
     def written(self) -> Written:
         return Written((self.array, self.extent, self.mode), self.keywords())
@@ -96,7 +135,33 @@ class PadToCall(SizingCall, MovingCall):
         shape = known_shape(lib, x, fit.axes)
         target = fit.target(lib.sizes, shape)
         fit.check(lib.sizes, "the array", shape, target)
-        return fitted(lib, x, fit, target, self.mode, self.options, self.out)
+        result = self._on_host(lib, x, fit)
+        if result is None:
+            result = fitted(lib, x, fit, target, self.mode, self.options, self.out)
+        return result
+
+    def _on_host(self, lib: Adapter, x: Array, fit: Fit) -> Array | None:
+        """The result, if the C kernel can work out the widths, or a compiler can be spared."""
+        if lib.memory is not None and is_cached(x):
+            axes = axes_for_index(fit, self.axis)
+            return offer_operation(
+                "pad",
+                shortcuts_for,
+                lib,
+                x,
+                sizing_of(fit),
+                self.mode,
+                axes,
+                self.options,
+                self.out,
+            )
+        if lib.compiler is None or not suits_host_views(lib, self.mode, self.options, self.out):
+            return None
+        return lib.compiler.without_compiling(lambda views: self._on_view(*views), [x])
+
+    def _on_view(self, view: Array) -> Array:
+        result: Array = enter(view, replace(self, array=view))
+        return result
 
 
 @public(PadToCall)
@@ -153,7 +218,13 @@ def pad_to(
     -------
     A new array with the input's library, dtype and device, or `out`.
     """
-    result: ArrayT = enter_or_be_a_node(
-        PadToCall, array, size, mode, axis, options, out, multiple, side, odd, larger
-    )
+    result: ArrayT | None = None
+    if not compiling():
+        axes = axes_as_spelled(array, size, multiple) if axis is None else axis
+        sizing = SIZING, size, multiple, side, odd, larger
+        result = recall("pad", array, sizing, mode, axes, options, out)
+    if result is None:
+        result = enter_or_be_a_node(
+            PadToCall, array, size, mode, axis, options, out, multiple, side, odd, larger
+        )
     return result

@@ -2,17 +2,21 @@
 
 from typing import Any, Literal, TypeAlias
 
-from .._adapters import sizes_for
+from .._adapters import is_cached, sizes_for
+from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
 from .._core.cycle import Cycle
 from .._core.dtypes import DTYPES
 from .._core.grammar import Axes, Widths, positive, read_shape, read_widths, show
 from .._core.plan import AFTER, BEFORE
-from .._core.planner import check_size, inner_shape
+from .._core.planner import Request, check_size, inner_shape
 from .._core.sizes import INTEGERS
+from .._engine import shortcuts
 from .._engine.cache import remembered
 from .._engine.request import read_modes
+from .._engine.running import offer_operation, recall
+from .._engine.shortcuts import Shortcuts
 from .._modes import ONLY_COPYING
 from .._modes.copying import Copying
 from .calls import MovingCall, interior
@@ -122,6 +126,13 @@ def padded_shape(shape: object, pad_width: Widths, *, axis: Axes = None) -> tupl
     return tuple(result)
 
 
+def _bind_unpad(lib: Adapter, x: Array, request: Request) -> Shortcuts:
+    if lib.memory is None or not shortcuts.kernel_modes(lib, x, request):
+        return Shortcuts()
+    kernel = shortcuts.bound("unpad", lib, x, request, lib.memory.shape_if_plain)
+    return Shortcuts() if kernel is None else Shortcuts(without_out=(kernel,))
+
+
 class UnpadCall(MovingCall):
     bounds = interior
 
@@ -132,6 +143,12 @@ class UnpadCall(MovingCall):
         notes = lib.sizes.noting()
         widths = remembered(read_widths, notes, self.extent, self.axis, len(x.shape))
         shape = inner_shape(notes, lib.shape(x), widths)
+        if lib.memory is not None and is_cached(x):
+            view = offer_operation(
+                "unpad", _bind_unpad, lib, x, self.extent, self.mode, self.axis, self.options
+            )
+            if view is not None:
+                return view
         x = notes.enforced(x)
         for axis, (before, _) in widths.items():
             x = lib.cut(x, axis, before, before + shape[axis])
@@ -148,5 +165,9 @@ def unpad(array: ArrayT | HostValues, pad_width: Widths, *, axis: Axes = None) -
     >>> anypad.unpad([0, 0, 1, 2, 3], (2, 0))
     array([1, 2, 3])
     """
-    result: ArrayT = enter(array, UnpadCall(array, pad_width, axis=axis))
+    result: ArrayT | None = None
+    if not compiling():
+        result = recall("unpad", array, pad_width, "constant", axis, {}, None)
+    if result is None:
+        result = enter(array, UnpadCall(array, pad_width, axis=axis))
     return result

@@ -13,13 +13,13 @@ from torch.autograd.forward_ad import unpack_dual
 from torch.autograd.function import FunctionCtx
 
 from ..._core import settings
-from ..._core.sizes import Shape
-from .pages import ask_for_huge_pages
 from ..._core.memory import Layout, Memory, Order, Place, dense_strides, kept_order
+from ..._core.sizes import Shape
 from ..._core.values import is_number
 from ..cuda_graphs import words_of
 from . import cuda_driver
 from .openmp import Lender
+from .pages import ask_for_huge_pages
 from .private import Internals, base_of, direct_apply
 from .sizes import SIZES
 
@@ -32,6 +32,7 @@ _Kept: TypeAlias = tuple[Tensor, ...]
 
 _TORCH = Internals(torch)
 _PLAIN = (Tensor, torch.nn.Parameter)
+_STRIDED = torch.strided
 _LENDER = Lender(_TORCH.library_file)
 # A build for ROCm also calls its devices "cuda", and the driver is only looked for on Linux.
 _GPU_PLACE: Place = "cuda" if torch.version.cuda and sys.platform == "linux" else "other"
@@ -186,6 +187,11 @@ class TorchMemory(Memory):
             return None
         tracked = x.requires_grad and torch.is_grad_enabled()
         return _locate(x) if not tracked and x.is_cpu and _is_bare(x) else None
+
+    @staticmethod
+    def shape_if_plain(x: Tensor) -> Shape | None:
+        is_unusual = x.layout is not _STRIDED or x.is_nested or x.is_quantized
+        return None if is_unusual or is_profiling() else x.shape
 
     @staticmethod
     def locate_another(x: Tensor) -> _Location | None:

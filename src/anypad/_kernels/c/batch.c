@@ -32,16 +32,6 @@ bool find_places(Batch *batch, const Array *whole)
     return true;
 }
 
-/* How many of the cells that an item lacks go before it. Both are negative if it is cropped. */
-static i64 cells_before(Placement placement, i64 lacking)
-{
-    if (placement == AT_START)
-        return 0;
-    if (placement == AT_END)
-        return lacking;
-    return placement == ODD_CELL_AFTER ? lacking / 2 : lacking - lacking / 2;
-}
-
 /* Find the part of an item that is kept, and its extent. Returns whether it has any cell. */
 static bool place_item(const Batch *batch, i64 index, Array *item, Extent *extent)
 {

@@ -2,15 +2,8 @@
 #ifndef ANYPAD_BATCH_H
 #define ANYPAD_BATCH_H
 
+#include "fit.h"
 #include "job.h"
-
-/* Where an item lies in its place. Python passes these numbers. */
-typedef enum {
-    AT_START = 0,
-    AT_END = 1,
-    ODD_CELL_AFTER = 2, /* These two are the middle. They say which side gets an odd cell. */
-    ODD_CELL_BEFORE = 3,
-} Placement;
 
 /* Where one item lies. */
 typedef struct {

@@ -25,8 +25,11 @@ INLINE bool can_make(const Request *request, const Side *side, i64 size, i64 wid
         if (size < 2 || width > widest)
             return false;
     }
-    if (side->kind == REDUCED && !can_reduce(request, side->reduction, smaller(size, side->nearest)))
-        return false;
+    if (side->kind == REDUCED) {
+        const i64 count = smaller(size, side->nearest);
+        if (!can_reduce(request, side->reduction, count))
+            return false;
+    }
     return stays_inside(&side->cycle, size) && stays_inside(&side->corner, size);
 }
 

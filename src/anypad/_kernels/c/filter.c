@@ -2,6 +2,7 @@
 #include "filter.h"
 
 #include "pad.h"
+#include "walls.h"
 
 #define BUFFERS 2 /* Filters that follow each other read one and write the other. */
 
@@ -93,8 +94,9 @@ static char *inside_input(const Filtering *filtering, const Tile *tile)
     return first + bytes_read <= input->high ? input->first + first : NULL;
 }
 
-/* Write the window of the padded array that a tile reads. */
-static void pad_tile(const Filtering *filtering, const Tile *tile, Plan *plan, char *buffer)
+/* Write the window of the padded array that a tile reads.
+ * Returns false as `compute_walls` does. */
+static bool pad_tile(const Filtering *filtering, const Tile *tile, Plan *plan, char *buffer)
 {
     Extent window;
     for (int k = 0; k < filtering->rank; k++) {
@@ -111,6 +113,10 @@ static void pad_tile(const Filtering *filtering, const Tile *tile, Plan *plan, c
     pad(plan, buffer, filtering->input->first);
     /* Stale bytes after the window could be subnormal numbers, which are slow. */
     memset(buffer + plan->bytes, 0, WIDEST_VECTOR);
+    if (!filtering->has_walls)
+        return true;
+    const Window written = {buffer, &window, filtering->extent, filtering->order};
+    return compute_walls(&written, filtering->request, filtering->values);
 }
 
 /* About where the cells begin that the tile after this one is the first to read. */
@@ -134,7 +140,7 @@ static uintptr_t next_input(const Filtering *filtering, const Tile *tile)
 }
 
 /* Make one tile of the result, or add it to a table of `sums`. Returns false if memory is short. */
-static bool filter_tile(const Filtering *filtering, Worker *worker, i64 number, double *sums)
+static bool filter_tile(Filtering *filtering, Worker *worker, i64 number, double *sums)
 {
     const Arithmetic *arithmetic = filtering->arithmetic;
     Tile tile;
@@ -144,7 +150,8 @@ static bool filter_tile(const Filtering *filtering, Worker *worker, i64 number, 
     const bool is_new = note_tile(worker, &tile, filtering->rank, is_inside);
     if (!is_inside) {
         from = worker->buffers[0];
-        pad_tile(filtering, &tile, &worker->plan, from);
+        if (!pad_tile(filtering, &tile, &worker->plan, from))
+            filtering->troubled = true;
     }
     for (int index = 0; index < filtering->filter_count; index++) {
         const Filter *filter = &filtering->filters[index];
@@ -170,7 +177,7 @@ static bool filter_tile(const Filtering *filtering, Worker *worker, i64 number, 
 }
 
 /* Add this round's tiles to one table of the gradient. Returns false if memory is short. */
-static bool sum_tiles(const Filtering *filtering, Worker *worker, i64 table)
+static bool sum_tiles(Filtering *filtering, Worker *worker, i64 table)
 {
     double *sums = filtering->sums + table * table_items(filtering->filters);
     const i64 first = table * tiles_in_turn(filtering);

@@ -1,9 +1,9 @@
 /* Filtering with the borders built in.
  *
  * The result is cut into tiles. The cells that a tile reads are a window of the padded array, which
- * pad.c writes into a buffer that stays in cache. Each filter is then swept over that buffer, and
- * the last one writes the result. So no border is a special case here. A tile that has no border
- * at all is read where it lies.
+ * pad.c and walls.c write into a buffer that stays in cache. Each filter is then swept over that
+ * buffer, and the last one writes the result. So no border is a special case here. A tile that has
+ * no border at all is read where it lies.
  */
 #ifndef ANYPAD_FILTER_H
 #define ANYPAD_FILTER_H
@@ -19,6 +19,7 @@ typedef struct {
     const Request *request;
     const Extent *extent;
     const Values *values;
+    bool has_walls; /* Some border is computed. */
     const Array *input;
     const Arithmetic *arithmetic;
     int rank;
@@ -43,6 +44,7 @@ typedef struct {
     i64 round_start;
     i64 round_stop;
     bool lacks_memory;
+    volatile bool troubled; /* Python must do the work again. */
 } Filtering;
 
 /* Make the tiles from `round_start` to `round_stop`. */

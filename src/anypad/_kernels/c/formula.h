@@ -2,7 +2,20 @@
 #ifndef ANYPAD_FORMULA_H
 #define ANYPAD_FORMULA_H
 
+#include <fenv.h>
+
 #include "loops.h"
+
+#define TROUBLES (FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID | FE_DIVBYZERO)
+
+/* Each thread has flags of its own for what its floats did. */
+INLINE bool floats_had_trouble(void) { return fetestexcept(TROUBLES) != 0; }
+
+INLINE void start_watching_floats(void)
+{
+    if (floats_had_trouble()) /* Testing is much faster than clearing. */
+        feclearexcept(TROUBLES);
+}
 
 /* Whether formulas can be computed in a request's items. */
 bool can_compute(const Request *request);

@@ -1,11 +1,7 @@
 /* The order in which borders are written: slab by slab, so that they find their cells in cache. */
 #include "frame.h"
 
-#include <fenv.h>
-
-#include "loops.h"
-
-#define TROUBLES (FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID | FE_DIVBYZERO)
+#include "formula.h"
 
 static void span_axis(Box *box, int axis, i64 low, i64 high)
 {
@@ -100,16 +96,9 @@ static void pad_slabs(Frame *frame, Box *box, AxisSet whole, int depth)
         close_axis(frame, box, axis, others);
 }
 
-/* Each thread has flags of its own for what its floats did. */
-static void start_watching(void)
-{
-    if (fetestexcept(TROUBLES)) /* Testing is much faster than clearing. */
-        feclearexcept(TROUBLES);
-}
-
 static void stop_watching(Frame *frame)
 {
-    if (fetestexcept(TROUBLES))
+    if (floats_had_trouble())
         frame->troubled = true;
 }
 
@@ -118,7 +107,7 @@ static void pad_range(void *context, i64 start, i64 stop)
 {
     Frame *frame = context;
     Box box;
-    start_watching();
+    start_watching_floats();
     span_axis(&box, frame->shared_axis, start, stop);
     pad_slabs(frame, &box, ~only_axis(frame->shared_axis), 0);
     stop_watching(frame);
@@ -140,7 +129,7 @@ bool write_frame(Frame *frame, Team team)
 {
     Box box;
     frame->troubled = false;
-    start_watching();
+    start_watching_floats();
     if (!frame->input)
         write_axes(frame, &box, ALL_AXES);
     else if (team.count <= 1)

@@ -23,6 +23,8 @@ static bool line_up(Profile *profile, const Job *job, int padded_axis, Value *va
         const bool is_cropped = extent->start[axis] > 0 || extent->stop[axis] < extent->size[axis];
         if (axis >= padded_axis || is_cropped || size != padded_size(extent, axis))
             return false;
+        if (job->request->task == WINDOW) /* Its values cannot depend on a width. */
+            return false;
         found.first -= extent->start[axis] * profile->strides[axis];
         found.with_corners |= only_axis(axis);
     }
@@ -63,8 +65,44 @@ bool fit_values(Job *job)
                 job->in_place = true;
         }
     }
-    return !job->in_place || request->task == PAD || request->task == HALO ||
-           request->task == STACK;
+    return !job->in_place || request->task != ADJOINT;
+}
+
+/* Leave out the cells that one axis loses. Returns false if it keeps none, or if a border needs
+ * them. */
+static bool crop_axis(Job *job, Array *input, int axis)
+{
+    Extent *extent = &job->extent;
+    const i64 first = larger(extent->start[axis], 0);
+    const i64 kept = smaller(extent->stop[axis], extent->size[axis]) - first;
+    if (kept == extent->size[axis])
+        return true;
+    for (int side = 0; side < SIDES; side++)
+        if (width_of(extent, axis, side) > 0 && job->request->axis[axis].side[side].kind != FILLED)
+            return false;
+    if (kept <= 0)
+        return false;
+    input->first += first * input->strides[axis];
+    for (int other = 0; other < job->request->rank; other++) {
+        for (int side = 0; side < SIDES; side++) {
+            Value *value = &job->frame.values[other][side];
+            if (width_of(extent, other, side) > 0 && value->strides)
+                value->first += first * value->strides[axis];
+        }
+    }
+    extent->size[axis] = kept;
+    extent->start[axis] -= first;
+    extent->stop[axis] -= first;
+    return true;
+}
+
+/* A frame can only add cells, so a window becomes the pad of a part of its input. */
+static bool crop_input(Job *job, Array *input)
+{
+    for (int axis = 0; axis < job->request->rank; axis++)
+        if (!crop_axis(job, input, axis))
+            return false;
+    return true;
 }
 
 bool prepare_one_pass(Job *job, const Array *unpadded)
@@ -116,7 +154,7 @@ bool prepare_job(Job *job, const Array *padded, Array *unpadded)
     if (!is_dense(padded, request->itemsize, order))
         return false;
     if (job->in_place)
-        return prepare_frame(job, padded, unpadded);
+        return crop_input(job, unpadded) && prepare_frame(job, padded, unpadded);
     if (request->task == ADJOINT)
         return prepare_fold(job, padded, unpadded);
     return prepare_one_pass(job, unpadded) && job->plan.bytes <= padded->high;

@@ -14,7 +14,7 @@ typedef struct {
 } Job;
 
 /* Give each border its value, and see whether one pass can make them all. Returns false if a value
- * does not fit, or if the task needs one pass and cannot have it. */
+ * does not fit, or if it is a fold that cannot have one pass. */
 bool fit_values(Job *job);
 
 /* Prepare the way that `fit_values` chose. A halo has no unpadded array. Returns false if that way

@@ -32,7 +32,7 @@ INLINE Stretch border_stretch(const Side *side, i64 size, i64 start, i64 stop, i
 {
     if (start >= stop)
         return straight(0, 0);
-    if (side->kind == CYCLE)
+    if (side->kind == CYCLE || side->kind == COMPUTED) /* walls.h says why */
         return cycled(&side->cycle, size, start, stop);
     return (Stretch){.length = stop - start, .slot = slot, .forward = 1};
 }

@@ -40,8 +40,8 @@ FLOAT_KEYS(64, 52)
 /* The quotient, rounded half to even. */
 INLINE uint64_t rounded_mean(uint64_t total, uint64_t count)
 {
-    /* Many cores divide 32 bits several times as fast as 64. */
-    const uint64_t quotient = total <= UINT32_MAX ? (uint32_t)total / (uint32_t)count : total / count;
+    const bool is_narrow = total <= UINT32_MAX; /* Many cores divide 32 bits much faster. */
+    const uint64_t quotient = is_narrow ? (uint32_t)total / (uint32_t)count : total / count;
     const uint64_t rest = total - quotient * count;
     return quotient + (rest + quotient % 2 > count - rest ? 1 : 0);
 }

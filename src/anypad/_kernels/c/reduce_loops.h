@@ -163,7 +163,8 @@ INLINE void NAME(channels)(Total *totals, i64 channels, const char *from, char *
     const Lane rest = {.count = lane.count % VECTOR, .stride = lane.stride};
     NAME(columns)(totals, from, channels * VECTOR, rows, flip);
     for (i64 channel = 0; channel < channels; channel++) {
-        Total total = NAME(one_by_one)(from + rows.count * rows.stride + channel * ITEM, rest, flip);
+        const char *last_pixels = from + rows.count * rows.stride;
+        Total total = NAME(one_by_one)(last_pixels + channel * ITEM, rest, flip);
         for (int pixel = 0; pixel < VECTOR; pixel++)
             total = COMBINE(total, totals[pixel * channels + channel]);
         NAME(store)(to + channel * ITEM, total, lane.count, flip);

@@ -24,7 +24,8 @@
     CONSTANT(HALO)      \
     CONSTANT(FILTER)    \
     CONSTANT(TAP_SUMS)  \
-    CONSTANT(STACK)
+    CONSTANT(STACK)     \
+    CONSTANT(UNPAD)
 enum { TASKS(DECLARE_CONSTANT) TASK_COUNT };
 
 /* How a number is stored. */

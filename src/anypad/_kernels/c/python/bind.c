@@ -35,6 +35,8 @@ static Status run_task(Call *call)
     switch (call->job.request->task) {
     case STACK:
         return run_stack(call);
+    case UNPAD:
+        return run_unpad(call);
     case FILTER:
     case TAP_SUMS:
         return run_filters(call);
@@ -93,9 +95,9 @@ PyObject *bind_request(PyObject *module, PyObject *arguments)
 {
     PyObject *packed;
     Library library;
-    if (!PyArg_ParseTuple(arguments, "SOOOOOO", &packed, &library.locate, &library.address,
-                          &library.allocate, &library.empty, &library.prepare_pages,
-                          &library.team))
+    if (!PyArg_ParseTuple(arguments, "SOOOOOOO", &packed, &library.locate, &library.address,
+                          &library.allocate, &library.empty, &library.new_mask,
+                          &library.prepare_pages, &library.team))
         return NULL;
     const Py_ssize_t bytes = PyBytes_Size(packed);
     Binding *binding = PyMem_Malloc(sizeof *binding + bytes);

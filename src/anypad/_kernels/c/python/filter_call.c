@@ -24,11 +24,6 @@ typedef struct {
     i64 result_shape[MAX_RANK];
 } FilterCall;
 
-static bool is_text(PyObject *object, const char *text)
-{
-    return PyUnicode_CheckExact(object) && PyUnicode_CompareWithASCIIString(object, text) == 0;
-}
-
 /* Hold one filter's weights, and add its halos. No two filters may run along the same axis. */
 static Status read_filter(FilterCall *own, PyObject *filter, HeldWeights *weights)
 {
@@ -162,6 +157,8 @@ static Status run_rounds(Filtering *filtering, Team team, i64 work)
         retake_gil(state);
         if (filtering->lacks_memory)
             return no_memory();
+        if (filtering->troubled)
+            return DECLINED;
     }
     return DONE;
 }
@@ -185,6 +182,28 @@ static Status launch_filters(FilterCall *own)
     return DONE;
 }
 
+/* Returns false unless each tile can make its own borders. A tile is longer than the halo, so with
+ * a wall no wider than that, it has the edge too. */
+static bool find_walls(FilterCall *own)
+{
+    const Job *job = &own->call->job;
+    own->filtering.has_walls = job->in_place;
+    for (int axis = 0; job->in_place && axis < own->filtering.rank; axis++) {
+        for (int side = 0; side < SIDES; side++) {
+            const i64 kind = job->request->axis[axis].side[side].kind;
+            const i64 width = width_of(&job->extent, axis, side);
+            if (width <= 0)
+                continue;
+            const bool is_wall = kind == COMPUTED && width <= own->halo[axis];
+            if (job->frame.values[axis][side].strides)
+                return false;
+            if (kind != CYCLE && kind != FILLED && !is_wall)
+                return false;
+        }
+    }
+    return true;
+}
+
 /* Read and check all but the result. */
 static Status read_arguments(FilterCall *own, PyObject *filters, PyObject *bias)
 {
@@ -202,7 +221,7 @@ static Status read_arguments(FilterCall *own, PyObject *filters, PyObject *bias)
     status = read_values(call);
     if (status != DONE)
         return status;
-    return done_if(fit_values(&call->job));
+    return done_if(fit_values(&call->job) && find_walls(own));
 }
 
 static Status read_and_filter(FilterCall *own, PyObject *filters)
@@ -255,6 +274,7 @@ static bool start_filter_call(FilterCall *own, Call *call, int count)
     filtering->filters = (Filter *)(own->weights + with_bias);
     filtering->sums = NULL;
     filtering->lacks_memory = false;
+    filtering->troubled = false;
     for (int index = 0; index < count; index++)
         filtering->filters[index].table = NULL;
     return true;

@@ -215,32 +215,46 @@ static Status prepare_pages(const Library *library, const Array *array, const Re
     return answer ? DONE : FAILED;
 }
 
-Status hold_new(const Library *library, PyObject *like, const Held *given, const i64 *shape,
-                Held *made, const Request *request, PyObject **result)
+static Status hold_allocated(const Library *library, PyObject *like, int rank, const i64 *shape,
+                             bool channels_last, Held *made, const Request *request,
+                             PyObject **result)
 {
-    const i64 itemsize = request->itemsize;
-    const int rank = given->array.rank;
-    const bool has_buffers = library->address == Py_None;
-    const bool channels_last = !has_buffers && has_channels_last(given, itemsize);
-    /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
-     * plain, Python chooses it. */
-    const bool is_plain = channels_last || rank < 2 || given->array.strides[rank - 1] == itemsize;
     i64 item_strides[MAX_RANK];
     made->array.rank = rank;
-    lay_out_densely(&made->array, shape, itemsize, channels_last, item_strides);
-
+    lay_out_densely(&made->array, shape, request->itemsize, channels_last, item_strides);
     PyObject *sizes = tuple_of(shape, rank);
     if (!sizes)
         return FAILED;
-    if (is_plain)
-        *result = allocated(library, like, sizes, item_strides, rank);
-    else
-        *result = PyObject_CallFunctionObjArgs(library->empty, like, sizes, NULL);
+    *result = allocated(library, like, sizes, item_strides, rank);
     Py_DECREF(sizes);
     if (!*result)
         return FAILED;
-    if (!is_plain || has_buffers)
-        return hold(library, *result, made, itemsize, WRITABLE);
+    if (library->address == Py_None)
+        return hold(library, *result, made, request->itemsize, WRITABLE);
     const Status status = find_address(library, *result, &made->array);
     return status == DONE ? prepare_pages(library, &made->array, request) : status;
+}
+
+Status hold_dense(const Library *library, PyObject *like, int rank, const i64 *shape, Held *made,
+                  const Request *request, PyObject **result)
+{
+    return hold_allocated(library, like, rank, shape, false, made, request, result);
+}
+
+Status hold_new(const Library *library, PyObject *like, const Held *given, const i64 *shape,
+                Held *made, const Request *request, PyObject **result)
+{
+    const int rank = given->array.rank;
+    const i64 itemsize = request->itemsize;
+    const bool channels_last = library->address != Py_None && has_channels_last(given, itemsize);
+    /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
+     * plain, Python chooses it. */
+    if (channels_last || rank < 2 || given->array.strides[rank - 1] == itemsize)
+        return hold_allocated(library, like, rank, shape, channels_last, made, request, result);
+    PyObject *sizes = tuple_of(shape, rank);
+    if (!sizes)
+        return FAILED;
+    *result = PyObject_CallFunctionObjArgs(library->empty, like, sizes, NULL);
+    Py_DECREF(sizes);
+    return *result ? hold(library, *result, made, itemsize, WRITABLE) : FAILED;
 }

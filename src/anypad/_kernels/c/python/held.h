@@ -13,6 +13,7 @@ typedef struct {
     PyObject *address; /* None for the same */
     PyObject *allocate;
     PyObject *empty;
+    PyObject *new_mask;
     PyObject *prepare_pages; /* None for a library that sees to its own */
     PyObject *team;
 } Library;
@@ -37,6 +38,10 @@ Status hold(const Library *library, PyObject *object, Held *held, i64 itemsize, 
  * caller owns `*result` if that is set. */
 Status hold_new(const Library *library, PyObject *like, const Held *given, const i64 *shape,
                 Held *made, const Request *request, PyObject **result);
+
+/* The same, in C order and with any rank. */
+Status hold_dense(const Library *library, PyObject *like, int rank, const i64 *shape, Held *made,
+                  const Request *request, PyObject **result);
 
 /* Work out the reach of an array from its shape and strides. An axis of one cell gets a stride of
  * 0. Returns false if the array is empty or absurd. */

@@ -7,15 +7,21 @@ static PyObject *streaming_pays(PyObject *module, PyObject *unused)
     return PyBool_FromLong(!IS_SKYLAKE);
 }
 
+static PyObject *get_sizing_mark(PyObject *module, PyObject *unused)
+{
+    return Py_NewRef(sizing_mark);
+}
+
 static PyMethodDef methods[] = {
     {"bind", bind_request, METH_VARARGS,
-     "bind(request, locate, address, allocate, empty, prepare_pages, team): the kernel for that "
-     "packed request."},
+     "bind(request, locate, address, allocate, empty, new_mask, prepare_pages, team): the kernel "
+     "for that packed request."},
     {"bind_recall", bind_recall, METH_VARARGS,
      "bind_recall(kept, rules, value_options): the functions `recall` and `key_of`."},
     {"request_layout", request_layout, METH_NOARGS,
      "The records of a packed request as {record: {field: (C type, bytes)}}, with the fields in "
      "order, and its constants as {name: number}."},
+    {"sizing_mark", get_sizing_mark, METH_NOARGS, "The first entry of a sizing."},
     {"streaming_pays", streaming_pays, METH_NOARGS,
      "Whether to write large outputs around the cache."},
     {NULL, NULL, 0, NULL},

@@ -7,8 +7,7 @@
 
 #define DOUBLE_BITS 64
 #define MOST_EXPONENT_BITS 8 /* of a format that is narrower than a double */
-#define LARGEST_EXACT ((i64)1 << DBL_MANT_DIG) /* A double holds every integer up to here. */
-#define USUAL_NAN ((uint64_t)0x7FF8 << 48)     /* the bits of Python's float("nan") */
+#define USUAL_NAN ((uint64_t)0x7FF8 << 48) /* the bits of Python's float("nan") */
 
 /* A number in an IEEE 754 format, rounded once and to nearest even. Returns false if it overflows,
  * or is a NaN whose sign or payload might matter. */

@@ -6,6 +6,8 @@
 
 #include "../request.h"
 
+#define LARGEST_EXACT ((i64)1 << 53) /* A double holds every integer up to here. */
+
 /* Returns false unless the number needs no check beyond its range. In a checked request, it is
  * given as the item's bytes. */
 bool read_item(PyObject *number, const Request *request, char *item);

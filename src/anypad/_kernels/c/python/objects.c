@@ -6,6 +6,7 @@
 
 PyObject *dtype_name;
 PyObject *ndim_name;
+PyObject *sizing_mark;
 
 bool intern_names(void)
 {
@@ -13,7 +14,11 @@ bool intern_names(void)
     if (!dtype_name)
         return false;
     ndim_name = PyUnicode_InternFromString("ndim");
-    return ndim_name != NULL;
+    if (!ndim_name)
+        return false;
+    if (!sizing_mark) /* A vendored copy may load the same library again. */
+        sizing_mark = PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type);
+    return sizing_mark != NULL;
 }
 
 char scalar_code(PyObject *object)

@@ -23,6 +23,7 @@ typedef enum {
 /* The names of an array's attributes, which `intern_names` makes. */
 extern PyObject *dtype_name;
 extern PyObject *ndim_name;
+extern PyObject *sizing_mark; /* It makes this too. sizing.h says what it is for. */
 
 /* Returns false with an error set if it fails. */
 bool intern_names(void);
@@ -45,6 +46,11 @@ INLINE Status no_memory(void)
 {
     PyErr_NoMemory();
     return FAILED;
+}
+
+INLINE bool is_text(PyObject *object, const char *text)
+{
+    return PyUnicode_CheckExact(object) && PyUnicode_CompareWithASCIIString(object, text) == 0;
 }
 
 /* Whether it is a tuple or a named tuple. The first test saves a call. */

@@ -1,22 +1,24 @@
-/* One call that makes a batch: read every item, ask Python for the batch, and fill it.
+/* One call that makes a batch: read every item, allocate the batch, and fill it.
  *
- * Its extent is `(items, placement, destination)`, and x is an array like the items. The placement
- * is a Placement of batch.h. `destination(largest)` is asked once, when the largest sizes are
- * known. It gives None, or the call's result: the batch, and its mask or None.
+ * Its extent is `(items, sizing, with_mask)`, and x is an array like the items. Its result is the
+ * batch, or with a mask, a tuple of the two.
  */
 #include "call.h"
 
 #include "../batch.h"
+#include "numbers.h"
 #include "read_values.h"
+#include "sizing.h"
 
-enum { ITEMS, PLACEMENT, DESTINATION, EXTENT_ENTRIES };
-enum { BATCH, MASK, RESULT_ENTRIES };
+enum { ITEMS, SIZING, WITH_MASK, EXTENT_ENTRIES };
 
 typedef struct {
     Call *call;
     PyObject *items;
     Batch batch;
-    i64 *listed_cells;     /* of items that are lists */
+    Fit fit;
+    PyObject *mask;        /* an owned reference, or NULL */
+    i64 *listed_cells;     /* of items that are lists; for floats, their bits */
     i64 largest[MAX_RANK]; /* size of any item along each axis */
 } StackCall;
 
@@ -61,7 +63,7 @@ static Status read_arrays(StackCall *own, PyObject *dtype)
 }
 
 /* Copy a list of plain ints. Returns false if it holds anything else, or one that is too large. */
-static bool read_list(PyObject *list, i64 length, i64 *cells)
+static bool read_ints(PyObject *list, i64 length, i64 *cells)
 {
     for (i64 i = 0; i < length; i++) {
         PyObject *number = PyList_GetItem(list, i);
@@ -75,7 +77,26 @@ static bool read_list(PyObject *list, i64 length, i64 *cells)
     return true;
 }
 
-/* Record lists of plain ints, as tokenizers give. NumPy reads those five times as slowly. */
+/* Copy a list of plain floats, among which may be ints that a float holds exactly. */
+static bool read_floats(PyObject *list, i64 length, i64 *cells)
+{
+    for (i64 i = 0; i < length; i++) {
+        PyObject *number = PyList_GetItem(list, i);
+        double real;
+        i64 whole;
+        if (PyFloat_CheckExact(number))
+            real = PyFloat_AsDouble(number);
+        else if (PyLong_CheckExact(number) &&
+                 read_integer(number, -LARGEST_EXACT, LARGEST_EXACT, &whole))
+            real = (double)whole;
+        else
+            return false;
+        memcpy(&cells[i], &real, sizeof real);
+    }
+    return true;
+}
+
+/* Record lists of plain numbers. NumPy reads those five times as slowly. */
 static Status read_lists(StackCall *own)
 {
     const Request *request = own->call->job.request;
@@ -95,7 +116,9 @@ static Status read_lists(StackCall *own)
     for (i64 index = 0; index < own->batch.count; index++) {
         PyObject *item = PyTuple_GetItem(own->items, index);
         const i64 length = PyList_Size(item);
-        if (!read_list(item, length, cells))
+        const bool is_read = request->format == FLOATING ? read_floats(item, length, cells)
+                                                         : read_ints(item, length, cells);
+        if (!is_read)
             return DECLINED;
         ItemRecord *record = record_of(&own->batch, index);
         record->first = (char *)(length > 0 ? cells : own->listed_cells);
@@ -119,36 +142,64 @@ static Status read_items(StackCall *own)
     return status;
 }
 
-static Status ask_for_result(StackCall *own)
+/* Find the batch's shape. Returns false if an item is too long, or the batch is too large. */
+static bool find_shape(const StackCall *own, i64 *shape)
 {
-    Call *call = own->call;
-    PyObject *largest = tuple_of(own->largest, call->job.request->rank);
-    if (!largest)
-        return FAILED;
-    call->result = PyObject_CallFunctionObjArgs(entry_of(call->extent, DESTINATION), largest, NULL);
-    Py_DECREF(largest);
-    if (!call->result)
-        return FAILED;
-    return done_if(is_tuple(call->result) && length_of(call->result) == RESULT_ENTRIES);
+    const Request *request = own->call->job.request;
+    i64 bytes = own->batch.count * request->itemsize;
+    shape[0] = own->batch.count;
+    for (int axis = 0; axis < request->rank; axis++) {
+        const i64 size = target_size(&own->fit, &request->axis[axis], own->largest[axis]);
+        if (size < 1 || !product_fits(bytes, size))
+            return false;
+        bytes *= size;
+        shape[axis + 1] = size;
+    }
+    return (uint64_t)bytes <= SIZE_MAX / 2;
 }
 
-/* Hold the batch, and its dense mask if there is one. The mask is held in the place of x. */
-static Status hold_batch(StackCall *own)
+/* Hold `out` if it has that shape, or else a new batch in C order. */
+static Status hold_batch(StackCall *own, const i64 *shape)
+{
+    Call *call = own->call;
+    const Request *request = call->job.request;
+    const int rank = (int)request->rank + 1;
+    const Library *library = call->library;
+    Status status;
+    if (call->result)
+        status = hold(library, call->result, &call->made, request->itemsize, WRITABLE);
+    else
+        status = hold_dense(library, call->x, rank, shape, &call->made, request, &call->result);
+    if (status != DONE)
+        return status;
+    const Array *whole = &call->made.array;
+    if (whole->rank != rank || memcmp(whole->shape, shape, rank * sizeof *shape) != 0)
+        return DECLINED;
+    return done_if(find_places(&own->batch, whole));
+}
+
+/* Allocate the dense mask, which has the axes that may change. It is held in the place of x. */
+static Status hold_mask(StackCall *own, const i64 *batch_shape)
 {
     Call *call = own->call;
     Batch *batch = &own->batch;
-    const i64 itemsize = call->job.request->itemsize;
-    PyObject *whole = entry_of(call->result, BATCH);
-    Status status = hold(call->library, whole, &call->made, itemsize, WRITABLE);
-    if (status != DONE)
-        return status;
-    if (!find_places(batch, &call->made.array))
-        return DECLINED;
-    PyObject *mask = entry_of(call->result, MASK);
-    batch->mask = NULL;
-    if (mask == Py_None)
-        return DONE;
-    status = hold(call->library, mask, &call->given, sizeof *batch->mask, WRITABLE);
+    const Request *request = call->job.request;
+    i64 shape[MAX_RANK] = {batch->count};
+    int rank = 1;
+    for (int axis = 0; axis < request->rank; axis++) {
+        if (request->axis[axis].row != NO_ROW) {
+            shape[rank] = batch_shape[axis + 1];
+            rank++;
+        }
+    }
+    PyObject *sizes = tuple_of(shape, rank);
+    if (!sizes)
+        return FAILED;
+    own->mask = PyObject_CallFunctionObjArgs(call->library->new_mask, call->x, sizes, NULL);
+    Py_DECREF(sizes);
+    if (!own->mask)
+        return FAILED;
+    const Status status = hold(call->library, own->mask, &call->given, 1, WRITABLE);
     if (status != DONE)
         return status;
     const Array *flags = &call->given.array;
@@ -172,50 +223,68 @@ static Status launch_stack(StackCall *own)
     return done_if(is_done);
 }
 
-static Status read_and_stack(StackCall *own)
+/* Make the call's result a tuple of the batch and its mask. */
+static Status add_mask(StackCall *own)
+{
+    Call *call = own->call;
+    PyObject *both = PyTuple_Pack(2, call->result, own->mask);
+    if (!both)
+        return FAILED;
+    Py_DECREF(call->result);
+    call->result = both;
+    return DONE;
+}
+
+static Status read_and_stack(StackCall *own, bool with_mask)
 {
     Status status = read_items(own);
     if (status != DONE)
         return status;
-    status = ask_for_result(own);
-    if (status != DONE)
-        return status;
-    status = hold_batch(own);
+    i64 shape[MAX_RANK];
+    if (!find_shape(own, shape))
+        return DECLINED;
+    status = hold_batch(own, shape);
+    if (status == DONE && with_mask)
+        status = hold_mask(own, shape);
     if (status != DONE)
         return status;
     if (!check_items(&own->batch, &own->call->made.array))
         return DECLINED;
-    return launch_stack(own);
+    status = launch_stack(own);
+    return status == DONE && with_mask ? add_mask(own) : status;
 }
 
 Status run_stack(Call *call)
 {
     const Request *request = call->job.request;
-    if (call->result || request->rank == 0 || request->reports)
+    if (!within(request->rank, 1, MAX_RANK - 1) || request->reports)
         return DECLINED;
     if (!is_tuple(call->extent) || length_of(call->extent) != EXTENT_ENTRIES)
         return DECLINED;
     PyObject *items = entry_of(call->extent, ITEMS);
-    if (!PyTuple_CheckExact(items) || length_of(items) == 0)
+    PyObject *with_mask = entry_of(call->extent, WITH_MASK);
+    if (!PyTuple_CheckExact(items) || length_of(items) == 0 || !PyBool_Check(with_mask))
         return DECLINED;
-    i64 placement;
-    if (!read_integer(entry_of(call->extent, PLACEMENT), AT_START, ODD_CELL_BEFORE, &placement))
+    StackCall own;
+    if (!read_fit(entry_of(call->extent, SIZING), request, &own.fit))
         return DECLINED;
     Status status = read_values(call);
     if (status != DONE)
         return status;
 
-    StackCall own;
     own.call = call;
     own.items = items;
+    own.mask = NULL;
     own.listed_cells = NULL;
     own.batch.job = &call->job;
     own.batch.count = length_of(items);
-    own.batch.placement = (Placement)placement;
+    own.batch.placement = own.fit.placement;
+    own.batch.mask = NULL;
     own.batch.records = PyMem_Calloc(own.batch.count, record_bytes(request->rank));
     if (!own.batch.records)
         return no_memory();
-    status = read_and_stack(&own);
+    status = read_and_stack(&own, with_mask == Py_True);
+    Py_XDECREF(own.mask);
     PyMem_Free(own.batch.records);
     PyMem_Free(own.listed_cells);
     return status;

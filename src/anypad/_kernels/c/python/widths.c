@@ -1,6 +1,8 @@
 /* The grammar of widths and bounds, in its ordinary spellings. */
 #include "widths.h"
 
+#include "sizing.h"
+
 /* Read a number, a pair, or a sequence of one number. Bounds must be a pair. */
 static bool read_pair(PyObject *row, bool are_bounds, i64 *pair)
 {
@@ -29,7 +31,7 @@ static bool read_row(PyObject *row, i64 task, Extent *extent, int axis)
         extent->stop[axis] = pair[AFTER];
         return true;
     }
-    if (task == ADJOINT || task == HALO) /* These are given the padded array. */
+    if (task == ADJOINT || task == HALO || task == UNPAD) /* These are given the padded array. */
         extent->size[axis] -= pair[BEFORE] + pair[AFTER];
     extent->start[axis] = -pair[BEFORE];
     extent->stop[axis] = extent->size[axis] + pair[AFTER];
@@ -80,6 +82,22 @@ static bool read_listed_rows(PyObject *given, const Request *request, Extent *ex
     return true;
 }
 
+static bool read_fitted_rows(PyObject *sizing, const Request *request, Extent *extent)
+{
+    Fit fit;
+    if (request->task != PAD || !read_fit(sizing, request, &fit))
+        return false;
+    for (int axis = 0; axis < request->rank; axis++) {
+        const i64 size = extent->size[axis];
+        const i64 target = target_size(&fit, &request->axis[axis], size);
+        if (target == TOO_LONG || (request->reports && target < size))
+            return false;
+        extent->start[axis] = -cells_before(fit.placement, target - size);
+        extent->stop[axis] = extent->start[axis] + target;
+    }
+    return true;
+}
+
 bool read_extent(PyObject *given, const Request *request, const Array *array, Extent *extent)
 {
     for (int axis = 0; axis < request->rank; axis++) {
@@ -89,6 +107,8 @@ bool read_extent(PyObject *given, const Request *request, const Array *array, Ex
     }
     if (PyDict_CheckExact(given))
         return read_keyed_rows(given, request, extent);
+    if (is_sizing(given))
+        return read_fitted_rows(given, request, extent);
     return read_listed_rows(given, request, extent);
 }
 
