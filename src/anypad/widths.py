@@ -23,6 +23,7 @@ from ._core.fitting import (
 )
 from ._core.grammar import Axes, End, Pair
 from ._core.sizes import PartialShape, Size, Sizes
+from ._engine.cache import remembered
 from ._padding.door import public_without_array
 
 __all__ = [
@@ -132,6 +133,24 @@ def to_multiple(
     return widths
 
 
+def _read_sweeps(
+    sizes: Sizes,
+    ndim: int,
+    kernel_size: object,
+    stride: object,
+    dilation: object,
+    axis: Axes,
+    odd: object,
+) -> list[tuple[int, Size, Size]]:
+    """For each axis of a convolution: that axis, the cells that the kernel covers, the stride."""
+    read_sides("both", odd)
+    axes = _axes("kernel_size", kernel_size, axis, ndim)
+    taps = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
+    strides = grammar.positives("stride", stride, len(axes))
+    dilations = grammar.positives("dilation", dilation, len(axes))
+    return [(axes[i], reach(taps[i], dilations[i]), strides[i]) for i in range(len(axes))]
+
+
 @public_without_array
 def same(
     shape: object,
@@ -149,21 +168,17 @@ def same(
     >>> same((1, 3, 8, 9), (3, 3), stride=2)
     {-2: (0, 1), -1: (1, 1)}
     """
-    read_sides("both", odd)
     sizes = sizes_for([shape, kernel_size])
     shape = grammar.read_shape(sizes, shape)
-    axes = _axes("kernel_size", kernel_size, axis, len(shape))
-    taps = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
-    strides = grammar.positives("stride", stride, len(axes))
-    dilations = grammar.positives("dilation", dilation, len(axes))
+    sweeps = remembered(_read_sweeps, sizes, len(shape), kernel_size, stride, dilation, axis, odd)
     widths = {}
-    for i, index in enumerate(axes):
-        span = reach(taps[i], dilations[i])
-        if strides[i] == 1:  # The axis's size does not matter then, and may be unknown.
+    for index, span, step in sweeps:
+        if step == 1:  # The axis's size does not matter then, and may be unknown.
             total = span - 1
         else:
-            total = same_total(sizes, _known_size(shape, index), span, strides[i])
-        widths[index] = split(total, "both", odd, halves(total))
+            total = same_total(sizes, _known_size(shape, index), span, step)
+        small, large = halves(total)
+        widths[index] = (small, large) if odd == "after" else (large, small)
     return widths
 
 

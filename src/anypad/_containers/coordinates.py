@@ -43,12 +43,14 @@ def _continued_integers(window: Window, labels: np.ndarray, start: int, stop: in
     """They become int64, unless the new labels can be seen to fit their own dtype."""
     if type(labels) is not np.ndarray:
         return window(labels.astype(np.int64), (start, stop), "extrapolate")
-    unbounded = labels.astype(object)  # Python's integers do not overflow.
-    first = window(unbounded, (start, start + 1), "extrapolate")[0]
-    last = window(unbounded, (stop - 1, stop), "extrapolate")[0]
+    ends = labels[:2].tolist() + labels[-2:].tolist()  # Python's integers do not overflow.
+    half = len(ends) // 2
+    first = ends[0] + min(start, 0) * (ends[half - 1] - ends[0])
+    last = ends[-1] + max(stop - len(labels), 0) * (ends[-1] - ends[half])
     extremes = [first, last, int(labels.min()), int(labels.max())]
     for dtype in (labels.dtype, np.dtype(np.int64)):
-        if np.iinfo(dtype).min <= min(extremes) and max(extremes) <= np.iinfo(dtype).max:
+        limits = np.iinfo(dtype)
+        if limits.min <= min(extremes) and max(extremes) <= limits.max:
             return window(labels.astype(dtype), (start, stop), "extrapolate")
     raise OverflowError(f"its labels would run from {first} to {last}, which int64 cannot hold")
 

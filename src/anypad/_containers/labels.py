@@ -26,11 +26,11 @@ class Dataset(Protocol):
     coords: object
     sizes: Mapping[Hashable, int]
     indexes: Mapping[Hashable, LabelIndex]
+    xindexes: Mapping[Hashable, object]
     variables: Mapping[Hashable, Variable]
 
     def isel(self, cuts: Mapping[Hashable, slice], /) -> "Dataset": ...
     def drop_vars(self, names: list[Hashable], /) -> "Dataset": ...
-    def assign_coords(self, coords: Mapping[Hashable, object], /) -> "Dataset": ...
 
 
 class DataArray(Protocol):
@@ -93,11 +93,16 @@ class Labels(Wrapper):
             else:
                 beyond[dim] = start, stop
         # A coordinate that is only cut keeps its index, which may be of any kind.
-        coordinates = self._extended(self.coordinates.isel(cuts), beyond, move)
-        return self._with(coordinates=coordinates)(array)
+        coordinates = self.coordinates.isel(cuts) if cuts else self.coordinates
+        coords = self._extended(coordinates, beyond, move)
+        return self.made_as(array, coords, self.dims, self.name, self.attrs)
 
-    def _extended(self, coordinates: Dataset, bounds: BoundsByDim, move: Move) -> Dataset:
-        """The coordinates, with each one that runs along a dimension in `bounds` made anew."""
+    def _extended(self, coordinates: Dataset, bounds: BoundsByDim, move: Move) -> object:
+        """xarray's `Coordinates`, with each one along a dimension in `bounds` made anew.
+
+        They are put together with their indexes, since to assign them would first align them.
+        """
+        xarray = sys.modules["xarray"]
         stale = {
             name: variable
             for name, variable in coordinates.variables.items()
@@ -106,11 +111,18 @@ class Labels(Wrapper):
         # A dimension's own coordinate goes on in the same way whatever the mode is.
         needs_modes = any(name not in self.dims for name in stale)
         modes = move.modes(self.shape) if needs_modes else {}
-        fresh: dict[Hashable, object] = {}
+        kept = coordinates.drop_vars(list(stale))
+        variables = dict(kept.variables)
+        indexes = dict(kept.xindexes)
         for name, variable in stale.items():
             values = continued(move.window, name, variable, bounds, self.dims, modes)
-            fresh[name] = variable.dims, values, variable.attrs
-        return coordinates.drop_vars(list(stale)).assign_coords(fresh)
+            fresh = {name: xarray.Variable(variable.dims, values, variable.attrs)}
+            if variable.dims == (name,):
+                index = xarray.indexes.PandasIndex.from_variables(fresh, options={})
+                fresh = index.create_variables(fresh)
+                indexes[name] = index
+            variables.update(fresh)
+        return xarray.Coordinates(variables, indexes)
 
     def axis(self, name: object) -> object:
         if not isinstance(name, str):

@@ -139,7 +139,7 @@ def whole(
     lib: Adapter, memory: Memory, x: Array, request: Request, modes: list[Mode]
 ) -> Shortcut | None:
     """The shortcut in which the kernel makes every cell."""
-    writes_borders = request.task in ("pad", "halo")
+    writes_borders = request.task in ("pad", "halo", "window")
     if all(map(copies, modes)) or (writes_borders and can_compute(lib, x, modes)):
         return bound(request.task, lib, x, request, memory.locate_if_free)
     return None
