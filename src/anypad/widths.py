@@ -173,9 +173,8 @@ def same(
     sweeps = remembered(_read_sweeps, sizes, len(shape), kernel_size, stride, dilation, axis, odd)
     widths = {}
     for index, span, step in sweeps:
-        if step == 1:  # The axis's size does not matter then, and may be unknown.
-            total = span - 1
-        else:
+        total = span - 1
+        if step != 1:  # Otherwise the axis's size does not matter, and may be unknown.
             total = same_total(sizes, _known_size(shape, index), span, step)
         small, large = halves(total)
         widths[index] = (small, large) if odd == "after" else (large, small)

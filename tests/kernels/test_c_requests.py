@@ -11,8 +11,6 @@ from anypad._kernels import host, packing
 from anypad._modes.copying import EDGE
 
 Triple = namedtuple("Triple", ["first", "second", "third"])
-Pair = namedtuple("Pair", ["first", "second"])
-AT_END = 1
 
 
 def bound(task, x):
@@ -20,7 +18,7 @@ def bound(task, x):
     items = packing.ItemType(NUMPY.dtype(x), x.itemsize, True, x.ndim)
     sides = {(axis, side): (EDGE, None) for axis in range(x.ndim) for side in (0, 1)}
     request = packing.pack(items, task, sides)
-    return host.kernel.bind(request, None, None, np.empty, None, None, None, None)
+    return host.kernel.bind(request, None, None, np.empty, None, NUMPY.memory.new_mask, None, None)
 
 
 def test_python_knows_how_many_axes_the_kernel_has_room_for():
@@ -56,10 +54,9 @@ def test_the_extent_of_a_filter_may_be_a_named_tuple():
     assert sums.tolist() == [4, 7, 10]
 
 
-def test_the_extent_and_the_result_of_a_stack_may_be_named_tuples():
+def test_the_extent_of_a_stack_may_be_a_named_tuple():
     items = np.array([1, 2, 4]), np.array([7, 8])
-    made = Pair(np.empty((2, 3), int), np.empty((2, 3), bool))
-    extent = Triple(items, AT_END, lambda largest: made)
-    assert bound("stack", items[0])(items[0], extent, [], None) is made
-    assert made.first.tolist() == [[1, 2, 4], [7, 7, 8]]
-    assert made.second.tolist() == [[True, True, True], [False, True, True]]
+    on_the_left = (host.SIZING, None, None, "before", "after", "raise")
+    batch, mask = bound("stack", items[0])(items[0], Triple(items, on_the_left, True), [], None)
+    assert batch.tolist() == [[1, 2, 4], [7, 7, 8]]
+    assert mask.tolist() == [[True, True, True], [False, True, True]]

@@ -79,6 +79,9 @@ class Compiler(Protocol):
         None unless all of the arrays lie in the memory of one CPU device.
         """
 
+    def host_buffer(self, like: Array, shape: Shape) -> Array:
+        """An unfilled NumPy array, which `without_compiling` can hand on without a copy."""
+
     def cut(self, x: Array, start: Array, length: int, axis: int) -> Array:
         """Some cells along an axis, from a start that is known only when the function runs."""
 

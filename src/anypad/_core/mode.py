@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from .adapter import Adapter
@@ -52,10 +53,18 @@ class Formula(NamedTuple):
     widest: Term  # It holds for widths up to this.
 
 
+class Reducer(Enum):
+    """The statistics that a kernel has loops for."""
+
+    MEAN = auto()
+    MAXIMUM = auto()
+    MINIMUM = auto()
+
+
 class Reduction(NamedTuple):
     """A border that repeats a statistic of each lane, which a kernel can make."""
 
-    function: str  # "mean", "max" or "min"
+    reducer: Reducer
     nearest: int | None  # how many of the nearest cells count, if not all
 
 

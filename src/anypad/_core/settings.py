@@ -31,6 +31,7 @@ STRIP_BYTES = 1 << 19  # A strip or slab of this size stays in one core's cache.
 STRIP_HALOS = 4  # A strip is this many halos long, so that few cells are read twice.
 STRIP_ROW = 1024  # cells; a library's inner loop is slow on fewer
 SHORT_ROW = 128  # cells; up to here, XLA gathers single cells faster than it writes columns
+SHORT_WRAPPED_ROW = 96  # the same for a row that wraps, whose columns are written faster
 SMALL_PIXEL = 8  # items; up to here, XLA joins fills to pixels faster than it places the interior
 PIECE_CELLS = 1 << 16  # A larger computed border is made in pieces, which bounds its temporaries.
 PIECE_LAYERS = 64  # No piece is thinner than this.

@@ -1,8 +1,8 @@
 """`correlate`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
@@ -183,9 +183,10 @@ class CorrelateCall(PublicCall):
         if self.out is not None:
             out = checked_out(lib, self.out, x, lib.shape(x))
             check_out_dtype(out, x)
-        native = lib.xp.astype(x, x.dtype.newbyteorder())
-        kernel = self.extent
-        result = correlate(native, kernel, self.mode, axis=self.axis, odd=self.odd, **self.options)
+        swapped: Any = x.dtype
+        native = lib.xp.astype(x, swapped.newbyteorder())
+        arguments, keywords = replace(self, array=native, out=None).written()
+        result: Any = CorrelateCall.function(*arguments, **keywords)
         if out is None:
             return lib.xp.astype(result, x.dtype)
         out[...] = result

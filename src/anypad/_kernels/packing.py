@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, TypeAlias, cast
 from .._core import settings
 from .._core.array import Array
 from .._core.dtypes import INTEGER, Dtype
-from .._core.mode import Formula, Mode, Operands, Reduction, Term
+from .._core.mode import Formula, Mode, Operands, Reducer, Reduction, Term
 from .._core.plan import AFTER, BEFORE, Task
 from .._modes.borders import LONGEST_SUM
 from .._modes.copying import EDGE, corner_mode
@@ -42,7 +42,6 @@ _TASKS = {
     "unpad": "UNPAD",
 }
 _WHOLE_FORMATS = {"bool": "BOOLEAN", "int": "SIGNED", "uint": "UNSIGNED"}
-_REDUCTIONS = {"mean": "MEAN", "max": "MAXIMUM", "min": "MINIMUM"}
 _CELL_OPERANDS = ("MIRRORED", "EDGE", "VALUE")
 _STRUCT_CODES = {"i64": "q", "double": "d"}
 _ZEROS = b""  # for a record that is not used; `struct` fills short bytes up with zeros
@@ -101,7 +100,7 @@ class ItemType(NamedTuple):
         if reduction is None or not self.is_computable:
             return None
         is_long_sum = self.dtype.kind in INTEGER and self.dtype.bits > _WIDEST_SUMMED_BITS
-        return None if reduction.function == "mean" and is_long_sum else reduction
+        return None if reduction.reducer is Reducer.MEAN and is_long_sum else reduction
 
     @property
     def word(self) -> int:
@@ -231,10 +230,10 @@ def _side(
     cycle: Mode = EDGE
     widest = one_layer = many_layers = _ZEROS
     reduction = item.reduction(mode) if reduces else None
-    function = nearest = 0
+    reducer = nearest = 0
     if reduction is not None:
         kind = "REDUCED"
-        function = _CONSTANTS[_REDUCTIONS[reduction.function]]
+        reducer = _CONSTANTS[reduction.reducer.name]
         nearest = _ALL_CELLS if reduction.nearest is None else min(reduction.nearest, _ALL_CELLS)
     elif mode.copies_cells:
         kind = "CYCLE"
@@ -255,7 +254,7 @@ def _side(
         value=_CONSTANTS["NO_VALUE"] if slot is None else slot,
         cycle=_cycle(cycle.terms(side)),
         corner=_cycle(corner_mode(mode).terms(side)),
-        reduction=function,
+        reduction=reducer,
         nearest=nearest,
         widest=widest,
         one_layer=one_layer,

@@ -9,7 +9,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import ARITHMETIC, INEXACT, INTEGER, Dtype, working
 from .._core.grammar import integer
-from .._core.mode import Mode, Reduction, Share
+from .._core.mode import Mode, Reducer, Reduction, Share
 from .._core.operations import astype, computable, multiplier, total
 from .._core.plan import Span
 from .._core.sizes import Size
@@ -27,6 +27,7 @@ class Statistic(Mode):
     length: int | None = None  # how many of the nearest cells count, if not all
 
     function: ClassVar[str]  # NumPy's name for it
+    reducer: ClassVar[Reducer | None] = None
     option = "stat_length"
     uniform = True
 
@@ -56,7 +57,9 @@ class Statistic(Mode):
         return int(span.size) if self.length is None else max(self.length, 1)
 
     def reduction(self) -> Reduction | None:
-        return None if self.length == 0 else Reduction(self.function, self.length)
+        if self.reducer is None or self.length == 0:
+            return None
+        return Reduction(self.reducer, self.length)
 
     def nearest(self, lib: Adapter, span: Span) -> tuple[Size, Size]:
         """The start and the count of the cells that it is taken over."""
@@ -86,6 +89,7 @@ class Statistic(Mode):
 
 class Mean(Statistic):
     function = "mean"
+    reducer = Reducer.MEAN
     kinds = ARITHMETIC
     linear_over = INEXACT
 
@@ -149,9 +153,6 @@ class Median(_ByOrder):
     function = "median"
     kinds = ARITHMETIC
 
-    def reduction(self) -> None:
-        return None
-
     def outweighs_a_copy(self, size: int) -> bool:
         return self.length is None or _COST_OF_SORTING * self.length > size
 
@@ -168,6 +169,7 @@ class Median(_ByOrder):
 
 class Minimum(_ByOrder):
     function = "min"
+    reducer = Reducer.MINIMUM
     kinds = (*ARITHMETIC, "date")
 
     def check_dtype(self, dtype: Dtype) -> None:
@@ -186,6 +188,7 @@ class Minimum(_ByOrder):
 
 class Maximum(Minimum):
     function = "max"
+    reducer = Reducer.MAXIMUM
 
 
 NAMED: dict[str, Mode] = {

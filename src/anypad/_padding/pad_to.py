@@ -8,6 +8,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.fitting import Fit, Larger, Side, read_fit
 from .._core.grammar import Axes, End
+from .._core.planner import check_size
 from .._core.sizes import INTEGERS, Shape, Sizes
 from .._engine.cache import remembered
 from .._engine.call import Bounds, Options, bounds_of
@@ -135,12 +136,12 @@ class PadToCall(SizingCall, MovingCall):
         shape = known_shape(lib, x, fit.axes)
         target = fit.target(lib.sizes, shape)
         fit.check(lib.sizes, "the array", shape, target)
-        result = self._on_host(lib, x, fit)
+        result = self._on_host(lib, x, fit, target)
         if result is None:
             result = fitted(lib, x, fit, target, self.mode, self.options, self.out)
         return result
 
-    def _on_host(self, lib: Adapter, x: Array, fit: Fit) -> Array | None:
+    def _on_host(self, lib: Adapter, x: Array, fit: Fit, target: Shape) -> Array | None:
         """The result, if the C kernel can work out the widths, or a compiler can be spared."""
         if lib.memory is not None and is_cached(x):
             axes = axes_for_index(fit, self.axis)
@@ -155,13 +156,20 @@ class PadToCall(SizingCall, MovingCall):
                 self.options,
                 self.out,
             )
-        if lib.compiler is None or not suits_host_views(lib, self.mode, self.options, self.out):
+        compiler = lib.compiler
+        if compiler is None or not suits_host_views(lib, self.mode, self.options, self.out):
             return None
-        return lib.compiler.without_compiling(lambda views: self._on_view(*views), [x])
 
-    def _on_view(self, view: Array) -> Array:
-        result: Array = enter(view, replace(self, array=view))
-        return result
+        def on_view(views: "list[Array]") -> Array:
+            (view,) = views
+            check_size(INTEGERS, target, lib.dtype(x))
+            out = compiler.host_buffer(view, target)
+            axes = axes_for_index(fit, self.axis)
+            if recall("pad", view, sizing_of(fit), self.mode, axes, self.options, out) is None:
+                enter(view, replace(self, array=view, out=out))
+            return out
+
+        return compiler.without_compiling(on_view, [x])
 
 
 @public(PadToCall)

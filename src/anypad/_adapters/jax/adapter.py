@@ -1,5 +1,6 @@
 """JAX arrays and tracers."""
 
+import math
 import sys
 from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -32,6 +33,7 @@ from .shards import (
 )
 
 _HUGE = 1 << 30  # bytes
+_ALIGNMENT = 64  # bytes; XLA copies host memory that is aligned to less
 _NEEDS_X64 = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
 
 
@@ -150,6 +152,12 @@ class Xla:
         if all(x.weak_type for x in arrays):
             results = jax.tree.map(lambda x: ADAPTER.finish(x, first, x.shape), results)
         return results
+
+    def host_buffer(self, like: np.ndarray, shape: Shape) -> np.ndarray:
+        nbytes = math.prod(shape) * like.itemsize
+        room = np.empty(nbytes + _ALIGNMENT, np.uint8)
+        start = -room.ctypes.data % _ALIGNMENT
+        return np.ndarray(shape, like.dtype, room, start)
 
     def fuses_gathers(self, x: jax.Array) -> bool:
         return jax.default_backend() == "cpu" and not is_on_explicit_mesh(x)

@@ -71,7 +71,9 @@ def _in_fewest_passes(plan: Plan, shape: Shape) -> Way:
     if has_fills:
         pixel = math.prod(shape[last.axis + 1 :])
         return extend if moves_pixels and pixel <= settings.SMALL_PIXEL else _overwritten
-    return _gathered if moves_pixels or last.size <= settings.SHORT_ROW else _overwritten
+    wraps = all(span.mode.wraps for span in last.spans)
+    short_row = settings.SHORT_WRAPPED_ROW if wraps else settings.SHORT_ROW
+    return _gathered if moves_pixels or last.size <= short_row else _overwritten
 
 
 def _moved(lib: Adapter, x: Array, plan: Plan, values: Values) -> Array:
