@@ -11,7 +11,7 @@ from anypad._kernels import host
 
 from .. import oracle
 from ..caches import forget_all
-from . import filters
+from . import filters, rows
 from .plans import random_case
 
 
@@ -20,6 +20,9 @@ def check():
         case = random_case(seed)
         result = anypad.window(case.x, case.bounds, case.mode, **case.options)
         assert result.tobytes() == case.expected.tobytes(), seed
+    for seed in range(200):
+        rows.check_short_rows(seed)
+        rows.check_pixels(seed)
     widths = {0: (1, 7), 1: (12, 2)}
     for dtype in ("float32", "float64", "int64"):
         x = np.random.default_rng(0).uniform(-99, 99, (3, 5)).astype(dtype)

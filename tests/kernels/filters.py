@@ -14,6 +14,12 @@ from anypad._kernels.filters import Filter, halos_of
 from .. import oracle
 from .plans import strided
 
+# Each of these keeps small integers whole.
+WALLS = [
+    "antisymmetric", "extrapolate", anypad.Dirichlet(2), anypad.Neumann(-3),
+    anypad.Dirichlet(1, centering="node"),
+]  # fmt: skip
+
 
 class Case(NamedTuple):
     x: np.ndarray
@@ -44,7 +50,7 @@ def _taps(padded, one):
         yield tuple(where), padded[tuple(cells)], np.reshape(one.weights[tuple(where)], shape)
 
 
-def random_case(seed, aligned=False):
+def random_case(seed, aligned=False, with_walls=False):
     rng = random.Random(seed)
     dtype, rank = np.dtype(rng.choice("fd")), rng.randint(1, 4)
     shape = [rng.choice([1, 2, 3, 4, 7]) for _ in range(rank)]
@@ -67,7 +73,9 @@ def random_case(seed, aligned=False):
         total = least if valid else rng.choice([halo, halo, halo, least, 2 * halo + 1])
         before = rng.choice([total // 2, rng.randint(0, total)])
         widths[axis], fills[axis] = (before, total - before), rng.choice([(0, 0), (2, -1)])
-        mode[axis] = rng.choice(oracle.COPYING), rng.choice(oracle.COPYING)
+        has_room = with_walls and max(widths[axis]) <= min(halo, shape[axis] - 1)
+        modes = oracle.COPYING + WALLS * 2 * has_room
+        mode[axis] = rng.choice(modes), rng.choice(modes)
     constant = any("constant" in pair for pair in mode.values())
     borders = Borders(widths, mode, None, {"constant_values": fills} if constant else {})
     expected = padded = anypad.pad(x, widths, mode, **borders.options)
@@ -80,7 +88,8 @@ def random_case(seed, aligned=False):
 
 def check_c_kernel(seed):
     """Filter into a new array and into any `out`, and sum each tap's gradient."""
-    (x, borders, filters, bias, padded, expected), rng = random_case(seed), random.Random(seed)
+    x, borders, filters, bias, padded, expected = random_case(seed, with_walls=seed % 3 == 0)
+    rng = random.Random(seed)
     assert np.array_equal(filter_by_kernel(NUMPY, x, borders, filters, bias), expected), seed
     memory, _, out = strided(rng, expected.shape, x.dtype, False)
     before, kept = memory.copy(), out.copy()

@@ -35,9 +35,9 @@ from anypad._padding import pad_to as _pad_to
 from anypad._padding import window as _window
 
 from ..caches import forget_all
-from . import cuda_on_host, filters, stacks
+from . import cuda_on_host, filters, rows, stacks
 from .plans import random_case
-from .spellings import check_call
+from .spellings import check_call, check_sized_call
 
 # These levels build in half the time of -O1 with -g, and reports still name their lines.
 FLAGS = ["-Og", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -139,6 +139,7 @@ def try_c_kernel(seed):
         try_spoiled(rng, "window", case.x, case.bounds, case.mode, case.options)
         + try_spoiled(rng, "adjoint", grad * 1.0, widths, case.mode, {})
         + try_spoiled(rng, "pad", grad.astype(rng.choice("bHiqfd")), widths, ramp, {})
+        + try_spoiled(rng, "pad", grad.astype(rng.choice("bHifd")), widths, "mean", {})
         + try_spoiled(rng, "halo", grad * 1.0, {0: 1}, rules, {})
     )
 
@@ -150,7 +151,7 @@ def try_filter(seed):
     settings.TILE_BYTES, settings.TILE_RUN = rng.choice([(1, 1), (900, 99), (1 << 17, 1 << 14)])
     forget_all()  # They hold the settings.
     filters.check_c_kernel(seed)
-    x, (widths, mode, _, options), *operands = filters.random_case(seed)[:4]
+    x, (widths, mode, _, options), *operands = filters.random_case(seed, False, True)[:4]
     return try_spoiled(rng, "filter", x, (widths, *operands), mode, options)
 
 
@@ -213,15 +214,18 @@ def main(count):
             refused += try_c_kernel(teams.seed) + try_filter(teams.seed) + try_stack(teams.seed)
             with as_tensors() if teams.seed % 3 == 1 else nullcontext():
                 valid += sum(check_call(10 * teams.seed + i) for i in range(10))
+                valid += sum(check_sized_call(3 * teams.seed + i) for i in range(3))
                 forget_all()
+                for check in (rows.check_short_rows, rows.check_pixels, rows.check_statistics):
+                    check(teams.seed)
                 stacks.check_stack(count + teams.seed)
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)
                 stacks.check_long_fill(teams.seed)
         assert len(teams) == 4, teams
         print(f"C kernel: {count} plans, filters and batches; launches by team: {dict(teams)}")
-        print(f"  {refused} of {6 * count} spoiled requests refused")
-        print(f"  {10 * count} spellings agree with Python, {valid} of them valid", flush=True)
+        print(f"  {refused} of {7 * count} spoiled requests refused")
+        print(f"  {13 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
         adjoints = cuda_on_host.check_adjoints(range(count // 5), folder, ["-O0", *FLAGS[2:]])
         print(f"CUDA adjoint on the host: {adjoints} plans")

@@ -148,6 +148,57 @@ def random_call(seed):
     return function, x, extent, keywords
 
 
+def _stacked(items, size, **keywords):
+    """`pad_stack`. A batch and its mask are given as one array, which spells them both out."""
+    made = anypad.pad_stack(items, size=size, **keywords)
+    if not isinstance(made, tuple):
+        return made
+    return np.frombuffer(repr([(x.dtype, x.shape, x.tolist()) for x in made]).encode(), "u1")
+
+
+def random_sized_call(seed):
+    """The same for `pad_to`, `pad_stack` and `unpad`."""
+    rng = random.Random(seed)
+    rank = rng.choice([1, 1, 2, 3])
+    dtype = rng.choice(["u1", "i8", "f4", "f8", ">i4"])
+    shapes = [[rng.choice([0, *[1, 2, 5, 8] * 5]) for _ in range(rank)] for _ in range(3)]
+    items = [np.random.default_rng(seed).integers(0, 7, shape).astype(dtype) for shape in shapes]
+
+    def number():
+        return rng.choice(JUNK if rng.random() < 0.03 else [*NUMBERS, 8, 12, 12])
+
+    def sizes():
+        count = rng.choice([rank, rank, rank, 1, 2])
+        listed = rng.choice([tuple, list])(number() for _ in range(count))
+        return rng.choice([None, number(), listed, listed])
+
+    keywords = {}
+    if rng.random() < 0.3:
+        keywords["axis"] = rng.choice([0, -1, tuple(rng.sample(range(-rank, 1), rank))])
+    function = rng.choice([anypad.pad_to, anypad.pad_to, _stacked, _stacked, anypad.unpad])
+    if function is anypad.unpad:
+        return function, items[0], _rows(rng, rank, number), keywords
+    for name, value in [
+        ("multiple", sizes()),
+        ("side", rng.choice([*["after", "before", "both", "both"] * 5, "left", None])),
+        ("odd", rng.choice([*["after", "before"] * 9, "both", 1])),
+        ("larger", rng.choice([*["raise", "keep", "crop", "crop"] * 5, "cut", True])),
+        ("larger", "crop"),
+        ("mode", rng.choice([*oracle.COPYING, "linear_ramp", "maximum", anypad.Constant((1, 2))])),
+    ]:
+        if rng.random() < 0.5:
+            keywords[name] = value
+    if "mode" not in keywords and rng.random() < 0.5:
+        keywords["constant_values"] = rng.choice([3, (1, 2), 0.5, rng.choice(FILLS)])
+    if function is anypad.pad_to:
+        return function, items[0], sizes(), keywords
+    keywords["return_mask"] = rng.choice([False, False, True, True, 1])
+    if rank == 1 and rng.random() < 0.5:
+        items = [x.tolist() for x in items]
+        items[-1] += rng.choice([[], [], [], [2], [0.5], [True], [2**53 + 1], [2**70], [math.nan]])
+    return function, rng.choice([list, tuple])(items), sizes(), keywords
+
+
 def outcome(function, x, extent, keywords):
     """All that a caller can tell: the error, or the result's bits and order, and the warnings."""
     with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
@@ -181,8 +232,15 @@ def _objects_in(value):
 
 
 def check_call(seed):
+    return _compare(seed, random_call(seed))
+
+
+def check_sized_call(seed):
+    return _compare(seed, random_sized_call(seed))
+
+
+def _compare(seed, call):
     """Compare the kernel behind warm caches with Python behind none. Returns if it is valid."""
-    call = random_call(seed)
     with in_fresh_python():
         expected = outcome(*call)
     assert outcome(*call) == expected, (seed, call)

@@ -17,9 +17,9 @@ from anypad._kernels import host, packing
 
 from ..caches import plan_count
 from ..matrix import assert_same, sample
-from . import filters, stacks
+from . import filters, rows, stacks
 from .plans import random_case
-from .spellings import check_call, in_fresh_python
+from .spellings import check_call, check_sized_call, in_fresh_python
 
 pytestmark = pytest.mark.usefixtures("no_caches")
 
@@ -35,6 +35,36 @@ def test_random_plans(monkeypatch, as_if_large, threads):
         result = anypad.window(case.x, case.bounds, case.mode, **case.options)
         assert result.tobytes() == case.expected.tobytes(), seed
     assert len(used) > 950, "the kernel did not run them"
+
+
+@pytest.mark.parametrize("check", [rows.check_short_rows, rows.check_pixels])
+def test_random_rows(check):
+    for seed in range(2000):
+        check(seed)
+    assert not plan_count(), "the kernel did not run them"
+
+
+@pytest.mark.parametrize(("slab", "threads"), [(2000, 3), (settings.SLAB_BYTES, 1)])
+def test_random_statistics(monkeypatch, slab, threads):
+    monkeypatch.setattr(settings, "SLAB_BYTES", slab)
+    monkeypatch.setattr(settings, "THREAD_BYTES", 1)
+    monkeypatch.setattr(host, "_threads_for", lambda *_: (threads, 0, False))
+    for seed in range(slab, slab + 400):
+        rows.check_statistics(seed)
+    assert plan_count() < 40, "the kernel did not run them"
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int32"])
+@pytest.mark.parametrize("length", [2**23, 2**24 + 2**20])
+def test_the_sum_behind_an_integer_mean_does_not_overflow(dtype, length):
+    largest = np.iinfo(dtype).max
+    assert anypad.pad(np.full(length, largest, dtype), (1, 0), "mean")[0] == largest
+
+
+def test_a_float_mean_of_a_long_lane_keeps_its_digits():
+    x = np.full((2**21, 2), 0.1, "float32")
+    for lanes in (x, x[:, 0].copy()):
+        assert_same(anypad.pad(lanes, {0: 1}, "mean")[:1], lanes[:1], exact=False, scale=0.1)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -78,6 +108,12 @@ def test_the_kernel_reads_arguments_and_computes_as_python_does(monkeypatch, req
         monkeypatch.setattr(host, "_threads_for", lambda _, n, read: (1 + n % 3, 0, True))
     count = 4000 if request.config.getoption("--full") else 1500
     valid = sum(check_call(4000 * large + seed) for seed in range(count))
+    assert count / 4 < valid < 3 * count / 4
+
+
+def test_the_kernel_reads_sizes_as_python_does(request):
+    count = 6000 if request.config.getoption("--full") else 1500
+    valid = sum(check_sized_call(seed) for seed in range(count))
     assert count / 4 < valid < 3 * count / 4
 
 
