@@ -17,6 +17,7 @@ from anypad._filters import shifted
 from anypad._filters.convolving import Convolving
 from anypad._kernels import host
 
+from ..caches import plan_count
 from ..matrix import sample
 
 X, WIDTHS = sample((2, 3, 8, 9)), {2: (1, 2), 3: 2}
@@ -109,6 +110,17 @@ def test_an_ordinary_call(backend, ran, name):
     for _ in range(2):
         CALLS[name](backend, backend.array(X))
     assert ran == [meant_for(backend, name)] * 2
+
+
+@pytest.mark.own_size
+def test_a_colour_beside_a_crop_is_not_planned_in_python(backend):
+    if kernel_of(backend) != "host":
+        pytest.skip("it has no C kernel")
+    x = backend.array(X)
+    colour = anypad.Constant(backend.array(sample((3, 1, 1))))
+    anypad.window(x, {2: (-2, 3), 3: (5, 12)}, colour)
+    anypad.pad_to(x, (4, 12), colour, side="both", larger="crop")
+    assert not plan_count()
 
 
 @pytest.mark.own_size

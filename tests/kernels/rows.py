@@ -56,7 +56,7 @@ def _statistic(lanes, mode, axis):
     if mode != "mean":
         return getattr(np, mode).reduce(lanes, axis, keepdims=True)
     if lanes.dtype.kind == "f":
-        return lanes.mean(axis, "float64", keepdims=True).astype(lanes.dtype)
+        return lanes.mean(axis, np.longdouble, keepdims=True).astype(lanes.dtype)
     count = lanes.shape[axis]
     totals = lanes.astype(object).sum(axis, keepdims=True)
     quotients = totals // count

@@ -120,7 +120,9 @@ def random_call(seed):
         x = sample(shape, dtype, seed)
         if x.dtype.kind == "f" and x.size and rng.random() < 0.3:
             x.flat[0] = rng.choice([math.inf, -0.0, np.finfo(dtype).max])
-            x *= rng.choice([1, 1, np.finfo(dtype).smallest_normal])
+            factor = rng.choice([1, 1, np.finfo(dtype).smallest_normal])
+            if np.isfinite(x).all():  # Beside an infinity, only Python's steps would underflow.
+                x *= factor
     order = (0, 3, 1, 2) if x.ndim == 4 and seed % 2 else rng.sample(range(x.ndim), x.ndim)
     x = x.transpose(order) if rng.random() < 0.3 else x
     numbers = NUMBERS + [-5, -2, 2**61, -(2**61)] * (function is anypad.window)
@@ -199,6 +201,19 @@ def random_sized_call(seed):
     return function, rng.choice([list, tuple])(items), sizes(), keywords
 
 
+class _Rounded:
+    """Floats that were added up in some order. Others are equal if they differ only by that."""
+
+    def __init__(self, cells):
+        self.cells = cells
+
+    def __eq__(self, other):
+        limits = np.finfo(self.cells.dtype)
+        largest = np.abs(self.cells[np.isfinite(self.cells)]).max(initial=limits.smallest_normal)
+        slack = 100 * float(limits.eps) * float(largest)
+        return np.allclose(self.cells, other.cells, rtol=0, atol=slack, equal_nan=True)
+
+
 def outcome(function, x, extent, keywords):
     """All that a caller can tell: the error, or the result's bits and order, and the warnings."""
     with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
@@ -207,12 +222,15 @@ def outcome(function, x, extent, keywords):
             result = function(x, extent, **keywords)
         except (TypeError, ValueError, OverflowError, MemoryError) as error:
             return type(error).__name__, str(error)
-    bits = result.tolist() if result.dtype == np.longdouble else result.tobytes()
+    bits = result.tolist() if result.dtype in (np.longdouble, object) else result.tobytes()
     if result.dtype.kind == "f" and "constant_values" not in keywords and np.isnan(result).any():
         bits = result.tolist()  # Arithmetic may give a NaN either sign.
+    cells = repr(bits)
+    if result.dtype in ("f4", "f8") and "'mean'" in repr(keywords.get("mode")):
+        cells = _Rounded(result)
     order = [stride for stride, size in zip(result.strides, result.shape, strict=True) if size > 1]
     order = result.size and function is anypad.pad and order
-    return result.dtype, result.shape, repr(bits), order, {str(one.message) for one in caught}
+    return result.dtype, result.shape, cells, order, {str(one.message) for one in caught}
 
 
 @contextmanager

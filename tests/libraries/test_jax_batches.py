@@ -38,6 +38,29 @@ def test_on_the_host_nothing_is_compiled(mode):
     assert round_trip([31, 17, 23], mode) == 0
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the arrays must be in host memory")
+@pytest.mark.parametrize("mode", ["constant", "reflect", "linear_ramp"])
+def test_on_the_host_pad_to_compiles_nothing_for_new_lengths(mode):
+    hosts = [sample(length) for length in range(50, 70, 2)]
+    items = jax.device_put(hosts)
+    before = len(COMPILED)
+    with jax.transfer_guard("disallow"):
+        results = [anypad.pad_to(x, 64, mode, larger="crop") for x in items]
+    assert len(COMPILED) == before
+    for result, host in zip(results, hosts, strict=True):
+        assert isinstance(result, jax.Array)
+        assert_same(np.asarray(result), anypad.pad_to(host, 64, mode, larger="crop"))
+
+
+def test_pad_to_keeps_the_device_and_leaves_its_input_free_to_be_donated():
+    x = jax.device_put(sample(5), jax.devices()[-1]) + 1
+    result = anypad.pad_to(x, 8)
+    assert (result.devices(), result.committed) == (x.devices(), True)
+    assert not anypad.pad_to(jnp.ones(5), 8).committed
+    jax.jit(jnp.negative, donate_argnums=0)(x)
+    assert x.is_deleted()
+
+
 @pytest.mark.parametrize("mode", ["constant", "reflect"])
 def test_on_a_device_a_new_combination_of_known_lengths_compiles_nothing(monkeypatch, mode):
     monkeypatch.setattr(ADAPTER.compiler, "without_compiling", lambda *_: None)
@@ -50,6 +73,7 @@ def test_weak_types_stay_weak():
     weak, strong = jnp.full(2, 1.0), jnp.ones(3, "float32")
     assert anypad.pad_stack([weak, jnp.full(1, 2.0)]).weak_type
     assert not anypad.pad_stack([weak, strong]).weak_type
+    assert anypad.pad_to(weak, 3).weak_type
 
 
 @pytest.mark.skipif(jax.device_count() < 2, reason="needs two devices")

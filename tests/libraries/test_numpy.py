@@ -216,6 +216,21 @@ def test_every_function_keeps_the_byte_order(mode, dtype):
         assert (result.dtype, result.tolist()) == (np.dtype(dtype), expected.tolist())
 
 
+def test_a_filter_of_swapped_bytes_writes_to_out():
+    x = np.array([1, 5, 2, 9], ">f4")
+    out = np.zeros_like(x)
+    kernel = np.array([1, 2, 0], ">f4")
+    assert anypad.correlate(x, kernel, anypad.Constant(x[3:]), out=out) is out
+    assert out.tolist() == [11, 11, 9, 20]
+    with pytest.raises(TypeError, match="out has dtype"):
+        anypad.correlate(x, kernel, out=np.zeros(4, "<f4"))
+
+
+def test_a_wall_of_a_filter_that_overflows_on_the_way_gives_the_right_cell():
+    x = np.full(40, 3e38, "float32")
+    assert_same(anypad.correlate(x, [1, 0, 0], "reflect", reflect_type="odd"), x)
+
+
 @pytest.mark.parametrize("dtype", ["longdouble", "float64", "timedelta64[s]", "U2", object])
 def test_a_fill_that_changes_is_read_anew(dtype):
     for function in (anypad.fill_halo, anypad.pad):

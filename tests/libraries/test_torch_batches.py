@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
@@ -132,3 +133,24 @@ def test_tracers(tracer):
         traced = torch.export.export(model, example, dynamic_shapes=sizes).module()
     for given in (example, frames(9, 3), frames(2, 13)):
         same(tuple(traced(*given)), model(*given))
+
+
+SIZED = {
+    "unpad": lambda x: anypad.unpad(x, ((1, 0), (1, 2))),
+    "pad_to": lambda x: anypad.pad_to(x, mode="edge", multiple=(4, 4)),
+    "pad_stack": lambda x: anypad.pad_stack([x, x[:2]]),
+}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("name", SIZED)
+def test_a_call_that_the_kernel_knows_is_still_seen_by_tracers_and_transforms(name):
+    call = SIZED[name]
+    example = torch.rand(5, 6)
+    x = torch.rand(7, 9)
+    expected = call(x)
+    torch.testing.assert_close(torch.jit.trace(call, example)(x), expected)
+    torch.testing.assert_close(make_fx(call)(x * 0)(x), expected)
+    torch.testing.assert_close(torch.vmap(call)(torch.stack([x * 2, x]))[1], expected)
+    torch.testing.assert_close(torch.func.jvp(call, (x * 0,), (x,))[1], expected)
+    assert call(x.requires_grad_()).requires_grad
