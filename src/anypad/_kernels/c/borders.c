@@ -146,7 +146,7 @@ static NEVER_INLINE void reduce_lanes(const Border *border, Cursor cursor, Lane 
     reduce_nest(&nest, cursor, lane, request, side->reduction);
 }
 
-/* Make the layer beside the edge, and repeat it. The border before also makes one that it shares. */
+/* Make the layer beside the edge, and repeat it. The border before makes a shared one too. */
 static NEVER_INLINE void write_statistic(Border *border)
 {
     const Frame *frame = border->frame;

@@ -1,6 +1,6 @@
 /* A template of the function that makes a formula's steps for one tile.
  *
- * formula.c includes it once for each type of item, and first defines these:
+ * formula_tile.c includes it once for each type of item, and first defines these:
  *   COMPUTE_TILE  the function's name
  *   Item          the type in the array
  *   Lane          the type that steps are computed in

@@ -1,8 +1,8 @@
 /* Padding in one pass over the output.
  *
- * The outer levels are walked, down to one of three writers. Planes of short rows and runs of pixels
- * have tables of shuffles. Any other row is compiled to a few moves, and each move is made for a
- * whole list of rows at a time.
+ * The outer levels are walked, down to one of three writers. Planes of short rows and runs of
+ * pixels have tables of shuffles. Any other row is compiled to a few moves, and each move is made
+ * for a whole list of rows at a time.
  */
 #include "pad.h"
 

@@ -25,7 +25,8 @@ static bool compile_bands(ShortRows *rows, const Level *level, i64 highest_slot_
         const Stretch *stretch = &level->part[k];
         i64 to = starts[k] * rows->row_bytes;
         if (is_fill(stretch) && stretch->length > 0) {
-            const Band band = {.to = to, .bytes = stretch->length * rows->row_bytes, .slot = stretch->slot};
+            const i64 bytes = stretch->length * rows->row_bytes;
+            const Band band = {.to = to, .bytes = bytes, .slot = stretch->slot};
             if (stretch->slot < highest_slot_in_row || !add_band(rows, band))
                 return false;
             continue;

@@ -57,7 +57,8 @@ static bool compute_wall(const Window *window, const Request *request, const Val
     Nest nest;
     make_nest(&nest, loops, window->order, (int)request->rank);
     const Side *side = &request->axis[wall_axis].side[wall_side];
-    return compute_nest(&nest, cursor, request, side, width_of(window->whole, wall_axis, wall_side));
+    const i64 width = width_of(window->whole, wall_axis, wall_side);
+    return compute_nest(&nest, cursor, request, side, width);
 }
 
 bool compute_walls(const Window *window, const Request *request, const Values *values)
