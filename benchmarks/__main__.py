@@ -12,7 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from . import batches, calls, compiling, features, filters, gpu, pads, report, timing, traced
+from . import (
+    batches,
+    calls,
+    compiling,
+    features,
+    filters,
+    gpu,
+    pads,
+    report,
+    targets,
+    timing,
+    traced,
+)
 
 ON_HOST = {
     "numpy": pads.numpy_suite,
@@ -24,7 +36,7 @@ ON_HOST = {
     "filters": filters.numpy_suite,
     "depthwise": filters.depthwise_suite,
     "batches": batches.suite,
-    "batches-default": batches.suite,
+    "targets": targets.suite,
 }
 # These are about the cost of a call, so they run on one thread only.
 CALLS = {
@@ -43,6 +55,7 @@ ON_GPU = {
 TRACED = {"traced": traced.suite, "compiling": compiling.suite}
 # TensorFlow has an environment of its own, so its suite runs only by name.
 SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **TRACED, **ON_GPU}
+HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 
 def measure(suite, threads, seed, folder):
@@ -77,6 +90,8 @@ def main():
     suites = [] if options.docs else options.suites or usual
     print(f"Sizes are drawn with --seed {options.seed}")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+    if HUGE_PAGES.exists():
+        print(f"Transparent huge pages: {HUGE_PAGES.read_text().strip()}")
     for suite in suites:
         only = (
             "all"
@@ -87,9 +102,6 @@ def main():
         )
         for threads in [only] if only else ["one", "all"]:
             env = {**os.environ, "ANYPAD_PURE": str(int(suite == "pure"))}
-            aligned = suite in ("torch", "jax", "conv", "traced", "batches")
-            if suite not in ("depthwise", "batches-default"):  # Those have users' allocator.
-                env["GLIBC_TUNABLES"] = timing.keeping_freed_memory(aligned)
             if threads == "one":
                 env["OMP_NUM_THREADS"] = "1"
             command = [sys.executable, "-m", "benchmarks", suite, "--threads", threads, "--here"]

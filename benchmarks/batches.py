@@ -128,25 +128,37 @@ def on_torch(rng):
     yield row("12 images, as tensors", "zeros and slices", planes, stack, slices)
 
 
+def once_each(cases, ours, own):
+    """Each case is timed once, since a second call would find JAX's compiled programs."""
+    times = {"anypad": [], "own": []}
+    for case in cases:
+        results = []
+        for name, function in [("anypad", ours), ("own", own)]:
+            start = time.perf_counter()
+            results.append(function(case).block_until_ready())
+            times[name].append(time.perf_counter() - start)
+        same(*results)
+    return {name: np.median(values) for name, values in times.items()}
+
+
 def on_jax(rng):
-    """Each batch is timed once, since a second call would find JAX's compiled programs."""
     import jax
     import jax.numpy as jnp
 
-    def own(items):
-        longest = max(map(len, items))
-        return jnp.stack([jnp.pad(x, (0, longest - len(x))) for x in items])
+    def padded(x, size=16_000):
+        return jnp.pad(x, (0, size - len(x)))
 
-    times = {"anypad": [], "own": []}
-    for items in jax.device_put(sequences(rng, 32)):
-        results = []
-        for name, function in [("anypad", anypad.pad_stack), ("own", own)]:
-            start = time.perf_counter()
-            results.append(function(items).block_until_ready())
-            times[name].append(time.perf_counter() - start)
-        same(*results)
-    medians = {name: np.median(values) for name, values in times.items()}
-    yield "32 JAX arrays of new lengths, outside `jit`", "jnp.pad and stack", "", medians
+    def stacked(items):
+        longest = max(map(len, items))
+        return jnp.stack([padded(x, longest) for x in items])
+
+    times = once_each(jax.device_put(sequences(rng, 32)), anypad.pad_stack, stacked)
+    yield "32 JAX arrays of new lengths, outside `jit`", "jnp.pad and stack", "", times
+    sounds = jax.device_put([rng.random(n, "float32") for n in rng.integers(8000, 16_000, 10)])
+    ours = partial(anypad.pad_to, size=16_000)
+    yield "`pad_to` of a JAX array of a new length", "jnp.pad", "", once_each(sounds, ours, padded)
+    times = in_turn(sounds, ours, padded, same, jax.block_until_ready)
+    yield "the same, of a length that JAX has compiled", "jnp.pad", "", times
 
 
 def suite(rng):

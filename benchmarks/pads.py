@@ -47,6 +47,16 @@ def ours(workload, mode):
     return lambda x: anypad.pad(x, pairs, mode)
 
 
+def into_buffer(x, workload, mode, result, copy_to):
+    """The pad and the copy, with no allocation: both write to memory that is used again."""
+    pairs, options = workload.pairs, keywords(mode)
+    out = anypad.pad(x, pairs, **options)
+    return {
+        "with out": lambda: anypad.pad(x, pairs, out=out, **options),
+        "copy to out": partial(copy_to, out, result),
+    }
+
+
 def extra(x, workload, mode):
     """array-api-extra's pad, which has only the constant mode."""
     import array_api_extra
@@ -63,10 +73,12 @@ def numpy_suite(rng):
 
     for workload, mode, x, expected in cases(on_host(rng)):
         pad = partial(ours(workload, mode), x)
-        check(pad(), expected, workload)
+        result = pad()
+        check(result, expected, workload)
         contenders = {
             "anypad": pad,
-            "copy": partial(expected.copy, "K"),
+            "copy": partial(result.copy, "K"),
+            **into_buffer(x, workload, mode, result, np.copyto),
             **extra(x, workload, mode),
         }
         if mode in IN_NUMPY:
@@ -119,6 +131,8 @@ def torch_rows(workloads, device, wait, others=lambda *case: {}):
         result = pad(x)
         check(result.cpu().numpy(), expected, workload)
         contenders = {"anypad": partial(pad, x), "copy": result.clone, **others(x, workload, mode)}
+        if x.is_cpu:
+            contenders |= into_buffer(x, workload, mode, result, torch.Tensor.copy_)
         if own is not None:
             check(own(x).cpu().numpy(), expected, workload)
             contenders["own"] = partial(own, x)

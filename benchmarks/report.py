@@ -21,12 +21,15 @@ HOST = {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
 UNPROVEN = ("cupy-kernels", "torch-kernels")
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda", *UNPROVEN)
 # These tables can be measured again on their own.
-APART = ("traced", "compiling", "filters", "batches")
+APART = ("traced", "compiling", "filters", "batches", "targets")
+WITH_OUT = "with out", "copy to out"
 
 
 def line(row):
     others = [key for key in ("own", "opencv", "extra", "operators") if key in row]
     parts = [f"{row['anypad'] / row[key]:5.2f} of {key}" for key in ("copy", "zeros") if key in row]
+    if "with out" in row:
+        parts.append(f"{ratio([row], *WITH_OUT):5.2f} with out")
     parts += [f"{row[key] / row['anypad']:5.2f}x {key}" for key in others]
     parts += [f"{row['memory']:.1%} more memory"] if "memory" in row else []
     what = f"{row['group'] + ', ' + row['name']:<56} {row['mode']:<20}"
@@ -54,6 +57,11 @@ def distinct(results, suite, key):
     return list(dict.fromkeys(key(row) for row in rows))
 
 
+def first_run(results, suite):
+    """The rows on one thread, or if there are none, those on all cores."""
+    return results.get((suite, "one")) or results[suite, "all"]
+
+
 def calls(results):
     found = {}
     for (suite, _), rows in results.items():
@@ -69,35 +77,67 @@ def calls(results):
     return table(["Call", "Against", "Microseconds", "Time / the other's", "Worst case"], rows)
 
 
+def filled_table(header, rows):
+    """A table without the columns that have no figure."""
+    kept = [i for i in range(len(header)) if not rows or any(row[i] for row in rows)]
+    return table([header[i] for i in kept], [[row[i] for i in kept] for row in rows])
+
+
 def overview(results):
+    columns = {
+        "Copies": ("anypad", "copy"),
+        "With `out=`": WITH_OUT,
+        "x own pad": ("own", "anypad"),
+        "x OpenCV": ("opencv", "anypad"),
+        "x array-api-extra": ("extra", "anypad"),
+    }
     rows = []
     for suite, title in TITLES.items():
         for group in distinct(results, suite, lambda row: row["group"]):
-            pairs = [
-                ("anypad", "copy"),
-                *[(other, "anypad") for other in ("own", "opencv", "extra")],
-            ]
-            cells = [cell(results, suite, lambda r, g=group: r["group"] == g, *p) for p in pairs]
+
+            def keep(row, group=group):
+                return row["group"] == group
+
+            cells = [cell(results, suite, keep, *pair) for pair in columns.values()]
             rows.append([title, group, *cells])
-    return table(
-        ["Library", "Workloads", "Copies", "x own pad", "x OpenCV", "x array-api-extra"], rows
-    )
+    return filled_table(["Library", "Workloads", *columns], rows)
 
 
-def by_workload(results, suites):
-    suites = [suite for suite in suites if any(name == suite for name, _ in results)]
+def by_workload(results):
+    columns = {}
+    for suite, title in TITLES.items():
+        columns[title] = suite, ("anypad", "copy")
+        if suite in ("numpy", "torch"):
+            columns[f"{title}, `out=`"] = suite, WITH_OUT
     keys = [
-        k for s in suites for k in distinct(results, s, lambda row: (row["group"], row["name"]))
+        k for s in TITLES for k in distinct(results, s, lambda row: (row["group"], row["name"]))
     ]
     rows = []
     for group, name in dict.fromkeys(keys):
-        if not group.startswith(("small", "statistics", "with backward")):
+        if not group.startswith(("small", "statistics", "median", "with backward")):
 
             def keep(row, key=(group, name)):
                 return (row["group"], row["name"]) == key
 
-            rows.append([group, name, *[cell(results, s, keep, "anypad", "copy") for s in suites]])
-    return table(["Copies", "Workload", *[TITLES[suite] for suite in suites]], rows)
+            cells = [cell(results, suite, keep, *pair) for suite, pair in columns.values()]
+            rows.append([group, name, *cells])
+    return filled_table(["Copies", "Workload", *columns], rows)
+
+
+def targets(results):
+    rows = []
+    keys = distinct(results, "targets", lambda row: (row["group"], row["name"], row["target"]))
+    for group, against, target in keys:
+
+        def keep(row, group=group):
+            return row["group"] == group
+
+        cases = [row for row in first_run(results, "targets") if keep(row)]
+        worst = max(cases, key=lambda row: row["anypad"] / row["own"])
+        note = f"{worst['anypad'] / worst['own']:.2f}, {worst['mode']}" if len(cases) > 1 else ""
+        mean = cell(results, "targets", keep, "anypad", "own")
+        rows.append([group, against, str(target), mean, note])
+    return table(["Call", "Against", "Target", "Time / the other's", "Worst case"], rows)
 
 
 def losses(results):
@@ -167,11 +207,9 @@ def batches(results):
         def keep(row, key=key):
             return (row["group"], row["name"]) == key
 
-        runs = [run for (suite, _), run in results.items() if suite == "batches"]
-        time = max(row["anypad"] for run in runs for row in run if keep(row))
-        cells = [cell(results, s, keep, "own", "anypad") for s in ("batches", "batches-default")]
-        rows.append([*key, f"{time * 1e6:.0f}", *cells])
-    return table(["Job", "Against", "Microseconds", "Times as fast", "With page faults"], rows)
+        time = next(row["anypad"] for row in first_run(results, "batches") if keep(row))
+        rows.append([*key, f"{time * 1e6:.0f}", cell(results, "batches", keep, "own", "anypad")])
+    return table(["Job", "Against", "Microseconds", "Times as fast"], rows)
 
 
 def traced(results):
@@ -210,10 +248,10 @@ def sections(results):
     host = {key: rows for key, rows in results.items() if key not in gpu}
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
     tables |= {"traced": traced(host), "filters": filters(host), "batches": batches(host)}
-    tables["compiling"] = compiling(host)
+    tables |= {"compiling": compiling(host), "targets": targets(host)}
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
-        tables[f"{name} workloads"] = by_workload(part, TITLES)
+        tables[f"{name} workloads"] = by_workload(part)
     return tables | {"gpu kernels": unproven(gpu)}
 
 

@@ -212,7 +212,7 @@ def small_tensors(rng):
         yield row(group, "F.pad", 1.2, mode, in_turn(tensors, ours, own))
         both = [lambda case, f=f: with_backward(f, *case) for f in (ours, own)]
         times = in_turn(trained, *both, torch.testing.assert_close)
-        yield row("the same, with backward", "F.pad", 1.1, mode, times)
+        yield row(f"{group}, with backward", "F.pad", 1.1, mode, times)
 
     def same_by_hand(x):
         rows = 2 - (x.shape[1] + 1) % 2

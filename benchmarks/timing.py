@@ -1,20 +1,10 @@
-"""Fair timing: warm, in alternating order, and with the allocator's page faults left out."""
+"""Fair timing: warm, in alternating order, and with the allocator as it comes."""
 
 import statistics
 import time
 
 ROUNDS, GPU_ROUNDS = 15, 7
 TURN = 0.004  # seconds that one contender's timed calls should last together
-
-
-def keeping_freed_memory(aligned):
-    """The GLIBC_TUNABLES that reuse pages, without which a large output costs mostly page faults.
-
-    A block that is `aligned`, as a tensor's is, is only reused if its small neighbours merge too.
-    """
-    settings = [f"trim_threshold={2**40}", "mmap_max=0", "arena_max=1"]
-    settings += ["tcache_count=0", "mxfast=0"] * aligned
-    return ":".join(f"glibc.malloc.{setting}" for setting in settings)
 
 
 def _turn(function, calls, wait):

@@ -11,7 +11,7 @@ from anypad._kernels.host import last_cache
 
 COPYING = ["constant", "edge", "reflect", "symmetric", "wrap"]
 COMPUTED = ["linear_ramp", "maximum", "mean", "median", "minimum", "reflect odd"]
-STATISTICS = ["maximum", "mean", "median", "minimum"]
+STATISTICS = ["maximum", "mean", "minimum"]
 LINES = ["linear_ramp", "reflect odd", "antisymmetric", "extrapolate"]
 RULES = {
     "Dirichlet": anypad.Dirichlet(3),
@@ -93,6 +93,7 @@ OTHERS = [
         for w in _COMPUTED
     ],
     *[w._replace(group="statistics", modes=STATISTICS) for w in _COMPUTED],
+    *[w._replace(group="median", modes=["median"]) for w in _COMPUTED],
 ]
 
 
