@@ -185,6 +185,11 @@ def test_labels_that_their_dtype_cannot_hold_are_refused(labels):
         anypad.pad(xr.DataArray([1, 2], {"t": labels}), (0, 2))
 
 
+def test_an_overflow_names_the_labels_that_were_asked_for():
+    with pytest.raises(OverflowError, match=f"from {5 * 2**62} to {6 * 2**62}"):
+        anypad.window(xr.DataArray([1, 2], {"t": [0, 2**62]}), (5, 7))
+
+
 def test_any_other_coordinate_is_copied_where_the_data_is_and_missing_elsewhere():
     x = globe().assign_coords(
         area=("lon", [1, 5, 2, 9]), zone=("lat", list("abc")), cell=(("lon", "lat"), HOST.T)

@@ -35,7 +35,7 @@ from anypad._padding import pad_to as _pad_to
 from anypad._padding import window as _window
 
 from ..caches import forget_all
-from . import cuda_on_host, filters, rows, stacks
+from . import cuda_on_host, filters, lanes, rows, stacks
 from .plans import random_case
 from .spellings import check_call, check_sized_call
 
@@ -216,7 +216,7 @@ def main(count):
                 valid += sum(check_call(10 * teams.seed + i) for i in range(10))
                 valid += sum(check_sized_call(3 * teams.seed + i) for i in range(3))
                 forget_all()
-                for check in (rows.check_short_rows, rows.check_pixels, rows.check_statistics):
+                for check in (rows.check_short_rows, rows.check_pixels, lanes.check_statistics):
                     check(teams.seed)
                 stacks.check_stack(count + teams.seed)
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team

@@ -197,7 +197,7 @@ def random_sized_call(seed):
     keywords["return_mask"] = rng.choice([False, False, True, True, 1])
     if rank == 1 and rng.random() < 0.5:
         items = [x.tolist() for x in items]
-        items[-1] += rng.choice([[], [], [], [2], [0.5], [True], [2**53 + 1], [2**70], [math.nan]])
+        items[-1] += rng.choice([[], [], [], [2], [0.5], [True], [2**53 + 1], [2**63], [math.nan]])
     return function, rng.choice([list, tuple])(items), sizes(), keywords
 
 
@@ -222,7 +222,7 @@ def outcome(function, x, extent, keywords):
             result = function(x, extent, **keywords)
         except (TypeError, ValueError, OverflowError, MemoryError) as error:
             return type(error).__name__, str(error)
-    bits = result.tolist() if result.dtype in (np.longdouble, object) else result.tobytes()
+    bits = result.tolist() if result.dtype == np.longdouble else result.tobytes()
     if result.dtype.kind == "f" and "constant_values" not in keywords and np.isnan(result).any():
         bits = result.tolist()  # Arithmetic may give a NaN either sign.
     cells = repr(bits)

@@ -17,7 +17,7 @@ from anypad._kernels import host, packing
 
 from ..caches import plan_count
 from ..matrix import assert_same, sample
-from . import filters, rows, stacks
+from . import filters, lanes, rows, stacks
 from .plans import random_case
 from .spellings import check_call, check_sized_call, in_fresh_python
 
@@ -50,7 +50,7 @@ def test_random_statistics(monkeypatch, slab, threads):
     monkeypatch.setattr(settings, "THREAD_BYTES", 1)
     monkeypatch.setattr(host, "_threads_for", lambda *_: (threads, 0, False))
     for seed in range(slab, slab + 400):
-        rows.check_statistics(seed)
+        lanes.check_statistics(seed)
     assert plan_count() < 40, "the kernel did not run them"
 
 
@@ -63,8 +63,8 @@ def test_the_sum_behind_an_integer_mean_does_not_overflow(dtype, length):
 
 def test_a_float_mean_of_a_long_lane_keeps_its_digits():
     x = np.full((2**21, 2), 0.1, "float32")
-    for lanes in (x, x[:, 0].copy()):
-        assert_same(anypad.pad(lanes, {0: 1}, "mean")[:1], lanes[:1], exact=False, scale=0.1)
+    for cells in (x, x[:, 0].copy()):
+        assert_same(anypad.pad(cells, {0: 1}, "mean")[:1], cells[:1], exact=False, scale=0.1)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

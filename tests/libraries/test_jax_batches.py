@@ -34,19 +34,20 @@ def round_trip(lengths, mode):
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="the arrays must be in host memory")
 @pytest.mark.parametrize("mode", ["constant", "reflect", "linear_ramp", "maximum"])
-def test_on_the_host_nothing_is_compiled(mode):
+def test_on_the_host_no_length_is_compiled(mode):
+    assert round_trip([5, 2], mode) <= 1
     assert round_trip([31, 17, 23], mode) == 0
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="the arrays must be in host memory")
 @pytest.mark.parametrize("mode", ["constant", "reflect", "linear_ramp"])
-def test_on_the_host_pad_to_compiles_nothing_for_new_lengths(mode):
+def test_on_the_host_pad_to_compiles_no_length(mode):
     hosts = [sample(length) for length in range(50, 70, 2)]
     items = jax.device_put(hosts)
     before = len(COMPILED)
-    with jax.transfer_guard("disallow"):
+    with jax.transfer_guard("disallow_explicit"):
         results = [anypad.pad_to(x, 64, mode, larger="crop") for x in items]
-    assert len(COMPILED) == before
+    assert len(COMPILED) <= before + 1
     for result, host in zip(results, hosts, strict=True):
         assert isinstance(result, jax.Array)
         assert_same(np.asarray(result), anypad.pad_to(host, 64, mode, larger="crop"))
@@ -67,6 +68,29 @@ def test_on_a_device_a_new_combination_of_known_lengths_compiles_nothing(monkeyp
     assert round_trip([44, 3, 9], mode) + round_trip([42, 20, 7], mode) > 0
     for lengths in ([3, 20, 44], [9, 42, 3], [42, 44, 7]):
         assert round_trip(lengths, mode) == 0
+
+
+SIZED = [anypad.pad_to, lambda x, size: anypad.pad_stack([x], size=size)]
+
+
+@pytest.mark.parametrize("call", SIZED, ids=["pad_to", "pad_stack"])
+def test_under_a_trace_an_outside_array_is_padded_by_the_program(call):
+    x = jnp.ones((2, 3))
+    traced = jax.make_jaxpr(lambda: call(x, (200, 200)))()
+    assert [constant.size for constant in traced.consts if constant.size > x.size] == []
+    assert jax.eval_shape(lambda: call(x, (400_000, 500_000))).size == 400_000 * 500_000
+
+
+@pytest.mark.skipif(jax.device_count() < 2, reason="needs two devices")
+@pytest.mark.parametrize("call", SIZED, ids=["pad_to", "pad_stack"])
+def test_a_result_lies_where_that_of_pad_does(call):
+    x = jnp.ones((2, 3))
+    contexts = [lambda: jax.default_device(jax.devices()[1])]
+    if hasattr(jax, "set_mesh"):
+        contexts.append(lambda: jax.set_mesh(jax.sharding.Mesh(jax.devices()[:2], ("x",))))
+    for context in contexts:
+        with context():
+            assert call(x, (4, 4)).devices() == anypad.pad(x, 1).devices()
 
 
 def test_weak_types_stay_weak():

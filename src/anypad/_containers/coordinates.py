@@ -39,14 +39,24 @@ class Variable(Protocol):
     def to_index(self) -> object: ...
 
 
+def _integer_label(labels: np.ndarray, position: int) -> int:
+    """The label at any position, in Python's integers, which do not overflow."""
+    if position < 0:
+        outermost = labels[:2].tolist()
+        return int(outermost[0] + position * (outermost[-1] - outermost[0]))
+    beyond = position - (len(labels) - 1)
+    if beyond > 0:
+        outermost = labels[-2:].tolist()
+        return int(outermost[-1] + beyond * (outermost[-1] - outermost[0]))
+    return int(labels[position])
+
+
 def _continued_integers(window: Window, labels: np.ndarray, start: int, stop: int) -> np.ndarray:
     """They become int64, unless the new labels can be seen to fit their own dtype."""
     if type(labels) is not np.ndarray:
         return window(labels.astype(np.int64), (start, stop), "extrapolate")
-    ends = labels[:2].tolist() + labels[-2:].tolist()  # Python's integers do not overflow.
-    half = len(ends) // 2
-    first = ends[0] + min(start, 0) * (ends[half - 1] - ends[0])
-    last = ends[-1] + max(stop - len(labels), 0) * (ends[-1] - ends[half])
+    first = _integer_label(labels, start)
+    last = _integer_label(labels, stop - 1)
     extremes = [first, last, int(labels.min()), int(labels.max())]
     for dtype in (labels.dtype, np.dtype(np.int64)):
         limits = np.iinfo(dtype)

@@ -112,16 +112,13 @@ class Labels(Wrapper):
         needs_modes = any(name not in self.dims for name in stale)
         modes = move.modes(self.shape) if needs_modes else {}
         kept = coordinates.drop_vars(list(stale))
-        variables = dict(kept.variables)
-        indexes = dict(kept.xindexes)
+        fresh = {}
         for name, variable in stale.items():
             values = continued(move.window, name, variable, bounds, self.dims, modes)
-            fresh = {name: xarray.Variable(variable.dims, values, variable.attrs)}
-            if variable.dims == (name,):
-                index = xarray.indexes.PandasIndex.from_variables(fresh, options={})
-                fresh = index.create_variables(fresh)
-                indexes[name] = index
-            variables.update(fresh)
+            fresh[name] = variable.dims, values, variable.attrs
+        made = xarray.Coordinates(fresh)
+        variables = {**kept.variables, **made.variables}
+        indexes = {**kept.xindexes, **made.xindexes}
         return xarray.Coordinates(variables, indexes)
 
     def axis(self, name: object) -> object:

@@ -76,7 +76,7 @@ class Compiler(Protocol):
     ) -> ArraysT | None:
         """Call a function on NumPy views of the arrays, and give its results as this library's.
 
-        None unless all of the arrays lie in the memory of one CPU device.
+        None unless all of the arrays lie in the memory of one CPU device, and nothing is traced.
         """
 
     def host_buffer(self, like: Array, shape: Shape) -> Array:

@@ -20,6 +20,8 @@ def window(
 ) -> ArrayT:
     """A box of the endlessly extended array. It equals padding and then slicing.
 
+    Floats that are computed, as a mean is, may differ from those of `pad` in their rounding.
+
     Examples
     --------
     >>> import anypad

@@ -80,6 +80,14 @@ class JaxSizes(Sizes):
         return size
 
 
+def _zero() -> jax.Array:
+    return jnp.zeros((), "int32")
+
+
+# Its result shows what becomes of any operation here: it may be traced, or put on a mesh.
+_probe = jax.jit(_zero)
+
+
 class Xla:
     """JAX's `Compiler`."""
 
@@ -141,13 +149,17 @@ class Xla:
         sharding = first.sharding
         if any(type(x) is not kind or x.sharding != sharding for x in arrays):
             return None
+        with jax.default_device(device):
+            if not self.is_on_one_device(_probe()):
+                return None
 
         with np.errstate(all="ignore"):  # JAX never warns.
             results = function([np.asarray(x) for x in arrays])
 
         is_committed = any(x.committed for x in arrays)
         scope = ADAPTER.scope(first, "pad_stack")
-        with jax.default_device(device), nullcontext() if scope is None else scope:
+        # The cells never leave the host, so this is no transfer for a user to guard against.
+        with jax.transfer_guard_host_to_device("allow"), nullcontext() if scope is None else scope:
             results = jax.device_put(results, sharding if is_committed else None)
         if all(x.weak_type for x in arrays):
             results = jax.tree.map(lambda x: ADAPTER.finish(x, first, x.shape), results)
