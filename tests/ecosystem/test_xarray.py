@@ -185,6 +185,16 @@ def test_labels_that_their_dtype_cannot_hold_are_refused(labels):
         anypad.pad(xr.DataArray([1, 2], {"t": labels}), (0, 2))
 
 
+def test_a_dimension_that_is_not_padded_keeps_the_index_that_it_has():
+    x = xr.DataArray(
+        np.ones((2, 3)), {"t": [5, 7], "x": [0, 1, 2], "day": ("t", [1, 2])}, ("t", "x")
+    )
+    for given in (x, x.drop_indexes("t"), x.set_xindex("day")):
+        result = anypad.pad(given, {"x": 1})
+        xr.testing.assert_identical(result.isel(x=slice(1, -1)), given)
+        assert set(result.xindexes) == set(given.xindexes)
+
+
 def test_an_overflow_names_the_labels_that_were_asked_for():
     with pytest.raises(OverflowError, match=f"from {5 * 2**62} to {6 * 2**62}"):
         anypad.window(xr.DataArray([1, 2], {"t": [0, 2**62]}), (5, 7))

@@ -31,6 +31,7 @@ class Dataset(Protocol):
 
     def isel(self, cuts: Mapping[Hashable, slice], /) -> "Dataset": ...
     def drop_vars(self, names: list[Hashable], /) -> "Dataset": ...
+    def assign_coords(self, coords: Mapping[Hashable, object], /) -> "Dataset": ...
 
 
 class DataArray(Protocol):
@@ -54,6 +55,14 @@ class DataArray(Protocol):
 
 def _no_borders(shape: Shape, axis: int, extra: int) -> int:
     return 0
+
+
+def _has_default_indexes(coordinates: Dataset) -> bool:
+    """Whether xarray would make the same indexes again, from the variables alone."""
+    indexes = coordinates.xindexes
+    of_dimensions = {name for name in coordinates.variables if name in coordinates.sizes}
+    are_plain = all(type(index).__name__ == "PandasIndex" for index in indexes.values())
+    return are_plain and set(indexes) == of_dimensions
 
 
 class Labels(Wrapper):
@@ -98,11 +107,7 @@ class Labels(Wrapper):
         return self.made_as(array, coords, self.dims, self.name, self.attrs)
 
     def _extended(self, coordinates: Dataset, bounds: BoundsByDim, move: Move) -> object:
-        """xarray's `Coordinates`, with each one along a dimension in `bounds` made anew.
-
-        They are put together with their indexes, since to assign them would first align them.
-        """
-        xarray = sys.modules["xarray"]
+        """A DataArray's `coords`, with each one along a dimension in `bounds` made anew."""
         stale = {
             name: variable
             for name, variable in coordinates.variables.items()
@@ -112,14 +117,13 @@ class Labels(Wrapper):
         needs_modes = any(name not in self.dims for name in stale)
         modes = move.modes(self.shape) if needs_modes else {}
         kept = coordinates.drop_vars(list(stale))
-        fresh = {}
+        fresh: dict[Hashable, object] = {}
         for name, variable in stale.items():
             values = continued(move.window, name, variable, bounds, self.dims, modes)
             fresh[name] = variable.dims, values, variable.attrs
-        made = xarray.Coordinates(fresh)
-        variables = {**kept.variables, **made.variables}
-        indexes = {**kept.xindexes, **made.xindexes}
-        return xarray.Coordinates(variables, indexes)
+        if _has_default_indexes(kept):  # This is quicker, since to assign would first align them.
+            return {**kept.variables, **fresh}
+        return kept.assign_coords(fresh).coords
 
     def axis(self, name: object) -> object:
         if not isinstance(name, str):
