@@ -176,8 +176,7 @@ def same(
         total = span - 1
         if step != 1:  # Otherwise the axis's size does not matter, and may be unknown.
             total = same_total(sizes, _known_size(shape, index), span, step)
-        small, large = halves(total)
-        widths[index] = (small, large) if odd == "after" else (large, small)
+        widths[index] = split(total, "both", odd, halves(total))
     return widths
 
 

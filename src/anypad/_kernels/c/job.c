@@ -40,7 +40,7 @@ static bool find_value(const Job *job, int axis, int side, Value *value)
     const i64 slot = job->values.slots.of[axis][side];
     *value = (Value){.first = NULL};
     if (slot != NO_SLOT && fills->patterns)
-        value->first = fills->patterns + slot * fills->bytes;
+        value->first = pattern_of(fills, slot);
     for (Profile *profile = job->values.profiles; profile; profile = profile->next)
         if (profile->slot == slot && !line_up(profile, job, axis, value))
             return false;
