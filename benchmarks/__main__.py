@@ -20,6 +20,7 @@ from . import (
     filters,
     gpu,
     pads,
+    places,
     report,
     targets,
     timing,
@@ -37,6 +38,7 @@ ON_HOST = {
     "depthwise": filters.depthwise_suite,
     "batches": batches.suite,
     "targets": targets.suite,
+    "places": places.suite,
 }
 # These are about the cost of a call, so they run on one thread only.
 CALLS = {

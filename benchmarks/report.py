@@ -21,7 +21,7 @@ HOST = {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
 UNPROVEN = ("cupy-kernels", "torch-kernels")
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda", *UNPROVEN)
 # These tables can be measured again on their own.
-APART = ("traced", "compiling", "filters", "batches", "targets")
+APART = ("traced", "compiling", "filters", "batches", "targets", "places")
 WITH_OUT = "with out", "copy to out"
 
 
@@ -124,18 +124,18 @@ def by_workload(results):
     return filled_table(["Copies", "Workload", *columns], rows)
 
 
-def targets(results):
+def targets(results, suite):
     rows = []
-    keys = distinct(results, "targets", lambda row: (row["group"], row["name"], row["target"]))
+    keys = distinct(results, suite, lambda row: (row["group"], row["name"], row["target"]))
     for group, against, target in keys:
 
         def keep(row, group=group):
             return row["group"] == group
 
-        cases = [row for row in first_run(results, "targets") if keep(row)]
+        cases = [row for row in first_run(results, suite) if keep(row)]
         worst = max(cases, key=lambda row: row["anypad"] / row["own"])
         note = f"{worst['anypad'] / worst['own']:.2f}, {worst['mode']}" if len(cases) > 1 else ""
-        mean = cell(results, "targets", keep, "anypad", "own")
+        mean = cell(results, suite, keep, "anypad", "own")
         rows.append([group, against, str(target), mean, note])
     return table(["Call", "Against", "Target", "Time / the other's", "Worst case"], rows)
 
@@ -248,7 +248,8 @@ def sections(results):
     host = {key: rows for key, rows in results.items() if key not in gpu}
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
     tables |= {"traced": traced(host), "filters": filters(host), "batches": batches(host)}
-    tables |= {"compiling": compiling(host), "targets": targets(host)}
+    tables |= {"compiling": compiling(host)}
+    tables |= {suite: targets(host, suite) for suite in ("targets", "places")}
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part)

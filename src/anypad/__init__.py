@@ -10,7 +10,10 @@ from ._core.loading import loading as _loading
 TYPE_CHECKING = False  # `typing` takes longer to import than the rest of anypad
 if TYPE_CHECKING:
     from . import compat, typing, widths
+    from ._batches.pack import pack
+    from ._batches.pad_packed import pad_packed
     from ._batches.pad_stack import pad_stack
+    from ._batches.repad import repad
     from ._batches.unpad_stack import unpad_stack
     from ._filters.conv import conv
     from ._filters.correlate import correlate
@@ -25,12 +28,17 @@ if TYPE_CHECKING:
     from ._padding.register import register
     from ._padding.shapes import index_map, padded_shape, unpad
     from ._padding.window import window
+    from ._patches.add_patches import add_patches
+    from ._patches.patches import patches
+    from ._patches.stitch import stitch
+    from ._patches.tile_starts import tile_starts
 
 __version__ = "0.3.0"
 __all__ = [
-    "Boundary", "Constant", "Dirichlet", "Fold", "Neumann", "Pole", "Robin", "compat", "conv",
-    "correlate", "fill_halo", "index_map", "pad", "pad_adjoint", "pad_stack", "pad_to",
-    "padded_shape", "register", "stencil", "typing", "unpad", "unpad_stack", "widths", "window",
+    "Boundary", "Constant", "Dirichlet", "Fold", "Neumann", "Pole", "Robin", "add_patches",
+    "compat", "conv", "correlate", "fill_halo", "index_map", "pack", "pad", "pad_adjoint",
+    "pad_packed", "pad_stack", "pad_to", "padded_shape", "patches", "register", "repad", "stencil",
+    "stitch", "tile_starts", "typing", "unpad", "unpad_stack", "widths", "window",
 ]  # fmt: skip
 
 # The module that each name is loaded from, on its first use.
@@ -42,18 +50,25 @@ _HOMES = {
     "Neumann": "_padding.conditions",
     "Pole": "_padding.poles",
     "Robin": "_padding.conditions",
+    "add_patches": "_patches.add_patches",
     "compat": "compat",
     "conv": "_filters.conv",
     "correlate": "_filters.correlate",
     "fill_halo": "_padding.halo",
     "index_map": "_padding.shapes",
+    "pack": "_batches.pack",
     "pad": "_padding.pad",
     "pad_adjoint": "_padding.adjoint",
+    "pad_packed": "_batches.pad_packed",
     "pad_stack": "_batches.pad_stack",
     "pad_to": "_padding.pad_to",
     "padded_shape": "_padding.shapes",
+    "patches": "_patches.patches",
     "register": "_padding.register",
+    "repad": "_batches.repad",
     "stencil": "_filters.stencil",
+    "stitch": "_patches.stitch",
+    "tile_starts": "_patches.tile_starts",
     "typing": "typing",
     "unpad": "_padding.shapes",
     "unpad_stack": "_batches.unpad_stack",

@@ -237,12 +237,19 @@ def _ndimage_correlate(*arguments, **keywords):
     return _computed(ndimage.correlate, *arguments, **keywords)
 
 
+def _add_at(x, index, rows):
+    if x.dtype.name not in ("int32", "uint32", "uint64", "float16", "float32", "float64"):
+        raise TypeError(f"cupy.add.at does not support {x.dtype}")
+    _written(np.add.at, x, index, rows)
+
+
 def install():
     cupy = sys.modules["cupy"] = ModuleType("cupy")
     cupy.__getattr__, cupy.__spec__, cupy.__version__ = _from_numpy, real.__spec__, "stand-in"
     for own in (ndarray, asarray, concatenate, sort, RawKernel):
         setattr(cupy, own.__name__, own)
     cupy.argsort = partial(_computed, np.argsort, kind="stable")
+    cupy.add = SimpleNamespace(at=_add_at)
     cupy.cuda = SimpleNamespace(
         Device=Device,
         MemoryPool=partial(SimpleNamespace, malloc=None),

@@ -21,6 +21,7 @@ from backends import FACTS
 PACKAGE = Path(anypad.__file__).parent
 FILES = sorted(PACKAGE.rglob("*.py"))
 # Each package imports only those before it. Those of one row do not import each other.
+FEATURES = ["_filters", "_batches", "_patches", "_boxes"]
 LAYERS = [
     ["_core"],
     ["_adapters"],
@@ -29,7 +30,8 @@ LAYERS = [
     ["_engine"],
     ["_containers"],
     ["_padding"],
-    ["_filters", "_batches"],
+    ["_boxes"],
+    ["_filters", "_batches", "_patches"],
     ["widths"],
     ["compat", "nn", "typing"],
     ["__init__"],
@@ -103,9 +105,7 @@ def test_an_inner_function_quotes_its_unions_and_generics():
 
 
 def test_padding_needs_no_filter_and_no_batch(tmp_path):
-    shutil.copytree(
-        PACKAGE, tmp_path / "anypad", ignore=shutil.ignore_patterns("_filters", "_batches")
-    )
+    shutil.copytree(PACKAGE, tmp_path / "anypad", ignore=shutil.ignore_patterns(*FEATURES))
     code = (
         "import collections, numpy as np, anypad\n"
         f"assert anypad.__file__.startswith({str(tmp_path)!r})\n"

@@ -15,7 +15,7 @@ from anypad._core.mode import Mode
 from anypad._modes import NAMES, all_named, find_mode, named
 
 PACKAGE = Path(anypad.__file__).parent
-FOLDERS = ["_engine", "_kernels", "_filters", "_batches"]
+FOLDERS = ["_engine", "_kernels", "_filters", "_batches", "_boxes", "_patches"]
 FILES = sorted(path for folder in FOLDERS for path in (PACKAGE / folder).rglob("*.py"))
 FILES.remove(PACKAGE / "_filters/stand_in.py")  # Its "maximum" is the libraries' function.
 

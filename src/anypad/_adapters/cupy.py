@@ -115,8 +115,26 @@ class CupyAdapter(NumpyAdapter):
             return cupy.full((), value, bool)
         return cupy.positive(like.dtype.type(value))
 
+    def host_integers(self, x: cupy.ndarray) -> None:
+        return None
+
     def arange(self, count: Size, like: cupy.ndarray) -> cupy.ndarray:
         return cupy.arange(count, dtype=cupy.int64)
+
+    def scatter_add(self, x: cupy.ndarray, index: cupy.ndarray, rows: cupy.ndarray) -> cupy.ndarray:
+        # CuPy adds atomically, which a GPU does for no complex number and no narrow integer.
+        if x.dtype.kind == "c":
+            self.scatter_add(x.real, index, rows.real)
+            self.scatter_add(x.imag, index, rows.imag)
+        elif x.dtype.kind in "iu" and x.itemsize < 4:
+            x[...] = self.scatter_add(x.astype("int32"), index, rows.astype("int32")).astype(
+                x.dtype
+            )
+        elif x.dtype == "int64":
+            cupy.add.at(x.view("uint64"), index, rows.view("uint64"))
+        else:
+            cupy.add.at(x, index, rows)
+        return x
 
     def sort(self, x: cupy.ndarray, axis: int, key: cupy.ndarray | None = None) -> cupy.ndarray:
         if key is None:

@@ -110,6 +110,10 @@ class DaskAdapter(Adapter):
             return value.astype(like.dtype)
         return da.from_array(NUMPY.convert(value, like).copy(), chunks=-1)
 
+    def host_integers(self, x: da.Array) -> np.ndarray:
+        """They decide which chunks a result depends on, so they are computed at once."""
+        return np.asarray(x)
+
     def copy(self, x: da.Array) -> da.Array:
         return x.map_blocks(np.copy, meta=x._meta)
 

@@ -7,6 +7,7 @@ from typing import TypeAlias, TypeGuard
 import mlx.core as mx
 
 from .._core.adapter import Adapter, NumberKind, namespace
+from .._core.array import Array
 from .._core.dtypes import Dtype, dtype_named
 from .._core.sizes import Shape
 
@@ -30,6 +31,7 @@ class MlxAdapter(Adapter):
     name = "MLX"
     package = "mlx"
     lazy = True
+    has_scatter = True
     xp = namespace(
         mx,
         complex128=None,
@@ -55,6 +57,24 @@ class MlxAdapter(Adapter):
         if self.owns(value):
             return value.astype(like.dtype)
         return mx.array(value, like.dtype)
+
+    def host_integers(self, x: mx.array) -> Array | None:
+        if mx.default_device() != mx.cpu:
+            return None
+        try:
+            mx.eval(x)
+        except ValueError:  # MLX has no other way to ask whether it is tracing.
+            return None
+        import numpy as np
+
+        cells: Array = np.array(x)
+        return cells
+
+    def scatter_add(self, x: mx.array, index: mx.array, rows: mx.array) -> mx.array:
+        return x.at[index].add(rows)
+
+    def running_sum(self, x: mx.array) -> mx.array:
+        return mx.cumsum(x)
 
     def copy(self, x: mx.array) -> mx.array:
         return x.__copy__()

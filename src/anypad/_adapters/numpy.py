@@ -137,6 +137,7 @@ class NumpyAdapter(Adapter):
     name = "NumPy"
     package = "numpy"
     every_integer = True
+    has_scatter = True
     memory = NumpyMemory()
     # Methods and ufuncs skip the Python that NumPy's functions run first.
     xp = namespace(
@@ -173,6 +174,9 @@ class NumpyAdapter(Adapter):
             _check_nothing_is_lost(value, result)
         return result
 
+    def host_integers(self, x: np.ndarray) -> np.ndarray | None:
+        return x
+
     def arange(self, count: Size, like: np.ndarray) -> np.ndarray:
         return np.arange(count, dtype=np.int64)
 
@@ -184,6 +188,14 @@ class NumpyAdapter(Adapter):
         for index, x in enumerate(items):
             batch[index, ...] = x
         return batch
+
+    def scatter_add(self, x: np.ndarray, index: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):  # The C kernel does not warn either.
+            np.add.at(x, index.astype(np.intp, copy=False), rows)
+        return x
+
+    def running_sum(self, x: np.ndarray) -> np.ndarray:
+        return x.cumsum()
 
     def sort(self, x: np.ndarray, axis: int, key: np.ndarray | None = None) -> np.ndarray:
         if key is None:

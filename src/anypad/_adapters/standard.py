@@ -77,6 +77,17 @@ class StandardAdapter(Adapter):
         cells: Array = numpy.atleast_1d(numpy.from_dlpack(x))
         return cells
 
+    def host_integers(self, x: Array) -> Array:
+        """The standard has no scatter, so they are read even from another device, one by one."""
+        import numpy as np
+
+        cells = self.host_cells(x)
+        if cells is None:
+            flat = self.xp.reshape(x, (-1,))
+            numbers = [int(flat[i]) for i in range(flat.shape[0])]  # type: ignore[call-overload]
+            cells = np.array(numbers, "int64").reshape(x.shape)
+        return cells
+
     def arange(self, count: Size, like: Array) -> Array:
         dtype = getattr(self.xp, self.widest("int", like))
         return self.xp.arange(count, dtype=dtype, device=self.device(like))

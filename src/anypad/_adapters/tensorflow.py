@@ -121,6 +121,7 @@ class TensorFlowAdapter(Adapter):
     package = "tensorflow"
     sizes = GraphSizes()
     mutable = False
+    has_scatter = True
     xp = namespace(
         tf,
         astype=_astype,
@@ -192,6 +193,12 @@ class TensorFlowAdapter(Adapter):
         for each_axis, size in enumerate(shape):
             cells = _at_rank_3(cells, each_axis, size, partial(_stretch_middle, length=size))
         return cells
+
+    def scatter_add(self, x: tf.Tensor, index: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        return tf.tensor_scatter_nd_add(x, index[:, None], rows)
+
+    def running_sum(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.cumsum(x)
 
     def sort(self, x: tf.Tensor, axis: int, key: tf.Tensor | None = None) -> tf.Tensor:
         # `top_k` is stable, but works only along the last axis, and from the largest key down.

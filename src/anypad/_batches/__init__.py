@@ -1,1 +1,1 @@
-"""`pad_stack` and `unpad_stack`: items of different sizes as one array. `pad` needs none of it."""
+"""Items of different sizes as one array, padded or packed. `pad` needs none of it."""

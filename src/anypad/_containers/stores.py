@@ -9,7 +9,7 @@ import numpy.ma  # `np.unique` would load it later, out of a fork's sight.
 
 from .._adapters.numpy import ADAPTER as NUMPY
 from .._core.array import Array, Index
-from .._core.plan import AFTER, Axis, Values, needed_whole
+from .._core.plan import AFTER, Axis, Plan, Values, needed_whole
 from .._core.sizes import Shape
 from .._core.values import rank, refuse_masked
 from .._engine.call import Call
@@ -89,14 +89,25 @@ def _read(store: Store, wanted: list[Reads], dtype: np.dtype) -> np.ndarray:
     return block
 
 
-def window_of(call: Call) -> Array:
-    """The result of a call of `window` whose array is a store."""
-    store = cast(Store, call.array)
-    # The call is checked against an array of the same shape that takes no memory.
+def stand_in_for(array: object) -> np.ndarray:
+    """An array like a store, which takes no memory. A call is checked against it."""
+    store = cast(Store, array)
     cell = np.empty((), store.dtype)  # One of h5py's array dtypes gives it axes.
-    like = np.broadcast_to(cell, (*store.shape, *cell.shape))
-    plan, values, _, _ = prepare("window", NUMPY, like, call)
+    return np.broadcast_to(cell, (*store.shape, *cell.shape))
 
+
+def window_of(call: Call) -> object:
+    """The result of a call of `window` whose array is a store."""
+    like = stand_in_for(call.array)
+    plan, values, _, _ = prepare("window", NUMPY, like, call)
+    cells = _cells_of(cast(Store, call.array), like, plan, values)
+    if call.out is None:
+        return cells
+    NUMPY.overwrite(NUMPY.accept(call.out), cells)
+    return call.out
+
+
+def _cells_of(store: Store, like: np.ndarray, plan: Plan, values: Values) -> Array:
     read_whole = needed_whole(plan) + _varying_axes(values)
     wanted = [[(0, size)] for size in like.shape]
     places = {}  # for each axis that only copies, where its results lie among the cells read

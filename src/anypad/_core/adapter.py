@@ -112,6 +112,7 @@ class Adapter:
     lazy = False  # Intermediate results are fused or culled, and so cost nothing.
     steps_back = True  # A slice may have a negative step.
     every_integer = False  # Arithmetic works on every integer type of 8 bits and more.
+    has_scatter = False  # It has `scatter_add` and `running_sum`, so its integers need not be read.
     memory: Memory | None = None
     compiler: Compiler | None = None
     chunks: Chunks | None = None
@@ -164,6 +165,10 @@ class Adapter:
         """
         return self.host_cells(x)
 
+    def host_integers(self, x: Array) -> Array | None:
+        """An array of integers as NumPy's, unless it is traced or would have to be waited for."""
+        return self.host_cells(x)
+
     def arange(self, count: Size, like: Array) -> Array:
         return self.xp.arange(count, dtype=getattr(self.xp, self.widest("int", like)))
 
@@ -210,6 +215,17 @@ class Adapter:
         added = self.cut(x, axis, start, stop) + value
         return self.xp.concat([before, added, after], axis=axis)
 
+    def scatter_add(self, x: Array, index: Array, rows: Array) -> Array:
+        """x with row i added at `index[i]` along axis 0. An index is in range, and may repeat.
+
+        If x is mutable and has a `place`, this writes into it. Otherwise it may.
+        """
+        raise NotImplementedError
+
+    def running_sum(self, x: Array) -> Array:
+        """The sum of a vector up to each of its cells."""
+        raise NotImplementedError
+
     def sort(self, x: Array, axis: int, key: Array | None = None) -> Array:
         """Sort, or with a key, reorder stably by it."""
         if key is None:
@@ -228,6 +244,10 @@ class Adapter:
     def is_sharded(self, x: Array) -> bool:
         """Whether x is known to be spread over devices, and how."""
         return False
+
+    def unsharded(self, x: Array) -> Array:
+        """x in a form whose cells can be gathered from anywhere, or else an error."""
+        return x
 
     def shards(
         self,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .adapter import Adapter
 from .array import Array
-from .sizes import Size
+from .sizes import Size, Sizes
 
 
 @dataclass(unsafe_hash=True)
@@ -72,8 +72,12 @@ class Cycle:
         if lib.sizes.static(start, self.period):
             start = start % self.period
         phase = lib.remainder(lib.arange(count, like) + start, self.period)
-        rising = phase if lib.sizes.equal(self.first, 0) else phase + self.first
-        if lib.sizes.equal(self.backward, 0):
+        return self.cells_at(lib, lib.sizes, phase)
+
+    def cells_at(self, lib: Adapter, sizes: Sizes, phase: Array) -> Array:
+        """The input cell at each phase, which is a position's remainder by the period."""
+        rising = phase if sizes.equal(self.first, 0) else phase + self.first
+        if sizes.equal(self.backward, 0):
             return rising
         turned = (self.top + self.forward) - phase
         return lib.xp.where(phase < self.forward, rising, turned)

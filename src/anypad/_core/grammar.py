@@ -14,6 +14,7 @@ _Width: TypeAlias = SupportsIndex | Shaped  # An array stands for one number, or
 _Row: TypeAlias = _Width | Sequence[_Width]
 # A key is an axis's number or its name. No narrower key type would accept a user's dict[int, ...].
 Widths: TypeAlias = _Width | Sequence[_Row] | Mapping[Any, _Row]
+Integers: TypeAlias = Shaped | Sequence[_Row]  # starts, lengths or offsets
 Axes: TypeAlias = int | str | Sequence[int | str] | None  # Only a container has names.
 End: TypeAlias = Literal["before", "after"]  # of an axis
 Word = TypeVar("Word", bound=str)
@@ -122,6 +123,11 @@ def _held_integer(name: str, value: Any) -> int | None:
     try:
         return int(operator.index(value))
     except (TypeError, RuntimeError):
+        if is_integer_scalar and name == "bounds":
+            raise TypeError(
+                f"bounds holds a traced value, {show(value)}, but window needs Python integers; "
+                "anypad.patches takes traced starts, with a fixed size"
+            ) from None
         if is_integer_scalar:
             raise TypeError(
                 f"{name} holds a traced value, {show(value)}, but it decides the result's "

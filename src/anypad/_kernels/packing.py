@@ -20,7 +20,9 @@ from .._modes.copying import EDGE, corner_mode
 
 # What the kernel can do with a request. It can also filter the padded array without making it, sum
 # the gradient of each of a filter's taps, stack many arrays, and slice the interior out of one.
-Operation: TypeAlias = Task | Literal["filter", "tap sums", "stack", "unpad"]
+# It can copy boxes out of an array or into it, add them to it, and write their weighted mean.
+BoxOperation: TypeAlias = Literal["take boxes", "put boxes", "add boxes", "stitch"]
+Operation: TypeAlias = Task | BoxOperation | Literal["filter", "tap sums", "stack", "unpad"]
 
 MOST_AXES = 64  # that the kernel has room for
 WIDEST_FORMULA = 1 << 24  # cells; a float holds every distance up to here
@@ -40,6 +42,10 @@ _TASKS = {
     "tap sums": "TAP_SUMS",
     "stack": "STACK",
     "unpad": "UNPAD",
+    "take boxes": "TAKE_BOXES",
+    "put boxes": "PUT_BOXES",
+    "add boxes": "ADD_BOXES",
+    "stitch": "STITCH",
 }
 _WHOLE_FORMATS = {"bool": "BOOLEAN", "int": "SIGNED", "uint": "UNSIGNED"}
 _CELL_OPERANDS = ("MIRRORED", "EDGE", "VALUE")

@@ -68,7 +68,7 @@ class WindowCall(TaskCall):
     def bounds(self, shape: Shape) -> Bounds:
         return read_bounds(INTEGERS, self.extent, self.axis, len(shape))
 
-    def on_store(self) -> Array:
+    def on_store(self) -> object:
         with importing():
             from .._containers.stores import window_of
         return window_of(self)

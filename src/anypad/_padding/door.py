@@ -52,6 +52,8 @@ class PublicCall(Call):
     hides_from_subclasses: ClassVar[bool] = False  # They may be shown it as one function.
     # The fields that hold sizes. In a node of torch.compile's graph, only these may be symbolic.
     size_fields: ClassVar[tuple[str, ...]] = ("extent",)
+    # The fields that hold cells. In such a node, only these may be tensors of integers.
+    data_fields: ClassVar[tuple[str, ...]] = ("array", "out")
     is_one_node_in_exports: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
@@ -124,8 +126,10 @@ def enter(array: object, call: PublicCall) -> Any:
     traced = compiling()
     if (traced or fx_may_be_tracing()) and _is_for_a_tracer(call.written):
         return call.for_tracer()
-    if traced and _is_for_numpy(array):
-        return _hand_over(type(call).function, call.written())
+    if traced:
+        has_host_numbers = "extent" in call.data_fields and _is_for_numpy(call.extent)
+        if has_host_numbers or _is_for_numpy(array):
+            return _hand_over(type(call).function, call.written())
 
     if call.options and call.options.get("constant_values", 0) is None and not may_hold_none(array):
         call.options = {
@@ -173,7 +177,7 @@ def _is_for_a_tracer(written: Callable[[], Written]) -> bool:
 
 
 def _is_for_numpy(array: object) -> bool:
-    """Whether the result is a NumPy array. torch.compile would trace that as a tensor."""
+    """Whether it is, or becomes, a NumPy array. torch.compile would trace that as a tensor."""
     while type(array) in (list, tuple) and array:
         array = cast("Sequence[object]", array)[0]
     return isinstance(array, (int, float)) or type(array).__module__ == "numpy"

@@ -77,7 +77,7 @@ def _suits_a_node(call: PublicCall) -> bool:
     for name, field in vars(call).items():
         if isinstance(field, dict) and name not in _MAY_BE_DICTS:
             return False
-        for single in [] if name in ("array", "out") else _singles(field):
+        for single in [] if name in call.data_fields else _singles(field):
             if isinstance(single, Enum):
                 return False
             if isinstance(single, Tensor) and not (

@@ -16,6 +16,7 @@ def window(
     mode: Modes = "constant",
     *,
     axis: Axes = None,
+    out: ArrayT | None = None,
     **options: Unpack[ModeOptions],
 ) -> ArrayT:
     """A box of the endlessly extended array. It equals padding and then slicing.
@@ -37,17 +38,18 @@ def window(
     bounds
         A half-open `(start, stop)` pair, a pair per axis, or `{axis: (start, stop)}`. A negative
         bound lies before cell 0; it never counts from the end. `range(start, stop)` is that pair.
-    mode, axis, **options
+        For starts that are traced, or for many boxes, use `patches`.
+    mode, axis, out, **options
         As in `pad`, but not "linear_ramp", a function or a user's `Boundary`.
 
     Returns
     -------
-    A new array. In the copying modes it costs only the box, however far away that is.
+    A new array, or `out`. In the copying modes it costs only the box, however far away that is.
     """
     # This is `perform`, written out, since a small box is copied in little more than a call's time.
     result: ArrayT | None = None
     if not compiling():
-        result = recall("window", array, bounds, mode, axis, options, None)
+        result = recall("window", array, bounds, mode, axis, options, out)
     if result is None:
-        result = enter_or_be_a_node(WindowCall, array, bounds, mode, axis, options)
+        result = enter_or_be_a_node(WindowCall, array, bounds, mode, axis, options, out)
     return result

@@ -182,6 +182,7 @@ class JaxAdapter(Adapter):
     compiler = Xla()
     mutable = False
     lazy = True
+    has_scatter = True
     # The standard's names are JAX's own. A new array is uncommitted, and needs no device.
     xp = namespace(
         jnp, arange=jnp.arange, argsort=jnp.argsort, sort=jnp.sort, take=_take,
@@ -263,6 +264,12 @@ class JaxAdapter(Adapter):
     ) -> jax.Array:
         return x.at[(slice(None),) * axis + (slice(start, stop),)].add(value)
 
+    def scatter_add(self, x: jax.Array, index: jax.Array, rows: jax.Array) -> jax.Array:
+        return x.at[index].add(rows, mode="promise_in_bounds")
+
+    def running_sum(self, x: jax.Array) -> jax.Array:
+        return jnp.cumsum(x)
+
     def map_rows(self, function: Callable[[jax.Array], jax.Array], x: jax.Array) -> jax.Array:
         return jax.vmap(function)(x)
 
@@ -274,6 +281,9 @@ class JaxAdapter(Adapter):
 
     def is_sharded(self, x: jax.Array) -> bool:
         return known_sharding(x) is not None and self.sizes.static(*x.shape)
+
+    def unsharded(self, x: jax.Array) -> jax.Array:
+        return gathered(x, range(x.ndim))
 
     def shards(
         self,

@@ -18,6 +18,7 @@ from ..._core.sizes import Shape, Size, resized
 from ..._core.values import is_number
 from .memory import (
     TorchMemory,
+    has_known_values,
     is_mapped,
     is_plain,
     is_profiling,
@@ -113,6 +114,10 @@ def _as_divisor(size: Tensor | Size, like: Tensor) -> Tensor | Size:
     return size if SIZES.static(size) or is_compiling_for_itself() else like.new_zeros(()) + size
 
 
+def _working(x: Tensor) -> torch.dtype:
+    return torch.complex64 if x.is_complex() else torch.float32
+
+
 def _is_host_data(value: object) -> bool:
     """Whether the value is cells in host memory, which need no gradient."""
     if isinstance(value, Tensor):
@@ -126,6 +131,7 @@ class TorchAdapter(Adapter):
     sizes = SIZES
     memory = TorchMemory()
     steps_back = False
+    has_scatter = True
     xp = namespace(
         torch,
         astype=lambda x, dtype: x.to(dtype),
@@ -218,6 +224,19 @@ class TorchAdapter(Adapter):
         first_infinity = cells[cells.isinf()][:1].tolist()  # A NaN hides it from `aminmax`.
         return [*extremes, *finite_extremes, *first_infinity]
 
+    def host_integers(self, x: Tensor) -> Array | None:
+        if is_compiling_or_exporting() or not x.is_cpu:
+            return None
+        if is_plain(x):
+            view: Array = x.numpy()
+            return view
+        if not has_known_values(x):
+            return None
+        import numpy as np
+
+        cells: Array = np.array(x.tolist()).reshape(x.shape)
+        return cells
+
     def arange(self, count: Size, like: Tensor) -> Tensor:
         return torch.arange(count, dtype=torch.int64, device=like.device)
 
@@ -269,6 +288,19 @@ class TorchAdapter(Adapter):
         before = self.cut(x, axis, 0, start)
         after = self.cut(x, axis, stop, x.shape[axis])
         return _concat([before, self.cut(x, axis, start, stop) + value, after], axis)
+
+    def scatter_add(self, x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
+        if x.dtype in _RARE:  # PyTorch cannot add these.
+            wide = torch.int64 if _DTYPES[x.dtype].kind == "uint" else _working(x)
+            added = self.scatter_add(x.to(wide), index, rows.to(wide)).to(x.dtype)
+            return x.copy_(added) if is_plain(x) else added
+        if is_making_a_portable_graph():  # In ONNX, `index_add` may lose an index that repeats.
+            lined_up = index.reshape(-1, *[1] * (rows.ndim - 1))
+            return x.scatter_add(0, lined_up.expand_as(rows), rows)
+        return x.index_add_(0, index, rows) if is_plain(x) else x.index_add(0, index, rows)
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        return x.cumsum(0)
 
     def sort(self, x: Tensor, axis: int, key: Tensor | None = None) -> Tensor:
         if key is None:

@@ -188,6 +188,12 @@ class DTensorAdapter(TorchAdapter):
     def is_sharded(self, x: DTensor) -> bool:
         return True
 
+    def unsharded(self, x: DTensor) -> DTensor:
+        raise TypeError(
+            "starts, lengths and offsets do not work with a DTensor; give its .full_tensor(), or "
+            "its .to_local() with this process's own"
+        )
+
     def shards(
         self,
         x: DTensor,

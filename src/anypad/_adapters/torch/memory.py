@@ -20,7 +20,7 @@ from ..cuda_graphs import words_of
 from . import cuda_driver
 from .openmp import Lender
 from .pages import ask_for_huge_pages
-from .private import Internals, base_of, direct_apply
+from .private import Internals, base_of, direct_apply, is_functional, is_making_a_graph
 from .sizes import SIZES
 
 # The address, the offset in items, the storage's bytes, the shape and the strides in items.
@@ -117,6 +117,14 @@ def _has_cells_in_memory(x: Tensor) -> bool:
 def is_plain(x: Tensor) -> bool:
     """Whether a kernel may work on x's memory behind PyTorch's back."""
     return not torch.compiler.is_dynamo_compiling() and _is_bare(x) and _has_cells_in_memory(x)
+
+
+def has_known_values(x: Tensor) -> bool:
+    """Whether x's values may be read, outside torch.compile. A graph would keep them for ever."""
+    if _is_jit_tracing() or (_has_dispatch_mode() and is_making_a_graph()):
+        return False
+    has_own_cells = type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
+    return bool(has_own_cells and _has_storage(x) and not is_functional(x))
 
 
 def is_mapped(x: Tensor) -> bool:

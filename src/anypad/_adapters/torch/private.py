@@ -37,6 +37,18 @@ def is_exporting() -> bool:
     return bool(_find("torch.compiler", "_is_exporting_flag", True))
 
 
+def is_making_a_graph() -> bool:
+    """Whether `make_fx` is at work. It may trace tensors that have cells."""
+    if "torch.fx.experimental.proxy_tensor" not in sys.modules:
+        return False
+    return _find("torch.fx.experimental.proxy_tensor", "get_proxy_mode", _yes)() is not None
+
+
+def is_functional(x: "Tensor") -> bool:
+    """Whether `torch.func.functionalize` has wrapped x, whose storage then has no cells."""
+    return bool(_find("torch", "_is_functional_tensor", _yes)(x))
+
+
 def node_being_tried() -> "torch.fx.Node | None":
     """The node that Dynamo is running on tensors with no cells, to learn what it gives."""
     return _find("torch._dynamo.utils", "get_current_node", lambda: None)()

@@ -5,8 +5,7 @@
 
 #define MOST_BYTES (2 * FARTHEST) /* of a padded array */
 
-/* Whether a cycle reads only cells that an axis of that size has. */
-static bool stays_inside(const Cycle *cycle, i64 size)
+bool stays_inside(const Cycle *cycle, i64 size)
 {
     const i64 forward = evaluated(cycle->forward, size);
     const i64 backward = evaluated(cycle->backward, size);

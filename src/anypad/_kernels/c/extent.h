@@ -14,6 +14,9 @@ typedef struct {
     i64 stop[MAX_RANK];
 } Extent;
 
+/* Whether a cycle reads only cells that an axis of that size has. */
+bool stays_inside(const Cycle *cycle, i64 size);
+
 /* Whether every border has a mode that can make it, and the padded array has a possible size. */
 bool check_extent(const Request *request, const Extent *extent);
 

@@ -17,15 +17,19 @@
 #define MOST_STEPS 32 /* in one formula */
 
 /* What a call does. */
-#define TASKS(CONSTANT) \
-    CONSTANT(PAD)       \
-    CONSTANT(WINDOW)    \
-    CONSTANT(ADJOINT)   \
-    CONSTANT(HALO)      \
-    CONSTANT(FILTER)    \
-    CONSTANT(TAP_SUMS)  \
-    CONSTANT(STACK)     \
-    CONSTANT(UNPAD)
+#define TASKS(CONSTANT)  \
+    CONSTANT(PAD)        \
+    CONSTANT(WINDOW)     \
+    CONSTANT(ADJOINT)    \
+    CONSTANT(HALO)       \
+    CONSTANT(FILTER)     \
+    CONSTANT(TAP_SUMS)   \
+    CONSTANT(STACK)      \
+    CONSTANT(UNPAD)      \
+    CONSTANT(TAKE_BOXES) \
+    CONSTANT(PUT_BOXES)  \
+    CONSTANT(ADD_BOXES)  \
+    CONSTANT(STITCH)
 enum { TASKS(DECLARE_CONSTANT) TASK_COUNT };
 
 /* How a number is stored. */

@@ -40,6 +40,11 @@ static Status run_task(Call *call)
     case FILTER:
     case TAP_SUMS:
         return run_filters(call);
+    case TAKE_BOXES:
+    case PUT_BOXES:
+    case ADD_BOXES:
+    case STITCH:
+        return run_boxes(call);
     default:
         return run_padding(call);
     }

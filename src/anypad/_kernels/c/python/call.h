@@ -35,6 +35,7 @@ Status run_padding(Call *call); /* PAD, WINDOW, ADJOINT and HALO, in call.c */
 Status run_filters(Call *call); /* FILTER and TAP_SUMS, in filter_call.c */
 Status run_stack(Call *call);   /* STACK, in stack_call.c */
 Status run_unpad(Call *call);   /* UNPAD, in unpad_call.c */
+Status run_boxes(Call *call);   /* those of boxes and STITCH, in boxes_call.c */
 
 /* Release the GIL, if the work is worth it. `retake_gil` must get what this returns. */
 INLINE PyThreadState *release_gil(i64 bytes)

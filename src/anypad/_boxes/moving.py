@@ -1,0 +1,179 @@
+"""The one choice of a way to take boxes out of an array, or to add them to it.
+
+Each is the other's gradient. On the host, that is how the C kernel gets one.
+"""
+
+from collections.abc import Sequence
+
+from .._adapters import adapter_for, is_masked
+from .._adapters.tracing import importing
+from .._core.adapter import Adapter
+from .._core.array import Array
+from .._core.memory import is_dense
+from .._core.operations import cast, computable
+from .._core.plan import Values
+from .._core.planner import check_size
+from .._core.sizes import INTEGERS, Shape
+from .._core.values import arrays_among, as_arrays, rank
+from .._engine import targets
+from . import by_kernel, by_windows, indices
+from .borders import Borders, read_borders
+from .boxes import Boxes, is_vector
+
+
+def zeros(lib: Adapter, like: Array, shape: Shape) -> Array:
+    """A new array in C order."""
+    if lib.chunks is not None:
+        with importing():
+            from . import by_chunks
+        chunked: Array = by_chunks.zeros(like, shape)
+        return chunked
+    if lib.memory is not None and lib.memory.place(like):
+        result = lib.memory.new(like, shape)
+        result[...] = 0
+        return result
+    cells = 1
+    for size in shape:
+        cells = cells * size
+    return lib.xp.reshape(lib.copy(lib.xp.broadcast_to(lib.convert(0, like), (cells,))), shape)
+
+
+def is_recorded(lib: Adapter, x: Array, boxes: Boxes) -> bool:
+    """Whether autograd is recording x, and the work on it is to be one step for that."""
+    memory = lib.memory
+    if memory is None or not boxes.on_host or not memory.tracked(x):
+        return False
+    return memory.place_when_recorded(x) == "host"
+
+
+def in_zeros(lib: Adapter, x: Array, boxes: Boxes) -> Borders:
+    """The borders of a call that drops the cells outside."""
+    return read_borders(lib, x, boxes.axes(), "constant", {})
+
+
+def _recorded_gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> Array:
+    assert lib.memory is not None
+    shape = lib.shape(x)
+    mode = borders.with_zeros()
+
+    def backward(grad: Array, needed: "Sequence[bool]") -> "tuple[Array]":
+        return (spread(lib, grad, boxes, shape, mode),)
+
+    return lib.memory.record(lambda: gather(lib, x, boxes, borders), backward, (), x)
+
+
+def _by_windows(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> Array:
+    """Patches that lie close together are cut from one window."""
+    are_patches = not any(is_vector(track.size) for track in boxes.tracks)
+    if are_patches and boxes.count > 0 and lib.chunks is None:
+        covered = by_windows.covering_window(x, boxes, borders)
+        if covered is not None:
+            window, inside = covered
+            return gather(lib, window, inside, in_zeros(lib, window, inside))
+    return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
+
+
+def _check_fills(lib: Adapter, boxes: Boxes, values: Values) -> None:
+    for value in values:
+        for track in boxes.tracks if rank(value) else ():
+            if is_vector(track.size) and not lib.sizes.equal(lib.shape(value)[track.axis], 1):
+                raise ValueError(
+                    f"a fill varies along axis {track.axis}, where each row has a length of its "
+                    "own; give it one cell there"
+                )
+
+
+def _gather_in_python(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> Array:
+    if is_masked(x):
+        return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
+    if borders.computing() is not None:
+        return _by_windows(lib, x, boxes, borders)
+    values = borders.fills(lib, x)
+    _check_fills(lib, boxes, values)
+    array_values = arrays_among(lib, values)
+    memory = lib.memory
+    if lib.chunks is not None:
+        return _by_windows(lib, x, boxes, borders)
+    if memory is not None and boxes.on_host and not memory.tracked(*array_values):
+        if is_recorded(lib, x, boxes):
+            return _recorded_gather(lib, x, boxes, borders)
+        if any(map(rank, array_values)) and memory.place(x) == "host":
+            return _by_windows(lib, x, boxes, borders)  # `window`'s kernel takes a colour.
+    return indices.gather(lib, x, boxes, borders, as_arrays(lib, values, x))
+
+
+def gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders, out: object = None) -> Array:
+    """The stacked boxes, or `out`. Only patches on the host may have modes that compute."""
+    result = by_kernel.offer("take boxes", lib, x, boxes, borders, out=out)
+    if result is not None:
+        return result
+    shape = boxes.stacked_shape(lib.shape(x))
+    check_size(lib.sizes, shape, lib.dtype(x))
+    if out is None:
+        return _gather_in_python(lib, x, boxes, borders)
+    target = targets.checked_out(lib, out, x, shape)
+    targets.check_out_dtype(target, x)
+    return targets.store(lib, target, gather(lib, x, boxes, borders))
+
+
+def _added_to_a_chunk(chunk: Array, stacked: Array, boxes: Boxes) -> Array:
+    """The chunk has a first axis of one cell, so that Dask can line it up with the patches."""
+    lib, _ = adapter_for(chunk)
+    x = lib.copy(chunk[0])
+    return add(lib, x, stacked, boxes, in_zeros(lib, x, boxes))[None]
+
+
+def is_in_c_order(lib: Adapter, x: Array) -> bool:
+    """Whether x is known to be dense in C order, so that a reshaped x is a view of it."""
+    if lib.memory is None or not lib.memory.place(x):
+        return False
+    layout = lib.memory.layout(x)
+    return is_dense(INTEGERS, layout.shape, layout.strides, layout.itemsize, tuple(range(x.ndim)))
+
+
+def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: Borders) -> Array:
+    """x with the boxes added. That may be x itself, a view of it, or a new array."""
+    if lib.sizes.any_zero(lib.shape(x)):
+        return x
+    result = by_kernel.offer("add boxes", lib, x, boxes, borders, stacked)
+    if result is not None:
+        return result
+    if lib.has_scatter:
+        return indices.scatter(lib, x, stacked, boxes, borders)
+    # Such a library has no gradients and no tracer, so these are patches on the host, in zeros.
+    if lib.chunks is not None:
+        with importing():
+            from . import by_chunks
+        chunked: Array = by_chunks.added(x, stacked, boxes, _added_to_a_chunk)
+        return chunked
+    if not lib.mutable:
+        return by_windows.added(x, stacked, boxes)
+    by_windows.add_in_place(x, stacked, boxes)
+    return x
+
+
+def add(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: Borders) -> Array:
+    """Add each cell of the boxes to the cell that it would copy: in place, where x is mutable."""
+    result = _summed(lib, x, stacked, boxes, borders)
+    if not lib.mutable or result is x:
+        return result
+    if not is_in_c_order(lib, x):
+        lib.overwrite(x, result)
+    return x
+
+
+def spread(lib: Adapter, stacked: Array, boxes: Boxes, shape: Shape, mode: object) -> Array:
+    """The boxes, added to zeros of that shape. Narrow floats are summed as wider ones."""
+
+    def forward() -> Array:
+        cells = computable(lib, stacked)
+        x = zeros(lib, cells, shape)
+        borders = read_borders(lib, x, boxes.axes(), mode, {})
+        return cast(lib, _summed(lib, x, cells, boxes, borders), stacked)
+
+    def backward(grad: Array, needed: "Sequence[bool]") -> "tuple[Array]":
+        return (gather(lib, grad, boxes, read_borders(lib, grad, boxes.axes(), mode, {})),)
+
+    if lib.memory is not None and is_recorded(lib, stacked, boxes):
+        return lib.memory.record(forward, backward, (), stacked)
+    return forward()

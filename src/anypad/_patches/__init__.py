@@ -1,0 +1,1 @@
+"""`patches`, `add_patches`, `stitch` and `tile_starts`. `pad` needs none of it."""
