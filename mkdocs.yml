@@ -25,6 +25,7 @@ nav:
   - Tour: index.md
   - Modes: modes.md
   - Sizes and batches: batches.md
+  - Patches and lengths: patches.md
   - Boundary conditions: boundaries.md
   - Containers: containers.md
   - Filters: filters.md

@@ -111,6 +111,16 @@ def draw_modes():
     figure.savefig(DOCS / "images/modes.png", dpi=100)
 
 
+def draw_cells(cell, numbers, is_real):
+    """A table of numbers, with the real cells in one colour and the others in another."""
+    from matplotlib.colors import ListedColormap
+
+    cell.pcolormesh(is_real, cmap=ListedColormap([BORDER, OWN]), vmin=0, vmax=1, ec="white")
+    for (row, column), number in np.ndenumerate(numbers):
+        cell.text(column + 0.5, row + 0.55, number, color="white", ha="center", va="center")
+    cell.set(ylim=(len(numbers), 0), aspect=1)
+
+
 def draw_batches():
     import matplotlib.pyplot as plt
 
@@ -120,11 +130,7 @@ def draw_batches():
     pictures = [{}, {"side": "both", "constant_values": 0.7}, {"side": "both", "mode": "reflect"}]
     figure, grid = plt.subplots(2, 3, figsize=(11, 3.6), layout="constrained")
     for cell, keywords in zip(grid[0], sequences, strict=True):
-        batch, mask = anypad.pad_stack(rows, return_mask=True, **keywords)
-        cell.pcolormesh(mask, cmap=plt.matplotlib.colors.ListedColormap([BORDER, OWN]), ec="white")
-        for (row, column), token in np.ndenumerate(batch):
-            cell.text(column + 0.5, row + 0.55, token, color="white", ha="center", va="center")
-        cell.set(ylim=(len(rows), 0), aspect=1)
+        draw_cells(cell, *anypad.pad_stack(rows, return_mask=True, **keywords))
     for cell, keywords in zip(grid[1], pictures, strict=True):
         batch = anypad.pad_stack(images, axis=(0, 1), **keywords)
         cell.imshow(np.hstack(anypad.pad(batch, {2: 2}, constant_values=1)))
@@ -135,8 +141,48 @@ def draw_batches():
     figure.savefig(DOCS / "images/batches.png", dpi=100)
 
 
+def draw_patches():
+    import matplotlib.pyplot as plt
+
+    image, size = letter(48, 72), (32, 32)
+    starts = anypad.tile_starts(image.shape, size, overlap=8, axis=(0, 1))
+    tiles = anypad.patches(image, starts, size, "reflect", axis=(0, 1))
+    figure, grid = plt.subplots(2, 3, figsize=(11, 4.4), layout="constrained", height_ratios=[2, 1])
+    grid[0, 0].imshow(image)
+    for top, left in starts:
+        outline = plt.Rectangle((left - 0.5, top - 0.5), *size, fill=False, color=BORDER, lw=1.5)
+        grid[0, 0].add_patch(outline)
+    grid[0, 0].set(xlim=(-6, 81), ylim=(57, -6))
+    framed = anypad.pad(tiles, 1, axis=(1, 2), constant_values=1)
+    grid[0, 1].imshow(np.vstack([np.hstack(framed[:3]), np.hstack(framed[3:])]))
+    shades = np.linspace(0.55, 1, len(tiles))[:, None, None, None]
+    taper = np.hanning(size[0] + 2)[1:-1]
+    weight = np.outer(taper, taper)[..., None]
+    grid[0, 2].imshow(
+        anypad.stitch(tiles * shades, starts, image.shape, axis=(0, 1), weight=weight)
+    )
+
+    values, offsets = np.arange(1, 10), np.array([0, 4, 6, 9])
+    batch, mask = anypad.pad_packed(values, offsets, return_mask=True)
+    draw_cells(grid[1, 0], values[None], np.ones((1, 9)))
+    grid[1, 0].vlines(offsets, -0.2, 1.2, color="black")
+    grid[1, 0].set(xlim=(-0.1, 9.1), ylim=(2, -1))
+    draw_cells(grid[1, 1], batch, mask)
+    continued = anypad.repad(batch, np.diff(offsets), 2, "reflect")
+    draw_cells(grid[1, 2], continued, anypad.pad(mask, {1: 2}))
+    titles = [
+        "tile_starts, with an overlap", "patches, in reflect", "stitch, of tiles in other shades",
+        "values and offsets, as from pack", "pad_packed", "repad by 2, in reflect",
+    ]  # fmt: skip
+    for cell, title in zip(grid.flat, titles, strict=True):
+        cell.set_title(title, fontsize=11)
+        cell.axis("off")
+    figure.savefig(DOCS / "images/patches.png", dpi=100)
+
+
 if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
     draw_modes()
     draw_batches()
+    draw_patches()

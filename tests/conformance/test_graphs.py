@@ -32,6 +32,11 @@ CALLS = {
     "stencil": lambda x: anypad.stencil(lambda p: p[..., 2:] * 2, x, {3: 1}, "wrap"),
     "batch": lambda x: anypad.pad_stack([x[0, :, :n] for n in range(1, 9)] * 2, "edge"),
     "a batch's colour": lambda x: anypad.pad_stack([x[0], x[1, :, 3:]], RULES["a list"], axis=1),
+    "patches": lambda x: anypad.patches(x, [[-1, 7], [3, 2]], (3, 4), "reflect"),
+    "stitch": lambda x: anypad.stitch(x, [[-1, 7], [3, 2]], (9, 12), weight=[[1], [2]] * 4),
+    "repad": lambda x: anypad.repad(x, (x[:, 0, 0, 0] > 0) * 2 + 1, 1, "wrap"),
+    "pack": lambda x: anypad.pack(x, (x[:, 0, 0, 0] > 0) * 2 + 1, total=6)[0],
+    "pad_packed": lambda x: anypad.pad_packed(x[0], [0, 1, 3], "edge"),
     "a function": lambda x: anypad.pad(x[0], {2: 1}, lambda row, *_: row[1:2] + row, axis=2),
 }
 

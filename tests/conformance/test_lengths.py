@@ -16,7 +16,7 @@ from ..boxes import (
     spelled,
 )
 from ..calls import floats
-from ..matrix import sample
+from ..matrix import briefly, sample
 
 BATCH = sample((3, 4, 2))
 
@@ -117,23 +117,23 @@ def test_gradients(backend):
     )
 
 
-def test_lengths_and_offsets_may_be_traced(backend):
+@pytest.mark.parametrize("seed", briefly(range(8), [3]))
+def test_lengths_and_offsets_may_be_traced(backend, seed):
     need_a_tracer(backend)
-    for seed in seeds(backend, 10) if backend.full else [2]:
-        rows, case = random_rows(seed, ["float32"]), random_packed(seed, ["float32"], traced=True)
-        given = [rows.batch, rows.lengths, case.values, case.offsets, BATCH, np.array([2, 0, 4])]
+    rows, case = random_rows(seed, ["float32"]), random_packed(seed, ["float32"], traced=True)
+    given = [rows.batch, rows.lengths, case.values, case.offsets, BATCH, np.array([2, 0, 4])]
 
-        def all_three(batch, lengths, values, offsets, other, its_lengths, rows=rows, case=case):
-            padded = case.pad(values, offsets, return_mask=True)
-            joined = anypad.pack(other, its_lengths, side=rows.side, total=7)
-            return rows.repad(batch, lengths), *padded, *joined
+    def all_three(batch, lengths, values, offsets, other, its_lengths):
+        padded = case.pad(values, offsets, return_mask=True)
+        joined = anypad.pack(other, its_lengths, side=rows.side, total=7)
+        return rows.repad(batch, lengths), *padded, *joined
 
-        arrays = [backend.array(x if x.dtype.kind == "f" else x.astype("int32")) for x in given]
-        *results, offsets = backend.compile(all_three)(*arrays)
-        wanted = [rows.expected(), *case.expected(), packed(BATCH, [2, 0, 4], rows.side, 7)]
-        for result, expected in zip(results, wanted, strict=True):
-            backend.check(result, expected)
-        check_offsets(backend, offsets, [0, 2, 2, 6])
+    arrays = [backend.array(x if x.dtype.kind == "f" else x.astype("int32")) for x in given]
+    *results, offsets = backend.compile(all_three)(*arrays)
+    wanted = [rows.expected(), *case.expected(), packed(BATCH, [2, 0, 4], rows.side, 7)]
+    for result, expected in zip(results, wanted, strict=True):
+        backend.check(result, expected)
+    check_offsets(backend, offsets, [0, 2, 2, 6])
 
 
 def test_traced_numbers_that_are_wrong_reach_no_other_cell(backend):

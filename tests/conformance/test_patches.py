@@ -8,7 +8,7 @@ import anypad
 from .. import oracle
 from ..boxes import gradient, need_a_tracer, random_patches, reads_its_own, seeds, spelled, window
 from ..calls import everyday, floats
-from ..matrix import is_inexact, sample
+from ..matrix import briefly, is_inexact, sample
 
 X = sample((2, 4, 5))
 STARTS = np.array([[-1, 3], [2, -2], [1, 1]], "int32")
@@ -150,31 +150,31 @@ def test_the_gradients_of_putting_patches_back(backend):
         backend.check(result, expected, False, 10)
 
 
-def test_starts_may_be_traced(backend):
+@pytest.mark.parametrize("seed", briefly(range(8), [3]))
+def test_starts_may_be_traced(backend, seed):
     need_a_tracer(backend)
-    for seed in seeds(backend, 10) if backend.full else [2]:
-        case = random_patches(seed, ["float32"], batches=seed % 2)
-        starts = backend.array(case.starts.astype("int32"))
+    case = random_patches(seed, ["float32"], batches=seed % 2)
+    starts = backend.array(case.starts.astype("int32"))
 
-        def cut_and_put_back(x, starts, case=case):
-            patches, mask = case.cut(x, starts, return_mask=True)
-            if case.batch_axis is not None:
-                return patches, mask
-            added = anypad.add_patches(x * 1, patches, starts, axis=case.axes)
-            return (
-                patches,
-                mask,
-                added,
-                anypad.stitch(patches, starts, case.x.shape, axis=case.axes),
-            )
+    def cut_and_put_back(x, starts):
+        patches, mask = case.cut(x, starts, return_mask=True)
+        if case.batch_axis is not None:
+            return patches, mask
+        added = anypad.add_patches(x * 1, patches, starts, axis=case.axes)
+        return (
+            patches,
+            mask,
+            added,
+            anypad.stitch(patches, starts, case.x.shape, axis=case.axes),
+        )
 
-        results = backend.compile(cut_and_put_back)(backend.array(case.x), starts)
-        patches, mask = case.expected()
-        wanted = [patches, mask]
-        if case.batch_axis is None:
-            wanted += [case.added(case.x, patches), weighted_mean(case, patches, 1.0)]
-        for result, expected in zip(results, wanted, strict=True):
-            backend.check(result, expected, False, 10)
+    results = backend.compile(cut_and_put_back)(backend.array(case.x), starts)
+    patches, mask = case.expected()
+    wanted = [patches, mask]
+    if case.batch_axis is None:
+        wanted += [case.added(case.x, patches), weighted_mean(case, patches, 1.0)]
+    for result, expected in zip(results, wanted, strict=True):
+        backend.check(result, expected, False, 10)
 
 
 def test_a_traced_start_may_have_any_value(backend):

@@ -117,3 +117,29 @@ def test_a_store_is_not_asked_for_its_chunks():
 def test_fill_halo_refuses_a_store_that_it_would_leave_unwritten():
     with pytest.raises(TypeError, match=r"cannot write to a Array.*store\[...\] = "):
         anypad.fill_halo(zarr.ones(5), 1)
+
+
+def test_patches_read_only_their_boxes():
+    store, starts = Store(sample((3, 100, 100))), [[-3, 40], [50, 50], [96, 96]]
+    for batch_axis, count in [(None, 3 * (40 + 64 + 16)), (0, 40 + 64 + 16)]:
+        store.count = 0
+        keywords = {"batch_axis": batch_axis, "return_mask": True, "constant_values": 2}
+        results = anypad.patches(store, starts, (8, 8), **keywords)
+        np.testing.assert_equal(results, anypad.patches(store.cells, starts, (8, 8), **keywords))
+        assert store.count == count
+    out = np.empty((3, 3, 8, 8), "float32")
+    assert anypad.patches(store, starts, (8, 8), "wrap", out=out) is out
+    assert_same(out, anypad.patches(store.cells, starts, (8, 8), "wrap"))
+    first = out[0]
+    assert anypad.window(store, (4, 12), axis=(1, 2), out=first) is first
+    assert_same(first, store.cells[:, 4:12, 4:12])
+
+
+def test_patches_are_added_to_a_store(tmp_path):
+    cells, patches, starts = sample((9, 7)), sample((4, 3, 4)), [[-1, 5], [2, 2], [3, 1], [20, 0]]
+    with h5py.File(tmp_path / "canvas.h5", "w") as file:
+        for store in (zarr.array(cells, chunks=(4, 4)), file.create_dataset("x", data=cells)):
+            with pytest.raises(ValueError, match="4 patches but 3 starts"):
+                anypad.add_patches(store, patches, starts[:3])
+            assert anypad.add_patches(store, patches, starts) is store
+            assert_same(store[...], anypad.add_patches(cells.copy(), patches, starts))

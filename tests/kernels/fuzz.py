@@ -22,6 +22,7 @@ import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._batches import by_kernel as stack_kernel
 from anypad._batches import pad_stack as _pad_stack
+from anypad._boxes import by_kernel as box_kernel
 from anypad._core import settings
 from anypad._core.memory import dense_strides
 from anypad._engine import choice, running
@@ -35,7 +36,7 @@ from anypad._padding import pad_to as _pad_to
 from anypad._padding import window as _window
 
 from ..caches import forget_all
-from . import cuda_on_host, filters, lanes, rows, stacks
+from . import boxes, cuda_on_host, filters, lanes, rows, stacks
 from .plans import random_case
 from .spellings import check_call, check_sized_call
 
@@ -164,9 +165,20 @@ def try_stack(seed):
     return try_spoiled(rng, "stack", x, extent, batch.mode, batch.options)
 
 
+def try_boxes(seed):
+    """Returns whether a malformed request, with malformed boxes, was refused."""
+    case, rng = boxes.check_boxes(seed), random.Random(seed)
+    task = rng.choice(["take boxes", "put boxes", "add boxes", "stitch"])
+    x = case.x.astype(rng.choice("fd"))
+    mode = "constant" if task == "stitch" else case.mode
+    return try_spoiled(rng, task, x, boxes.spoiled_extent(rng, case, x.dtype), mode, {})
+
+
 def try_spoiled(rng, task, x, extent, mode, options):
     """Whether a malformed request is refused. If it is not, the kernel must stay in its arrays."""
     binders = {"filter": partial(filter_kernel.bind, task), "stack": stack_kernel.bind}
+    if task.endswith(("boxes", "stitch")):
+        binders[task] = partial(box_kernel.bind, task)
     request_task = "pad" if task in binders else task
     request = read_request(request_task, NUMPY.dtype(x), x.ndim, mode, None, options)
     with mock.patch.object(host, "pack", lambda *a, **k: spoil(rng, packing.pack(*a, **k))):
@@ -212,6 +224,7 @@ def main(count):
         for teams.seed in range(count):
             settings.SLAB_BYTES = random.Random(teams.seed).choice([1, 100, 2000, 1 << 18])
             refused += try_c_kernel(teams.seed) + try_filter(teams.seed) + try_stack(teams.seed)
+            refused += try_boxes(teams.seed)
             with as_tensors() if teams.seed % 3 == 1 else nullcontext():
                 valid += sum(check_call(10 * teams.seed + i) for i in range(10))
                 valid += sum(check_sized_call(3 * teams.seed + i) for i in range(3))
@@ -219,12 +232,15 @@ def main(count):
                 for check in (rows.check_short_rows, rows.check_pixels, lanes.check_statistics):
                     check(teams.seed)
                 stacks.check_stack(count + teams.seed)
+                boxes.check_boxes(count + teams.seed)
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)
                 stacks.check_long_fill(teams.seed)
         assert len(teams) == 4, teams
-        print(f"C kernel: {count} plans, filters and batches; launches by team: {dict(teams)}")
-        print(f"  {refused} of {7 * count} spoiled requests refused")
+        print(
+            f"C kernel: {count} plans, filters, batches and boxes; launches by team: {dict(teams)}"
+        )
+        print(f"  {refused} of {8 * count} spoiled requests refused")
         print(f"  {13 * count} spellings agree with Python, {valid} of them valid", flush=True)
         print(f"CUDA kernel on the host: {count} plans, {try_cuda_kernel(count, folder)} variants")
         adjoints = cuda_on_host.check_adjoints(range(count // 5), folder, ["-O0", *FLAGS[2:]])

@@ -17,7 +17,7 @@ from anypad._kernels import host, packing
 
 from ..caches import plan_count
 from ..matrix import assert_same, sample
-from . import filters, lanes, rows, stacks
+from . import boxes, filters, lanes, rows, stacks
 from .plans import random_case
 from .spellings import check_call, check_sized_call, in_fresh_python
 
@@ -77,6 +77,23 @@ def test_random_batches(monkeypatch, as_if_large, threads):
     assert len(declined) < 60
     for seed in range(30):
         stacks.check_long_fill(seed)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_random_boxes(monkeypatch, as_if_large, threads):
+    monkeypatch.setattr(host, "_threads_for", lambda *_: (threads, 0, False))
+    for seed in range(100 * threads, 100 * threads + 100):
+        boxes.check_boxes(seed)
+
+
+def test_no_number_of_threads_changes_a_bit_of_a_stitch(monkeypatch, as_if_large):
+    starts = np.random.default_rng(0).integers(-9, 50, (300, 2))
+    patches, weight = sample((300, 11, 37)), sample((11, 37), seed=1) + 2
+    results = []
+    for threads in (1, 3):
+        monkeypatch.setattr(host, "_threads_for", lambda *_, count=threads: (count, 0, False))
+        results.append(anypad.stitch(patches, starts, (50, 60), weight=weight))
+    assert_same(*results)
 
 
 @pytest.mark.parametrize("vector", [16, 32, 64])

@@ -181,3 +181,17 @@ def test_a_stencil_may_add_noise_to_chunks():
     rng = np.random.default_rng(0)
     noise = anypad.stencil(lambda p: rng.normal(p[2:]), da.zeros(4000, chunks=1000), 1, multiple=1)
     assert 0.9 < noise.std().compute() < 1.1
+
+
+def test_patches_read_and_write_only_their_chunks():
+    source = Source()
+    x = da.from_array(source, chunks=10, meta=np.empty((0, 0), "float32"))
+    starts = [[-2, 3], [33, 48]]
+    patches = anypad.patches(x, starts, (4, 4), "reflect")
+    stitched = anypad.stitch(patches, starts, HOST.shape)
+    added = anypad.add_patches(x, patches, starts)
+    assert not source.reads and added.chunks == x.chunks
+    expected = anypad.patches(HOST, starts, (4, 4), "reflect")
+    assert_same(stitched.compute(), anypad.stitch(expected, starts, HOST.shape))
+    assert source.reads == {(0, 0), (3, 4), (3, 5)}
+    assert_same(added.compute(), anypad.add_patches(HOST.copy(), expected, starts))

@@ -455,6 +455,15 @@ def test_a_function_that_pools_gets_the_whole_axis_or_shards_that_suit_its_multi
     groups[2](pooling)
 
 
+def with_starts():
+    with pytest.raises(TypeError, match=r"give its \.full_tensor"):
+        anypad.patches(spread(sample((4, 4)), [0]), [[0, 1]], (2, 2))
+
+
+def test_starts_and_lengths_are_refused(groups):
+    groups[2](with_starts)
+
+
 def on_a_smaller_mesh():
     x = distribute_tensor(torch.ones(2, 2, 6), DeviceMesh("cpu", [0]), [Shard(2)])
     results = [

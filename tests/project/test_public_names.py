@@ -31,7 +31,16 @@ SIGNATURES = {
         "unpad": "array, pad_width, *, axis=None",
         "pad_adjoint": f"grad, pad_width, {MODE}, **options",
         "fill_halo": f"padded, pad_width, {MODE}, **options",
-        "window": f"array, bounds, {MODE}, **options",
+        "window": f"array, bounds, {MODE}, out=None, **options",
+        "patches": f"array, starts, size, {MODE}, batch_axis=None, return_mask=False, out=None, "
+        "**options",
+        "add_patches": "canvas, patches, starts, *, axis=None",
+        "stitch": "patches, starts, shape, *, axis=None, weight=None",
+        "tile_starts": "shape, size, *, overlap=0, axis=None",
+        "repad": "batch, lengths, pad_width=0, mode='constant', *, axis=1, side='after', **options",
+        "pad_packed": "values, offsets, mode='constant', *, size=None, multiple=None, "
+        "side='after', larger='raise', return_mask=False, out=None, **options",
+        "pack": "batch, lengths, *, side='after', total=None",
         "stencil": f"fn, array, pad_width, {MODE}, multiple=None, out=None, **options",
         "conv": "array, weight, bias=None, *, padding='same', mode='constant', stride=1, "
         "dilation=1, groups=1, channel_axis=1, **options",

@@ -31,6 +31,11 @@ def collated(images: list[Image]) -> list[Image]:
     batch = assert_type(anypad.pad_stack(images, "edge", side="both"), Image)
     assert_type(anypad.pad_to(batch, (8, 8), larger="crop"), Image)
     anypad.pad_stack(images, side="left")  # type: ignore[call-overload]
+    starts = anypad.tile_starts(batch.shape, (8, 8), overlap=2)
+    tiles = assert_type(anypad.patches(batch, starts, (8, 8), "reflect"), Image)
+    assert_type(anypad.stitch(tiles, starts, batch.shape), Image)
+    assert_type(anypad.add_patches(batch, tiles, starts), Image)
+    assert_type(anypad.pad_packed(*anypad.pack(anypad.repad(batch, [1, 2]), [1, 2])), Image)
     batch, _ = anypad.pad_stack(images, return_mask=True)
     return anypad.unpad_stack(batch, [x.shape for x in images])
 

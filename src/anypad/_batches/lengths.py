@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .._boxes.borders import Borders
+from .._boxes.borders import BoxBorders
 from .._boxes.boxes import clipped
 from .._boxes.numbers import Numbers, differs, first_row
 from .._core.adapter import Adapter
@@ -54,7 +54,7 @@ def read_lengths(
     return vectors
 
 
-def check_not_empty(lengths: Numbers, borders: Borders, axis: int, sides: list[int]) -> None:
+def check_not_empty(lengths: Numbers, borders: BoxBorders, axis: int, sides: list[int]) -> None:
     """Refuse an empty row, if a side on which it would be continued needs a cell."""
     needy = borders.needing_cells(axis, sides)
     if needy is None or not lengths.on_host:

@@ -14,6 +14,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
 from .._core.grammar import End, Integers
 from .._core.loading import loading
+from .._core.operations import cast
 from .._core.planner import check_size
 from .._core.sizes import Size, Sizes
 from .._padding.calls import PadCall, perform
@@ -90,7 +91,7 @@ def _by_gather(lib: Adapter, batch: Array, packing: _Packing) -> Array:
             return values
     is_real = lib.arange(total, batch) < end
     lined_up = lib.xp.reshape(is_real, (total, *[1] * len(rest)))
-    return lib.xp.where(lined_up, values, lib.convert(0, batch))
+    return cast(lib, lib.xp.where(lined_up, values, lib.convert(0, batch)), batch)
 
 
 def _packed(lib: Adapter, batch: Array, packing: _Packing) -> Array:

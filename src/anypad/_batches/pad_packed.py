@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from .._boxes import indices, moving
-from .._boxes.borders import Borders, read_borders
+from .._boxes.borders import BoxBorders, read_borders
 from .._boxes.boxes import Boxes, EachBox, PerBox, Track, at_least, clipped
 from .._boxes.calls import BoxesCall
 from .._boxes.numbers import Numbers, first_row
@@ -117,7 +117,7 @@ class PadPackedCall(BoxesCall):
         return stacked(lib, rows, how)
 
 
-def _target_unless_read(lib: Adapter, fit: Fit, borders: Borders) -> Size:
+def _target_unless_read(lib: Adapter, fit: Fit, borders: BoxBorders) -> Size:
     """The rows' size in a call that does not depend on the offsets' values, or else an error."""
     if fit.goals is None or fit.larger != "crop":
         raise ValueError(

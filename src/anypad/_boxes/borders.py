@@ -16,7 +16,7 @@ from .._modes.copying import copies
 
 
 @dataclass
-class Borders:
+class BoxBorders:
     """The arguments as they were given, and what they ask for. Their rows refer to `axes`."""
 
     mode: object
@@ -47,8 +47,10 @@ class Borders:
                 return modes[side]
         return None
 
-    def with_zeros(self) -> dict[int, tuple[str, ...]]:
+    def with_zeros(self) -> object:
         """Modes that only copy, as a `mode` that holds nothing of the caller's. Fills are zeros."""
+        if type(self.mode) is str:
+            return self.mode
         return {axis: tuple([name_of(mode) for mode in self.modes(axis)]) for axis in self.axes}
 
     def fills(self, lib: Adapter, x: Array) -> Values:
@@ -65,7 +67,7 @@ class Borders:
 
 def read_borders(
     lib: Adapter, x: Array, axes: tuple[int, ...], mode: object, options: Options
-) -> Borders:
+) -> BoxBorders:
     """Any box may reach outside along any of the axes, so each must have a mode."""
     entry, given = look_up("pad", lib, x, Call(x, None, mode, axes, options))
     request = entry.request
@@ -77,4 +79,4 @@ def read_borders(
     for axis in axes:
         if axis not in request.sides:
             raise ValueError(f"mode={show(mode)} does not name axis {axis}, which may be padded")
-    return Borders(mode, axes, options, request, given)
+    return BoxBorders(mode, axes, options, request, given)

@@ -10,7 +10,7 @@ from .._engine import running, shortcuts
 from .._engine.shortcuts import Shortcuts
 from .._kernels.packing import BoxOperation
 from .._modes.copying import copies
-from .borders import Borders
+from .borders import BoxBorders
 from .boxes import Boxes
 
 
@@ -33,13 +33,13 @@ def offer(
     lib: Adapter,
     x: Array,
     boxes: Boxes,
-    borders: Borders,
+    borders: BoxBorders,
     stacked: Array | None = None,
     weights: Array | None = None,
     out: object = None,
 ) -> Array | None:
     """The stacked boxes of x, or else x once they have been written to it."""
-    if not boxes.on_host or lib.memory is None or not is_cached(x):
+    if not boxes.on_host or lib.memory is None or not is_cached(x) or lib.memory.tracked(x):
         return None
     operands = boxes.count, boxes.tracks, boxes.sample_axis, stacked, weights
     return running.offer_operation(

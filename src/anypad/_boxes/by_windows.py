@@ -13,13 +13,13 @@ from .._core.sizes import Shape
 from .._engine.call import Bounds
 from .._modes import SINGLE_OPTIONS
 from .._padding.calls import WindowCall, perform
-from .borders import Borders
+from .borders import BoxBorders
 from .boxes import Boxes, PerBox, Track, is_vector
 
 if TYPE_CHECKING:
     import numpy as np
 
-Box: TypeAlias = list[Track]  # Each of its tracks has ints, and no vector.
+OneBox: TypeAlias = list[Track]  # Each of its tracks has ints, and no vector.
 
 _CALL_CELLS = 1 << 14  # One more call of `window` takes about as long as this many cells.
 
@@ -32,7 +32,7 @@ def _listed(numbers: PerBox, count: int) -> list[int]:
     return listed
 
 
-def each_box(boxes: Boxes) -> Iterator[Box]:
+def each_box(boxes: Boxes) -> Iterator[OneBox]:
     columns = []
     for track in boxes.tracks:
         fields = [_listed(numbers, boxes.count) for numbers in track[2:]]
@@ -43,7 +43,7 @@ def each_box(boxes: Boxes) -> Iterator[Box]:
 class _Windows:
     """Makes windows in a call's modes, whatever axes their bounds name."""
 
-    def __init__(self, borders: Borders, ndim: int) -> None:
+    def __init__(self, borders: BoxBorders, ndim: int) -> None:
         axes = list(borders.axes)
         self.mode = per_axis("mode", borders.mode, axes, ndim)
         self.options = {
@@ -56,7 +56,7 @@ class _Windows:
         return result
 
 
-def gather(lib: Adapter, x: Array, shape: Shape, boxes: Boxes, borders: Borders) -> Array:
+def gather(lib: Adapter, x: Array, shape: Shape, boxes: Boxes, borders: BoxBorders) -> Array:
     """The stacked boxes of an array or a store that has that shape."""
     window = _Windows(borders, len(shape))
     sample_axis = boxes.sample_axis
@@ -82,7 +82,7 @@ def gather(lib: Adapter, x: Array, shape: Shape, boxes: Boxes, borders: Borders)
     return lib.stack(cells)
 
 
-def covering_window(x: Array, boxes: Boxes, borders: Borders) -> tuple[Array, Boxes] | None:
+def covering_window(x: Array, boxes: Boxes, borders: BoxBorders) -> tuple[Array, Boxes] | None:
     """One window that holds all the patches, and their boxes in it. None if that costs more."""
     bounds = {}
     tracks = []
@@ -101,7 +101,7 @@ def covering_window(x: Array, boxes: Boxes, borders: Borders) -> tuple[Array, Bo
     return _Windows(borders, len(x.shape))(x, bounds), replace(boxes, tracks=tuple(tracks))
 
 
-def overlap(box: Box, ndim: int) -> tuple[Index, Index] | None:
+def overlap(box: OneBox, ndim: int) -> tuple[Index, Index] | None:
     """Where a patch's real cells lie in the array, and in the patch. None if it has none."""
     in_array = [slice(None)] * ndim
     in_patch = [slice(None)] * ndim

@@ -11,11 +11,12 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import INEXACT
 from .._core.mode import Mode
+from .._core.operations import cast
 from .._core.plan import AFTER, BEFORE, Values
 from .._core.sizes import Shape
 from .._core.values import rank
 from .._modes.copying import corner_mode
-from .borders import Borders
+from .borders import BoxBorders
 from .boxes import Boxes, EachBox, PerBox, Track, at_most, clipped, is_vector
 from .numbers import as_index
 
@@ -47,8 +48,13 @@ class _Positions:
         sizes = EachBox(lib) if is_vector(size) else lib.sizes
         cycle = mode.cycle(sizes, size, side)
         # Reducing the start first keeps any sum inside the index's range.
-        first_phase = self._remainder(self.start, cycle.period)
-        return cycle.cells_at(lib, sizes, self._remainder(first_phase + self.steps, cycle.period))
+        period = cycle.period
+        phase = self._remainder(self.start, period) + self.steps
+        if sizes.at_least(period, lib.shape(self.steps)[1]):  # XLA is slow to divide each cell.
+            phase = lib.xp.where(phase < period, phase, phase - period)
+        else:
+            phase = self._remainder(phase, period)
+        return cycle.cells_at(lib, sizes, phase)
 
     def sources(self, modes: list[Mode]) -> Array:
         """The real cell that each position copies. A fill, or an empty row, gets the nearest."""
@@ -109,7 +115,7 @@ def _taken(lib: Adapter, x: Array, sources: dict[int, Array]) -> Array:
 class _Index:
     """The boxes of one array. Here they keep the sample axis, with one cell."""
 
-    def __init__(self, lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> None:
+    def __init__(self, lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> None:
         self.lib = lib
         self.boxes = boxes
         self.borders = borders
@@ -169,7 +175,7 @@ def _with_a_cell(lib: Adapter, x: Array, boxes: Boxes) -> Array:
     return x
 
 
-def gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders, values: Values) -> Array:
+def gather(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders, values: Values) -> Array:
     """The stacked boxes, in modes that only copy. The values are arrays."""
     index = _Index(lib, x, boxes, borders)
     cells = _taken(lib, _with_a_cell(lib, x, boxes), index.sources)
@@ -182,10 +188,11 @@ def gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders, values: Value
         if not is_shared or rank(value):  # Sides that have the same number take one pass.
             cells = lib.xp.where(is_filled, index.value_at(value, axis), cells)
             is_filled = None
+    cells = cast(lib, cells, x)  # NumPy's `where` gives the machine's own byte order.
     return lib.xp.reshape(cells, boxes.stacked_shape(lib.shape(x)))
 
 
-def scatter(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: Borders) -> Array:
+def scatter(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     """x with each cell of the boxes added to the cell that it would copy. x may be written to."""
     index = _Index(lib, x, boxes, borders)
     rows, flat_index, shape = _merged(lib, x, index.sources)

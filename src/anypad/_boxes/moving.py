@@ -17,7 +17,7 @@ from .._core.sizes import INTEGERS, Shape
 from .._core.values import arrays_among, as_arrays, rank
 from .._engine import targets
 from . import by_kernel, by_windows, indices
-from .borders import Borders, read_borders
+from .borders import BoxBorders, read_borders
 from .boxes import Boxes, is_vector
 
 
@@ -46,12 +46,12 @@ def is_recorded(lib: Adapter, x: Array, boxes: Boxes) -> bool:
     return memory.place_when_recorded(x) == "host"
 
 
-def in_zeros(lib: Adapter, x: Array, boxes: Boxes) -> Borders:
+def in_zeros(lib: Adapter, x: Array, boxes: Boxes) -> BoxBorders:
     """The borders of a call that drops the cells outside."""
     return read_borders(lib, x, boxes.axes(), "constant", {})
 
 
-def _recorded_gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> Array:
+def _recorded_gather(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     assert lib.memory is not None
     shape = lib.shape(x)
     mode = borders.with_zeros()
@@ -62,7 +62,7 @@ def _recorded_gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> 
     return lib.memory.record(lambda: gather(lib, x, boxes, borders), backward, (), x)
 
 
-def _by_windows(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> Array:
+def _by_windows(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     """Patches that lie close together are cut from one window."""
     are_patches = not any(is_vector(track.size) for track in boxes.tracks)
     if are_patches and boxes.count > 0 and lib.chunks is None:
@@ -83,7 +83,7 @@ def _check_fills(lib: Adapter, boxes: Boxes, values: Values) -> None:
                 )
 
 
-def _gather_in_python(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) -> Array:
+def _gather_in_python(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     if is_masked(x):
         return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
     if borders.computing() is not None:
@@ -102,7 +102,7 @@ def _gather_in_python(lib: Adapter, x: Array, boxes: Boxes, borders: Borders) ->
     return indices.gather(lib, x, boxes, borders, as_arrays(lib, values, x))
 
 
-def gather(lib: Adapter, x: Array, boxes: Boxes, borders: Borders, out: object = None) -> Array:
+def gather(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders, out: object = None) -> Array:
     """The stacked boxes, or `out`. Only patches on the host may have modes that compute."""
     result = by_kernel.offer("take boxes", lib, x, boxes, borders, out=out)
     if result is not None:
@@ -131,7 +131,7 @@ def is_in_c_order(lib: Adapter, x: Array) -> bool:
     return is_dense(INTEGERS, layout.shape, layout.strides, layout.itemsize, tuple(range(x.ndim)))
 
 
-def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: Borders) -> Array:
+def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     """x with the boxes added. That may be x itself, a view of it, or a new array."""
     if lib.sizes.any_zero(lib.shape(x)):
         return x
@@ -152,7 +152,7 @@ def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: Borde
     return x
 
 
-def add(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: Borders) -> Array:
+def add(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     """Add each cell of the boxes to the cell that it would copy: in place, where x is mutable."""
     result = _summed(lib, x, stacked, boxes, borders)
     if not lib.mutable or result is x:

@@ -6,7 +6,7 @@ from typing import Any, Literal, cast, overload
 from .._adapters import adapter_for
 from .._adapters.tracing import importing
 from .._boxes import by_windows, indices, moving
-from .._boxes.borders import Borders, read_borders
+from .._boxes.borders import BoxBorders, read_borders
 from .._boxes.boxes import Boxes
 from .._boxes.calls import BoxesCall
 from .._boxes.numbers import Numbers, differs, read_numbers
@@ -45,7 +45,7 @@ def _read_size(
     return tuple(axes), grammar.positives("size", size, len(axes), sizes, least=0), sample_axis
 
 
-def _check_modes(notes: Sizes, boxes: Boxes, borders: Borders) -> None:
+def _check_modes(notes: Sizes, boxes: Boxes, borders: BoxBorders) -> None:
     if borders.request.by_function:
         raise ValueError("patches cannot use a function as mode; pad the array first")
     for track in boxes.tracks:
@@ -87,7 +87,7 @@ class PatchesCall(BoxesCall):
 
     def _checked(
         self, lib: Adapter, notes: Sizes, x: Array, starts: Numbers
-    ) -> tuple[Boxes, Borders]:
+    ) -> tuple[Boxes, BoxBorders]:
         shape = lib.shape(x)
         axes, lengths, sample_axis = remembered(
             _read_size, lib.sizes, len(shape), self.size, self.axis, self.batch_axis

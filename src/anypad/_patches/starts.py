@@ -8,7 +8,7 @@ from .._boxes.boxes import Boxes, Track
 from .._boxes.numbers import Numbers, differs, first_row
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.grammar import chosen_axes, show
+from .._core.grammar import chosen_axes, integer, show
 from .._core.sizes import Shape, Sizes
 
 if TYPE_CHECKING:
@@ -63,12 +63,13 @@ def placed_axes(starts: Numbers, axis: object, ndim: int) -> list[int]:
         axes = chosen_axes(axis, ndim)
     else:
         _, *row = starts.lib.shape(starts.array)
-        if row and not (starts.lib.sizes.static(row[0]) and row[0] <= ndim):
+        count = integer("the shape of starts", row[0]) if row else 1
+        if count > ndim:
             raise ValueError(
-                f"starts[0] has {row[0]} numbers, and the result has {ndim} axes; give one for "
-                "each of its last axes, or name them with axis="
+                f"starts[0] has {count} numbers, but the result has {ndim} axes; give one for each "
+                "of its last axes"
             )
-        axes = list(range(ndim))[ndim - (row[0] if row else 1) :]
+        axes = list(range(ndim - count, ndim))
     if not axes:
         raise ValueError("there is no axis to put the patches along; give at least one")
     return axes

@@ -21,7 +21,7 @@ from . import cuda_driver
 from .openmp import Lender
 from .pages import ask_for_huge_pages
 from .private import Internals, base_of, direct_apply, is_functional, is_making_a_graph
-from .sizes import SIZES
+from .sizes import SIZES, is_jit_tracing
 
 # The address, the offset in items, the storage's bytes, the shape and the strides in items.
 _Location: TypeAlias = tuple[int, int, int, tuple[int, ...], tuple[int, ...]]
@@ -315,6 +315,8 @@ class TorchMemory(Memory):
             return "it is, or is a view of, a leaf that requires grad"
         if is_plain(x) and x.is_inference() and not torch.is_inference_mode_enabled():
             return "it was made in inference mode"
+        if is_jit_tracing() and torch.onnx.is_in_onnx_export() and base_of(x) is not x:
+            return "it is a view, and the ONNX exporter with dynamo=False loses a write to one"
         return None
 
     def mark_written(self, x: Tensor) -> None:

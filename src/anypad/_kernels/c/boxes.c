@@ -143,6 +143,7 @@ typedef struct {
     const BoxRange *ranges;
     BlockMover *move;
     const void *context;
+    i64 to_next_box;
 } Walk;
 
 /* The last two levels. Where fills meet, the higher slot wins, as it belongs to the later axis. */
@@ -154,6 +155,7 @@ INLINE void walk_plane(const Walk *walk, char *in_box, char *in_array, i64 slot)
         .cell_bytes = walk->boxes->cell_bytes,
         .box_pitch = down->box_stride,
         .box_step = across->box_stride,
+        .to_next_box = walk->to_next_box,
     };
     for (i64 row = 0; row < down->length; row += block.rows) {
         const Piece rows = piece_at(down, walk->ranges, row);
@@ -193,19 +195,30 @@ static NEVER_INLINE void walk_level(const Walk *walk, int index, char *in_box, c
     }
 }
 
-void walk_box(const Boxes *boxes, const BoxRange *ranges, int level, char *in_box, char *in_array,
-              BlockMover *move, const void *context)
+/* The offset at which a box would begin, if the array reached that far. It may wrap around. */
+INLINE uint64_t place_of(const Boxes *boxes, i64 index)
 {
-    const Walk walk = {boxes, ranges, move, context};
-    walk_level(&walk, level, in_box, in_array, NO_SLOT);
+    const BoxRange *ranges = &boxes->ranges[index * boxes->track_count];
+    uint64_t offset = index * boxes->sample_stride;
+    for (int k = 0; k < boxes->rank; k++) {
+        const BoxLevel *level = &boxes->level[k];
+        if (level->track != NO_TRACK)
+            offset += (uint64_t)(ranges[level->track].origin + ranges[level->track].start) *
+                      level->stride;
+    }
+    return offset;
 }
 
 static void walk_range(void *context, i64 start, i64 stop)
 {
     Walk walk = *(const Walk *)context;
     const Boxes *boxes = walk.boxes;
+    uint64_t place = place_of(boxes, start);
     for (i64 index = start; index < stop; index++) {
         walk.ranges = &boxes->ranges[index * boxes->track_count];
+        const uint64_t next_place = index + 1 < stop ? place_of(boxes, index + 1) : place;
+        walk.to_next_box = (i64)(next_place - place);
+        place = next_place;
         walk_level(&walk, 0, boxes->first_box + index * boxes->box_pitch,
                    boxes->array + index * boxes->sample_stride, NO_SLOT);
     }
@@ -213,7 +226,7 @@ static void walk_range(void *context, i64 start, i64 stop)
 
 void walk_boxes(const Boxes *boxes, BlockMover *move, const void *context, Team team)
 {
-    Walk walk = {boxes, NULL, move, context};
+    Walk walk = {boxes, NULL, move, context, 0};
     if (team.count > 1 && boxes->count > 1)
         share(walk_range, &walk, boxes->count, team);
     else

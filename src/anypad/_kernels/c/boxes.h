@@ -37,7 +37,8 @@ typedef struct {
     i64 box_pitch, box_step;
     char *in_array;
     i64 pitch, step;
-    i64 slot; /* of the fill that they lie in, or NO_SLOT */
+    i64 slot;        /* of the fill that they lie in, or NO_SLOT */
+    i64 to_next_box; /* in the array, but only as a hint */
 } BoxBlock;
 
 typedef void BlockMover(const BoxBlock *block, const void *context);
@@ -67,11 +68,8 @@ int shape_of_boxes(const Boxes *boxes, int rank, i64 *shape);
 void lay_out_boxes(Boxes *boxes, const Request *request, const Slots *slots, const Array *array,
                    const Array *stacked);
 
-/* Hand a mover each block of one box, from a level inwards. That is not the last level. */
-void walk_box(const Boxes *boxes, const BoxRange *ranges, int level, char *in_box, char *in_array,
-              BlockMover *move, const void *context);
-
-/* Walk every box. With more than one thread, no two boxes may write to the same cell. */
+/* Hand a mover each block of each box. With more than one thread, no two boxes may write to the
+ * same cell. */
 void walk_boxes(const Boxes *boxes, BlockMover *move, const void *context, Team team);
 
 #endif

@@ -16,6 +16,14 @@ void repeat_bytes(char *to, i64 done, i64 total);
 /* The same for one item. It is faster where the total is small. */
 void repeat_item(char *to, i64 itemsize, i64 total);
 
+/* Start to load a line that will be read soon. It need not exist. */
+INLINE void prefetch(const char *near, i64 offset)
+{
+#if defined(__GNUC__)
+    __builtin_prefetch((const void *)((uintptr_t)near + (uintptr_t)offset));
+#endif
+}
+
 /* A compiler splits a plain copy of 32 bytes in two, even where it has such vectors. */
 INLINE void copy_unit(char *to, const char *from, int unit)
 {

@@ -3,6 +3,8 @@
 
 #include "words.h"
 
+#define MOST_PREFETCHED 32768 /* bytes of one block; more would push it out of the first cache */
+
 /* One of the two places of a block. */
 typedef struct {
     char *first;
@@ -57,12 +59,40 @@ INLINE void fill_block(const BoxBlock *block, const Fills *fills)
         EACH_CELL(write_fill(CELL_OF(to), fills, block->slot, block->cell_bytes));
 }
 
+INLINE bool has_short_rows(const BoxBlock *block)
+{
+    const i64 cell = block->cell_bytes;
+    const i64 bytes = block->count * cell;
+    return block->step == cell && block->box_step == cell && bytes <= SHORT_COPY &&
+           bytes * block->rows <= MOST_PREFETCHED;
+}
+
+/* A processor cannot foresee where the next box lies, and would wait for each of its short rows. */
+INLINE void take_short_rows(const BoxBlock *block)
+{
+    const i64 rows = block->rows;
+    const i64 bytes = block->count * block->cell_bytes;
+    const i64 ahead = block->to_next_box;
+    const Strided to = in_box(block);
+    const Strided from = in_array(block);
+#define EACH_ROW_WITH_THE_NEXT(statement)                \
+    for (i64 row = 0; row < rows; row++) {               \
+        for (i64 at = 0; at < bytes; at += CACHE_LINE)   \
+            prefetch(ROW_OF(from) + at, ahead);          \
+        prefetch(ROW_OF(from) + bytes - 1, ahead);       \
+        statement;                                       \
+    }
+    COPY_IN(EACH_ROW_WITH_THE_NEXT, ROW_OF(to), ROW_OF(from), bytes);
+}
+
 VECTORISED void take_in_vectors(const BoxBlock *block, const Fills *fills)
 {
-    if (block->slot == NO_SLOT)
-        copy_block(block, in_box(block), in_array(block));
-    else
+    if (block->slot != NO_SLOT)
         fill_block(block, fills);
+    else if (has_short_rows(block))
+        take_short_rows(block);
+    else
+        copy_block(block, in_box(block), in_array(block));
 }
 
 VECTORISED void put_in_vectors(const BoxBlock *block)

@@ -1,180 +1,211 @@
-/* Stitching, one slab of the result at a time.
+/* Stitching: each cell of the result is written once, in order, from the boxes that cover it.
  *
- * A slab is some layers along the outermost track. Its sums and those of its weights stay in cache
- * until they are divided. The boxes are sorted by their start on that track, so those that touch a
- * slab follow each other, and no size of slab or of team changes the order of a sum.
+ * The boxes have one length along a track. Sorted by their start, those that cover a position
+ * therefore follow each other, and one sweep finds the stretches in which they stay the same. Those
+ * of a stretch are then sorted along the next track. No number of threads changes that order.
  */
 #include "stitch.h"
 
-typedef struct {
-    i64 start;
-    i64 index;
-} Sorted;
+#include "summands.h"
+
+#define ROWS_AHEAD 2
+#define MOST_BYTES_AHEAD 8192
 
 typedef struct {
     const Boxes *boxes;
     const char *weights;
-    bool has_doubles;
-    Sorted *sorted;
-    int level;        /* of the outermost track */
-    i64 size;         /* of that track's axis */
-    i64 layer_bytes;  /* of one cell of that axis */
-    i64 layers;       /* in a full slab */
-    i64 slabs_across; /* that cover the axis once */
+    MeanFunction *mean;
+    i64 size[MAX_RANK];  /* of the result, along each level */
+    i64 pitch[MAX_RANK]; /* its strides */
+    i64 ahead;           /* as in Summands */
+    int first_track;     /* the level that threads share */
+    Summand *summands;   /* the boxes that cover any cell, sorted along that level */
+    i64 count;
     volatile bool is_short_of_memory;
 } Stitcher;
 
-/* The weights lie as the box's cells do, and their sums as the slab's cells do. */
+/* One thread's part of the work, and its room to sort in. */
 typedef struct {
-    const char *box, *weights;
-    const char *slab;
-    char *weight_sums;
-} Blend;
+    const Stitcher *stitcher;
+    i64 start, stop; /* on the first track */
+    Summand *unsorted;
+    i64 *counts;
+} Part;
 
-#define DEFINE_LOOPS(Float)                                                                  \
-    INLINE void blend_row_##Float(Float *__restrict sums, Float *__restrict weight_sums,     \
-                                  const Float *cells, const Float *weights, i64 count)       \
-    {                                                                                        \
-        for (i64 i = 0; i < count; i++) {                                                    \
-            sums[i] += cells[i] * weights[i];                                                \
-            weight_sums[i] += weights[i];                                                    \
-        }                                                                                    \
-    }                                                                                        \
-    VECTORISED void blend_##Float(const BoxBlock *block, const Blend *blend)                 \
-    {                                                                                        \
-        const i64 count = block->count * block->cell_bytes / sizeof(Float);                  \
-        for (i64 row = 0; row < block->rows; row++) {                                        \
-            char *sums = block->in_array + row * block->pitch;                               \
-            const char *cells = block->in_box + row * block->box_pitch;                      \
-            char *weight_sums = blend->weight_sums + (sums - blend->slab);                   \
-            const char *weights = blend->weights + (cells - blend->box);                     \
-            blend_row_##Float((Float *)sums, (Float *)weight_sums, (const Float *)cells,     \
-                              (const Float *)weights, count);                                \
-        }                                                                                    \
-    }                                                                                        \
-    static void blend_block_##Float(const BoxBlock *block, const void *context)              \
-    {                                                                                        \
-        if (block->slot == NO_SLOT)                                                          \
-            blend_##Float(block, context);                                                   \
-    }                                                                                        \
-    /* Two loops, as a compiler makes no vectors of a division that it might skip. */        \
-    VECTORISED void divide_##Float(Float *__restrict sums, Float *__restrict weight_sums,    \
-                                   i64 count)                                                \
-    {                                                                                        \
-        for (i64 i = 0; i < count; i++) {                                                    \
-            const Float sum = sums[i];                                                       \
-            const Float weight = weight_sums[i];                                             \
-            sums[i] = weight == 0 ? 0 : sum;                                                 \
-            weight_sums[i] = weight == 0 ? 1 : weight;                                       \
-        }                                                                                    \
-        for (i64 i = 0; i < count; i++)                                                      \
-            sums[i] /= weight_sums[i];                                                       \
-    }
+/* The summands that cover some cells, sorted along the next track that they meet. */
+typedef struct {
+    const Summand *first;
+    i64 count;
+    Summand *room; /* for those of the tracks inside that one */
+} Cover;
 
-DEFINE_LOOPS(float)
-DEFINE_LOOPS(double)
-
-static int compare_sorted(const void *first, const void *second)
+/* The first level from `index` on that is a track, or else the rank. */
+static int next_track(const Boxes *boxes, int index)
 {
-    const Sorted *a = first;
-    const Sorted *b = second;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return a->index < b->index ? -1 : a->index > b->index;
+    while (index < boxes->rank && boxes->level[index].track == NO_TRACK)
+        index++;
+    return index;
 }
 
-/* The place, among the sorted boxes, of the first that starts after a position. */
-static i64 first_after(const Stitcher *stitcher, i64 position)
+static Cover sorted_along(const Part *part, int index, Cover cover)
 {
-    i64 low = 0;
-    i64 high = stitcher->boxes->count;
-    while (low < high) {
-        const i64 middle = low + (high - low) / 2;
-        if (stitcher->sorted[middle].start > position)
-            high = middle;
-        else
-            low = middle + 1;
+    const Boxes *boxes = part->stitcher->boxes;
+    const BoxLevel *level = &boxes->level[index];
+    for (i64 k = 0; k < cover.count; k++) {
+        Summand summand = cover.first[k];
+        summand.start = boxes->ranges[summand.index * boxes->track_count + level->track].start;
+        part->unsorted[k] = summand;
     }
-    return low;
+    sort_summands(cover.room, part->unsorted, cover.count, 1 - level->length,
+                  part->stitcher->size[index], part->counts);
+    return (Cover){cover.room, cover.count, cover.room + cover.count};
 }
 
-/* Slabs are numbered along the track, and then along the whole level outside it if there is one. */
-static void write_slab(const Stitcher *stitcher, i64 number, char *weight_sums)
+static NEVER_INLINE void write_level(const Part *part, int index, Cover cover, char *to,
+                                     i64 offset);
+
+/* Write some positions of a track, which the same boxes cover. `to` and `offset` are position 0. */
+INLINE void write_stretch(const Part *part, int index, Cover cover, char *to, i64 offset,
+                          i64 start, i64 stop)
 {
+    const Stitcher *stitcher = part->stitcher;
     const Boxes *boxes = stitcher->boxes;
-    const BoxLevel *level = &boxes->level[stitcher->level];
-    const i64 outer = number / stitcher->slabs_across;
-    const i64 top = number % stitcher->slabs_across * stitcher->layers;
-    const i64 layers = smaller(stitcher->layers, stitcher->size - top);
-    const i64 bytes = layers * stitcher->layer_bytes;
-    char *slab = boxes->array + (outer * stitcher->size + top) * stitcher->layer_bytes;
-    memset(slab, 0, bytes);
-    memset(weight_sums, 0, bytes);
-
-    BlockMover *move = stitcher->has_doubles ? blend_block_double : blend_block_float;
-    const i64 in_box = outer * boxes->level[0].box_stride;
-    const int first_level = (int)smaller(stitcher->level, boxes->rank - 2);
-    const i64 stop = first_after(stitcher, top + layers - 1);
-    for (i64 place = first_after(stitcher, top - level->length); place < stop; place++) {
-        const i64 index = stitcher->sorted[place].index;
-        BoxRange ranges[MAX_RANK];
-        memcpy(ranges, &boxes->ranges[index * boxes->track_count],
-               boxes->track_count * sizeof *ranges);
-        ranges[level->track].start -= top;
-        ranges[level->track].size = layers;
-        char *box = boxes->first_box + index * boxes->box_pitch;
-        const Blend blend = {box, stitcher->weights, slab, weight_sums};
-        walk_box(boxes, ranges, first_level, box + in_box, slab, move, &blend);
+    const i64 pitch = stitcher->pitch[index];
+    const i64 stride = boxes->level[index].box_stride;
+    if (cover.count == 0) {
+        memset(to + start * pitch, 0, (stop - start) * pitch);
+    } else if (index == boxes->rank - 1) {
+        const Summands summands = {cover.first, cover.count, boxes->first_box, stitcher->weights,
+                                   offset + start * stride, stitcher->ahead};
+        stitcher->mean(to + start * pitch, (stop - start) * pitch, &summands);
+    } else {
+        cover = sorted_along(part, next_track(boxes, index + 1), cover);
+        for (i64 position = start; position < stop; position++)
+            write_level(part, index + 1, cover, to + position * pitch, offset + position * stride);
     }
-    if (stitcher->has_doubles)
-        divide_double((double *)slab, (double *)weight_sums, bytes / sizeof(double));
-    else
-        divide_float((float *)slab, (float *)weight_sums, bytes / sizeof(float));
 }
 
-static void write_slabs(void *context, i64 start, i64 stop)
+static void write_level(const Part *part, int index, Cover cover, char *to, i64 offset)
 {
-    Stitcher *stitcher = context;
-    char *weight_sums = allocate_bytes(stitcher->layers * stitcher->layer_bytes);
-    if (!weight_sums) {
-        stitcher->is_short_of_memory = true;
+    const Stitcher *stitcher = part->stitcher;
+    const BoxLevel *level = &stitcher->boxes->level[index];
+    if (level->track == NO_TRACK) {
+        for (i64 i = 0; i < level->length; i++)
+            write_level(part, index + 1, cover, to + i * stitcher->pitch[index],
+                        offset + i * level->box_stride);
         return;
     }
-    for (i64 number = start; number < stop; number++)
-        write_slab(stitcher, number, weight_sums);
-    free(weight_sums);
+    const bool is_shared = index == stitcher->first_track;
+    const i64 end = is_shared ? part->stop : stitcher->size[index];
+    i64 position = is_shared ? part->start : 0;
+    i64 ended = 0; /* how many boxes have ended, and how many have begun */
+    i64 begun = 0;
+    while (position < end) {
+        while (begun < cover.count && cover.first[begun].start <= position)
+            begun++;
+        while (ended < begun && cover.first[ended].start + level->length <= position)
+            ended++;
+        i64 stop = end;
+        if (begun < cover.count)
+            stop = smaller(stop, cover.first[begun].start);
+        if (ended < begun)
+            stop = smaller(stop, cover.first[ended].start + level->length);
+        const Cover own = {cover.first + ended, begun - ended, cover.room};
+        write_stretch(part, index, own, to, offset, position, stop);
+        position = stop;
+    }
 }
 
-bool stitch(Boxes *boxes, const Request *request, i64 array_bytes, const char *weights, Team team)
+/* One allocation has `unsorted`, the counts, and room for the summands along each track. */
+static Summand *allocate_room(Part *part)
 {
-    Stitcher stitcher = {.boxes = boxes, .weights = weights};
-    stitcher.has_doubles = request->itemsize == sizeof(double);
-    i64 outer_count = 1;
-    if (boxes->level[0].track == NO_TRACK) { /* Dense axes outside the tracks are one level. */
-        stitcher.level = 1;
-        outer_count = boxes->level[0].length;
-        boxes->level[0].length = 1; /* A walk is for one slab. */
-    }
-    const int track = boxes->level[stitcher.level].track;
-    stitcher.size = boxes->ranges[track].size;
-    stitcher.layer_bytes = array_bytes / outer_count / stitcher.size;
-    const i64 fitting = request->tile_bytes / stitcher.layer_bytes;
-    stitcher.layers = smaller(larger(fitting, 1), stitcher.size);
-    stitcher.slabs_across = divided_up(stitcher.size, stitcher.layers);
+    const i64 count = part->stitcher->count;
+    const i64 summands = count * (1 + part->stitcher->boxes->track_count);
+    part->unsorted =
+        allocate_bytes(summands * sizeof(Summand) + (1 + KEYS_PER_SUMMAND * count) * sizeof(i64));
+    if (!part->unsorted)
+        return NULL;
+    part->counts = (i64 *)(part->unsorted + summands);
+    return part->unsorted + count;
+}
 
-    stitcher.sorted = allocate_bytes(boxes->count * sizeof(Sorted));
-    if (!stitcher.sorted)
-        return false;
-    for (i64 index = 0; index < boxes->count; index++) {
-        const i64 start = boxes->ranges[index * boxes->track_count + track].start;
-        stitcher.sorted[index] = (Sorted){start, index};
-    }
-    qsort(stitcher.sorted, boxes->count, sizeof(Sorted), compare_sorted);
-    const i64 slabs = outer_count * stitcher.slabs_across;
-    if (team.count > 1)
-        share(write_slabs, &stitcher, slabs, team);
+static void write_part(void *context, i64 start, i64 stop)
+{
+    Stitcher *stitcher = context;
+    Part part = {.stitcher = stitcher, .start = start, .stop = stop};
+    const Cover all = {stitcher->summands, stitcher->count, allocate_room(&part)};
+    if (all.room)
+        write_level(&part, 0, all, stitcher->boxes->array, 0);
     else
-        write_slabs(&stitcher, 0, slabs);
-    free(stitcher.sorted);
-    return !stitcher.is_short_of_memory;
+        stitcher->is_short_of_memory = true;
+    free(part.unsorted);
+}
+
+/* Make a box's summand. Returns false if the box covers no cell. */
+static bool make_summand(const Stitcher *stitcher, i64 index, Summand *summand)
+{
+    const Boxes *boxes = stitcher->boxes;
+    i64 offset = 0;
+    for (int k = 0; k < boxes->rank; k++) {
+        const BoxLevel *level = &boxes->level[k];
+        if (level->track == NO_TRACK)
+            continue;
+        const i64 start = boxes->ranges[index * boxes->track_count + level->track].start;
+        if (!within(start, 1 - level->length, stitcher->size[k] - 1))
+            return false;
+        offset -= start * level->box_stride;
+    }
+    *summand =
+        (Summand){.index = index, .cells = index * boxes->box_pitch + offset, .weights = offset};
+    return true;
+}
+
+/* Returns false if an offset from a box to a cell of the result could overflow. */
+static bool measure_result(Stitcher *stitcher)
+{
+    const Boxes *boxes = stitcher->boxes;
+    i64 pitch = boxes->cell_bytes;
+    for (int index = boxes->rank - 1; index >= 0; index--) {
+        const BoxLevel *level = &boxes->level[index];
+        const bool is_whole = level->track == NO_TRACK;
+        const i64 size = is_whole ? level->length : boxes->ranges[level->track].size;
+        if (size > LIMIT / MAX_RANK / larger(level->box_stride, 1))
+            return false;
+        stitcher->size[index] = size;
+        stitcher->pitch[index] = pitch;
+        pitch *= size;
+    }
+    return true;
+}
+
+bool stitch(const Boxes *boxes, i64 float_bytes, const char *weights, Team team)
+{
+    Stitcher stitcher = {.boxes = boxes, .weights = weights, .mean = mean_function(float_bytes)};
+    /* A row of the result reads from too many boxes for a processor to foresee their next rows. */
+    const i64 row_bytes = boxes->level[boxes->rank - 1].length * boxes->cell_bytes;
+    stitcher.ahead = smaller(ROWS_AHEAD * row_bytes, MOST_BYTES_AHEAD);
+    stitcher.first_track = next_track(boxes, 0);
+    if (!measure_result(&stitcher))
+        return false;
+    stitcher.summands = allocate_bytes(boxes->count * sizeof(Summand));
+    if (!stitcher.summands)
+        return false;
+    for (i64 index = 0; index < boxes->count; index++)
+        if (make_summand(&stitcher, index, &stitcher.summands[stitcher.count]))
+            stitcher.count++;
+
+    Part whole = {.stitcher = &stitcher};
+    const bool has_room = allocate_room(&whole) != NULL;
+    if (has_room) {
+        const Cover all = {stitcher.summands, stitcher.count, stitcher.summands};
+        sorted_along(&whole, stitcher.first_track, all);
+        const i64 size = stitcher.size[stitcher.first_track];
+        if (team.count > 1)
+            share(write_part, &stitcher, size, team);
+        else
+            write_part(&stitcher, 0, size);
+    }
+    free(whole.unsorted);
+    free(stitcher.summands);
+    return has_room && !stitcher.is_short_of_memory;
 }

@@ -6,7 +6,7 @@
 
 /* Write every cell of the array. It, the boxes and the weights are aligned real floats, dense and
  * in C order. The weights have one box's shape. Each box has whole axes as its real cells, and
- * fills around them. This uses up the boxes' levels. Returns false if memory is short. */
-bool stitch(Boxes *boxes, const Request *request, i64 array_bytes, const char *weights, Team team);
+ * fills around them. Returns false if memory is short, or the array is absurdly large. */
+bool stitch(const Boxes *boxes, i64 float_bytes, const char *weights, Team team);
 
 #endif

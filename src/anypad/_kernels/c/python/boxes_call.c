@@ -189,9 +189,9 @@ static Status run_stitch(BoxesCall *own, Team team)
         !is_aligned_in_c_order(weights, itemsize) || !lie_in_fills(&own->boxes, request, array))
         return DECLINED;
     PyThreadState *state = release_gil(own->box_bytes + array->high);
-    const bool is_done = stitch(&own->boxes, request, array->high, weights->first, team);
+    const bool is_done = stitch(&own->boxes, itemsize, weights->first, team);
     retake_gil(state);
-    return is_done ? DONE : no_memory();
+    return done_if(is_done);
 }
 
 static Status run_mover(BoxesCall *own, Team team)
