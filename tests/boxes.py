@@ -205,4 +205,6 @@ def need_a_tracer(backend):
 
 def reads_its_own(backend):
     """Whether the values of the library's integers are at hand."""
+    if backend.name == "jax":  # In a rehearsal, its GPU is a CPU.
+        return backend.device(backend.array(np.zeros(1))).platform == "cpu"
     return not backend.variant.startswith("cuda") and backend.name != "cupy"

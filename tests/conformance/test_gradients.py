@@ -122,3 +122,21 @@ def test_a_long_sum_keeps_its_digits(backend, inner, widths, mode):
     result = anypad.pad_adjoint(backend.array(np.full(shape, 0.1, "float32")), widths, mode)
     expected = np.full(inner, 0.1 * np.prod(shape) / np.prod(inner))
     np.testing.assert_allclose(backend.host(result), expected, 2e-5)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_many_copies_of_a_narrow_float_have_their_whole_gradient(backend, compiled):
+    backend.need("bfloat16")
+    if backend.vjp is None or (
+        compiled and (backend.name != "torch" or backend.variant != "kernel")
+    ):
+        pytest.skip("no gradients, or no compiler that chooses other operators")
+
+    def copies(x):
+        windows = [anypad.window(x, (0, 1024), mode) for mode in ("edge", "wrap")]
+        return sum([anypad.pad(x, (0, 1022), mode) for mode in ("edge", "wrap")] + windows)
+
+    function = backend.compile(copies) if compiled else copies
+    x, ones = np.ones(2, "bfloat16"), np.ones(1024, "bfloat16")
+    (result,) = backend.vjp(function, [backend.array(x)], backend.array(ones))
+    backend.check(result, np.array([1026, 3070], "bfloat16"), False)

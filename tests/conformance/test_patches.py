@@ -150,6 +150,29 @@ def test_the_gradients_of_putting_patches_back(backend):
         backend.check(result, expected, False, 10)
 
 
+def test_a_dropped_cell_has_no_part_in_the_gradient_of_the_weight(backend):
+    if backend.vjp is None:
+        pytest.skip("no gradients")
+    patches = backend.array(np.float32([[np.nan, 1], [3, 2], [4, np.nan]]))
+    (result,) = backend.vjp(
+        lambda weight: anypad.stitch(patches, [-1, 0, 1], (2,), weight=weight),
+        [backend.array(np.float32([1, 1]))],
+        backend.array(np.float32([1, 1])),
+    )
+    backend.check(result, np.float32([1, -1]), False)
+
+
+def test_the_gradient_of_narrow_floats_is_summed_in_wider_ones(backend):
+    backend.need("bfloat16")
+    if backend.vjp is None:
+        pytest.skip("no gradients")
+    x, ones = np.ones(2, "bfloat16"), np.ones((1, 1024), "bfloat16")
+    (result,) = backend.vjp(
+        lambda x: anypad.patches(x, [1], 1024, "edge"), [backend.array(x)], backend.array(ones)
+    )
+    backend.check(result, np.array([0, 1024], "bfloat16"))
+
+
 @pytest.mark.parametrize("seed", briefly(range(8), [3]))
 def test_starts_may_be_traced(backend, seed):
     need_a_tracer(backend)
@@ -198,7 +221,9 @@ def test_no_patches_and_no_cells(backend):
     backend.check(filled, np.full((3, 2, 2, 3), 7, "float32"))
     backend.check(anypad.stitch(filled, STARTS, (0, 5)), X[:, :0])
     nothing = backend.array(np.zeros((0, 2, 2, 3), "float32"))
-    backend.check(anypad.stitch(nothing, [], X.shape), np.zeros_like(X))
+    for shape in (X.shape, X.shape[1:]):
+        backend.check(anypad.stitch(nothing, [], shape), np.zeros_like(X))
+    backend.check(anypad.add_patches(x, [], []), X)
 
 
 def test_out(backend):

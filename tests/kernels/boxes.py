@@ -32,17 +32,16 @@ def without_kernel(function):
     return result
 
 
-def check_same_as_python(function, exact=True):
-    assert_same(by_kernel(function), without_kernel(function), exact, 1000)
-
-
-def check_boxes(seed):
+def check_boxes(seed, run=by_kernel):
     """The matrix holds Python's routes to the oracle, which is too slow for these sizes.
 
     Returns the case of patches.
     """
     rng = random.Random(seed)
     longest = rng.choice([3, 6, 6, 45])
+
+    def check_same_as_python(function, exact=True):
+        assert_same(run(function), without_kernel(function), exact, 1000)
 
     def laid_out(x):
         return rng.choice([x, x, scattered(rng, x)])
@@ -51,7 +50,7 @@ def check_boxes(seed):
     x = laid_out(case.x)
     expected = without_kernel(lambda: case.cut(x, case.starts))
     out = rng.choice([None, scattered(rng, np.ones_like(expected))])
-    assert_same(by_kernel(lambda: case.cut(x, case.starts, out=out)), expected)
+    assert_same(run(lambda: case.cut(x, case.starts, out=out)), expected)
 
     if case.batch_axis is None:
         count = rng.choice([1, 5, 60]) if expected[0].size < 2000 else 3

@@ -169,7 +169,7 @@ def try_boxes(seed):
     """Returns whether a malformed request, with malformed boxes, was refused."""
     case, rng = boxes.check_boxes(seed), random.Random(seed)
     task = rng.choice(["take boxes", "put boxes", "add boxes", "stitch"])
-    x = case.x.astype(rng.choice("fd"))
+    x = case.x.real.astype(rng.choice("fd"))
     mode = "constant" if task == "stitch" else case.mode
     return try_spoiled(rng, task, x, boxes.spoiled_extent(rng, case, x.dtype), mode, {})
 
@@ -232,7 +232,8 @@ def main(count):
                 for check in (rows.check_short_rows, rows.check_pixels, lanes.check_statistics):
                     check(teams.seed)
                 stacks.check_stack(count + teams.seed)
-                boxes.check_boxes(count + teams.seed)
+                # As tensors, arrays that run backwards are declined.
+                boxes.check_boxes(count + teams.seed, run=lambda function: function())
             if teams.seed % 24 in (0, 3, 12):  # streamed, on each kind of team
                 try_wide_border(teams.seed)
                 stacks.check_long_fill(teams.seed)

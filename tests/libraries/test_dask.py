@@ -195,3 +195,13 @@ def test_patches_read_and_write_only_their_chunks():
     assert_same(stitched.compute(), anypad.stitch(expected, starts, HOST.shape))
     assert source.reads == {(0, 0), (3, 4), (3, 5)}
     assert_same(added.compute(), anypad.add_patches(HOST.copy(), expected, starts))
+
+
+def test_a_write_in_place_gives_a_new_array_for_a_subclass_too():
+    class Own(da.Array):
+        pass
+
+    x = da.arange(4, chunks=2)
+    own = Own(x.dask, x.name, x.chunks, meta=x._meta)
+    assert anypad.add_patches(own, [[5]], [0]).compute().tolist() == [5, 1, 2, 3]
+    assert anypad.fill_halo(own, 1, "edge").compute().tolist() == [1, 1, 2, 2]

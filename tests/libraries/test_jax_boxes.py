@@ -81,13 +81,14 @@ def test_a_list_may_hold_traced_starts_but_a_window_may_not():
     [
         (lambda x, n: anypad.pad_packed(x, n, size=9), "give size= and larger='crop'"),
         (lambda x, n: anypad.pack(x, n), "give total="),
+        (lambda x, n: anypad.patches(x, n.astype("uint32"), 2, axis=1), "a signed type"),
         (lambda x, n: anypad.patches(x, n, 2, "mean", axis=1), "need a mode that copies"),
         (lambda x, n: anypad.repad(x, [1, 2, 3, 9]), "row 3 has the length 9"),
         (lambda x, n: anypad.patches(x, [2**31], 2, axis=1), r"within 2\*\*31"),
     ],
 )
 def test_errors_under_jit(call, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, TypeError), match=message):
         jax.jit(call)(X, LENGTHS)
 
 

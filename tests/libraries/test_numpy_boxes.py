@@ -94,13 +94,31 @@ def test_a_canvas_that_cannot_be_written_is_refused():
         anypad.add_patches(np.broadcast_to(0.0, (3,)), [[1.0]], [0])
 
 
-@pytest.mark.parametrize("mode", ["reflect", "extrapolate", anypad.Constant([1, 2, 3])], ids=str)
-def test_memory_follows_the_patches_and_not_the_image(mode):
-    image, starts = np.zeros((2000, 2000, 3), "float32"), [[-2, 5], [1990, 1999]]
-    anypad.patches(image, starts, (16, 16), mode, axis=(0, 1))  # It imports what it needs.
+def test_a_list_of_values_holds_its_fill():
+    assert anypad.pad_packed([1, 2, 3], [0, 2, 3], constant_values=0.5).tolist() == [
+        [1, 2],
+        [3, 0.5],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("mode", "dtype", "count"),
+    [
+        ("reflect", "float32", 200),
+        ("extrapolate", "float32", 2),
+        (anypad.Constant([1, 2, 3]), "float32", 200),
+        ("constant", ">f2", 200),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("columns", [2000, 1999])
+def test_memory_follows_the_patches_and_not_the_image(mode, dtype, count, columns):
+    image = np.zeros((2000, 2000, 3), dtype)[:, :columns]
+    starts = np.linspace([-2, 5], [1997, 1998], count).astype(int)
+    anypad.patches(image, starts, (5, 5), mode, axis=(0, 1))  # It imports what it needs.
     tracemalloc.start()
     try:
-        patches = anypad.patches(image, starts, (16, 16), mode, axis=(0, 1))
+        patches = anypad.patches(image, starts, (5, 5), mode, axis=(0, 1))
         anypad.add_patches(image, patches, starts, axis=(0, 1))
         assert tracemalloc.get_traced_memory()[1] < image.nbytes / 20
     finally:

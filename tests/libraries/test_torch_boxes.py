@@ -187,10 +187,24 @@ def test_numbers_on_the_host_are_constants_of_a_graph(spelling):
     assert_close(torch.compile(cut, fullgraph=True, backend="aot_eager")(x), cut(x))
 
 
-def test_a_compiled_call_raises_for_a_list_as_an_eager_one_does():
+def test_a_compiled_call_reads_and_checks_each_list_of_lengths():
     torch.compiler.reset()
+    x = torch.ones(2, 4)
+    whole = torch.compile(lambda x, n: anypad.pack(x, n)[0], backend="aot_eager", fullgraph=True)
+    assert [len(whole(x, lengths)) for lengths in ([2, 3], [4, 2], [3, 4])] == [5, 6, 7]
+    repad = torch.compile(lambda x, n: anypad.repad(x, n), backend="aot_eager")
+    repad(x, [2, 3])
+    repad(x, [3, 2])
     with pytest.raises(ValueError, match="row 1 has the length 9"):
-        torch.compile(lambda x: anypad.repad(x, [1, 9]), backend="eager")(torch.zeros(2, 3))
+        repad(x, [2, 9])
+
+
+def test_a_range_of_starts_is_compiled():
+    torch.compiler.reset()
+    frames = torch.compile(
+        lambda x: anypad.patches(x, range(0, 4, 2), 3), backend="eager", fullgraph=True
+    )
+    assert frames(torch.arange(4)).tolist() == [[0, 1, 2], [2, 3, 0]]
 
 
 def test_a_traced_start_of_a_window_points_to_patches():
@@ -215,10 +229,35 @@ def test_a_strided_canvas_of_any_dtype_is_written_in_place(dtype):
     assert canvas.float().tolist() == [[0, 1], [0, 2], [0, 1]]
 
 
-def test_a_long_edge_of_narrow_floats_has_its_whole_gradient():
-    x = torch.ones(1, 1024, dtype=torch.bfloat16, requires_grad=True)
-    anypad.repad(x, [1], 0, "edge").sum().backward()
-    assert x.grad[0, 0] == 1024
+def test_a_transform_sums_a_long_edge_of_narrow_floats_in_wider_ones():
+    gradient = torch.func.grad(lambda x: anypad.repad(x, [1], 0, "edge").sum())
+    assert gradient(torch.ones(1, 1024, dtype=torch.bfloat16))[0, 0] == 1024
+
+
+def test_tracked_patches_are_added_to_a_strided_canvas():
+    canvas, patches = torch.zeros(4, 3), torch.ones(2, 2, requires_grad=True)
+    anypad.add_patches(canvas[:, 0], patches, [0, 1])
+    assert canvas[:, 0].tolist() == [1, 2, 1, 0]
+    (canvas * torch.arange(4)[:, None]).sum().backward()
+    assert patches.grad.tolist() == [[0, 1], [1, 2]]
+
+
+def test_a_vectorised_jacobian():
+    def edged(x):
+        return anypad.repad(x, [1], 0, "edge")
+
+    jacobian = torch.autograd.functional.jacobian(edged, torch.ones(1, 2), vectorize=True)
+    assert jacobian.view(2, 2).tolist() == [[1, 0], [1, 0]]
+
+
+def test_an_export_puts_no_bound_on_a_named_size():
+    class Repad(torch.nn.Module):
+        def forward(self, x, lengths):
+            return anypad.repad(x, lengths)
+
+    batch, x = {0: torch.export.Dim("batch")}, torch.ones(3, 2)
+    program = torch.export.export(Repad(), (x, torch.tensor([1, 2, 0])), dynamic_shapes=[batch] * 2)
+    assert program.module()(x[:2], torch.tensor([0, 1])).tolist() == [[0, 0], [1, 0]]
 
 
 def test_repad_keeps_channels_last():

@@ -58,6 +58,9 @@ class MlxAdapter(Adapter):
             return value.astype(like.dtype)
         return mx.array(value, like.dtype)
 
+    def may_differentiate(self, x: mx.array) -> bool:
+        return True
+
     def host_integers(self, x: mx.array) -> Array | None:
         if mx.default_device() != mx.cpu:
             return None

@@ -165,6 +165,9 @@ class TensorFlowAdapter(Adapter):
             return tf.constant(str(value) if isinstance(value, int) else value, tf.string)
         return tf.constant(np.asarray(value, like.dtype.as_numpy_dtype))
 
+    def may_differentiate(self, x: tf.Tensor) -> bool:
+        return True
+
     def host_cells(self, x: tf.Tensor) -> np.ndarray | None:
         on_host = not tf.is_symbolic_tensor(x) and ":CPU:" in x.device
         return np.atleast_1d(x.numpy()) if on_host else None

@@ -51,7 +51,7 @@ def _by_kernel(lib: Adapter, batch: Array, packing: _Packing) -> Array | None:
 def _by_slices(lib: Adapter, batch: Array, packing: _Packing) -> Array:
     """For a library of chunks, which cannot merge two axes."""
     count, _, *rest = lib.shape(batch)
-    rows = [] if count > 0 else [lib.xp.reshape(batch, (0, *rest))]
+    rows = [] if count > 0 else [moving.zeros(lib, batch, (0, *rest))]
     for number, (track,) in enumerate(by_windows.each_box(packing.boxes)):
         rows.append(lib.cut(batch[number, ...], 0, -track.start, track.size - track.start))
     real = lib.xp.concat(rows, axis=0)
@@ -124,8 +124,7 @@ def _checked_total(notes: Sizes, given: object, offsets: Numbers) -> Size:
     if not offsets.on_host:
         if total is None:
             raise ValueError(
-                "lengths are traced or on a GPU, so their sum is not known; give total=, or "
-                "lengths on the CPU"
+                "lengths are traced or on a GPU, so their sum is not known; give total="
             )
         return total
     host: np.ndarray = offsets.array
@@ -174,7 +173,8 @@ class PackCall(BoxesCall):
         start = lengths.array - width if is_at_end else 0
         boxes = Boxes(count, (Track(0, width, start, origins, lengths.array),), offsets.on_host)
         values = _packed(lib, notes.enforced(x), _Packing(boxes, offsets, total))
-        return values, lib.copy(as_index(lib, offsets.array, x))  # A backward pass reads ours.
+        # The sum is on x's device, and is not the array that a backward pass reads.
+        return values, as_index(lib, offsets.array, x) + lib.arange(1, x)
 
 
 @public(PackCall)

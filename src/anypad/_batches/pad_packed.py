@@ -13,6 +13,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
 from .._core.fitting import Fit, Larger, Side, read_fit
 from .._core.grammar import Integers
+from .._core.loading import loading
 from .._core.plan import AFTER, BEFORE
 from .._core.sizes import Size, Sizes
 from .._engine.cache import remembered
@@ -20,6 +21,7 @@ from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import Written, enter_or_be_a_node, public, unless_none
 from .by_kernel import Stacking
 from .lengths import check_not_empty
+from .pad_stack import given_fills
 from .stacking import stacked
 
 if TYPE_CHECKING:
@@ -76,6 +78,15 @@ class PadPackedCall(BoxesCall):
         words = {"side": self.side, "larger": self.larger, "return_mask": self.return_mask}
         return Written((self.array, self.extent, self.mode), {**sizes, **words, **self.keywords()})
 
+    def accepted(self, known: Adapter | None) -> tuple[Adapter, Array]:
+        lib, x = super().accepted(known)
+        if known is None and isinstance(self.array, (list, tuple)):
+            with loading:
+                from .lists import with_common_dtype
+            fills = given_fills(self.mode, self.options)  # As in `pad_stack`, no fill is cut.
+            (x,) = with_common_dtype([self.array], [x], self.out, fills)
+        return lib, x
+
     def with_numbers(self, lib: Adapter, x: Array, numbers: Numbers) -> object:
         shape = lib.shape(x)
         own = numbers.lib.shape(numbers.array)
@@ -122,12 +133,12 @@ def _target_unless_read(lib: Adapter, fit: Fit, borders: BoxBorders) -> Size:
     if fit.goals is None or fit.larger != "crop":
         raise ValueError(
             "offsets are traced or on a GPU, so the longest row is not known; give size= and "
-            "larger='crop', or offsets on the CPU"
+            "larger='crop'"
         )
     if borders.computing() is not None:
         raise ValueError(
             f"{borders.computing()} computes its cells, but offsets that are traced or on a GPU "
-            "need a mode that copies them; give offsets on the CPU"
+            "need a mode that copies them"
         )
     (target,) = fit.target(lib.sizes, (0,))
     return target

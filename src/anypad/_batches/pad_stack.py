@@ -49,7 +49,7 @@ def _first_number(items: tuple[object, ...]) -> object:
     return None
 
 
-def _fills(mode: object, options: Options) -> list[object]:
+def given_fills(mode: object, options: Options) -> list[object]:
     """The values that the caller has given for constant borders."""
     if (type(mode) is str and not options) or is_function(mode):
         return []
@@ -93,10 +93,10 @@ class StackCall(SizingCall):
         return self._check_items()
 
     def _holds_the_fills(self, kind: type) -> bool:
-        return all(type(fill) in (int, kind) for fill in _fills(self.mode, self.options))
+        return all(type(fill) in (int, kind) for fill in given_fills(self.mode, self.options))
 
     def _check_items(self) -> tuple[Adapter, Array]:
-        fills = [] if compiling() else _fills(self.mode, self.options)
+        fills = [] if compiling() else given_fills(self.mode, self.options)
         lib, self.items = read_items(self.items, self.out, fills)
         self.are_checked = True
         return lib, self.items[0]

@@ -49,8 +49,7 @@ class RepadCall(BoxesCall):
         shape = lib.shape(x)
         notes = lib.sizes.noting()
         is_at_end = grammar.choice("side", self.side, "before", "after") == "before"
-        read = _read_widths if notes is not lib.sizes else _remembered_widths
-        widths = read(notes, len(shape), self.pad_width, self.axis)
+        widths = remembered(_read_widths, notes, len(shape), self.pad_width, self.axis)
         axes = tuple(widths)
         borders = read_borders(lib, x, axes, self.mode, self.options)
         if borders.computing() is not None:
@@ -73,10 +72,6 @@ class RepadCall(BoxesCall):
         boxes = Boxes(shape[0], tuple(tracks), lengths.on_host, sample_axis=0)
         result = moving.gather(lib, notes.enforced(x), boxes, borders)
         return lib.finish(result, x, boxes.stacked_shape(shape))
-
-
-def _remembered_widths(sizes: Sizes, ndim: int, pad_width: object, axis: object) -> dict[int, Pair]:
-    return remembered(_read_widths, sizes, ndim, pad_width, axis)
 
 
 @public(RepadCall)

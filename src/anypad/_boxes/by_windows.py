@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from .._adapters import is_masked
+from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array, Index
 from .._core.grammar import per_axis
 from .._core.loading import loading
+from .._core.operations import cast, computable
 from .._core.sizes import Shape
 from .._engine.call import Bounds
 from .._modes import SINGLE_OPTIONS
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
 
 OneBox: TypeAlias = list[Track]  # Each of its tracks has ints, and no vector.
 
-_CALL_CELLS = 1 << 14  # One more call of `window` takes about as long as this many cells.
+
+_RECORDED_CALLS = 256  # One call that is traced or recorded counts as this many.
 
 
 def _listed(numbers: PerBox, count: int) -> list[int]:
@@ -82,7 +85,9 @@ def gather(lib: Adapter, x: Array, shape: Shape, boxes: Boxes, borders: BoxBorde
     return lib.stack(cells)
 
 
-def covering_window(x: Array, boxes: Boxes, borders: BoxBorders) -> tuple[Array, Boxes] | None:
+def covering_window(
+    lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders
+) -> tuple[Array, Boxes] | None:
     """One window that holds all the patches, and their boxes in it. None if that costs more."""
     bounds = {}
     tracks = []
@@ -96,7 +101,10 @@ def covering_window(x: Array, boxes: Boxes, borders: BoxBorders) -> tuple[Array,
         tracks.append(track._replace(start=starts - low, size=high - low))
         covered *= high - low
         in_one_box *= track.length
-    if covered > boxes.count * (in_one_box + _CALL_CELLS):
+    # Where each window is a step of a graph, or has a gradient as large as x, many cost more.
+    is_free = lib.memory is not None and lib.memory.place(x) and not lib.memory.tracked(x)
+    call_cells = settings.CALL_CELLS if is_free else _RECORDED_CALLS * settings.CALL_CELLS
+    if covered > boxes.count * (in_one_box + call_cells):
         return None
     return _Windows(borders, len(x.shape))(x, bounds), replace(boxes, tracks=tuple(tracks))
 
@@ -115,13 +123,15 @@ def overlap(box: OneBox, ndim: int) -> tuple[Index, Index] | None:
     return tuple(in_array), tuple(in_patch)
 
 
-def add_in_place(x: Array, stacked: Array, boxes: Boxes) -> None:
-    """Add patches to a store, or to an array whose library has no scatter."""
+def add_in_place(lib: Adapter, x: Array, stacked: Array, boxes: Boxes) -> None:
+    """Add patches to a store or a mutable array, one slice at a time."""
     for number, box in enumerate(each_box(boxes)):
         places = overlap(box, len(x.shape))
         if places is not None:
             in_array, in_patch = places
-            x[in_array] = x[in_array] + stacked[(number, *in_patch)]
+            cells = lib.accept(x[in_array])
+            sums = computable(lib, cells) + computable(lib, stacked[(number, *in_patch)])
+            x[in_array] = cast(lib, sums, cells)
 
 
 def added(x: Array, stacked: Array, boxes: Boxes) -> Array:

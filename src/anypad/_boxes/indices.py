@@ -11,7 +11,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import INEXACT
 from .._core.mode import Mode
-from .._core.operations import cast
+from .._core.operations import cast, computable, has_narrow_gradient, with_gradient_of
 from .._core.plan import AFTER, BEFORE, Values
 from .._core.sizes import Shape
 from .._core.values import rank
@@ -93,7 +93,7 @@ def _merged(lib: Adapter, x: Array, sources: dict[int, Array]) -> tuple[Array, A
     shape = lib.shape(x)
     count = max(sources) + 1
     cells = math.prod(list(shape[:count]))
-    if lib.sizes.less(_MOST_INT32_CELLS, cells) and lib.widest("int", x) == "int32":
+    if lib.widest("int", x) == "int32" and lib.sizes.less(_MOST_INT32_CELLS, cells):
         raise ValueError(
             f"the array has shape {shape}, too large for {lib.name}'s 32-bit indices; turn on its "
             "64-bit types"
@@ -109,7 +109,10 @@ def _merged(lib: Adapter, x: Array, sources: dict[int, Array]) -> tuple[Array, A
 
 def _taken(lib: Adapter, x: Array, sources: dict[int, Array]) -> Array:
     rows, index, shape = _merged(lib, x, sources)
-    return lib.xp.reshape(lib.xp.take(rows, index, axis=0), shape)
+    cells = lib.xp.take(rows, index, axis=0)
+    if has_narrow_gradient(lib, x):
+        cells = with_gradient_of(lib, cells, lib.xp.take(computable(lib, rows), index, axis=0))
+    return lib.xp.reshape(cells, shape)
 
 
 class _Index:

@@ -3,10 +3,12 @@
 Each is the other's gradient. On the host, that is how the C kernel gets one.
 """
 
+import math
 from collections.abc import Sequence
 
 from .._adapters import adapter_for, is_masked
 from .._adapters.tracing import importing
+from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.memory import is_dense
@@ -32,10 +34,8 @@ def zeros(lib: Adapter, like: Array, shape: Shape) -> Array:
         result = lib.memory.new(like, shape)
         result[...] = 0
         return result
-    cells = 1
-    for size in shape:
-        cells = cells * size
-    return lib.xp.reshape(lib.copy(lib.xp.broadcast_to(lib.convert(0, like), (cells,))), shape)
+    zero = cast(lib, lib.arange(1, like), like)  # JAX would put a converted 0 on no device.
+    return lib.xp.reshape(lib.copy(lib.xp.broadcast_to(zero, (math.prod(list(shape)),))), shape)
 
 
 def is_recorded(lib: Adapter, x: Array, boxes: Boxes) -> bool:
@@ -62,15 +62,27 @@ def _recorded_gather(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) 
     return lib.memory.record(lambda: gather(lib, x, boxes, borders), backward, (), x)
 
 
-def _by_windows(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> Array:
-    """Patches that lie close together are cut from one window."""
-    are_patches = not any(is_vector(track.size) for track in boxes.tracks)
-    if are_patches and boxes.count > 0 and lib.chunks is None:
-        covered = by_windows.covering_window(x, boxes, borders)
+def _computed(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> Array:
+    """Patches in a mode that computes. Those that lie close together are cut from one window."""
+    if boxes.count > 0 and lib.chunks is None:
+        covered = by_windows.covering_window(lib, x, boxes, borders)
         if covered is not None:
             window, inside = covered
             return gather(lib, window, inside, in_zeros(lib, window, inside))
     return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
+
+
+def _is_quicker_box_by_box(lib: Adapter, x: Array, boxes: Boxes) -> bool:
+    """Whether boxes on the host that the kernel has declined are better off without an index."""
+    memory = lib.memory
+    if memory is None or not boxes.on_host or memory.tracked(x):
+        return False
+    if memory.place(x) != "host" and lib.name != "NumPy":  # NumPy's objects have another place.
+        return False
+    cells = math.prod(boxes.stacked_shape(lib.shape(x)))
+    if not is_in_c_order(lib, x):  # To merge its axes is to copy it.
+        cells += math.prod(lib.shape(x))
+    return boxes.count * settings.CALL_CELLS < cells
 
 
 def _check_fills(lib: Adapter, boxes: Boxes, values: Values) -> None:
@@ -86,19 +98,21 @@ def _check_fills(lib: Adapter, boxes: Boxes, values: Values) -> None:
 def _gather_in_python(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders) -> Array:
     if is_masked(x):
         return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
+    if lib.chunks is not None and boxes.count == 0:  # Dask cannot reshape every empty array.
+        return zeros(lib, x, boxes.stacked_shape(lib.shape(x)))
     if borders.computing() is not None:
-        return _by_windows(lib, x, boxes, borders)
+        return _computed(lib, x, boxes, borders)
     values = borders.fills(lib, x)
     _check_fills(lib, boxes, values)
     array_values = arrays_among(lib, values)
     memory = lib.memory
     if lib.chunks is not None:
-        return _by_windows(lib, x, boxes, borders)
+        return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
     if memory is not None and boxes.on_host and not memory.tracked(*array_values):
         if is_recorded(lib, x, boxes):
             return _recorded_gather(lib, x, boxes, borders)
-        if any(map(rank, array_values)) and memory.place(x) == "host":
-            return _by_windows(lib, x, boxes, borders)  # `window`'s kernel takes a colour.
+        if _is_quicker_box_by_box(lib, x, boxes):
+            return by_windows.gather(lib, x, lib.shape(x), boxes, borders)
     return indices.gather(lib, x, boxes, borders, as_arrays(lib, values, x))
 
 
@@ -119,8 +133,7 @@ def gather(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders, out: objec
 def _added_to_a_chunk(chunk: Array, stacked: Array, boxes: Boxes) -> Array:
     """The chunk has a first axis of one cell, so that Dask can line it up with the patches."""
     lib, _ = adapter_for(chunk)
-    x = lib.copy(chunk[0])
-    return add(lib, x, stacked, boxes, in_zeros(lib, x, boxes))[None]
+    return add(lib, lib.copy(chunk[0]), stacked, boxes)[None]
 
 
 def is_in_c_order(lib: Adapter, x: Array) -> bool:
@@ -132,12 +145,9 @@ def is_in_c_order(lib: Adapter, x: Array) -> bool:
 
 
 def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBorders) -> Array:
-    """x with the boxes added. That may be x itself, a view of it, or a new array."""
+    """x with the boxes added, with no kernel. That may be x itself, a view of it, or new."""
     if lib.sizes.any_zero(lib.shape(x)):
         return x
-    result = by_kernel.offer("add boxes", lib, x, boxes, borders, stacked)
-    if result is not None:
-        return result
     if lib.has_scatter:
         return indices.scatter(lib, x, stacked, boxes, borders)
     # Such a library has no gradients and no tracer, so these are patches on the host, in zeros.
@@ -148,17 +158,28 @@ def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBo
         return chunked
     if not lib.mutable:
         return by_windows.added(x, stacked, boxes)
-    by_windows.add_in_place(x, stacked, boxes)
+    by_windows.add_in_place(lib, x, stacked, boxes)
     return x
 
 
-def add(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBorders) -> Array:
-    """Add each cell of the boxes to the cell that it would copy: in place, where x is mutable."""
-    result = _summed(lib, x, stacked, boxes, borders)
-    if not lib.mutable or result is x:
-        return result
-    if not is_in_c_order(lib, x):
+def add(lib: Adapter, x: Array, patches: Array, boxes: Boxes) -> Array:
+    """Add patches to x, in place if it is mutable. Their cells outside are dropped."""
+    borders = in_zeros(lib, x, boxes)
+    if by_kernel.offer("add boxes", lib, x, boxes, borders, patches) is not None:
+        return x
+    memory = lib.memory
+    if memory is None or not memory.place(x) or not memory.place(patches):
+        result = _summed(lib, x, patches, boxes, borders)
+        if not lib.mutable or result is x:
+            return result
         lib.overwrite(x, result)
+    elif not memory.tracked(patches) and _is_quicker_box_by_box(lib, x, boxes):
+        by_windows.add_in_place(lib, x, patches, boxes)
+    elif is_in_c_order(lib, x):
+        _summed(lib, x, patches, boxes, borders)  # It writes into a view of x.
+    else:
+        dense = memory.arranged(x, tuple(range(x.ndim)))
+        lib.overwrite(x, _summed(lib, dense, patches, boxes, borders))
     return x
 
 
@@ -169,7 +190,10 @@ def spread(lib: Adapter, stacked: Array, boxes: Boxes, shape: Shape, mode: objec
         cells = computable(lib, stacked)
         x = zeros(lib, cells, shape)
         borders = read_borders(lib, x, boxes.axes(), mode, {})
-        return cast(lib, _summed(lib, x, cells, boxes, borders), stacked)
+        sums = by_kernel.offer("add boxes", lib, x, boxes, borders, cells)
+        if sums is None:
+            sums = _summed(lib, x, cells, boxes, borders)
+        return cast(lib, sums, stacked)
 
     def backward(grad: Array, needed: "Sequence[bool]") -> "tuple[Array]":
         return (gather(lib, grad, boxes, read_borders(lib, grad, boxes.axes(), mode, {})),)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from .._adapters import adapter_for, is_cached
+from .._adapters import adapter_for, is_cached, is_wrapper
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.dtypes import INTEGER
@@ -79,6 +79,11 @@ def _from_array(lib: Adapter, name: str, value: object, like: Array) -> Numbers:
             f"{name} is a {own.name} array that is traced or on a device, but the cells are "
             f"{lib.name}'s; give both in one library"
         )
+    if "u" + lib.widest("int", like) == lib.dtype(array).name:
+        raise TypeError(
+            f"{name} is {lib.dtype(array).name}, which may hold more than an index does; convert "
+            "it to a signed type"
+        )
     return Numbers(lib, as_index(lib, lib.unsharded(array), like), on_host=False)
 
 
@@ -110,7 +115,9 @@ def _single(lib: Adapter, name: str, entry: object, like: Array) -> int | Array:
     if not lib.owns(entry):
         symbol = lib.sizes.symbol(entry)
         if symbol is not None:
-            return lib.arange(1, like)[0] + symbol
+            # A start needs no check, so one graph serves them all. A length has a graph of its own.
+            pinned = None if name.startswith("starts") else lib.sizes.pinned(symbol)
+            return lib.arange(1, like)[0] + symbol if pinned is None else pinned
     if length(entry) is not None or not hasattr(entry, "dtype"):
         if isinstance(entry, int) and not isinstance(entry, bool):
             return int(entry)
@@ -148,6 +155,8 @@ def read_numbers(lib: Adapter, name: str, value: Any, like: Array) -> Numbers:
         value = without_table(value)
         if is_listed(value):
             return _from_lists(lib, name, value, like)
+        if is_wrapper(value):
+            raise TypeError(f"{name} is a {type(value).__name__}; give the array inside it")
     if not hasattr(value, "shape") or len(value.shape) == 0:
         raise TypeError(f"{name} is {show(value)}; give a list or an array, with an entry for each")
     return _from_array(lib, name, value, like)

@@ -154,6 +154,10 @@ class Adapter:
         """A checked number, nested lists, a NumPy array or one of this library's, as an array."""
         raise NotImplementedError
 
+    def may_differentiate(self, x: Array) -> bool:
+        """Whether the library may be asked for a gradient with respect to x."""
+        return False
+
     def host_cells(self, x: Array) -> Array | None:
         """x as a NumPy array with at least one axis, if it is in host memory and not traced."""
         return None
@@ -218,7 +222,7 @@ class Adapter:
     def scatter_add(self, x: Array, index: Array, rows: Array) -> Array:
         """x with row i added at `index[i]` along axis 0. An index is in range, and may repeat.
 
-        If x is mutable and has a `place`, this writes into it. Otherwise it may.
+        It writes into x just if x and the rows have a `place`.
         """
         raise NotImplementedError
 

@@ -27,6 +27,16 @@ def computable(lib: Adapter, x: Array) -> Array:
     return x if wider is None else astype(lib, x, wider)
 
 
+def has_narrow_gradient(lib: Adapter, x: Array) -> bool:
+    """Whether a gather's gradient may be summed in x's narrow floats. bfloat16 stops at 256."""
+    return working(lib.dtype(x)) is not None and lib.may_differentiate(x)
+
+
+def with_gradient_of(lib: Adapter, copies: Array, widened: Array) -> Array:
+    """Copies of narrow floats, through the same copies of wider ones. A NaN keeps its own bits."""
+    return lib.xp.where(lib.xp.isnan(widened), copies, cast(lib, widened, copies))
+
+
 def multiplier(lib: Adapter, whole: Array | Size, like: Array) -> Array | Size:
     """Whole numbers or a size, in a form that can multiply or divide `like`."""
     if lib.owns(whole) or (lib.chunks is not None and lib.chunks.adapter.owns(whole)):

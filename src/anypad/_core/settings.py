@@ -35,6 +35,7 @@ SHORT_WRAPPED_ROW = 96  # the same for a row that wraps, whose columns are writt
 SMALL_PIXEL = 8  # items; up to here, XLA joins fills to pixels faster than it places the interior
 PIECE_CELLS = 1 << 16  # A larger computed border is made in pieces, which bounds its temporaries.
 PIECE_LAYERS = 64  # No piece is thinner than this.
+CALL_CELLS = 1 << 12  # One more call for a box takes about as long as gathering this many cells.
 PRODUCT_BYTES = 1 << 21  # of the taps that one matrix product of `conv` reads on the host
 PRODUCT_TAPS = 128  # A larger kernel is taken in parts, or its strips would be too short.
 PRODUCT_POSITIONS = 64  # A thinner matrix product is slow.

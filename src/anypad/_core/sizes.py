@@ -22,6 +22,10 @@ class Sizes:
         """Whether each size is a fixed number that Python may branch on."""
         return set(map(type, sizes)) <= {int}
 
+    def pinned(self, size: Size) -> int | None:
+        """A symbol's value in this call, if the compiler will make a new graph for another."""
+        return None
+
     def less(self, a: Size, b: Size) -> bool:
         """Whether a < b. False where that cannot be decided."""
         return isinstance(a, int) and isinstance(b, int) and a < b

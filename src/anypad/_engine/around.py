@@ -1,14 +1,18 @@
-"""What is put around another program: a copy into `out`, and the record for autograd."""
+"""What is put around another program: a copy into `out`, and what autograd needs."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.plan import Plan, Values
+from .._core.operations import computable, has_narrow_gradient, with_gradient_of
+from .._core.plan import Plan, Span, Values, spans
+from .._modes.copying import only_copies
 from .job import Job, Program
 
 Chooser: TypeAlias = Callable[[Job], Program]
+
+_FEW_COPIES = 16  # of one cell, whose gradients a narrow float still sums well
 
 
 def then_stored(lib: Adapter, make: Program) -> Program:
@@ -46,8 +50,8 @@ def can_record(job: Job) -> bool:
     memory = job.lib.memory
     if not job.tracked or memory is None:
         return False
-    only_copies = job.task == "pad" and not job.array_values and job.is_one_pass()
-    return only_copies and len(job.plan) > 0 and memory.place_when_recorded(job.x) is not None
+    is_one_copy = job.task == "pad" and not job.array_values and job.is_one_pass()
+    return is_one_copy and len(job.plan) > 0 and memory.place_when_recorded(job.x) is not None
 
 
 def recorded(job: Job, choose: Chooser) -> Program:
@@ -60,5 +64,38 @@ def recorded(job: Job, choose: Chooser) -> Program:
 
     def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
         return memory.record(lambda: forward(x, values), backward, (), x)
+
+    return program
+
+
+def _gathers_many_copies(job: Job, span: Span) -> bool:
+    sizes = job.lib.sizes
+    if not span.mode.copies_cells or sizes.at_least(_FEW_COPIES, span.length):
+        return False
+    few = _FEW_COPIES * span.mode.cycle(sizes, span.size, span.side).period
+    if job.lib.prefers_gathers():
+        return not sizes.at_least(few, span.length)
+    is_broadcast = span.mode.repeats_edge and job.task == "pad"  # Its gradient is a wide sum.
+    return not is_broadcast and sizes.at_least(span.length, few + 1)
+
+
+def needs_wider_gradient(job: Job) -> bool:
+    """Whether the library would sum the gradients of many copies of a cell in a narrow float."""
+    if job.place or job.task not in ("pad", "window") or not has_narrow_gradient(job.lib, job.x):
+        return False
+    gathers_many = [_gathers_many_copies(job, span) for span in spans(job.plan)]
+    return only_copies(job.plan) and any(gathers_many)
+
+
+def with_wider_gradient(job: Job, narrow: Program, choose: Chooser) -> Program:
+    """Run such a job on wider floats too."""
+    lib = job.lib
+
+    def program(x: Array, values: Values, out: "Array | None" = None) -> Array:
+        wide_x = computable(lib, x)
+        wide_values = [computable(lib, one) if lib.owns(one) else one for one in values]
+        wide = choose(Job(job.task, lib, wide_x, job.plan, wide_values))(wide_x, wide_values)
+        copies = narrow(x, values)
+        return lib.finish(with_gradient_of(lib, copies, wide), x, lib.shape(copies))
 
     return program

@@ -45,10 +45,15 @@ def choose(job: "Job") -> "Program":
             return lanes.prepare(job, job.function, choose(job.within_zeros()))
         if around.can_record(job):
             return around.recorded(job, choose)
+        program: Program | None = None
         for executor in (sharded, host, cuda, blocks, native, compiled):
-            program: Program | None = executor.prepare(job)
+            program = executor.prepare(job)
             if program is not None:
-                return program
-        if job.out is None:
-            return portable.prepare(job)
+                break
+        if program is None and job.out is None:
+            program = portable.prepare(job)
+        if program is not None:
+            if around.needs_wider_gradient(job):
+                return around.with_wider_gradient(job, program, choose)
+            return program
     return around.then_stored(job.lib, choose(job.without_out()))

@@ -1,11 +1,12 @@
 """The records of `pad`, `window`, `fill_halo` and `pad_adjoint`, on which all features stand."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
+from .._adapters import is_instance
 from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
-from .._core.array import Array
+from .._core.array import Array, ArrayT
 from .._core.grammar import read_bounds, read_widths
 from .._core.plan import Task
 from .._core.sizes import INTEGERS, Shape
@@ -121,6 +122,14 @@ def perform(
     if result is not None:
         return result
     return enter(array, record(array, extent, mode, axis, options, out))
+
+
+def as_given(given: object, written: ArrayT) -> ArrayT:
+    """The result of a write in place. A subclass, such as a memmap, was written through a view."""
+    is_subclass = type(given) is not type(written) and isinstance(given, type(written))
+    if is_subclass and is_instance(given, "numpy", "ndarray"):
+        return cast(ArrayT, given)
+    return written
 
 
 def _window_of_labels(

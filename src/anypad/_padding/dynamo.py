@@ -117,6 +117,9 @@ def hand_over(record: str, fields: tuple[Any, ...]) -> object:
     array, extent, mode, axis, options, *others = fields
     if type(array) not in _TENSORS:
         return None
+    if type(extent) is range and "extent" in RECORDS[record].data_fields:
+        extent = list(extent)
+        fields = array, extent, mode, axis, options, *others
     if type(extent) is dict:
         # Dynamo guards a length that it reads. Else a dict with more keys would get this graph.
         len(extent)

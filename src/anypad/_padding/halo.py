@@ -3,7 +3,7 @@
 from .._core.array import ArrayT, Unpack
 from .._core.grammar import Axes, Widths
 from .._modes import ModeOptions, Modes
-from .calls import HaloCall, perform
+from .calls import HaloCall, as_given, perform
 from .door import public
 
 
@@ -36,6 +36,4 @@ def fill_halo(
     `padded` itself, or a new array where the library's arrays are immutable.
     """
     result: ArrayT = perform(HaloCall, padded, pad_width, mode, axis, options)
-    # A subclass, such as a memmap, was written to through a plain view of it.
-    subclass = type(padded) is not type(result) and isinstance(padded, type(result))
-    return padded if subclass else result
+    return as_given(padded, result)

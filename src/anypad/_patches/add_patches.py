@@ -15,6 +15,7 @@ from .._core.dtypes import INEXACT, SUMMABLE
 from .._core.grammar import Axes, Integers
 from .._core.values import as_operand
 from .._engine import targets
+from .._padding.calls import as_given
 from .._padding.door import Written, enter_or_be_a_node, public
 from .starts import as_one_array, boxes_of, placed_axes
 
@@ -32,6 +33,8 @@ def _read_patches(lib: Adapter, canvas: Array, given: object) -> Array:
             f"patches is a {own.name} array; give a NumPy array, or one of the canvas's library "
             f"({lib.name})"
         )
+    if isinstance(given, (list, tuple)) and not given:  # It states no shape and no dtype.
+        return lib.xp.reshape(lib.convert([], canvas), (0, *lib.shape(canvas)))
     if own.dtype(patches).kind in INEXACT and dtype.kind not in INEXACT:
         raise TypeError(
             f"patches are {own.dtype(patches).name}, and a canvas of {dtype.name} would cut them; "
@@ -65,7 +68,8 @@ class AddPatchesCall(BoxesCall):
     def _checked(self, lib: Adapter, canvas: Array, starts: Numbers) -> tuple[Array, Boxes]:
         patches = _read_patches(lib, canvas, self.patches)
         notes = lib.sizes.noting()
-        axes = placed_axes(starts, self.axis, len(canvas.shape))
+        ndim = len(canvas.shape)
+        axes = placed_axes(starts, self.axis, ndim, if_blank=ndim)
         boxes = boxes_of(lib, notes, patches, lib.shape(canvas), starts, axes)
         return notes.enforced(patches), boxes
 
@@ -74,14 +78,14 @@ class AddPatchesCall(BoxesCall):
         targets.check_writable(lib, "canvas", x)
         targets.check_distinct_cells(lib, "canvas", x)
         (apart,) = targets.apart_from(lib, [patches], x)
-        return moving.add(lib, x, apart, boxes, moving.in_zeros(lib, x, boxes))
+        return moving.add(lib, x, apart, boxes)
 
     def on_store(self) -> object:
         with importing():
             from .._containers.stores import stand_in_for
         lib, like = adapter_for(stand_in_for(self.array))
         patches, boxes = self._checked(lib, like, read_numbers(lib, "starts", self.extent, like))
-        by_windows.add_in_place(cast(Array, self.array), patches, boxes)
+        by_windows.add_in_place(lib, cast(Array, self.array), patches, boxes)
         return self.array
 
 
@@ -121,6 +125,4 @@ def add_patches(
     result: ArrayT = enter_or_be_a_node(
         AddPatchesCall, canvas, starts, "constant", axis, {}, None, patches
     )
-    # A subclass, such as a memmap, was written to through a plain view of it.
-    is_subclass = type(canvas) is not type(result) and isinstance(canvas, type(result))
-    return cast(ArrayT, canvas) if is_subclass else result
+    return as_given(canvas, result)

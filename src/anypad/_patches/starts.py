@@ -57,13 +57,15 @@ def boxes_at(
     return Boxes(count, tuple(tracks), starts.on_host)
 
 
-def placed_axes(starts: Numbers, axis: object, ndim: int) -> list[int]:
+def placed_axes(starts: Numbers, axis: object, ndim: int, if_blank: int) -> list[int]:
     """The axes along which patches are put back: those given, or one for each number of a start."""
-    if axis is not None or _is_blank(starts):
+    if axis is not None:
         axes = chosen_axes(axis, ndim)
     else:
         _, *row = starts.lib.shape(starts.array)
         count = integer("the shape of starts", row[0]) if row else 1
+        if _is_blank(starts):
+            count = if_blank
         if count > ndim:
             raise ValueError(
                 f"starts[0] has {count} numbers, but the result has {ndim} axes; give one for each "

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .._adapters import adapter_for
-from .._boxes import by_kernel, moving
+from .._boxes import by_kernel, indices, moving
 from .._boxes.boxes import Boxes
 from .._boxes.calls import BoxesCall
 from .._boxes.numbers import Numbers
@@ -72,6 +72,12 @@ def _by_kernel(
 
 
 def _by_sums(lib: Adapter, cells: Array, weight: Array, boxes: Boxes, shape: Shape) -> Array:
+    if lib.sizes.any_zero(shape):  # JAX would move an empty quotient to its default device.
+        return moving.spread(lib, cells, boxes, shape, "constant")
+    if lib.may_differentiate(weight):  # A NaN that is dropped must not reach the weight's gradient.
+        inside = indices.mask(lib, boxes, cells)
+        spread_axes = [slice(None) if axis in boxes.axes() else None for axis in range(len(shape))]
+        cells = lib.xp.where(inside[(slice(None), *spread_axes)], cells, lib.convert(0, cells))
     sums = moving.spread(lib, cells * weight, boxes, shape, "constant")
     # Along an axis of channels, one sum of the weights serves them all.
     weights_shape = list(lib.shape(weight))
@@ -113,7 +119,8 @@ class StitchCall(BoxesCall):
                 f"patches are {dtype.name}, which holds no mean; convert them to floats"
             )
         patch = lib.shape(x)[1:]
-        axes = placed_axes(numbers, self.axis, len(patch))
+        sizes_given = len(grammar.entries("shape", self.shape))
+        axes = placed_axes(numbers, self.axis, len(patch), min(sizes_given, len(patch)))
         shape = _whole_shape(lib.sizes, self.shape, patch, axes)
         check_size(lib.sizes, shape, dtype)
         notes = lib.sizes.noting()

@@ -229,6 +229,9 @@ class JaxAdapter(Adapter):
             value = jax.device_put(value, like.sharding) if is_on_one_device else np.asarray(value)
         return jnp.asarray(value, like.dtype)
 
+    def may_differentiate(self, x: jax.Array) -> bool:
+        return isinstance(x, Tracer)
+
     def host_cells(self, x: jax.Array) -> np.ndarray | None:
         if isinstance(x, Tracer) or not x.is_fully_addressable:
             return None

@@ -201,6 +201,9 @@ class TorchAdapter(Adapter):
             return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
         return single(value, like.dtype, like.device)
 
+    def may_differentiate(self, x: Tensor) -> bool:
+        return bool(x.requires_grad and torch.is_grad_enabled())
+
     def host_cells(self, x: Tensor) -> Array | None:
         if not is_plain(x) or not x.is_cpu or "numpy" not in sys.modules:
             return None
@@ -290,14 +293,15 @@ class TorchAdapter(Adapter):
         return _concat([before, self.cut(x, axis, start, stop) + value, after], axis)
 
     def scatter_add(self, x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
+        is_in_place = is_plain(x) and is_plain(rows)
         if x.dtype in _RARE:  # PyTorch cannot add these.
             wide = torch.int64 if _DTYPES[x.dtype].kind == "uint" else _working(x)
             added = self.scatter_add(x.to(wide), index, rows.to(wide)).to(x.dtype)
-            return x.copy_(added) if is_plain(x) else added
+            return x.copy_(added) if is_in_place else added
         if is_making_a_portable_graph():  # In ONNX, `index_add` may lose an index that repeats.
             lined_up = index.reshape(-1, *[1] * (rows.ndim - 1))
             return x.scatter_add(0, lined_up.expand_as(rows), rows)
-        return x.index_add_(0, index, rows) if is_plain(x) else x.index_add(0, index, rows)
+        return x.index_add_(0, index, rows) if is_in_place else x.index_add(0, index, rows)
 
     def running_sum(self, x: Tensor) -> Tensor:
         return x.cumsum(0)

@@ -73,6 +73,9 @@ class TorchSizes(Sizes):
             return super().static(*sizes)
         return all([has_static_value(size) for size in sizes])  # noqa: C419 (faster to trace)
 
+    def pinned(self, size: Size) -> int | None:
+        return int(size) if is_compiling_for_itself() else None
+
     def less(self, a: Size, b: Size) -> bool:
         return guard(a < b) if _is_symbolic(a, b) else super().less(a, b)
 
