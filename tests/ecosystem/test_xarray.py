@@ -333,7 +333,7 @@ def test_writing_in_place(tmp_path):
             ValueError,
             "other labels along 'lat'",
         ),
-        (lambda x: anypad.window(x, (0, 1), out=x), ValueError, "Unknown option 'out'"),
+        (lambda x: anypad.window(x, (0, 1), out=x), ValueError, "out has shape"),
         (lambda x: anypad.pad(x, 0, out=HOST.copy()), TypeError, "must be a DataArray"),
         (lambda x: anypad.pad(x[:, :3], 0, out=x[:, :3].T.copy()), ValueError, "out has dim"),
         (lambda x: anypad.stencil(lambda p: p[0], x, 0), ValueError, "fn returned dimensions"),

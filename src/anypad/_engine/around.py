@@ -81,7 +81,9 @@ def _gathers_many_copies(job: Job, span: Span) -> bool:
 
 def needs_wider_gradient(job: Job) -> bool:
     """Whether the library would sum the gradients of many copies of a cell in a narrow float."""
-    if job.place or job.task not in ("pad", "window") or not has_narrow_gradient(job.lib, job.x):
+    if job.task not in ("pad", "window") or (job.lib.memory is not None and not job.tracked):
+        return False
+    if not has_narrow_gradient(job.lib, job.x):
         return False
     gathers_many = [_gathers_many_copies(job, span) for span in spans(job.plan)]
     return only_copies(job.plan) and any(gathers_many)
