@@ -139,6 +139,8 @@ def test_lengths_and_offsets_may_be_traced(backend, seed):
 def test_traced_numbers_that_are_wrong_reach_no_other_cell(backend):
     """A length is clipped to its row, a row that falls is empty, and an empty row is zeros."""
     need_a_tracer(backend)
+    if backend.name == "torch":
+        pytest.importorskip("torch", minversion="2.8")  # Before that, the call is not traced.
 
     def all_three(batch, lengths, offsets):
         padded = anypad.pad_packed(batch[0], offsets, "wrap", size=3, larger="crop")

@@ -15,7 +15,21 @@ from . import filters, rows
 from .plans import random_case
 
 
+def check_boxes():
+    x = np.random.default_rng(0).uniform(-99, 99, (50, 70)).astype("float32")
+    starts = anypad.tile_starts(x.shape, (9, 45), overlap=(4, 7))
+    tiles = anypad.patches(x, starts, (9, 45), "reflect")
+    for (top, left), tile in zip(starts, tiles, strict=True):
+        assert (tile == anypad.window(x, [(top, top + 9), (left, left + 45)], "reflect")).all()
+    np.testing.assert_allclose(anypad.stitch(tiles, starts, x.shape), x, atol=1e-4)
+    lengths = np.arange(21, 71)
+    real = np.where(np.arange(70) < lengths[:, None], x, 0)
+    assert (anypad.repad(x, lengths) == real).all()
+    assert (anypad.pad_packed(*anypad.pack(x, lengths)) == real).all()
+
+
 def check():
+    check_boxes()
     for seed in range(500):
         case = random_case(seed)
         result = anypad.window(case.x, case.bounds, case.mode, **case.options)

@@ -102,6 +102,14 @@ def test_one_graph_serves_any_numbers_and_sizes(tool):
             assert_close(graph(*inputs(seed)), Everything()(*inputs(seed)))
 
 
+@pytest.mark.full
+def test_torch_compile_can_also_read_a_call_that_is_no_node(monkeypatch):
+    monkeypatch.setattr("anypad._padding.dynamo._suits_a_node", lambda call: False)
+    graph = traced("aot_eager")
+    for seed in range(2):
+        assert_close(graph(*inputs(seed)), Everything()(*inputs(seed)))
+
+
 @pytest.mark.parametrize(
     "write",
     [

@@ -34,7 +34,7 @@ def read_lengths(
     shape = lib.shape(batch)
     own = lengths.lib.shape(lengths.array)
     count, *row = own
-    is_flat = not row and (len(axes) == 1 or lib.sizes.equal(count, 0))
+    is_flat = len(row) == 0 and (len(axes) == 1 or lib.sizes.equal(count, 0))
     has_other_rows = not is_flat and lib.sizes.differ(tuple(row), (len(axes),))
     if has_other_rows or differs(notes, count, shape[0], "each row must have a length"):
         wanted = (shape[0],) if len(axes) == 1 else (shape[0], len(axes))

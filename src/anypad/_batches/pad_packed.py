@@ -90,7 +90,7 @@ class PadPackedCall(BoxesCall):
     def with_numbers(self, lib: Adapter, x: Array, numbers: Numbers) -> object:
         shape = lib.shape(x)
         own = numbers.lib.shape(numbers.array)
-        if not shape:
+        if len(shape) == 0:
             raise ValueError("values has no axis; give the rows one after another along axis 0")
         lib.sizes.check_axis(0, shape[0])
         if len(own) != 1 or lib.sizes.equal(own[0], 0):

@@ -44,9 +44,8 @@ class Boxes:
         lengths = list(shape)
         for track in self.tracks:
             lengths[track.axis] = track.length
-        if self.sample_axis is not None:
-            del lengths[self.sample_axis]
-        return (self.count, *lengths)
+        kept = [length for axis, length in enumerate(lengths) if axis != self.sample_axis]
+        return (self.count, *kept)
 
 
 def is_vector(numbers: PerBox) -> TypeGuard[Array]:

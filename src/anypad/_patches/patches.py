@@ -29,11 +29,10 @@ def _read_size(
     sizes: Sizes, ndim: int, size: object, axis: object, batch_axis: object
 ) -> tuple[tuple[int, ...], Shape, int | None]:
     """The axes that patches are cut along, their lengths there, and the batch's axis."""
-    others = list(range(ndim))
     sample_axis = None
     if batch_axis is not None:
         sample_axis = grammar.axis_index("batch_axis", batch_axis, ndim)
-        others.remove(sample_axis)
+    others = [index for index in range(ndim) if index != sample_axis]
     if axis is None:
         axes = [others[index] for index in trailing_axes("size", size, len(others))]
     else:

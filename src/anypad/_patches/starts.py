@@ -40,7 +40,7 @@ def boxes_at(
     """The boxes with those lengths along some axes of a shape. x is an array of the library."""
     own = starts.lib.shape(starts.array)
     count, *row = own
-    is_flat = not row and (len(axes) == 1 or _is_blank(starts))
+    is_flat = len(row) == 0 and (len(axes) == 1 or _is_blank(starts))
     if not is_flat and starts.lib.sizes.differ(tuple(row), (len(axes),)):
         first = f"has shape {tuple(row)}" if row else "is one number"
         raise ValueError(
@@ -63,7 +63,7 @@ def placed_axes(starts: Numbers, axis: object, ndim: int, if_blank: int) -> list
         axes = chosen_axes(axis, ndim)
     else:
         _, *row = starts.lib.shape(starts.array)
-        count = integer("the shape of starts", row[0]) if row else 1
+        count = integer("the shape of starts", row[0]) if len(row) > 0 else 1
         if _is_blank(starts):
             count = if_blank
         if count > ndim:

@@ -18,10 +18,10 @@ from ..._core.sizes import Shape, Size, resized
 from ..._core.values import is_number
 from .memory import (
     TorchMemory,
-    has_known_values,
     is_mapped,
     is_plain,
     is_profiling,
+    known_values,
     shown_to_the_profiler,
     single,
     to_gpu,
@@ -72,6 +72,15 @@ def _flip(x: Tensor, axis: int) -> Tensor:
         backward = x.shape[axis] - 1 - torch.arange(x.shape[axis], device=x.device)
         return _take(x, backward, axis)
     return x.flip(axis)
+
+
+def _where(condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
+    dtype = if_true.dtype
+    is_tracked = if_true.requires_grad or if_false.requires_grad
+    if dtype in _RARE and not is_tracked and is_plain(if_true):  # PyTorch 2.8 lacks it for these.
+        signed = _RARE[dtype]
+        return torch.where(condition, if_true.view(signed), if_false.view(signed)).view(dtype)
+    return torch.where(condition, if_true, if_false)
 
 
 def _concat(pieces: list[Tensor], axis: int) -> Tensor:
@@ -143,6 +152,7 @@ class TorchAdapter(Adapter):
         stack=torch.stack,
         sum=_sum,
         take=_take,
+        where=_where,
     )
 
     def owns(self, value: object) -> TypeGuard[Tensor]:
@@ -233,11 +243,12 @@ class TorchAdapter(Adapter):
         if is_plain(x):
             view: Array = x.numpy()
             return view
-        if not has_known_values(x):
+        values = known_values(x)
+        if values is None:
             return None
         import numpy as np
 
-        cells: Array = np.array(x.tolist()).reshape(x.shape)
+        cells: Array = np.array(values).reshape(x.shape)
         return cells
 
     def arange(self, count: Size, like: Tensor) -> Tensor:

@@ -119,12 +119,18 @@ def is_plain(x: Tensor) -> bool:
     return not torch.compiler.is_dynamo_compiling() and _is_bare(x) and _has_cells_in_memory(x)
 
 
-def has_known_values(x: Tensor) -> bool:
-    """Whether x's values may be read, outside torch.compile. A graph would keep them for ever."""
+def known_values(x: Tensor) -> list[object] | None:
+    """x's values, outside torch.compile. None if it has none, or a graph would keep them."""
     if _is_jit_tracing() or (_has_dispatch_mode() and is_making_a_graph()):
-        return False
+        return None
     has_own_cells = type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
-    return bool(has_own_cells and _has_storage(x) and not is_functional(x))
+    if not has_own_cells or not _has_storage(x) or is_functional(x):
+        return None
+    # Inside a transform, the `tolist` of PyTorch 2.8 wraps x, and then finds no storage.
+    can_leave = is_transformed() and _TORCH.outside_transforms is not None
+    with _TORCH.outside_transforms() if can_leave else nullcontext():
+        values: list[object] = x.tolist()
+    return values
 
 
 def is_mapped(x: Tensor) -> bool:
