@@ -104,6 +104,15 @@ def test_a_namespace_serves_arrays_that_name_none(monkeypatch):
     assert anypad.pad_stack([x, x[:2, :]], constant_values=x[0, 0]).shape == (2, 3, 4)
 
 
+def test_patches_are_added_to_an_immutable_array_of_a_registered_namespace(monkeypatch):
+    canvas = array_api_strict.zeros(4)
+    monkeypatch.delattr(type(canvas), "__setitem__")
+    anypad.register(type(canvas), namespace=array_api_strict)
+    result = anypad.add_patches(canvas, [[1, 2], [10, 20], [100, 200], [5, 5]], [-1, 1, 2, 9])
+    assert np.from_dlpack(result).tolist() == [2, 10, 120, 200]
+    assert not np.from_dlpack(canvas).any()
+
+
 @pytest.mark.parametrize(
     ("kind", "keywords", "error", "message"),
     [

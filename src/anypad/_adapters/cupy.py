@@ -127,9 +127,8 @@ class CupyAdapter(NumpyAdapter):
             self.scatter_add(x.real, index, rows.real)
             self.scatter_add(x.imag, index, rows.imag)
         elif x.dtype.kind in "iu" and x.itemsize < 4:
-            x[...] = self.scatter_add(x.astype("int32"), index, rows.astype("int32")).astype(
-                x.dtype
-            )
+            sums = self.scatter_add(x.astype("int32"), index, rows.astype("int32"))
+            x[...] = sums.astype(x.dtype)
         elif x.dtype == "int64":
             cupy.add.at(x.view("uint64"), index, rows.view("uint64"))
         else:

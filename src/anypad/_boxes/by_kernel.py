@@ -1,4 +1,4 @@
-"""All the boxes in one call of the C kernel. Each function gives None if it declines."""
+"""All the boxes in one call of the C kernel. `offer` gives None if the kernel declines."""
 
 from functools import partial
 

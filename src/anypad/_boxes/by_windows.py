@@ -38,8 +38,11 @@ def _listed(numbers: PerBox, count: int) -> list[int]:
 def each_box(boxes: Boxes) -> Iterator[OneBox]:
     columns = []
     for track in boxes.tracks:
-        fields = [_listed(numbers, boxes.count) for numbers in track[2:]]
-        columns.append([Track(track.axis, track.length, *own) for own in zip(*fields, strict=True)])
+        starts = _listed(track.start, boxes.count)
+        origins = _listed(track.origin, boxes.count)
+        sizes = _listed(track.size, boxes.count)
+        ranges = zip(starts, origins, sizes, strict=True)
+        columns.append([Track(track.axis, track.length, *own) for own in ranges])
     return map(list, zip(*columns, strict=True))
 
 

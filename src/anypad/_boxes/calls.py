@@ -25,7 +25,7 @@ class BoxesCall(PublicCall):
     def run(self, lib: Adapter, x: Array) -> object:
         x = lib.unsharded(x)
         numbers = read_numbers(lib, self.extent_name, self.extent, x)
-        if lib.compiler is not None and numbers.on_host:
+        if numbers.on_host:
             result = self._without_compiling(lib, x, numbers)
             if result is not None:
                 return result

@@ -11,11 +11,10 @@ from .._adapters.tracing import importing
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.memory import is_dense
 from .._core.operations import cast, computable
 from .._core.plan import Values
 from .._core.planner import check_size
-from .._core.sizes import INTEGERS, Shape
+from .._core.sizes import Shape
 from .._core.values import arrays_among, as_arrays, rank
 from .._engine import targets
 from . import by_kernel, by_windows, indices
@@ -140,8 +139,7 @@ def is_in_c_order(lib: Adapter, x: Array) -> bool:
     """Whether x is known to be dense in C order, so that a reshaped x is a view of it."""
     if lib.memory is None or not lib.memory.place(x):
         return False
-    layout = lib.memory.layout(x)
-    return is_dense(INTEGERS, layout.shape, layout.strides, layout.itemsize, tuple(range(x.ndim)))
+    return lib.memory.layout(x).is_dense(tuple(range(x.ndim)))
 
 
 def _summed(lib: Adapter, x: Array, stacked: Array, boxes: Boxes, borders: BoxBorders) -> Array:

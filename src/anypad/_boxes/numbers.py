@@ -108,6 +108,20 @@ def _flattened(name: str, rows: Sequence[Any]) -> tuple[Sequence[object], tuple[
     return list(chain.from_iterable(rows)), (len(rows), width)
 
 
+def _from_symbol(lib: Adapter, name: str, symbol: Size, like: Array) -> int | Array:
+    """A number that a tracer has made symbolic.
+
+    A start needs no check, so one graph serves every value. A length or an offset is pinned to
+    its value where the tracer allows it, so that it can be checked.
+    """
+    if not name.startswith("starts"):
+        pinned = lib.sizes.pinned(symbol)
+        if pinned is not None:
+            return pinned
+    zero = lib.arange(1, like)[0]
+    return zero + symbol
+
+
 def _single(lib: Adapter, name: str, entry: object, like: Array) -> int | Array:
     """One entry of a list: an int if it is at hand, and else a 0-d array of the library's."""
     if type(entry) is int:
@@ -115,9 +129,7 @@ def _single(lib: Adapter, name: str, entry: object, like: Array) -> int | Array:
     if not lib.owns(entry):
         symbol = lib.sizes.symbol(entry)
         if symbol is not None:
-            # A start needs no check, so one graph serves them all. A length has a graph of its own.
-            pinned = None if name.startswith("starts") else lib.sizes.pinned(symbol)
-            return lib.arange(1, like)[0] + symbol if pinned is None else pinned
+            return _from_symbol(lib, name, symbol, like)
     if length(entry) is not None or not hasattr(entry, "dtype"):
         if isinstance(entry, int) and not isinstance(entry, bool):
             return int(entry)

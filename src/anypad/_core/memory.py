@@ -91,10 +91,14 @@ class Layout(NamedTuple):
             span += (size - 1) * stride
         return False
 
+    def is_dense(self, order: Order) -> bool:
+        """Whether the axes, in that order, fill one block of memory."""
+        return is_dense(INTEGERS, self.shape, self.strides, self.itemsize, order)
+
     def dense_order(self) -> Order | None:
         """The order of the axes, if it fills one block of memory."""
         order = tuple(sorted(range(len(self.shape)), key=lambda axis: -self.strides[axis]))
-        return order if is_dense(INTEGERS, self.shape, self.strides, self.itemsize, order) else None
+        return order if self.is_dense(order) else None
 
 
 class Memory:

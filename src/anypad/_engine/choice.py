@@ -35,23 +35,28 @@ def shortcuts_for(lib: Adapter, x: Array, request: Request) -> Shortcuts:
     return Shortcuts((direct,) if recorded is None else (direct, recorded), (in_place,))
 
 
+def _by_an_executor(job: "Job") -> "Program | None":
+    """The program of the first executor that takes a job. None if all decline its `out`."""
+    with importing():
+        from .executors import blocks, compiled, cuda, host, native, portable, sharded
+    for executor in (sharded, host, cuda, blocks, native, compiled):
+        program: Program | None = executor.prepare(job)
+        if program is not None:
+            return program
+    return portable.prepare(job) if job.out is None else None
+
+
 def choose(job: "Job") -> "Program":
     """The program that runs a job."""
     with importing():  # A program whose calls all take a shortcut loads no executor.
         from . import around
-        from .executors import blocks, compiled, cuda, host, lanes, native, portable, sharded
+        from .executors import lanes
     if job.out is None or job.may_write_out():
         if job.function is not None:
             return lanes.prepare(job, job.function, choose(job.within_zeros()))
         if around.can_record(job):
             return around.recorded(job, choose)
-        program: Program | None = None
-        for executor in (sharded, host, cuda, blocks, native, compiled):
-            program = executor.prepare(job)
-            if program is not None:
-                break
-        if program is None and job.out is None:
-            program = portable.prepare(job)
+        program = _by_an_executor(job)
         if program is not None:
             if around.needs_wider_gradient(job):
                 return around.with_wider_gradient(job, program, choose)

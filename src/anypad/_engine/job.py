@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.memory import Memory, Place, is_dense
+from .._core.memory import Memory, Place
 from .._core.plan import Plan, Task, Values, result_shape, spans, unpadded_shape
 from .._core.sizes import INTEGERS, Shape
 from .._core.values import rank
@@ -136,12 +136,8 @@ class Job:
         is_adjoint = self.task == "adjoint"
         is_halo = self.task == "halo"
         order = memory.order(self.x)
-        must_arrange = False  # The adjoint reads only a dense gradient.
-        if is_adjoint:
-            layout = memory.layout(self.x)
-            must_arrange = not is_dense(
-                INTEGERS, layout.shape, layout.strides, layout.itemsize, order
-            )
+        # The adjoint reads only a dense gradient.
+        must_arrange = is_adjoint and not memory.layout(self.x).is_dense(order)
         # The last list of numbers and its `run`. They are one object, as threads may share it.
         last: tuple[Values | None, KernelRun | None] = None, None
 

@@ -186,7 +186,8 @@ def patches(
         modes that only copy.
     axis
         The array's axes that the patches are cut along. Without it, a tuple `size` names the
-        trailing axes, and one number needs a 1-D array. Neither counts `batch_axis`.
+        trailing axes, and one number needs a 1-D array. Both pass over `batch_axis`, but the
+        numbers in `axis` count all of the array's axes.
     batch_axis
         An axis of n samples. Patch i then comes from sample i alone, and lacks this axis.
     return_mask

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..._core.adapter import RAGGED, Adapter, namespace
 from ..._core.array import Array
-from ..._core.dtypes import Dtype, dtype_named
+from ..._core.dtypes import Dtype, dtype_named, working
 from ..._core.grammar import Pair
 from ..._core.memory import inverse
 from ..._core.sizes import Shape, Size, resized
@@ -123,10 +123,6 @@ def _as_divisor(size: Tensor | Size, like: Tensor) -> Tensor | Size:
     return size if SIZES.static(size) or is_compiling_for_itself() else like.new_zeros(()) + size
 
 
-def _working(x: Tensor) -> torch.dtype:
-    return torch.complex64 if x.is_complex() else torch.float32
-
-
 def _is_host_data(value: object) -> bool:
     """Whether the value is cells in host memory, which need no gradient."""
     if isinstance(value, Tensor):
@@ -212,7 +208,7 @@ class TorchAdapter(Adapter):
         return single(value, like.dtype, like.device)
 
     def may_differentiate(self, x: Tensor) -> bool:
-        return bool(x.requires_grad and torch.is_grad_enabled())
+        return self.memory.tracked(x)
 
     def host_cells(self, x: Tensor) -> Array | None:
         if not is_plain(x) or not x.is_cpu or "numpy" not in sys.modules:
@@ -306,7 +302,7 @@ class TorchAdapter(Adapter):
     def scatter_add(self, x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
         is_in_place = is_plain(x) and is_plain(rows)
         if x.dtype in _RARE:  # PyTorch cannot add these.
-            wide = torch.int64 if _DTYPES[x.dtype].kind == "uint" else _working(x)
+            wide = getattr(torch, working(_DTYPES[x.dtype]) or "int64")
             added = self.scatter_add(x.to(wide), index, rows.to(wide)).to(x.dtype)
             return x.copy_(added) if is_in_place else added
         if is_making_a_portable_graph():  # In ONNX, `index_add` may lose an index that repeats.

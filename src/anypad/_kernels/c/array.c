@@ -43,3 +43,10 @@ bool is_nested(const Array *array, i64 itemsize, const int *order)
     }
     return true;
 }
+
+bool has_distinct_cells(const Array *array, i64 itemsize)
+{
+    int order[MAX_RANK];
+    sort_axes(array, order);
+    return is_nested(array, itemsize, order);
+}

@@ -21,6 +21,14 @@ bool is_dense(const Array *array, i64 itemsize, const int *order);
 /* Whether each axis steps over all those inside it, so that no two cells share a byte. */
 bool is_nested(const Array *array, i64 itemsize, const int *order);
 
+/* Whether the axes are nested in some order. */
+bool has_distinct_cells(const Array *array, i64 itemsize);
+
+INLINE bool has_shape(const Array *array, int rank, const i64 *shape)
+{
+    return array->rank == rank && memcmp(array->shape, shape, rank * sizeof *shape) == 0;
+}
+
 /* Widen an array's reach by one axis. */
 INLINE void reach_along(Array *array, i64 size, i64 stride)
 {

@@ -14,9 +14,7 @@ bool find_places(Batch *batch, const Array *whole)
     const Request *request = batch->job->request;
     if (whole->rank != request->rank + 1 || whole->shape[0] != batch->count)
         return false;
-    int order[MAX_RANK];
-    sort_axes(whole, order);
-    if (!is_nested(whole, request->itemsize, order))
+    if (!has_distinct_cells(whole, request->itemsize))
         return false;
     Array *place = &batch->place;
     place->first = whole->first;

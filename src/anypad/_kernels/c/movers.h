@@ -7,8 +7,10 @@
 /* Copy a block out of the array, or write its fill. The context is the call's Fills. */
 BlockMover take_block;
 
-/* These two drop a block that lies in a fill, and need no context. */
-BlockMover put_block;                            /* It copies a block into the array. */
-BlockMover *block_adder(const Request *request); /* NULL if these items cannot be added */
+/* Copy a block into the array, or drop it if it lies in a fill. It needs no context. */
+BlockMover put_block;
+
+/* The mover that adds where `put_block` copies, or NULL if these items cannot be added. */
+BlockMover *block_adder(const Request *request);
 
 #endif

@@ -104,11 +104,6 @@ static Status hold_operand(const Call *call, PyObject *operand, Held *held)
     return hold(call->library, operand, held, call->job.request->itemsize, READ_ONLY);
 }
 
-static bool has_shape(const Array *array, int rank, const i64 *shape)
-{
-    return array->rank == rank && memcmp(array->shape, shape, rank * sizeof *shape) == 0;
-}
-
 /* Hold the stacked boxes as `call->made`. They may be an operand, `out` or a new array. */
 static Status hold_stacked(BoxesCall *own)
 {
@@ -124,25 +119,15 @@ static Status hold_stacked(BoxesCall *own)
     }
     if ((uint64_t)own->box_bytes > SIZE_MAX / 2)
         return DECLINED;
-    const Library *library = call->library;
     Status status;
-    if (request->task != TAKE_BOXES)
-        status = hold_operand(call, entry_of(call->extent, STACKED), &call->made);
-    else if (call->result)
-        status = hold(library, call->result, &call->made, request->itemsize, WRITABLE);
+    if (request->task == TAKE_BOXES)
+        status = hold_stacked_result(call, rank, shape);
     else
-        status = hold_dense(library, call->x, rank, shape, &call->made, request, &call->result);
+        status = hold_operand(call, entry_of(call->extent, STACKED), &call->made);
     if (status != DONE)
         return status;
     const Array *stacked = &call->made.array;
     return done_if(has_shape(stacked, rank, shape) && are_apart(stacked, &call->given.array));
-}
-
-static bool has_distinct_cells(const Array *array, i64 itemsize)
-{
-    int order[MAX_RANK];
-    sort_axes(array, order);
-    return is_nested(array, itemsize, order);
 }
 
 static bool is_aligned_in_c_order(const Array *array, i64 itemsize)

@@ -26,13 +26,18 @@ Status hold_result(Call *call, const i64 *shape, PyObject **result)
     if (status != DONE)
         return status;
     const Array *made = &call->made.array;
-    if (made->rank != request->rank)
+    if (!has_shape(made, (int)request->rank, shape))
         return DECLINED;
-    for (int axis = 0; axis < made->rank; axis++)
-        if (made->shape[axis] != shape[axis])
-            return DECLINED;
     /* Only Python can prove that arrays which interleave share no cell. */
     return done_if(request->checked || are_apart(&call->given.array, made));
+}
+
+Status hold_stacked_result(Call *call, int rank, const i64 *shape)
+{
+    const Request *request = call->job.request;
+    if (call->result)
+        return hold(call->library, call->result, &call->made, request->itemsize, WRITABLE);
+    return hold_dense(call->library, call->x, rank, shape, &call->made, request, &call->result);
 }
 
 static bool ask_for_team(const Library *library, i64 bytes, i64 bytes_read, Team *team,

@@ -26,6 +26,9 @@ Status hold_input(Call *call, Access access);
 /* Hold `*result` if it has that shape, or if it is NULL, a new array like x. */
 Status hold_result(Call *call, const i64 *shape, PyObject **result);
 
+/* Hold `out`, whatever its shape, or without one, a new array of that shape in C order. */
+Status hold_stacked_result(Call *call, int rank, const i64 *shape);
+
 /* Ask Python for the threads that write so many bytes, and whether they write around the cache.
  * Returns false with an error set if that fails. */
 bool find_team(const Call *call, i64 bytes, i64 bytes_read, Team *team, bool *streams);

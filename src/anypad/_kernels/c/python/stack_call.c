@@ -162,20 +162,12 @@ static bool find_shape(const StackCall *own, i64 *shape)
 static Status hold_batch(StackCall *own, const i64 *shape)
 {
     Call *call = own->call;
-    const Request *request = call->job.request;
-    const int rank = (int)request->rank + 1;
-    const Library *library = call->library;
-    Status status;
-    if (call->result)
-        status = hold(library, call->result, &call->made, request->itemsize, WRITABLE);
-    else
-        status = hold_dense(library, call->x, rank, shape, &call->made, request, &call->result);
+    const int rank = (int)call->job.request->rank + 1;
+    const Status status = hold_stacked_result(call, rank, shape);
     if (status != DONE)
         return status;
     const Array *whole = &call->made.array;
-    if (whole->rank != rank || memcmp(whole->shape, shape, rank * sizeof *shape) != 0)
-        return DECLINED;
-    return done_if(find_places(&own->batch, whole));
+    return done_if(has_shape(whole, rank, shape) && find_places(&own->batch, whole));
 }
 
 /* Allocate the dense mask, which has the axes that may change. It is held in the place of x. */
