@@ -143,3 +143,16 @@ def test_patches_are_added_to_a_store(tmp_path):
                 anypad.add_patches(store, patches, starts[:3])
             assert anypad.add_patches(store, patches, starts) is store
             assert_same(store[...], anypad.add_patches(cells.copy(), patches, starts))
+
+
+def test_no_patch_is_added_to_a_store_if_one_meets_a_masked_cell():
+    class Writable(Store):
+        def __setitem__(self, index, cells):
+            self.cells[index] = cells
+
+    store = Writable(np.ma.masked_equal([1.0, 2, 3, -9], -9))
+    with pytest.raises(ValueError, match="its mask would be lost"):
+        anypad.add_patches(store, [[10, 10], [20, 20]], [0, 2])
+    assert store.cells.tolist() == [1, 2, 3, None]
+    anypad.add_patches(store, [[10, 10]], [1])
+    assert store.cells.tolist() == [1, 12, 13, None]

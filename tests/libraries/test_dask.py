@@ -205,3 +205,8 @@ def test_a_write_in_place_gives_a_new_array_for_a_subclass_too():
     own = Own(x.dask, x.name, x.chunks, meta=x._meta)
     assert anypad.add_patches(own, [[5]], [0]).compute().tolist() == [5, 1, 2, 3]
     assert anypad.fill_halo(own, 1, "edge").compute().tolist() == [1, 1, 2, 2]
+
+
+def test_lazy_patches_that_may_not_fit_the_canvas_are_refused():
+    with pytest.raises(TypeError, match="may not fit a canvas of uint8"):
+        anypad.add_patches(da.zeros(3, dtype="uint8"), da.from_array(np.array([[300, -1]])), [0])

@@ -242,6 +242,51 @@ def test_a_transform_sums_a_long_edge_of_narrow_floats_in_wider_ones():
     assert gradient(torch.ones(1, 1024, dtype=torch.bfloat16))[0, 0] == 1024
 
 
+@pytest.mark.parametrize(
+    "trace",
+    [
+        lambda module, x: torch.export.export(module, (x,)).module(),
+        lambda module, x: torch.export.export(module, (x,), strict=True).module(),
+        lambda module, x: torch.export.export(
+            module, (x,), dynamic_shapes=[{1: torch.export.Dim.AUTO}]
+        ).module(),
+        torch.jit.trace,
+    ],
+    ids=["static", "strict", "dynamic", "jit.trace"],
+)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: anypad.pad(x, (0, 1023), "edge", axis=1),
+        lambda x: anypad.pad(x, (0, 2046), "wrap", axis=1),
+        lambda x: anypad.repad(x, [2], (0, 1023), "edge"),
+    ],
+    ids=["edge", "wrap", "repad"],
+)
+def test_so_does_a_graph_whose_example_had_no_gradient(trace, call):
+    class Padding(torch.nn.Module):
+        def forward(self, x):
+            return call(x)
+
+    x = torch.ones(1, 2, dtype=torch.bfloat16)
+    graph = trace(Padding(), x)
+    graph(x.requires_grad_()).sum().backward()
+    assert x.grad[0, 1] == 1024
+
+
+def test_integer_patches_that_may_not_fit_are_refused_unless_they_can_be_read():
+    def added(patches, dtype=torch.uint8):
+        return anypad.add_patches(torch.zeros(3, dtype=dtype), patches, [0])
+
+    patches = torch.tensor([[200, 1]], dtype=torch.int16)
+    assert added(patches).tolist() == [200, 1, 0]
+    assert added(patches[:, :0]).tolist() == [0, 0, 0]
+    with pytest.raises(TypeError, match="may not fit a canvas of uint8"):
+        make_fx(lambda patches: added(patches))(patches)
+    widening = make_fx(lambda patches: added(patches, torch.int32))(patches)
+    assert widening(-patches).tolist() == [-200, -1, 0]
+
+
 def test_tracked_patches_are_added_to_a_strided_canvas():
     canvas, patches = torch.zeros(4, 3), torch.ones(2, 2, requires_grad=True)
     anypad.add_patches(canvas[:, 0], patches, [0, 1])

@@ -12,6 +12,7 @@ from .._core.grammar import per_axis
 from .._core.loading import loading
 from .._core.operations import cast, computable
 from .._core.sizes import Shape
+from .._core.values import refuse_masked
 from .._engine.call import Bounds
 from .._modes import SINGLE_OPTIONS
 from .._padding.calls import WindowCall, perform
@@ -124,6 +125,15 @@ def overlap(box: OneBox, ndim: int) -> tuple[Index, Index] | None:
         in_array[track.axis] = slice(low, high)
         in_patch[track.axis] = slice(low - track.start, high - track.start)
     return tuple(in_array), tuple(in_patch)
+
+
+def refuse_masked_places(store: Array, boxes: Boxes) -> None:
+    """Read every place before any is written, as a sum would lose the mask of a cell there."""
+    for box in each_box(boxes):
+        places = overlap(box, len(store.shape))
+        if places is not None:
+            in_store, _ = places
+            refuse_masked("what the store holds", store[in_store])
 
 
 def add_in_place(lib: Adapter, x: Array, stacked: Array, boxes: Boxes) -> None:

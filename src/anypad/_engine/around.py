@@ -72,19 +72,21 @@ def _gathers_many_copies(job: Job, span: Span) -> bool:
     sizes = job.lib.sizes
     if not span.mode.copies_cells or sizes.at_least(_FEW_COPIES, span.length):
         return False
+    # A padded edge is a broadcast, whose gradient is a wide sum. PyTorch, the one library with
+    # both gradients and a `memory`, may gather it or use its own operator instead.
+    if span.mode.repeats_edge and job.task == "pad" and job.lib.memory is None:
+        return False
     few = _FEW_COPIES * span.mode.cycle(sizes, span.size, span.side).period
-    if job.lib.prefers_gathers():
-        return not sizes.at_least(few, span.length)
-    is_broadcast = span.mode.repeats_edge and job.task == "pad"  # Its gradient is a wide sum.
-    return not is_broadcast and sizes.at_least(span.length, few + 1)
+    return not sizes.at_least(few, span.length)
 
 
 def needs_wider_gradient(job: Job) -> bool:
     """Whether the library would sum the gradients of many copies of a cell in a narrow float."""
-    if job.task not in ("pad", "window") or (job.lib.memory is not None and not job.tracked):
+    if job.task not in ("pad", "window") or not has_narrow_gradient(job.lib, job.x):
         return False
-    if not has_narrow_gradient(job.lib, job.x):
-        return False
+    memory = job.lib.memory
+    if memory is not None and not job.tracked and memory.place_when_recorded(job.x) is not None:
+        return False  # `recorded` gives it a gradient.
     gathers_many = [_gathers_many_copies(job, span) for span in spans(job.plan)]
     return only_copies(job.plan) and any(gathers_many)
 

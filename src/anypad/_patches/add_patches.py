@@ -11,13 +11,27 @@ from .._boxes.calls import BoxesCall
 from .._boxes.numbers import Numbers, read_numbers
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Shaped
-from .._core.dtypes import INEXACT, SUMMABLE
+from .._core.dtypes import INEXACT, INTEGER, SUMMABLE, Dtype
 from .._core.grammar import Axes, Integers
 from .._core.values import as_operand
 from .._engine import targets
 from .._padding.calls import as_given
 from .._padding.door import Written, enter_or_be_a_node, public
 from .starts import as_one_array, boxes_of, placed_axes
+
+
+def _refuse_unseen_overflow(lib: Adapter, patches: Array, dtype: Dtype) -> None:
+    """Refuse integers that may not fit the canvas's, unless their values can be checked."""
+    own = lib.dtype(patches)
+    if own.kind not in INTEGER or dtype.kind not in INTEGER:
+        return
+    lowest, highest = dtype.ends
+    always_fits = all(lowest <= end <= highest for end in own.ends)
+    if not always_fits and lib.host_extremes(patches) is None:
+        raise TypeError(
+            f"patches are {own.name}, and may not fit a canvas of {dtype.name}. They are traced, "
+            "lazy or on a device, so that cannot be checked; convert one of the two"
+        )
 
 
 def _read_patches(lib: Adapter, canvas: Array, given: object) -> Array:
@@ -47,6 +61,8 @@ def _read_patches(lib: Adapter, canvas: Array, given: object) -> Array:
         )
     if own is lib and patches.dtype == canvas.dtype:
         return lib.convert(lib.unsharded(patches), canvas)
+    if own is lib and not lib.sizes.any_zero(lib.shape(patches)):
+        _refuse_unseen_overflow(lib, patches, dtype)
     return lib.unsharded(as_operand(lib, "patches", patches, canvas))
 
 
@@ -85,7 +101,9 @@ class AddPatchesCall(BoxesCall):
             from .._containers.stores import stand_in_for
         lib, like = adapter_for(stand_in_for(self.array))
         patches, boxes = self._checked(lib, like, read_numbers(lib, "starts", self.extent, like))
-        by_windows.add_in_place(lib, cast(Array, self.array), patches, boxes)
+        store = cast(Array, self.array)
+        by_windows.refuse_masked_places(store, boxes)
+        by_windows.add_in_place(lib, store, patches, boxes)
         return self.array
 
 
@@ -112,7 +130,8 @@ def add_patches(
         and written.
     patches
         An array with the patches along axis 0, or a list of them. They are cast to the canvas's
-        dtype, but not from floats to integers.
+        dtype, but not from floats to integers. Integers must fit it: by their values in host
+        memory, and elsewhere by their dtype.
     starts
         As in `patches`: where the first cell of each patch goes.
     axis

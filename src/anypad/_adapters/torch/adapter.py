@@ -208,7 +208,9 @@ class TorchAdapter(Adapter):
         return single(value, like.dtype, like.device)
 
     def may_differentiate(self, x: Tensor) -> bool:
-        return self.memory.tracked(x)
+        # An exported graph may be trained later, whatever its example required. ONNX's is not.
+        is_exported = is_making_a_portable_graph() and not torch.onnx.is_in_onnx_export()
+        return is_exported or self.memory.tracked(x)
 
     def host_cells(self, x: Tensor) -> Array | None:
         if not is_plain(x) or not x.is_cpu or "numpy" not in sys.modules:
