@@ -72,12 +72,13 @@ class Call(NamedTuple):
         backend.check(actual, whole if expected is None else expected, self.copies, scale)
 
 
-def rule_named(draw, name, x, axis, width, along, padded=None):
+def rule_named(draw, name, x, axis, width, along, padded=None, blocks=True):
     """A rule, or "wrap" if it does not suit. `padded` has other sizes that a value may have."""
 
-    def face():
+    def face(layers=1):
         longer = padded or {}
-        sizes = [[1] if i == axis else [1, n, longer.get(i, n)] for i, n in enumerate(x.shape)]
+        sizes = [[1, n, longer.get(i, n)] for i, n in enumerate(x.shape)]
+        sizes[axis] = [layers]
         return [draw(st.sampled_from(choices)) for choices in sizes]
 
     def now_and_then(number):
@@ -86,6 +87,8 @@ def rule_named(draw, name, x, axis, width, along, padded=None):
 
     value = sample(face(), x.dtype, 5) if draw(st.booleans()) else 1
     if name == "Constant":
+        if blocks and width > 1 and draw(st.booleans()):
+            value = sample(face(width), x.dtype, 5)
         return anypad.Constant(value)
     if width > x.shape[axis]:
         return "wrap"
@@ -95,7 +98,8 @@ def rule_named(draw, name, x, axis, width, along, padded=None):
         how = {"sign": signs[draw(st.integers(0, len(signs) - 1))], "centering": centering}
         if x.shape[along] % 2 == 0 and draw(st.booleans()):
             return anypad.Pole(along, **how)
-        return anypad.Fold(along - x.ndim, shift=draw(st.integers(-2, 6)), **how)
+        period = draw(st.sampled_from([None, *range(1, x.shape[along] + 1)]))
+        return anypad.Fold(along - x.ndim, shift=draw(st.integers(-2, 6)), period=period, **how)
     if name == "Pole" or not is_inexact(x.dtype):
         return "wrap"
     if name == "Neumann":
@@ -111,7 +115,7 @@ RULES = ["Constant", "Dirichlet", "Neumann", "Robin", "Pole"]  # "Pole" also dra
 
 @st.composite
 def calls(draw, dtypes, modes, widest=7, corners=True, sizes=(1, 2, 3, 4, 5)):
-    """With `corners`, a value may have the padded size of an earlier axis."""
+    """With `corners`, a value may be a block, or have the padded size of an earlier axis."""
     shape = draw(
         st.lists(st.integers(0, len(sizes) - 1).map(sizes.__getitem__), min_size=1, max_size=3)
     )
@@ -125,7 +129,7 @@ def calls(draw, dtypes, modes, widest=7, corners=True, sizes=(1, 2, 3, 4, 5)):
     mode, padded = dict.fromkeys(widths), {}
     # Whether or not a pole puts `along` later, any other axis stays before those above it.
     for axis in sorted(widths):
-        arguments = along, padded if corners else {}
+        arguments = along, padded if corners else {}, corners
         mode[axis] = tuple(
             rule_named(draw, name, x, axis, width, *arguments) if name in [*RULES, "user"] else name
             for name, width in zip(names[axis], widths[axis], strict=True)

@@ -126,7 +126,10 @@ def _across(x, where, axis, i, rule):
     """The cell that a pole or a fold has at position i of the lane `where`."""
     index, along = [*where[:axis], None, *where[axis:]], rule.along % x.ndim
     j, n = index[along], x.shape[along]
-    index[along] = (rule.shift - 1 - j if hasattr(rule, "shift") else j + n // 2) % n
+    if hasattr(rule, "shift"):
+        index[along] = (rule.shift - 1 - j) % (rule.period or n)
+    else:
+        index[along] = (j + n // 2) % n
     index[axis] = source(i, x.shape[axis], "reflect" if rule.centering == "node" else "symmetric")
     return x[tuple(index)]
 

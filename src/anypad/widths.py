@@ -181,16 +181,34 @@ def same(
 
 
 @public_without_array
-def causal(kernel_size: object, *, dilation: object = 1, axis: Axes = -1) -> _Widths:
+def causal(
+    kernel_size: object, *, stride: object = 1, dilation: object = 1, axis: Axes = -1
+) -> _Widths:
     """Widths that let a convolution's output keep its length and see no later cell.
+
+    A stride takes `stride - 1` cells off the width, so that each output ends on the last cell of
+    its stride. The output is then `size // stride` long.
 
     >>> causal(3, dilation=4)
     {-1: (8, 0)}
+    >>> causal(4, stride=2)
+    {-1: (2, 0)}
     """
     axes = _given_axes("axis", axis)
-    taps = grammar.positives("kernel_size", kernel_size, len(axes), sizes_for(kernel_size))
+    sizes = sizes_for(kernel_size)
+    taps = grammar.positives("kernel_size", kernel_size, len(axes), sizes)
+    strides = grammar.positives("stride", stride, len(axes))
     dilations = grammar.positives("dilation", dilation, len(axes))
-    return {index: (reach(taps[i], dilations[i]) - 1, 0) for i, index in enumerate(axes)}
+    widths = {}
+    for i, index in enumerate(axes):
+        span = reach(taps[i], dilations[i])
+        if sizes.less(span, strides[i]):
+            raise ValueError(
+                f"stride is {strides[i]}, more than the {span} cells that the kernel spans; drop "
+                f"the first {strides[i] - span} cells instead of padding"
+            )
+        widths[index] = span - strides[i], 0
+    return widths
 
 
 @public_without_array

@@ -37,15 +37,17 @@ def convolutions(draw, depthwise):
     inputs, outputs = (1, 1) if depthwise else (2, 3)  # in each group
     stride = (1,) * count if depthwise else stride
     x, weight = sample((2, inputs * groups, *sizes)), sample((outputs * groups, inputs, *kernel))
-    padding, widths, mode = draw(st.sampled_from(["same", "causal", "widths"])), {}, {}
+    padding, widths, mode = [], {}, {}
     along = draw(st.integers(2, count + 1))
     for axis, n, k, s, d in zip(range(2, 5), sizes, kernel, stride, dilation, strict=False):
         total = max(0, (-(-n // s) - 1) * s + (k - 1) * d + 1 - n)
+        word = draw(st.sampled_from(["same", "causal", "widths"]))
+        padding.append(k if word == "widths" else word)
         widths[axis] = {
             "same": (total // 2, total - total // 2),
             "causal": ((k - 1) * d, 0),
             "widths": (k, k),
-        }[padding]
+        }[word]
         names = [draw(st.sampled_from([*oracle.MODES, *RULES, "user"])) for _ in range(2)]
         mode[axis] = tuple(
             name if name in oracle.MODES else rule_named(draw, name, x, axis, width, along)
@@ -53,13 +55,8 @@ def convolutions(draw, depthwise):
         )
     keywords = {"stride": stride, "dilation": dilation, "groups": groups}
     bias = sample(outputs * groups, seed=2) if draw(st.booleans()) else None
-    return (
-        Call(x, widths, mode, {}),
-        weight,
-        bias,
-        kernel if padding == "widths" else padding,
-        keywords,
-    )
+    spelled = padding[0] if len(set(padding)) == 1 else tuple(padding)
+    return Call(x, widths, mode, {}), weight, bias, spelled, keywords
 
 
 @pytest.mark.parametrize("depthwise", [False, True])
@@ -95,6 +92,17 @@ def test_dtypes(backend, dtype):
     x, weight = sample((2, 2, 6), dtype), sample((3, 2, 3), dtype)
     result = anypad.conv(backend.array(x), backend.array(weight), padding=((3, 0),), mode="wrap")
     backend.check(result, correlate(oracle.pad(x, {2: (3, 0)}, "wrap"), weight), False, 20)
+
+
+def test_the_two_kinds_of_causal_padding_at_a_stride(backend):
+    x, weight = backend.array(np.array([[[1, 2, 4, 8]]], "float32")), np.ones((1, 1, 4), "float32")
+    for padding, sums in [
+        ("causal", [1, 7]),
+        ({-1: "causal"}, [1, 7]),
+        (anypad.widths.causal(4, stride=2), [3, 15]),
+    ]:
+        result = anypad.conv(x, weight, padding=padding, stride=2)
+        backend.check(result, np.array([[sums]], "float32"))
 
 
 def test_valid_and_a_function_as_mode(backend):

@@ -31,6 +31,15 @@ def test_ghost_cells_by_hand(backend, rule, before, after):
     backend.check(rule.border(backend.array(x), 0, "after", 1), expected[-1:])
 
 
+def test_a_fold_with_a_period_repeats_its_first_column(backend):
+    x, rule = backend.array(np.arange(5, dtype="float32")[None]), Fold(1, shift=2, period=4)
+    padded = anypad.pad(x, {0: (0, 1)}, rule)
+    backend.check(padded, np.array([[0, 1, 2, 3, 4], [1, 0, 3, 2, 1]], "float32"))
+    grad = backend.array(np.array([[0, 0, 0, 0, 0], [1, 2, 4, 8, 16]], "float32"))
+    expected = np.array([[2, 17, 8, 4, 0]], "float32")
+    backend.check(anypad.pad_adjoint(grad, {0: (0, 1)}, rule), expected)
+
+
 def test_a_pole_without_a_sign_keeps_every_dtypes_bits(backend):
     for dtype in backend.some(backend.dtypes, ["bool"]):
         x = sample((3, 4), dtype)
@@ -97,6 +106,8 @@ def test_an_empty_axis_has_nothing_to_turn(backend):
         ("float32", lambda: Pole(1, sign=[1, 2]), ValueError, "must be 1 or -1"),
         ("float32", lambda: Pole(1.0), TypeError, "along must be made of integers"),
         ("float32", lambda: Fold(1, shift=0.5), TypeError, "shift must be made of integers"),
+        ("float32", lambda: Fold(1, period=0), ValueError, "period is 0"),
+        ("float32", lambda: {0: Fold(1, period=4), 1: "wrap"}, ValueError, "has only 3 cells"),
         ("uint8", lambda: {0: Fold(1, sign=-1), 1: "wrap"}, OverflowError, "Fold's sign is -1"),
         ("bool", lambda: {0: Fold(1, sign=-1), 1: "wrap"}, TypeError, "must be 1 for bool"),
     ],

@@ -28,6 +28,7 @@ TOOLS = [
 WIDE, THIN, BOTH = {1: (1, 2), 2: (3, 11)}, {1: (1, 0), 2: (2, 1)}, {1: 1, 2: 1}
 WALLS = {1: (Dirichlet(2.0), Neumann(1, spacing=0.5)), 2: ("wrap", Robin(2, 1, 5))}
 GLOBE = {1: (Pole(2, sign=-1), Fold(2, shift=1)), 2: "wrap"}
+SEAM = {1: Fold(2, period=2), 2: "wrap"}
 TAPS, WEIGHT = [[0.5, 0, -1], [0, 0.25, 2]], sample((3, 2, 3, 3)).tolist()
 
 
@@ -83,13 +84,15 @@ FAMILIES = {
             padding(WALLS, THIN),
             padding(GLOBE, THIN),
             padding(Constant([[[1]], [[2]]])),
+            padding(Fold(2, shift=2, period=4), {1: 1}),
             padding(Doubled(), THIN),
+            lambda x: anypad.pad(x, {1: 1, 2: (3, 0)}, {1: "wrap", 2: Constant(x[:, :, -3:] * 2)}),
             lambda x: anypad.pad(x, THIN, {1: "wrap", 2: Dirichlet(x[:, :, :1])}),
         ],
     ),
     "adjoints": (
         "float32",
-        [*map(folding, [*oracle.COPYING, "mean", "linear_ramp", "extrapolate", WALLS])],
+        [*map(folding, [*oracle.COPYING, "mean", "linear_ramp", "extrapolate", WALLS, SEAM])],
     ),
     "parts": (
         "float32",
@@ -183,6 +186,8 @@ REFUSALS = {
         lambda x: anypad.pad(x, BOTH, {1: "edge", 2: Constant(x[:, :, :1][:, :7])}),
         [(2, 12, 8)],
     ),
+    "block": (lambda x: anypad.pad(x, {2: (6, 0)}, Constant(x[:, :, 2:])), [(2, 6, 9)]),
+    "period": (padding(Fold(2, period=6), {1: 1}), [(2, 6, 5)]),
     "user's": (padding(Doubled(), {2: (0, 4)}), [(2, 6, 1)]),
     **{
         f"empty {mode}": (padding(mode, {2: (1, 0)}), [(2, 6, 0)])

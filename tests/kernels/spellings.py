@@ -51,7 +51,9 @@ def _rows(rng, ndim, one):
 def _value(rng, x, number):
     """A rule's value: a number, a tuple or a list, or an array that may or may not fit."""
     sizes = x.shape[rng.randint(0, x.ndim) :]  # Two more cells may be an axis's padded size.
-    shape = [rng.choice([1, 1, 1, 1, size, size + 2]) for size in sizes]
+    shape = [
+        rng.choice([1, 1, 1, 1, size, size + 2, rng.randint(2, 3)]) for size in sizes
+    ]  # or a width
     dtype = rng.choice([x.dtype] * 5 + ["f8"])
     array = np.random.default_rng(len(shape)).integers(0, 7, shape).astype(dtype)
     listed = [number() for _ in range(rng.choice([1, 3, *x.shape[-1:] * 3]))]

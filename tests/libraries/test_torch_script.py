@@ -107,6 +107,7 @@ def test_a_scripted_convolution(keywords):
             {"kernel_size": 3, "padding": 1},
             {"kernel_size": (2, 4), "padding": "same", "stride": (2, 3), "bias": False},
             {"kernel_size": 3, "padding": "causal", "dilation": 2, "groups": 2},
+            {"kernel_size": 4, "padding": ("causal", "same"), "stride": 2},
             {"kernel_size": 1, "padding": {3: (0, 9)}},
         ]
     ]

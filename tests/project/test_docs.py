@@ -42,8 +42,9 @@ def test_docstrings(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["heat_equation", "heat_on_a_mesh", "globe", "tiled_inference", "periodic_network"]
-)
+    "name", ["heat_equation", "heat_on_a_mesh", "globe", "tiled_inference", "periodic_network",
+             "streaming", "cubed_sphere"]
+)  # fmt: skip
 def test_examples(name):
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
 

@@ -197,7 +197,8 @@ def _by_best_way(
 
     if lib.compiler is not None and fit.goals is None and not request.bare_pair:
         take_any_width = all(copies(mode) or mode.uniform for mode in modes)
-        if take_any_width and all(map(lib.compiler.is_eager, items)):
+        fills_suit = all(_suits_every_item(lib, value, fit, target) for value in values)
+        if take_any_width and fills_suit and all(map(lib.compiler.is_eager, items)):
             return Batch(_in_few_programs(lib, items, how, target), None)
     memory = lib.memory
     if memory is None:

@@ -61,7 +61,7 @@ class BoxBorders:
             for side, (mode, slot) in enumerate(pair):
                 if slot is not None:
                     span = Span(axis, shape[axis], side, 0, 1, 1, mode, slot)
-                    values[slot] = mode.fit(lib, values[slot], x, span, ())
+                    values[slot] = mode.for_any_width().fit(lib, values[slot], x, span, ())
         return values
 
 

@@ -184,7 +184,7 @@ class Labels(Wrapper):
             if is_comparable and not self._lines_up(dim, value.indexes[dim], own[dim]):
                 raise ValueError(
                     f"{name} has other labels along {dim!r} than the array has in those places; "
-                    "reindex it first"
+                    "reindex it first, or if it is a block, drop those labels"
                 )
         data = value.transpose(*[dim for dim in self.dims if dim in value.dims]).data
         if value.ndim == 0:

@@ -163,6 +163,10 @@ class Mode(ABC):
         """The mode for an array with that many axes."""
         return self
 
+    def for_any_width(self) -> "Mode":
+        """The mode for a call that has no width, such as a window."""
+        return self
+
     def configured(self, setting: object) -> "Mode":
         """The mode that a setting of its option selects."""
         return self
@@ -194,23 +198,31 @@ class Mode(ABC):
 
 
 def lined_up(
-    lib: Adapter, name: str, value: Array, x: Array, span: "Span", earlier: "Plan"
+    lib: Adapter,
+    name: str,
+    value: Array,
+    x: Array,
+    span: "Span",
+    earlier: "Plan",
+    layers: Size = 1,
 ) -> Array:
     """An array value with as many axes as x. A value that has no axes is left as it is.
 
-    It must broadcast against a face of x, but may have the padded size of an earlier axis.
+    It must broadcast against so many layers of a face of x, but may have the padded size of an
+    earlier axis.
     """
     if not rank(value):
         return value
-    face = resized(lib.shape(x), span.axis, 1)
+    face = resized(lib.shape(x), span.axis, layers)
     given = lib.shape(value)
     shape = (1,) * (len(face) - len(given)) + given
     if len(given) > len(face) or _cannot_broadcast(lib.sizes, shape, face, earlier):
         padded = [f", or give axis {a.axis} its padded size, {a.padded_size}" for a in earlier]
+        or_one = "" if lib.sizes.equal(layers, 1) else " or 1"
         raise ValueError(
             f"{name} has shape {given}, which does not broadcast to {face}, the array's shape with "
-            f"padded axis {span.axis} at length 1; add axes of length 1 to line it up"
-            + "".join(padded)
+            f"padded axis {span.axis} at length {layers}{or_one}; add axes of length 1 to line "
+            "it up" + "".join(padded)
         )
     if len(given) < len(face):
         value = lib.xp.reshape(value, shape)

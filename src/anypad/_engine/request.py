@@ -209,6 +209,8 @@ def read_request(
     selected = chosen_axes(axis, ndim)
     axes = selected if selected else [-1]  # With no axis to pad, the arguments are still checked.
     modes = read_modes(mode, options, axes, ndim)
+    if task == "window":
+        modes = {index: [one.for_any_width() for one in pair] for index, pair in modes.items()}
     outline, given = separate(mode, axis, options)
     positions = _positions(outline, options, axes, ndim)
 

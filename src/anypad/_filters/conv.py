@@ -125,8 +125,8 @@ def conv(
     weight, bias
         `(out, channels / groups, *kernel)` and `(out,)`. They are cast to the array's dtype.
     padding
-        "same" (also strided; an odd cell goes after), "valid", "causal", one number, a number or
-        a `(before, after)` pair per spatial axis, or `{axis: number or pair}`.
+        "same" (also strided; an odd cell goes after), "valid", "causal" or a number. Each spatial
+        axis may have its own word, number or `(before, after)` pair, in a tuple or a dict by axis.
     mode, **options
         As in `pad`, with a row per spatial axis.
     stride, dilation

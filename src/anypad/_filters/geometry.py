@@ -12,14 +12,14 @@ from .._core.grammar import (
     Pair,
     axis_index,
     entries,
-    length,
+    key_axes,
     positive,
     positives,
     read_widths,
     show,
 )
 from .._core.planner import check_size
-from .._core.sizes import Shape, Sizes
+from .._core.sizes import Shape, Size, Sizes
 from .._engine.cache import READINGS, is_literal, spelling
 from .convolution import Convolution
 from .libraries import convolutions_of
@@ -85,28 +85,44 @@ def _read_spec(sizes: Sizes, shape: Shape, given: Arguments) -> Convolution:
     return Convolution(axes, weight[2:], stride, dilation, groups, channel_axis, is_batched)
 
 
-def _pairs_for_word(sizes: Sizes, word: str, shape: Shape, spec: Convolution) -> list[Pair]:
+def _pair_for_word(sizes: Sizes, word: str, size: Size, reach: Size, step: int) -> Pair:
     if word == "valid":
-        return [(0, 0) for _ in spec.axes]
+        return 0, 0
     if word == "causal":
-        return [(reach - 1, 0) for reach in spec.reaches]
+        return reach - 1, 0
     if word == "same":
-        rows = zip(spec.axes, spec.reaches, spec.stride, strict=True)
-        return [halves(same_total(sizes, shape[axis], reach, step)) for axis, reach, step in rows]
+        return halves(same_total(sizes, size, reach, step))
     raise ValueError(f"padding is {word!r}; give 'same', 'valid', 'causal' or widths")
 
 
+def _rows(padding: object, spec: Convolution, ndim: int) -> dict[int, object]:
+    """What `padding` has for each axis that it covers: a word, a number or a pair."""
+    if isinstance(padding, Mapping):
+        return dict(zip(key_axes("padding", padding, ndim), padding.values(), strict=True))
+    rows = entries("padding", padding)
+    if len(rows) == 1:
+        rows *= len(spec.axes)
+    if len(rows) != len(spec.axes):
+        raise ValueError(
+            f"padding has {len(rows)} entries for {len(spec.axes)} spatial axes; a flat "
+            "tuple is one number or word per axis, and sides need nested pairs, as in ((1, 2),)"
+        )
+    return dict(zip(spec.axes, rows, strict=True))
+
+
+def axes_kept_same(padding: object, spec: Convolution, ndim: int) -> list[int]:
+    """The axes whose padding is "same"."""
+    rows = _rows(padding, spec, ndim)
+    return [axis for axis, row in rows.items() if isinstance(row, str) and row == "same"]
+
+
 def read_padding(sizes: Sizes, padding: object, shape: Shape, spec: Convolution) -> dict[int, Pair]:
-    if isinstance(padding, str):
-        padding = _pairs_for_word(sizes, padding, shape, spec)
-    if not isinstance(padding, Mapping):
-        padding = [[row] if length(row) is None else row for row in entries("padding", padding)]
-        if len(padding) not in (1, len(spec.axes)):
-            raise ValueError(
-                f"padding has {len(padding)} entries for {len(spec.axes)} spatial axes; a flat "
-                "tuple is one number per axis, and sides need nested pairs, as in ((1, 2),)"
-            )
-    return read_widths(sizes, padding, spec.axes, len(shape), "padding")
+    rows = _rows(padding, spec, len(shape))
+    for axis, reach, step in zip(spec.axes, spec.reaches, spec.stride, strict=True):
+        row = rows.get(axis)
+        if isinstance(row, str):
+            rows[axis] = _pair_for_word(sizes, row, shape[axis], reach, step)
+    return read_widths(sizes, rows, spec.axes, len(shape), "padding")
 
 
 def read_geometry(lib: Adapter, notes: Sizes, x: Array, given: Arguments) -> Geometry:
@@ -123,12 +139,12 @@ def read_geometry(lib: Adapter, notes: Sizes, x: Array, given: Arguments) -> Geo
     pairs = [widths.get(axis, (0, 0)) for axis in spec.axes]
     least = [size if axis == spec.channel_axis else 0 for axis, size in enumerate(shape)]
     padded = list(shape)
-    is_same = isinstance(given.padding, str) and given.padding == "same"
+    kept_same = axes_kept_same(given.padding, spec, len(shape))
     for axis, reach, (before, after) in zip(spec.axes, spec.reaches, pairs, strict=True):
         padded[axis] = before + shape[axis] + after
         least[axis] = reach - before - after
         # Where the padding makes even one cell long enough, a graph needs no check.
-        if is_same or sizes.at_least(1, least[axis]):
+        if axis in kept_same or sizes.at_least(1, least[axis]):
             is_too_short = sizes.less(padded[axis], reach)
         else:
             rule = "an axis with its padding must be as long as the kernel"
@@ -147,7 +163,7 @@ def read_geometry(lib: Adapter, notes: Sizes, x: Array, given: Arguments) -> Geo
         spec=spec,
         widths=widths,
         least=tuple(least),
-        by_remainder=is_same and is_strided,
+        by_remainder=len(kept_same) > 0 and is_strided,
         is_depthwise=keeps_channels and not is_strided,
         own=own if own.can_convolve(lib, x, spec.no_zeros) else None,
         zeros=pairs if own.can_convolve(lib, x, pairs) else None,

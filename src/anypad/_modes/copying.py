@@ -7,10 +7,11 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.cycle import Cycle
 from .._core.dtypes import EVERY_KIND, SUMMABLE
-from .._core.mode import CycleTerms, Mode, Share, Term
+from .._core.mode import CastValue, CycleTerms, Mode, Share, Term, lined_up
 from .._core.operations import join
 from .._core.plan import AFTER, BEFORE, Axis, Plan, Span, spans
 from .._core.sizes import Size, resized
+from .._core.values import rank
 from .borders import edge, long_total, onto_edge, whole_periods
 
 ZERO: Term = (0, 0)
@@ -95,8 +96,8 @@ def _shares_by_phase(lib: Adapter, grad: Array, span: Span, cycle: Cycle) -> lis
         phase = cycle.forward + cycle.top - cell
         is_passed = (phase >= cycle.forward) & (phase < cycle.period)
         back = xp.take(summed, xp.where(is_passed, phase, cell), axis=span.axis)
-        lined_up = xp.reshape(is_passed, resized((1,) * len(grad.shape), span.axis, span.size))
-        share = xp.where(lined_up, share + back, share)
+        along = xp.reshape(is_passed, resized((1,) * len(grad.shape), span.axis, span.size))
+        share = xp.where(along, share + back, share)
     return [Share(0, span.size, share)]
 
 
@@ -146,6 +147,51 @@ class Fill(Mode):
 
     def adjoint(self, lib: Adapter, grad: Array, span: Span, value: object) -> list[Share]:
         return []
+
+
+class FillOrBlock(Fill):
+    """u v | a b c d | u v
+
+    Its value may be a block, which has a layer for each of the border's.
+    """
+
+    def for_any_width(self) -> Mode:
+        return _FillWithoutWidth(self.label)
+
+    def fit(self, lib: Adapter, value: Array, x: Array, span: Span, earlier: Plan) -> Array:
+        return lined_up(lib, self.value_name, value, x, span, earlier, layers=span.width)
+
+    def border(self, lib: Adapter, x: Array, span: Span, value: Array) -> Array:
+        if not has_layers(lib, value, span.axis) or lib.sizes.equal(span.length, span.width):
+            return value
+        return layers_at(lib, value, span, lib.arange(span.length, value) + span.start)
+
+
+class _FillWithoutWidth(Fill):
+    """It says why it refuses a block."""
+
+    def fit(self, lib: Adapter, value: Array, x: Array, span: Span, earlier: Plan) -> CastValue:
+        axis_from_end = span.axis - len(x.shape)
+        shape = lib.shape(value) if rank(value) else ()
+        if len(shape) >= -axis_from_end and lib.sizes.less(1, shape[axis_from_end]):
+            raise ValueError(
+                f"{self.value_name} has shape {shape}, with several layers along axis {span.axis}. "
+                "Only a call with widths takes a block as its border; pad the array and then "
+                "slice it, or add axes of length 1 to line the value up"
+            )
+        return super().fit(lib, value, x, span, earlier)
+
+
+def has_layers(lib: Adapter, value: Array, axis: int) -> bool:
+    """Whether a value that has been lined up may vary along an axis."""
+    return bool(rank(value)) and not lib.sizes.equal(lib.shape(value)[axis], 1)
+
+
+def layers_at(lib: Adapter, block: Array, span: Span, position: Array) -> Array:
+    """A block's layers at some positions of its axis. Any that lie outside it get some layer."""
+    first = span.size if span.side == AFTER else -span.width
+    index = lib.remainder(position - first, lib.shape(block)[span.axis])
+    return lib.xp.take(block, index, axis=span.axis)
 
 
 class FillOption(Fill):

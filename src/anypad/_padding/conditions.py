@@ -11,14 +11,14 @@ from .._core.mode import Mode
 from .._core.values import bare, is_number
 from .._modes.boundary import FIELDS, Boundary
 from .._modes.conditions import Condition, is_whole, singular_distance
-from .._modes.copying import Fill
+from .._modes.copying import FillOrBlock
 from .._modes.varying import VaryingCondition
 from .rules import BuiltIn, Centering, frozen, is_readable, number_or_array
 
 if TYPE_CHECKING:
     import numpy as np
 
-_CONSTANT = Fill("Constant")
+_CONSTANT = FillOrBlock("Constant")
 _IMPOSES_NOTHING = "Robin(a=0, b=0) is singular, as it imposes nothing; change a or b"
 _NO_LAYER = 0  # Ghost cells are counted from 1.
 
@@ -132,7 +132,7 @@ class _Imposing(BuiltIn):
 
 
 class Constant(BuiltIn):
-    """Fill with a value, which may be an array: a colour per channel, or a profile along a face.
+    """Fill with a value, which may be an array: a colour, a profile along a face, or a whole block.
 
     Examples
     --------
@@ -141,12 +141,15 @@ class Constant(BuiltIn):
     array([[7, 8, 9],
            [1, 2, 3],
            [7, 8, 9]])
+    >>> anypad.pad([1, 2, 3], (2, 0), anypad.Constant([8, 9]))
+    array([8, 9, 1, 2, 3])
 
     Parameters
     ----------
     value
         Broadcasts against the unpadded array with the padded axis at length 1, and receives
         gradients. Along an axis that is padded earlier, it may have the padded size instead.
+        If its length along the padded axis is the border's width, it is the border itself.
     """
 
     __module__ = Boundary.__module__

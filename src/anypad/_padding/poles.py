@@ -3,7 +3,7 @@
 import sys
 from typing import Any, cast
 
-from .._core.grammar import choice, integer, show
+from .._core.grammar import choice, integer, positive, show
 from .._core.mode import Mode
 from .._core.values import is_number
 from .._modes.boundary import FIELDS, Boundary
@@ -38,12 +38,12 @@ class _Crossing(BuiltIn):
         self.sign = _sign(sign)
         self.centering = choice("centering", centering, "cell", "node")
 
-    def _mode(self, label: str, shift: int | None) -> tuple[Mode, object]:
+    def _mode(self, label: str, shift: int | None, period: int | None) -> tuple[Mode, object]:
         keeps_sign = is_number(self.sign) and self.sign == 1
         kind = Across if keeps_sign else AcrossWithSign
         on_node = self.centering == "node"
         along = cast(int, self.along)  # `for_rank` refuses a name that no container has replaced.
-        return kind(label, on_node, along, shift), self.sign
+        return kind(label, on_node, along, shift, period), self.sign
 
     def _leaves(self) -> dict[str, object]:
         if is_number(self.sign) or type(self.sign) is tuple:
@@ -85,7 +85,7 @@ class Pole(_Crossing):
         super().__init__(along, sign, centering)
 
     def _own_mode(self) -> tuple[Mode, object]:
-        return self._mode("Pole", None)
+        return self._mode("Pole", None, None)
 
 
 class Fold(_Crossing):
@@ -105,6 +105,8 @@ class Fold(_Crossing):
         The axis that runs along the seam.
     shift
         Of that axis's n cells, j comes from `(shift - 1 - j) % n`.
+    period
+        It takes the place of n, for an axis that repeats its first cells at its end.
     sign, centering
         As in `Pole`.
     """
@@ -113,17 +115,25 @@ class Fold(_Crossing):
     along: int | str
     sign: Any
     shift: int
+    period: int | None = None  # Pickles of formats 1 and 2 lack it.
     centering: Centering
 
     def __init__(
-        self, along: int | str, *, sign: object = 1, shift: int = 0, centering: Centering = "cell"
+        self,
+        along: int | str,
+        *,
+        sign: object = 1,
+        shift: int = 0,
+        period: int | None = None,
+        centering: Centering = "cell",
     ) -> None:
         super().__init__(along, sign, centering)
         self.shift = integer("shift", shift)
+        self.period = None if period is None else positive("period", period)
 
     def _own_mode(self) -> tuple[Mode, object]:
-        return self._mode("Fold", self.shift)
+        return self._mode("Fold", self.shift, self.period)
 
 
 FIELDS[Pole] = ("sign", "along", "centering")
-FIELDS[Fold] = ("sign", "along", "shift", "centering")
+FIELDS[Fold] = ("sign", "along", "shift", "period", "centering")

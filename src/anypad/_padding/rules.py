@@ -15,10 +15,10 @@ from .._core.grammar import End, axis_index, choice, is_listed, positive, withou
 from .._core.mode import Mode
 from .._core.values import checked_lists, is_number, python_number
 from .._modes.boundary import FIELDS, SIDES, Boundary, ModeAsRule, attributes, rule_with
-from .window import window
+from .calls import FitCall, perform
 
 Centering: TypeAlias = Literal["cell", "node"]
-# A rule's attributes by name, in order, with None in the place of each leaf.
+# A rule's attributes by name, in order, with `...` in the place of each leaf.
 _Structure: TypeAlias = tuple[tuple[str, object], ...]
 
 _IMMUTABLE = (Number, str, bytes, date, time, timedelta)
@@ -79,14 +79,14 @@ def _flatten(rule: "BuiltIn") -> tuple[list[tuple[Hashable, object]], _Structure
         whole = np.asarray(leaf) if type(leaf) is tuple else leaf
         keyed.append((key_for(name), whole))
     parts = attributes(rule)
-    structure = [(name, None if name in leaves else part) for name, part in parts.items()]
+    structure = [(name, ... if name in leaves else part) for name, part in parts.items()]
     return keyed, tuple(structure)
 
 
 def _unflatten(kind: type, structure: _Structure, leaves: Iterable[object]) -> object:
     """JAX puts any object in place of a leaf, so nothing is checked."""
     remaining = iter(leaves)
-    parts = {name: next(remaining) if part is None else part for name, part in structure}
+    parts = {name: next(remaining) if part is ... else part for name, part in structure}
     return rule_with(kind, parts)
 
 
@@ -141,7 +141,7 @@ class BuiltIn(Boundary):
         start = -width if side == "before" else lib.shape(x)[axis]
         mode, value = self._own_mode()
         bounds = {axis: (start, start + width)}
-        return window(x, bounds, ModeAsRule(mode, value), axis=axis)
+        return perform(FitCall, x, bounds, ModeAsRule(mode, value), axis, {})
 
     def __setattr__(self, name: str, value: object) -> None:
         # Only a user's subclass may have attributes that its class does not declare.

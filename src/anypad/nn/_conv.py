@@ -14,7 +14,7 @@ from .._engine.request import read_modes
 from .._filters.by_kernel import suits_depthwise
 from .._filters.conv import conv
 from .._filters.convolution import Convolution
-from .._filters.geometry import read_padding
+from .._filters.geometry import axes_kept_same, read_padding
 from .._filters.libraries.base import Depthwise
 from .._modes import FILL_NAMES, is_function
 from .._modes.foreign import TORCH_NAMES
@@ -31,11 +31,13 @@ def _spatial_axes(count: int) -> tuple[int, ...]:
     return tuple(range(_LEADING_AXES, _LEADING_AXES + count))
 
 
-def _widths(padding: object, taps: tuple[int, ...], dilation: tuple[int, ...]) -> dict[int, Pair]:
-    """The widths at a stride of 1, where they do not depend on the input's shape."""
-    ones = (1,) * len(taps)
-    any_shape = (1,) * _LEADING_AXES + ones
-    spec = Convolution(_spatial_axes(len(taps)), taps, ones, dilation)
+def _unstrided(taps: tuple[int, ...], dilation: tuple[int, ...]) -> Convolution:
+    """The geometry at a stride of 1, where the widths do not depend on the input's shape."""
+    return Convolution(_spatial_axes(len(taps)), taps, (1,) * len(taps), dilation)
+
+
+def _widths(padding: object, spec: Convolution) -> dict[int, Pair]:
+    any_shape = (1,) * (_LEADING_AXES + len(spec.axes))
     return read_padding(INTEGERS, padding, any_shape, spec)
 
 
@@ -72,7 +74,7 @@ class ConvLayer(LayerWithRules):
 
         # The padding and the modes are read here only so that a bad one raises at once.
         ones = (1,) * count
-        _widths(self.padding, taps=ones, dilation=ones)
+        _widths(self.padding, _unstrided(taps=ones, dilation=ones))
         self._start(options)
         if not is_function(padding_mode):
             mode, _ = self._arguments()
@@ -81,10 +83,12 @@ class ConvLayer(LayerWithRules):
     def __prepare_scriptable__(self) -> "ConvLayer":
         count = len(self.kernel_size)
         mode, options = self._current()
-        widths = _widths(self.padding, self.kernel_size, self.dilation)
-        borders = borders_of(_LEADING_AXES + count, widths, mode, _spatial_axes(count), options)
-        is_same = isinstance(self.padding, str) and self.padding == "same"
-        self._geometry = (borders, is_same, list(self.stride), list(self.dilation), self.groups)
+        spec = _unstrided(self.kernel_size, self.dilation)
+        widths = _widths(self.padding, spec)
+        borders = borders_of(_LEADING_AXES + count, widths, mode, spec.axes, options)
+        kept_same = axes_kept_same(self.padding, spec, _LEADING_AXES + count)
+        are_same = [axis in kept_same for axis in spec.axes]
+        self._geometry = (borders, are_same, list(self.stride), list(self.dilation), self.groups)
         return self
 
     def _conv_forward(

@@ -90,12 +90,17 @@ def pad_by_rank(x: Tensor, borders: dict[int, ScriptBorders]) -> Tensor:
     return pad_borders(x, borders[x.dim()])
 
 
-def _same_at_stride(widest: ScriptBorders, shape: list[int], stride: list[int]) -> ScriptBorders:
-    """The borders of "same" for a batch of that shape, from those for a stride of 1."""
+def _at_stride(
+    widest: ScriptBorders, shape: list[int], stride: list[int], are_same: list[bool]
+) -> ScriptBorders:
+    """The borders for a batch of that shape. Those of "same" are given for a stride of 1."""
     leading_axes = len(shape) - len(stride)
     borders = widest[:leading_axes]
     for axis, step in enumerate(stride, leading_axes):
         before, after = widest[axis]
+        if not are_same[axis - leading_axes]:
+            borders.append((before, after))
+            continue
         before_width, before_mode, before_fill = before
         after_width, after_mode, after_fill = after
         unused = (shape[axis] - 1) % step
@@ -121,14 +126,13 @@ def convolve(
     input: Tensor,
     weight: Tensor,
     bias: Optional[Tensor],  # noqa: UP045 (TorchScript does not read the other spelling)
-    geometry: tuple[ScriptBorders, bool, list[int], list[int], int],
+    geometry: tuple[ScriptBorders, list[bool], list[int], list[int], int],
 ) -> Tensor:
-    """A scripted `nn.Conv*`. With "same", the borders are those for a stride of 1."""
-    borders, is_same, stride, dilation, groups = geometry
+    """A scripted `nn.Conv*`."""
+    borders, are_same, stride, dilation, groups = geometry
     lacks_batch = input.dim() < weight.dim()
     x = input.unsqueeze(0) if lacks_batch else input
-    if is_same:
-        borders = _same_at_stride(borders, list(x.shape), stride)
+    borders = _at_stride(borders, list(x.shape), stride, are_same)
 
     spatial = borders[-len(stride) :]
     if _are_even_zeros(spatial):

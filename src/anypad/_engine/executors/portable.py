@@ -13,7 +13,7 @@ from ..._core.plan import BEFORE, Axis, Plan, Span, Values, is_static, result_sh
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import as_arrays
 from ..._modes.borders import checked_in_graph, put_beside
-from ..._modes.copying import only_copies, sources
+from ..._modes.copying import has_layers, layers_at, only_copies, sources
 from ..._modes.corners import into_corners
 from ..job import Job, Program
 from .adjoint import adjoint
@@ -79,9 +79,13 @@ def put_fills(
     for span in axis.spans:
         if span.mode.copies_cells:
             continue
-        outside = span.is_beyond(lib.arange(axis.length, x) + start)
+        position = lib.arange(axis.length, x) + start
+        cells = border_cells(lib, x, values, span.moved(0, span.width), earlier)
+        if has_layers(lib, cells, axis.axis):
+            cells = layers_at(lib, cells, span, position)
+        outside = span.is_beyond(position)
         lined_up = lib.xp.reshape(outside, resized((1,) * len(x.shape), axis.axis, axis.length))
-        x = lib.xp.where(lined_up, border_cells(lib, x, values, span, earlier), x)
+        x = lib.xp.where(lined_up, cells, x)
     return x
 
 

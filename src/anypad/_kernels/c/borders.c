@@ -50,7 +50,7 @@ static void cut_runs(Border *border, int axis, Cursor cursor, Stretch stretch, i
     }
 }
 
-/* Along the border's own axis, the mirrored cell follows the side's cycle. */
+/* Along the border's own axis, the mirrored cell follows the side's cycle. A block goes on. */
 static void cut_across(Border *border, int axis, Cursor cursor)
 {
     const Frame *frame = border->frame;
@@ -61,7 +61,10 @@ static void cut_across(Border *border, int axis, Cursor cursor)
     const i64 start = is_after ? size : frame->extent->start[axis];
     const i64 stop = is_after ? frame->extent->stop[axis] : 0;
     const i64 edge = is_after ? size - 1 : 0;
+    const i64 *value_strides = frame->values[axis][border->side].strides;
     border->loops[axis] = (Loop){.step = {[TARGET] = pitch}};
+    if (value_strides)
+        border->loops[axis].step[VALUE] = value_strides[axis];
     if (side->kind == COMPUTED)
         border->loops[axis].step[DISTANCE] = is_after ? 1 : -1;
     cursor.at[TARGET] += (uintptr_t)(start * pitch);

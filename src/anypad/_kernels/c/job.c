@@ -5,9 +5,18 @@
 #include "formula.h"
 #include "pad.h"
 
-/* Line a profile up with the face of a padded axis. Returns false unless it broadcasts against
- * that, or has the padded size of an earlier axis. One of a single cell leaves `value` as it is. */
-static bool line_up(Profile *profile, const Job *job, int padded_axis, Value *value)
+/* Whether a border may be given whole, as a value with that many layers. */
+static bool is_block(const Job *job, int axis, int side, i64 layers)
+{
+    const Request *request = job->request;
+    const bool has_widths = request->task == PAD || request->task == HALO;
+    return has_widths && request->axis[axis].side[side].kind == FILLED &&
+           layers == width_of(&job->extent, axis, side);
+}
+
+/* Line a profile up with a border. Returns false unless it broadcasts against one layer of that, is
+ * a block, or has the padded size of an earlier axis. A single cell leaves `value` as it is. */
+static bool line_up(Profile *profile, const Job *job, int padded_axis, int side, Value *value)
 {
     const Extent *extent = &job->extent;
     const Array *array = profile->array;
@@ -19,6 +28,8 @@ static bool line_up(Profile *profile, const Job *job, int padded_axis, Value *va
         const i64 size = axis < missing_axes ? 1 : array->shape[axis - missing_axes];
         profile->strides[axis] = size == 1 ? 0 : array->strides[axis - missing_axes];
         if (size == 1 || (size == extent->size[axis] && axis != padded_axis))
+            continue;
+        if (axis == padded_axis && is_block(job, axis, side, size))
             continue;
         const bool is_cropped = extent->start[axis] > 0 || extent->stop[axis] < extent->size[axis];
         if (axis >= padded_axis || is_cropped || size != padded_size(extent, axis))
@@ -42,7 +53,7 @@ static bool find_value(const Job *job, int axis, int side, Value *value)
     if (slot != NO_SLOT && fills->patterns)
         value->first = pattern_of(fills, slot);
     for (Profile *profile = job->values.profiles; profile; profile = profile->next)
-        if (profile->slot == slot && !line_up(profile, job, axis, value))
+        if (profile->slot == slot && !line_up(profile, job, axis, side, value))
             return false;
     return true;
 }
