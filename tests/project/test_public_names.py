@@ -82,6 +82,7 @@ SIGNATURES = {
         "Conv1d": CONV,
         "Conv2d": CONV,
         "Conv3d": CONV,
+        "convert": "model, mode, **options",
     },
 }
 

@@ -7,6 +7,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, Unpack
 from .._core.dtypes import INEXACT, INTEGER, SUMMABLE, Dtype
 from .._core.grammar import length
+from .._core.sizes import Shape
 from .._core.values import as_operand, refuse_masked
 from .._engine.targets import refuse_mask
 from .._modes import ModeOptions, ModeOrFunction
@@ -55,6 +56,12 @@ class ConvCall(PublicCall):
         }
         return Written((self.array, self.weight, self.bias), keywords)
 
+    def arguments(self, weight: Shape, bias: Shape | None) -> Arguments:
+        """What decides the geometry, for a weight and a bias of those shapes."""
+        return Arguments(
+            weight, bias, self.extent, self.stride, self.dilation, self.groups, self.channel_axis
+        )
+
     def on_masked(self, lib: Adapter, x: Array) -> Array:
         refuse_mask("conv")
 
@@ -67,15 +74,7 @@ class ConvCall(PublicCall):
             raise ValueError("conv takes no out= or axis=; correlate takes both")
         weight = _operand(lib, dtype, "weight", self.weight, x)
         bias = None if self.bias is None else _operand(lib, dtype, "bias", self.bias, x)
-        given = Arguments(
-            lib.shape(weight),
-            None if bias is None else lib.shape(bias),
-            self.extent,
-            self.stride,
-            self.dilation,
-            self.groups,
-            self.channel_axis,
-        )
+        given = self.arguments(lib.shape(weight), None if bias is None else lib.shape(bias))
         is_plain = lib.signature(x) is not None
         if is_plain:
             geometry = kept_geometry(lib, x, given)

@@ -29,6 +29,10 @@ _ROOT = __name__.removesuffix("._padding.door")  # The package may be vendored u
 
 RECORDS: "dict[str, type[PublicCall]]" = {}  # by name, which is how a graph holds them
 
+# Once a model has been converted, this has a function. While such a model runs, that gives what
+# to hand each call to.
+DIVERSIONS: "list[Callable[[], Callable[[PublicCall], object] | None]]" = []
+
 
 class Written(NamedTuple):
     """The arguments of a call, as a user would write them."""
@@ -107,7 +111,7 @@ def enter_or_be_a_node(
     The fields are given in the order of `Call`'s, at least as far as `options`. The record is made
     only if there is no node, since torch.compile is slow to read even that much.
     """
-    if compiling():
+    if compiling() and not (DIVERSIONS and DIVERSIONS[0]()):
         from .dynamo import hand_over
 
         result = hand_over(record.__name__, fields)
@@ -123,6 +127,11 @@ def enter(array: object, call: PublicCall) -> Any:
     The call's array is also given apart. After a graph break, torch.compile does not read a
     function unless it finds a tensor among the arguments, and it does not look into a record.
     """
+    for diversion in DIVERSIONS:
+        divert = diversion()
+        if divert is not None:
+            return divert(call)
+
     traced = compiling()
     if (traced or fx_may_be_tracing()) and _is_for_a_tracer(call.written):
         return call.for_tracer()

@@ -2,8 +2,11 @@
 
 # The public classes are defined here because pickles name their module.
 
+from typing import TypeVar
+
 import torch
 
+from .._adapters.tracing import importing
 from .._adapters.versions import require_recent
 from .._core.grammar import Axes, Widths
 from .._modes.foreign import TORCH_NAMES
@@ -14,9 +17,11 @@ from ._conv import ConvLayer
 from ._rule_tensors import LayerWithRules
 from ._scripted import borders_by_rank, pad_by_rank
 
-__all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad"]
+__all__ = ["Conv1d", "Conv2d", "Conv3d", "Pad", "convert"]
 
 require_recent("torch")
+
+_ModelT = TypeVar("_ModelT", bound=torch.nn.Module)
 
 
 class Pad(LayerWithRules):
@@ -99,3 +104,36 @@ class Conv3d(ConvLayer, torch.nn.Conv3d):  # type: ignore[misc]
     """`torch.nn.Conv3d` with any boundary. See `Conv2d`."""
 
     _convolution = torch.conv3d
+
+
+def convert(model: _ModelT, mode: object, **options: object) -> _ModelT:
+    """Give an existing model another boundary, in place.
+
+    Its convolutions, transposed convolutions, pools, pads and interpolations then see `mode` beyond
+    their input's edges, as layers and as calls in a `forward`. Shapes, parameters and state-dict
+    keys stay. An edge that cannot be converted is named in a warning or an error.
+
+    Examples
+    --------
+    >>> pool = torch.nn.AvgPool1d(3, stride=1, padding=1)
+    >>> convert(pool, "wrap")(torch.tensor([[3.0, 0.0, 0.0, 0.0]]))
+    tensor([[1., 1., 0., 1.]])
+
+    Parameters
+    ----------
+    model
+        Any `torch.nn.Module`. Converting it again replaces its mode.
+    mode
+        One mode for all spatial axes, by anypad's name or PyTorch's, or a dict such as
+        `{-1: "wrap"}`. An axis that the dict omits keeps what it had. `None` restores the model.
+    **options
+        The mode's options, as in `anypad.pad`.
+
+    Returns
+    -------
+    The model.
+    """
+    with importing():  # It loads torch.compile's front end, which takes a second.
+        from ._converting.modules import convert_modules
+    convert_modules(model, mode, options)
+    return model

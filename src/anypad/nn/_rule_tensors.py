@@ -38,6 +38,14 @@ def _renamed(mode: object) -> object:
     return TORCH_NAMES.get(mode, mode) if isinstance(mode, str) else mode
 
 
+def plain_arguments(mode: object, options: dict[str, object]) -> _Arguments:
+    """A mode by our names, and its options, in dicts and tuples of their own."""
+    mode = TORCH_NAMES.get(mode, mode) if type(mode) is str else _plain(mode, _renamed)
+    if not options:
+        return mode, options
+    return mode, {name: _plain(value) for name, value in options.items()}
+
+
 def _parts(value: Any, everywhere: bool = True) -> dict[Any, object]:
     """What a container or a rule holds. Only `everywhere` looks in slots and named tuples."""
     if isinstance(value, Mapping):
@@ -114,11 +122,7 @@ class LayerWithRules(torch.nn.Module):  # type: ignore[misc]
 
     def _arguments(self) -> _Arguments:
         """The mode and the options, around the tensors that they were made with."""
-        mode = getattr(self, self._mode_attribute)
-        mode = TORCH_NAMES.get(mode, mode) if type(mode) is str else _plain(mode, _renamed)
-        if not self.options:
-            return mode, self.options
-        return mode, {name: _plain(value) for name, value in self.options.items()}
+        return plain_arguments(getattr(self, self._mode_attribute), self.options)
 
     def _adopt(self, found: list[_Leaf]) -> None:
         """Register each new tensor, under the name of one that has gone if there is such a name."""

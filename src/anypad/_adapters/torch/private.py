@@ -1,13 +1,14 @@
 """Every name that PyTorch does not promise to keep, each with a safe answer for when it is gone.
 
-The safe answer is always the slower way: ordinary operators, or more graphs.
+The safe answer is the slower way: ordinary operators, or more graphs. A converted model has no
+such way, and raises an error.
 Importing this module does not import PyTorch.
 """
 
 import sys
 from collections.abc import Callable
 from functools import partial
-from types import ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -136,6 +137,80 @@ def take_unchecked(x: "Tensor", index: "Tensor", axis: int) -> "Tensor":
     return gather(x, [None] * axis + [index])
 
 
+def function_modes() -> list[object]:
+    """The function modes that will see this thread's next call."""
+    import torch
+
+    if not torch._C._is_torch_function_mode_enabled():
+        return []
+    return list(torch.overrides._get_current_function_mode_stack())
+
+
+def rerun_function_in(frame: FrameType) -> tuple[object, str] | None:
+    """If a frame runs a checkpoint, the object and the attribute that hold what it will rerun."""
+    if frame.f_code.co_name == "forward":  # Other libraries' checkpoints copy this one's names.
+        context = frame.f_locals.get("ctx")
+        return (context, "run_function") if hasattr(context, "run_function") else None
+    if frame.f_globals.get("__name__") != "torch.utils.checkpoint":
+        return None
+    steps = frame.f_locals.get("gen")  # Only a checkpoint that is not reentrant has this.
+    return None if steps is None else (steps.gi_frame.f_locals["new_frame"], "recompute_fn")
+
+
+def applied_function(frame: FrameType) -> str | None:
+    """If a frame applies an autograd function to a tensor that needs a gradient, its name."""
+    if frame.f_code is not sys.modules["torch"].autograd.Function.apply.__code__:
+        return None
+    needs_gradient = any(getattr(one, "requires_grad", False) for one in frame.f_locals["args"])
+    return frame.f_locals["cls"].__name__ if needs_gradient else None
+
+
+def is_tracing_a_function(frame: FrameType) -> bool:
+    """Whether a frame is that in which Dynamo traces both passes of an autograd function."""
+    is_call = frame.f_code.co_name == "call_function"
+    return is_call and type(frame.f_locals.get("self")).__name__ == "AutogradFunctionApplyVariable"
+
+
+def code_traced_in(frame: FrameType) -> CodeType | None:
+    """If a frame is one in which Dynamo reads a function, that function's code."""
+    is_reading = frame.f_globals.get("__name__") == "torch._dynamo.symbolic_convert"
+    return getattr(frame.f_locals.get("self"), "f_code", None) if is_reading else None
+
+
+def runs_a_graph(frame: FrameType) -> bool:
+    """Whether a frame calls a graph that Dynamo has made."""
+    if frame.f_globals.get("__name__") != "torch._dynamo.eval_frame":
+        return False
+    reason = getattr(frame.f_locals.get("self"), "msg", None)
+    return reason == "do not trace Dynamo-compiled graph"
+
+
+def is_higher_order(function: object) -> bool:
+    """Whether it is an operator that takes functions."""
+    import torch
+
+    return isinstance(function, torch._ops.HigherOrderOperator)
+
+
+def inner_pad() -> Callable[..., "Tensor"]:
+    """What `F.pad` calls. Under torch.compile, a function mode sees this in its place."""
+    pad: Callable[..., Tensor] = sys.modules["torch._C._nn"].pad
+    return pad
+
+
+def show_to_traced_modes(is_wanted: Callable[[str], bool]) -> None:
+    """Make Dynamo hand the functions with such names to function modes, as eager calls do.
+
+    As of PyTorch 2.14, it leaves out `F.pad`, `F.upsample` and the operators' inner forms.
+    """
+    from torch._dynamo.variables.torch import get_overridable_functions
+
+    shown = get_overridable_functions()  # Dynamo keeps this set, and asks it about each call.
+    for module in ("torch", "torch.nn.functional", "torch._C._nn"):
+        functions = vars(sys.modules[module])
+        shown.update(functions[name] for name in list(functions) if is_wanted(name))
+
+
 def _about_symbols(name: str, otherwise: Callable[[object], bool]) -> Callable[[object], bool]:
     from torch.fx.experimental import symbolic_shapes  # It takes a second to load.
 
@@ -154,6 +229,13 @@ def is_known(condition: object) -> bool:
 def guard(condition: object) -> bool:
     """A condition's value in this trace, which then requires it. False if that depends on data."""
     return bool(_about_symbols("guard_or_false", is_known)(condition))
+
+
+def pinned_float(number: float) -> float:
+    """A float's value in this trace, which then requires it."""
+    from torch.fx.experimental import symbolic_shapes
+
+    return float(getattr(symbolic_shapes, "guard_scalar", float)(number))
 
 
 def assume(condition: object) -> None:

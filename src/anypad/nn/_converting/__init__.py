@@ -1,0 +1,1 @@
+"""Converting a model. Read `modules`, `classes` and `watcher` first."""

@@ -1,0 +1,84 @@
+"""What lies between a call and the converted module that it is in: graphs and checkpoints.
+
+A backward pass may run a part of a `forward` again, after the watcher has gone.
+A converted module turns the watcher on again by itself. A closure or a method that is checkpointed
+does not, so its checkpoint is found on the call stack, and is given a function that does.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from types import FrameType
+from typing import NoReturn, TypeAlias
+
+import torch
+
+from ..._adapters.torch.private import (
+    applied_function,
+    code_traced_in,
+    is_tracing_a_function,
+    rerun_function_in,
+    runs_a_graph,
+)
+
+_Watch: TypeAlias = Callable[[], AbstractContextManager[object]]
+
+ENTRY = "run_converted"  # the name of each function that turns the watcher on
+
+
+def watched(watch: _Watch, function: Callable[..., object]) -> Callable[..., object]:
+    def run_converted(*arguments: object, **keywords: object) -> object:
+        with watch():
+            return function(*arguments, **keywords)
+
+    return run_converted
+
+
+def _callers() -> Iterator[FrameType]:
+    """The frames between here and the nearest function that turns the watcher on."""
+    frame = sys._getframe().f_back
+    while frame is not None and frame.f_code.co_name != ENTRY:
+        yield frame
+        frame = frame.f_back
+
+
+def is_in_a_graph() -> bool:
+    """Whether the call is a step of a compiled graph, which was converted when it was traced."""
+    return any(map(runs_a_graph, _callers()))
+
+
+def _refuse(name: str) -> NoReturn:
+    raise RuntimeError(
+        f"anypad.nn.convert cannot change the edges inside {name}, whose backward pass would not "
+        "follow; run the model under torch.no_grad(), or keep that module's edges with "
+        "convert(module, {})"
+    )
+
+
+def prepare_for_backward(watch: _Watch, records_gradients: bool) -> None:
+    """Make each checkpoint around this call watch its rerun. Refuse any other backward pass."""
+    is_checkpoint = False
+    for frame in _callers():
+        found = rerun_function_in(frame)
+        if found is not None:
+            holder, attribute = found
+            function = getattr(holder, attribute)
+            if getattr(function, "__name__", None) != ENTRY:
+                setattr(holder, attribute, watched(watch, function))
+        name = applied_function(frame)
+        if name is not None and records_gradients and not is_checkpoint:
+            _refuse(name)
+        is_checkpoint = found is not None  # An autograd function's `apply` is the next frame.
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def refuse_a_traced_backward() -> None:
+    """The same under torch.compile, whose graph for a checkpoint has the changes in it."""
+    for frame in _callers():
+        traced = code_traced_in(frame)
+        if traced is not None and traced.co_name == ENTRY:
+            return
+        if is_tracing_a_function(frame):
+            _refuse("an autograd function")
+        if rerun_function_in(frame) is not None:
+            _refuse("a function that is compiled inside a checkpoint")

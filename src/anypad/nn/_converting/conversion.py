@@ -1,0 +1,102 @@
+"""What a converted model sees beyond its edges."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from torch import Tensor
+
+from ..._adapters.torch.sizes import SIZES
+from ..._core.grammar import Pair, integer, is_listed, show, spelled_axis
+from ..._core.mode import Mode
+from ..._engine.request import read_modes
+from ..._modes import is_function
+from ..._modes.sphere import Across
+from ..._padding.calls import PadCall, perform
+from .._rule_tensors import plain_arguments
+from .notices import name_unconverted
+
+LEADING_AXES = 2  # The batch and the channels come before the spatial axes.
+MOST_SPATIAL_AXES = 3
+
+Operation: TypeAlias = Callable[..., Any]  # one of PyTorch's functions
+Borders: TypeAlias = dict[int, Pair]  # the widths for some axes, counted from the end
+
+
+@dataclass(eq=False)
+class Conversion:
+    """Its fields are a stored format: see docs/architecture.md."""
+
+    mode: Any
+    options: dict[str, object]
+    rank: int | None  # the most spatial axes that a layer of the model has, if any layer tells
+    has_sources: bool  # whether each cell of a border is one of the input's
+
+    def is_empty(self) -> bool:
+        return isinstance(self.mode, dict) and len(self.mode) == 0
+
+    def names(self, axis: int) -> bool:
+        return not isinstance(self.mode, dict) or axis in self.mode
+
+    def axes_of(self, name: str, count: int) -> list[int]:
+        """The axes to convert, for an operation along that many."""
+        axes = [axis for axis in range(-count, 0) if self.names(axis)]
+        if axes and count == 1 and self.rank is not None and self.rank > 1:
+            name_unconverted(
+                name,
+                "it runs along one axis, which may be channels or time in a model that has more. "
+                "Convert its layer on its own, with the mode, or with {} to keep it",
+            )
+            return []
+        return axes
+
+    def extend(self, x: Tensor, borders: Borders) -> Tensor:
+        axes = tuple(borders) if is_function(self.mode) else None
+        return perform(PadCall, x, borders, self.mode, axes, dict(self.options))
+
+
+def is_zero(pair: Pair) -> bool:
+    return SIZES.equal(pair[0], 0) and SIZES.equal(pair[1], 0)
+
+
+def per_axis(value: Any, count: int) -> list[Any]:
+    """One of PyTorch's arguments, which is one number or one for each spatial axis."""
+    values = list(value) if isinstance(value, Sequence) else [value]
+    return values * count if len(values) == 1 else values
+
+
+def _spatial_axis(key: object) -> int:
+    axis = integer("a key of mode", spelled_axis(key))
+    if not -MOST_SPATIAL_AXES <= axis < 0:
+        raise ValueError(
+            f"mode has the key {show(key)}; count the spatial axes from the end, as -1, -2 and -3"
+        )
+    return axis
+
+
+def _keeps_cells(mode: Mode) -> bool:
+    return mode.copies_cells or type(mode) is Across
+
+
+def read_conversion(mode: object, options: dict[str, object], rank: int | None) -> Conversion:
+    """Check the arguments of `convert`."""
+    if is_listed(mode):
+        raise ValueError(
+            f"mode is {show(mode)}, which could mean sides or axes; give a dict, as in "
+            '{-2: "edge", -1: "wrap"}'
+        )
+    if is_function(mode):
+        return Conversion(mode, options, rank, has_sources=False)
+
+    mode, options = plain_arguments(mode, options)
+    count = rank or MOST_SPATIAL_AXES
+    axes = list(range(-count, 0))
+    if isinstance(mode, Mapping):
+        axes = [_spatial_axis(key) for key in mode]
+        count = max([count, *[-axis for axis in axes]])
+    ndim = LEADING_AXES + count
+    modes = read_modes(mode, options, [ndim + axis for axis in axes], ndim)
+    if isinstance(mode, Mapping):
+        mode = dict(zip(axes, mode.values(), strict=True))
+    has_sources = all(_keeps_cells(one) for pair in modes.values() for one in pair)
+    return Conversion(mode, options, rank, has_sources)
