@@ -198,14 +198,19 @@ def cross(session, system):
         cross_compile(session, target, python / "_host.abi3.so", *flags)
 
 
-@nox.session
-def downstream(session):
-    """kornia, timm, MONAI and ptwt give the same results and ONNX nodes with anypad swapped in."""
+def install_downstream(session):
     libraries = ["kornia==0.9.2", "timm==1.0.32", "monai==1.6.2", "ptwt==1.0.1", "librosa==0.11.0"]
     session.install(*PYTEST, "torch==2.14.1", "torchvision==0.29.1", *libraries, "-e", ".")
-    session.install("onnx", "onnxscript")
+    session.install("diffusers==0.44.0", "onnx", "onnxscript", "onnxruntime")
+
+
+@nox.session
+def downstream(session):
+    """Other libraries give the same results with anypad swapped in, and their models convert."""
+    install_downstream(session)
+    tests = session.posargs or ["tests/downstream/swaps.py", "tests/downstream/converted.py"]
     # One process runs them all, so that the times to compile are shown, and are not disturbed.
-    pytest(session, "-n", "0", "--backends", "torch", "tests/downstream/swaps.py", *session.posargs)
+    pytest(session, "-n", "0", "--backends", "torch", *tests)
 
 
 @nox.session(reuse_venv=False)
@@ -250,6 +255,13 @@ def benchmark_tensorflow(session):
     """Time anypad beside tf.pad."""
     session.install(*pinned(*living_in("tensorflow")), "-e", ".")
     session.run("python", "-m", "benchmarks", "tensorflow-calls", *session.posargs)
+
+
+@nox.session
+def benchmark_models(session):
+    """Time converted models beside their originals."""
+    install_downstream(session)
+    session.run("python", "-m", "benchmarks", "models", *session.posargs)
 
 
 @nox.session(venv_backend="none")

@@ -19,6 +19,7 @@ from . import (
     features,
     filters,
     gpu,
+    models,
     pads,
     places,
     report,
@@ -55,8 +56,9 @@ ON_GPU = {
 }
 # These compile for some minutes, so they run only by name.
 TRACED = {"traced": traced.suite, "compiling": compiling.suite}
-# TensorFlow has an environment of its own, so its suite runs only by name.
-SUITES = {**CALLS, "tensorflow-calls": calls.tensorflow_suite, **ON_HOST, **TRACED, **ON_GPU}
+# These have environments of their own, so they run only by name.
+APART = {"tensorflow-calls": calls.tensorflow_suite, "models": models.suite}
+SUITES = {**CALLS, **APART, **ON_HOST, **TRACED, **ON_GPU}
 HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 

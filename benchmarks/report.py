@@ -21,7 +21,7 @@ HOST = {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
 UNPROVEN = ("cupy-kernels", "torch-kernels")
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda", *UNPROVEN)
 # These tables can be measured again on their own.
-APART = ("traced", "compiling", "filters", "batches", "targets", "places")
+APART = ("traced", "compiling", "filters", "batches", "targets", "places", "models")
 WITH_OUT = "with out", "copy to out"
 
 
@@ -249,7 +249,7 @@ def sections(results):
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
     tables |= {"traced": traced(host), "filters": filters(host), "batches": batches(host)}
     tables |= {"compiling": compiling(host)}
-    tables |= {suite: targets(host, suite) for suite in ("targets", "places")}
+    tables |= {suite: targets(host, suite) for suite in ("targets", "places", "models")}
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part)

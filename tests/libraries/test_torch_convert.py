@@ -12,11 +12,13 @@ import anypad
 import anypad.nn
 from anypad import Pole, compat
 from anypad.nn import convert
+from backends.torch import ONE_GRAPH
 
 from ..matrix import briefly
 
 LIBRARY = "torch"
-pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same' with even kernel")
+needs_one_graph = pytest.mark.skipif(not ONE_GRAPH, reason="it needs PyTorch 2.8")
+pytestmark = [needs_one_graph, pytest.mark.filterwarnings("ignore:Using padding='same' with even")]
 
 
 class Calling(nn.Module):

@@ -20,15 +20,16 @@ from torch.utils.checkpoint import checkpoint
 import anypad
 import anypad.nn
 from anypad.nn import convert
-from backends.torch import ONE_GRAPH
 
 from ..matrix import briefly
 from .test_torch import close
-from .test_torch_convert import Calling, layers, middle
+from .test_torch_convert import Calling, layers, middle, needs_one_graph
 
 LIBRARY = "torch"
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
-needs_one_graph = pytest.mark.skipif(not ONE_GRAPH, reason="it needs PyTorch 2.8")
+pytestmark = [
+    needs_one_graph,
+    pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning"),
+]
 
 CYLINDER = {-1: "wrap"}
 
@@ -44,7 +45,7 @@ class Network(nn.Module):
         self.ours = anypad.nn.Conv2d(3, 2, 3, padding=1, padding_mode="edge")
 
     def _smooth(self, x):
-        return F.avg_pool2d(F.pad(x, (1, 1, 1, 1), "replicate"), 3, 1).sin()
+        return F.avg_pool2d(F.pad(x, (1, 1, 1, 1), "reflect"), 3, 1).sin()
 
     def decode(self, code):
         return self.up(code) + F.interpolate(self.ours(code), scale_factor=2, mode="bilinear")
@@ -174,11 +175,10 @@ class Blur(torch.autograd.Function):
 
 def test_a_backward_pass_that_would_not_follow_is_refused():
     model, x = convert(Calling(lambda x: Blur.apply(x)), CYLINDER), image().requires_grad_()
-    with pytest.raises(RuntimeError, match="edges inside Blur"):
+    with pytest.raises(RuntimeError, match=r"edges inside the autograd function at .*converted"):
         model(x)
-    if ONE_GRAPH:
-        with pytest.raises(Exception, match="cannot change the edges inside"):
-            torch.compile(model, fullgraph=True, backend="eager")(x)
+    with pytest.raises(Exception, match="cannot change the edges inside"):
+        torch.compile(model, fullgraph=True, backend="eager")(x)
     with torch.no_grad():
         close(model(x), on_a_cylinder(x, Blur.apply))
 
@@ -210,7 +210,6 @@ def test_other_function_modes_may_lie_on_either_side():
         close(convert(Calling(inside), CYLINDER)(x), on_a_cylinder(x))
 
 
-@needs_one_graph
 @pytest.mark.parametrize("compiler", briefly(["aot_eager", "eager", "inductor"], ["aot_eager"]))
 def test_it_compiles_to_one_graph_for_all_sizes(compiler):
     torch.compiler.reset()
@@ -250,13 +249,11 @@ def test_compiled_parts_checkpoints_and_graph_breaks(compiler):
 
     compiled = torch.compile(blurred, backend=compiler)
     model = Calling(lambda x: checkpoint(compiled, x, use_reentrant=True))
-    if ONE_GRAPH:
-        with pytest.raises(Exception, match="compiled inside a checkpoint"):
-            convert(model, CYLINDER)(x.requires_grad_())
+    with pytest.raises(Exception, match="compiled inside a checkpoint"):
+        convert(model, CYLINDER)(x.requires_grad_())
 
 
 @pytest.mark.full
-@needs_one_graph
 @pytest.mark.filterwarnings("ignore:.*upsample. is deprecated")
 @pytest.mark.filterwarnings("ignore:Using padding='same' with even kernel")
 @pytest.mark.parametrize("dynamic", [False, True])
@@ -286,10 +283,8 @@ TOOLS = ["export", "strict export", "jit.trace", "onnx", "jit onnx"]
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:Constant folding")
 @pytest.mark.parametrize("tool", briefly(TOOLS, ["jit.trace", "onnx"]))
 def test_it_exports_with_dynamic_sizes(tool, tmp_path):
-    if tool != "jit.trace" and not ONE_GRAPH:
-        pytest.skip("it needs PyTorch 2.8")
     model, example = convert(nn.Sequential(Network()).eval(), CYLINDER), (image(8, 12),)
-    sizes = [dict.fromkeys((2, 3), torch.export.Dim.AUTO)] if ONE_GRAPH else None
+    sizes = [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
     if tool == "jit.trace":
         exported = torch.jit.trace(model, example)
     elif "export" in tool:
@@ -357,7 +352,6 @@ def test_an_edge_that_is_out_of_reach_is_named_at_the_users_line(name):
         close(model(x), expected)
 
 
-@needs_one_graph
 def test_an_edge_is_named_under_torch_compile_too():
     torch.compiler.reset()
     model = convert(Calling(OUT_OF_REACH["grid_sample"]), "wrap")
@@ -365,7 +359,6 @@ def test_an_edge_is_named_under_torch_compile_too():
         torch.compile(model, fullgraph=True, backend="eager")(image())
 
 
-@needs_one_graph
 def test_the_branches_of_a_cond_are_converted_or_named():
     model, x = Calling(lambda x: torch.cond(x.abs().sum() > 0, blurred, torch.sin, (x,))), image()
     with warnings.catch_warnings(record=True) as caught:

@@ -141,7 +141,8 @@ def function_modes() -> list[object]:
     """The function modes that will see this thread's next call."""
     import torch
 
-    if not torch._C._is_torch_function_mode_enabled():
+    is_traced = torch.compiler.is_dynamo_compiling()  # The Dynamo of PyTorch 2.8 cannot ask more.
+    if not is_traced and not torch._C._is_torch_function_mode_enabled():
         return []
     return list(torch.overrides._get_current_function_mode_stack())
 
@@ -157,12 +158,18 @@ def rerun_function_in(frame: FrameType) -> tuple[object, str] | None:
     return None if steps is None else (steps.gi_frame.f_locals["new_frame"], "recompute_fn")
 
 
-def applied_function(frame: FrameType) -> str | None:
-    """If a frame applies an autograd function to a tensor that needs a gradient, its name."""
-    if frame.f_code is not sys.modules["torch"].autograd.Function.apply.__code__:
-        return None
-    needs_gradient = any(getattr(one, "requires_grad", False) for one in frame.f_locals["args"])
-    return frame.f_locals["cls"].__name__ if needs_gradient else None
+def is_differentiated_by_hand(frame: FrameType) -> bool:
+    """Whether a frame is an autograd function's `forward`, with a tensor that needs a gradient."""
+    code = frame.f_code
+    if code.co_name != "forward" or code.co_varnames[:1] == ("self",):
+        return False
+    if sys.modules["torch._C"]._is_fwd_grad_enabled():  # Unlike `no_grad`, a function disables it.
+        return False
+    first = frame.f_locals.get(code.co_varnames[0])
+    by_context = getattr(first, "needs_input_grad", ())
+    return any(by_context) or any(
+        getattr(one, "requires_grad", False) is True for one in frame.f_locals.values()
+    )
 
 
 def is_tracing_a_function(frame: FrameType) -> bool:

@@ -14,8 +14,8 @@ from typing import NoReturn, TypeAlias
 import torch
 
 from ..._adapters.torch.private import (
-    applied_function,
     code_traced_in,
+    is_differentiated_by_hand,
     is_tracing_a_function,
     rerun_function_in,
     runs_a_graph,
@@ -57,7 +57,6 @@ def _refuse(name: str) -> NoReturn:
 
 def prepare_for_backward(watch: _Watch, records_gradients: bool) -> None:
     """Make each checkpoint around this call watch its rerun. Refuse any other backward pass."""
-    is_checkpoint = False
     for frame in _callers():
         found = rerun_function_in(frame)
         if found is not None:
@@ -65,10 +64,8 @@ def prepare_for_backward(watch: _Watch, records_gradients: bool) -> None:
             function = getattr(holder, attribute)
             if getattr(function, "__name__", None) != ENTRY:
                 setattr(holder, attribute, watched(watch, function))
-        name = applied_function(frame)
-        if name is not None and records_gradients and not is_checkpoint:
-            _refuse(name)
-        is_checkpoint = found is not None  # An autograd function's `apply` is the next frame.
+        elif records_gradients and is_differentiated_by_hand(frame):
+            _refuse(f"the autograd function at {frame.f_code.co_filename}:{frame.f_lineno}")
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]

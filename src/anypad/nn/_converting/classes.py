@@ -51,18 +51,18 @@ def rebuilt(make: Callable[..., torch.nn.Module], arguments: tuple[object, ...])
 
 def _watched(own_class: type, name: str) -> Callable[..., object]:
     def run_converted(self: Converted, /, *arguments: object, **keywords: object) -> object:
-        method = getattr(own_class, name)  # A tracer may have replaced it by now.
+        method = getattr(super(Converted, self), name)  # A tracer may have replaced it by now.
         conversion = self._anypad_conversion
         watcher = active_watcher()
         if conversion is None or (watcher is not None and watcher.conversion is conversion):
-            return method(self, *arguments, **keywords)
+            return method(*arguments, **keywords)
         if watcher is None:
             with Watcher(conversion):
-                return method(self, *arguments, **keywords)
+                return method(*arguments, **keywords)
         outer = watcher.conversion
         try:
             watcher.conversion = conversion
-            return method(self, *arguments, **keywords)
+            return method(*arguments, **keywords)
         finally:
             watcher.conversion = outer
 
@@ -79,7 +79,7 @@ def _named_if_unwatched(own_class: type, name: str) -> Callable[..., object]:
         conversion = self._anypad_conversion
         if conversion is not None and not conversion.is_empty() and active_watcher() is None:
             name_unconverted(title, "its calls of functions are converted only within a forward")
-        return getattr(own_class, name)(self, *arguments, **keywords)
+        return getattr(super(Converted, self), name)(*arguments, **keywords)
 
     return run_as_it_is
 

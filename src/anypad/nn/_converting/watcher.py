@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode, handle_torch_function
+from torch.overrides import TorchFunctionMode
 
 from ..._adapters.torch.private import (
     function_modes,
@@ -73,15 +73,15 @@ class Watcher(TorchFunctionMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         conversion = self.conversion
         is_traced = torch.compiler.is_dynamo_compiling()
-        if function is _own_call:
+        if len(args) > 1 and isinstance(args[1], PublicCall):
+            call = args[1]
             if not is_traced and is_in_a_graph():
-                return enter(args[0].array, args[0])
+                return enter(call.array, call)
             self._note_a_change()
-            return pads.own_call(conversion, args[0])
+            return pads.own_call(conversion, call)
 
         if is_traced and is_higher_order(function):
-            name = str(function.__name__)  # Only as a copy can torch.compile search it.
-            return function(*_for_higher_order(conversion, name, args), **kwargs)
+            return function(*_for_higher_order(conversion, function.__name__, args), **kwargs)
 
         is_handled = function in _HANDLERS
         has_edges = is_handled or _has_edges(function, kwargs)
@@ -110,15 +110,22 @@ class Watcher(TorchFunctionMode):  # type: ignore[misc]
             prepare_for_backward(partial(Watcher, self.conversion), self.records_gradients)
 
 
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _mentions(name: str, word: str) -> bool:
+    """torch.compile cannot search an operator's name itself."""
+    return word in name
+
+
 def _for_higher_order(conversion: Conversion, name: str, arguments: tuple[Any, ...]) -> list[Any]:
     """The watcher is off while torch.compile reads the functions that such an operator takes.
 
     Only a checkpoint's function may turn it on again. Those of attention see scores, not images.
     """
-    if "checkpoint" in name:
+    if _mentions(name, "checkpoint"):
         function, *others = arguments
         return [watched(partial(Watcher, conversion), function), *others]
-    if "attention" not in name and not conversion.is_empty() and any(map(callable, arguments)):
+    takes_functions = any(map(callable, arguments))
+    if takes_functions and not _mentions(name, "attention") and not conversion.is_empty():
         name_unconverted(f"the functions given to {name}", "PyTorch traces them on their own")
     return list(arguments)
 
@@ -136,14 +143,17 @@ def active_watcher() -> Watcher | None:
     return None
 
 
-def _own_call(call: PublicCall) -> object:
-    """The function as which the watcher sees a call of anypad's. Other modes pass it on."""
-    return handle_torch_function(_own_call, (), call)
+def _to_the_watcher(call: PublicCall) -> object:
+    """A call of anypad's travels as the widths of an `F.pad`, which the watcher never runs.
+
+    The torch.compile of PyTorch 2.8 hands a function mode only PyTorch's own functions.
+    """
+    return functional.pad(call.array, call)
 
 
 def _diversion() -> Callable[[PublicCall], object] | None:
     """What the door hands its calls to while a converted module runs."""
-    return None if active_watcher() is None else _own_call
+    return None if active_watcher() is None else _to_the_watcher
 
 
 DIVERSIONS.append(_diversion)
