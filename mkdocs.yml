@@ -30,6 +30,7 @@ nav:
   - Containers: containers.md
   - Filters: filters.md
   - Stencils and convolution: stencils.md
+  - Converting a model: converting.md
   - Sharded arrays: sharding.md
   - Migrating: migrating.md
   - Backends and platforms: backends.md

@@ -116,7 +116,8 @@ def oldest_compiler(session):
 def newest(session):
     """PyTorch's newest release has every private name that anypad uses, and passes its tests."""
     session.install(*ANY_PYTEST, "torch>=2.14", "numpy", ".")
-    tests = [f"tests/libraries/test_torch_{name}.py" for name in ("private", "checkpoints")]
+    names = "private", "checkpoints", "convert", "converted_models"
+    tests = [f"tests/libraries/test_torch_{name}.py" for name in names]
     pytest(session, "--backends", "torch", *(session.posargs or tests))
 
 

@@ -180,9 +180,34 @@ def draw_patches():
     figure.savefig(DOCS / "images/patches.png", dpi=100)
 
 
+def draw_seam():
+    import matplotlib.pyplot as plt
+    import torch
+    from torch import nn
+
+    torch.manual_seed(3)
+    generator = nn.Sequential()
+    for _ in range(4):
+        generator.append(nn.Upsample(scale_factor=2, mode="bicubic"))
+        generator.append(nn.Conv2d(16, 16, 3, padding=1))
+        generator.append(nn.InstanceNorm2d(16))
+        generator.append(nn.Tanh())
+    generator.append(nn.Conv2d(16, 1, 1))
+    noise = torch.randn(1, 16, 6, 8)
+    figure, grid = plt.subplots(1, 2, figsize=(11, 2.7), layout="constrained")
+    for cell, mode in zip(grid, [None, {-1: "wrap"}], strict=True):
+        texture = anypad.nn.convert(generator, mode)(noise)[0, 0].detach()
+        cell.imshow(texture.repeat(1, 2), cmap="magma")
+        cell.plot(texture.shape[1] - 0.5, texture.shape[0] + 4, "^", color="black")
+        cell.set_title("the original" if mode is None else f"converted with {mode}", fontsize=11)
+        cell.axis("off")
+    figure.savefig(DOCS / "images/seam.png", dpi=100)
+
+
 if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
     draw_modes()
     draw_batches()
     draw_patches()
+    draw_seam()

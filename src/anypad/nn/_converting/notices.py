@@ -3,6 +3,7 @@
 import re
 import sys
 import warnings
+from functools import lru_cache
 from types import FrameType
 
 import torch
@@ -25,6 +26,11 @@ _EDGES = re.compile(
 # torch.compile calls a function with this mark while it traces, and does not read it.
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def has_an_edge(operator: str) -> bool:
+    return _is_listed(operator)
+
+
+@lru_cache(maxsize=1024)  # The watcher asks about every call.
+def _is_listed(operator: str) -> bool:
     without_overload = operator.partition(".")[0]
     return _EDGES.fullmatch(without_overload) is not None
 
