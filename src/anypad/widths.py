@@ -204,8 +204,8 @@ def causal(
         span = reach(taps[i], dilations[i])
         if sizes.less(span, strides[i]):
             raise ValueError(
-                f"stride is {strides[i]}, more than the {span} cells that the kernel spans; drop "
-                f"the first {strides[i] - span} cells instead of padding"
+                f"stride is {strides[i]}, more than the kernel's span of {span}; crop the "
+                f"start of the axis by {strides[i] - span} instead of padding it"
             )
         widths[index] = span - strides[i], 0
     return widths

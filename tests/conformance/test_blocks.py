@@ -55,7 +55,10 @@ def test_a_block_that_is_part_of_the_buffer_is_read_before_it_is_written(backend
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda x, block: anypad.pad(x, {2: (3, 0)}, Constant(block)), "at length 3 or 1"),
+        (
+            lambda x, block: anypad.pad(x, {2: (3, 0)}, Constant(block)),
+            "for a block",
+        ),
         (lambda x, block: anypad.pad(x, {2: (1, 0)}, Constant(block)), "at length 1;"),
         (lambda x, block: anypad.pad(x, FRAMES, Dirichlet(block)), "at length 1;"),
         (lambda x, block: anypad.window(x, {2: (-2, 4)}, Constant(block)), "call with widths"),

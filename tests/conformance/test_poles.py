@@ -40,6 +40,12 @@ def test_a_fold_with_a_period_repeats_its_first_column(backend):
     backend.check(anypad.pad_adjoint(grad, {0: (0, 1)}, rule), expected)
 
 
+def test_a_period_may_be_the_whole_axis(backend):
+    grad = backend.array(sample((4, 6)))
+    expected = backend.host(anypad.pad_adjoint(grad, {0: (0, 1)}, Fold(1)))
+    backend.check(anypad.pad_adjoint(grad, {0: (0, 1)}, Fold(1, period=6)), expected)
+
+
 def test_a_pole_without_a_sign_keeps_every_dtypes_bits(backend):
     for dtype in backend.some(backend.dtypes, ["bool"]):
         x = sample((3, 4), dtype)

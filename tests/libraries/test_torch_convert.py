@@ -86,7 +86,8 @@ def layers(rank):
         "average ceiling": Calling(lambda x: pool(x, 3, 2, 1, True, False)),
         "norm": layer("LPPool", 2, 3, stride=2, ceil_mode=True),
         "pad layer": layer("ReplicationPad", (1, 2) * rank),
-        "F.pad": Calling(lambda x: F.pad(x, (3, -1) * rank, value=7)),
+        "F.pad": Calling(lambda x: F.pad(x, (3, -1) * rank)),
+        "filling layer": layer("ConstantPad", (2, 1) * rank, 7),
         "nearest": resize(scale_factor=2),
         "linear": nn.Upsample(scale_factor=2, mode=linear),
         "by half": resize(scale_factor=1.5, mode=linear),
@@ -192,6 +193,12 @@ def test_a_pad_of_the_channels_is_no_edge():
     x, shortcut = noise(1, 2, 4, 5), Calling(lambda x: F.pad(x, (0, 0, 0, 0, 1, 1)))
     expected = shortcut(x)
     assert convert(shortcut, "wrap")(x).equal(expected)
+
+
+def test_an_image_needs_no_batch_axis():
+    model = nn.Sequential(nn.ZeroPad2d(1), nn.Conv2d(2, 2, 5, padding=1, padding_mode="reflect"))
+    x, model = noise(2, 4, 5), convert(model.double(), "wrap")
+    torch.testing.assert_close(model(x), model(x[None])[0])
 
 
 def test_a_function_as_the_mode():

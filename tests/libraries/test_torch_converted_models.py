@@ -139,6 +139,7 @@ class Checkpointed(Network):
     def __init__(self, run):
         super().__init__()
         self.run = run
+        self.down.extend([nn.ZeroPad2d(1), nn.AvgPool2d(3, 1)])
 
     def forward(self, x):
         code = self.run(self._smooth, self.run(self.down, x))
@@ -181,6 +182,17 @@ def test_a_backward_pass_that_would_not_follow_is_refused():
         torch.compile(model, fullgraph=True, backend="eager")(x)
     with torch.no_grad():
         close(model(x), on_a_cylinder(x, Blur.apply))
+
+
+def test_a_backward_pass_by_hand_around_a_layer_is_named():
+    class AroundALayer(Blur):
+        @staticmethod
+        def forward(ctx, x):
+            return model[0](x)
+
+    model = nn.Sequential(nn.AvgPool2d(3, 1, 1), Calling(lambda x: AroundALayer.apply(x)))
+    with pytest.warns(UserWarning, match="backward pass of the autograd function"):
+        convert(model, CYLINDER)(image().requires_grad_())
 
 
 def test_other_threads_and_later_calls_are_not_affected():
@@ -305,6 +317,16 @@ def test_it_exports_with_dynamic_sizes(tool, tmp_path):
         close(exported(x), on_a_cylinder(x))
 
 
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_a_traced_resize_is_right_or_refuses_a_size_that_needs_more_taps():
+    model = Calling(lambda x: F.interpolate(x, (4, 6), mode="bilinear", antialias=True))
+    traced = torch.jit.trace(convert(model, CYLINDER), image(8, 12))
+    for x in (image(8, 12), image(9, 7), image(3, 4)):
+        close(traced(x), model(x))
+    with pytest.raises(RuntimeError):
+        traced(image(12, 20))
+
+
 def test_fx_keeps_layers_and_refuses_calls_and_a_script_is_refused():
     model, x = convert(Network(), CYLINDER), image()
     close(torch.fx.symbolic_trace(model.down)(x), on_a_cylinder(x, Network().down))
@@ -319,8 +341,14 @@ def blurred(x):
 
 
 class Predicting(nn.Conv2d):
-    def predict(self, x):
+    def _doubled(self, x):
         return F.interpolate(x, scale_factor=2, mode="bilinear")
+
+    def predict(self, x):
+        return [self._doubled(one) for one in [x]][0]  # noqa: RUF015
+
+    def by_its_layer(self, x):
+        return self.upsample(x)
 
 
 KERNEL = nn.Parameter(torch.ones(1, 1, 1, 1))
@@ -333,7 +361,11 @@ OUT_OF_REACH = {
     "stft": lambda x: torch.stft(x[0, 0], 4, window=torch.ones(4), return_complex=True),
     "conv1d.*channels or time": lambda x: F.conv1d(x[0], x[0, :, :, :3], padding=1),
     "a parameter": lambda x: F.pad(KERNEL, (1, 1, 1, 1)),
-    "too few": lambda x: F.pad(x[0, 0], (1, 1)),
+    "too few": lambda x: F.pad(x[0], (1, 1)),
+    "a mask": lambda x: F.pad(x > 0, (0, 3)),
+    "a value of its own": lambda x: F.pad(x, (0, 1), value=1.0),
+    "convolution_backward": lambda x: nn.grad.conv2d_input(x.shape, x[..., :3, :3], x, padding=1),
+    "of stft": lambda x: x[0, 0].stft(4, window=torch.ones(4), return_complex=True),
     "channels may be last": lambda x: F.pad(x, (0, 0, 0, 1, 0, 1)),
     "anypad.correlate": lambda x: anypad.correlate(x, [1, 2, 1]),
 }
@@ -344,7 +376,7 @@ def test_an_edge_that_is_out_of_reach_is_named_at_the_users_line(name):
     model, x = nn.Sequential(nn.MaxPool2d(1), Calling(OUT_OF_REACH[name])), image()
     expected = model(x)
     with pytest.warns(UserWarning, match=name) as caught:
-        close(convert(model, "wrap")(x), expected)
+        close(convert(model, CYLINDER)(x), expected)
     assert [one.filename for one in caught] == [__file__]
     convert(model[1], {})
     with warnings.catch_warnings():
@@ -373,8 +405,12 @@ def test_scripts_graphs_and_other_methods_are_named():
         convert(nn.Sequential(torch.jit.script(nn.AvgPool2d(3, 1, 1))), "wrap")
     with pytest.warns(UserWarning, match="blurred .* scripted"):
         convert(Calling(torch.jit.script(blurred)), "wrap")
-    with pytest.warns(UserWarning, match="Predicting.predict"):
-        convert(Predicting(1, 1, 1), "wrap").predict(image())
+    model = Predicting(1, 1, 1)
+    model.upsample = nn.Upsample(scale_factor=2, mode="bilinear")
+    expected = model.predict(image())
+    with pytest.warns(UserWarning, match="interpolate in Predicting.predict"):
+        close(convert(model, CYLINDER).predict(image()), expected)
+    close(model.by_its_layer(image()), on_a_cylinder(image(), model._doubled))
     with pytest.raises(TypeError, match="graph that calls avg_pool2d"):
         convert(torch.fx.symbolic_trace(blurred), "wrap")
     with pytest.raises(TypeError, match="scripted or traced"):

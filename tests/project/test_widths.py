@@ -34,7 +34,7 @@ def test_same_follows_tensorflows_formula():
         (lambda: widths.to_multiple((9,), 0), "multiple is 0"),
         (lambda: widths.same((9,), (3, 3)), "only 1 axes"),
         (lambda: widths.to_size((1,), 2, side="left"), "side is 'left'"),
-        (lambda: widths.causal(2, stride=3), "more than the 2 cells"),
+        (lambda: widths.causal(2, stride=3), "span of 2"),
         (lambda: widths.from_torch((1, 2, 3)), "two for each axis"),
         (lambda: widths.from_edges(1, 1, 1, 1, layout="NCL"), "one H and one W"),
         (lambda: widths.trailing((1, 2)), "for each axis"),

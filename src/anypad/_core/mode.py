@@ -218,7 +218,7 @@ def lined_up(
     shape = (1,) * (len(face) - len(given)) + given
     if len(given) > len(face) or _cannot_broadcast(lib.sizes, shape, face, earlier):
         padded = [f", or give axis {a.axis} its padded size, {a.padded_size}" for a in earlier]
-        or_one = "" if lib.sizes.equal(layers, 1) else " or 1"
+        or_one = "" if lib.sizes.equal(layers, 1) else " (for a block) or 1"
         raise ValueError(
             f"{name} has shape {given}, which does not broadcast to {face}, the array's shape with "
             f"padded axis {span.axis} at length {layers}{or_one}; add axes of length 1 to line "

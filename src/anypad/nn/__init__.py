@@ -111,7 +111,7 @@ def convert(model: _ModelT, mode: object, **options: object) -> _ModelT:
 
     Its convolutions, transposed convolutions, pools, pads and interpolations then see `mode` beyond
     their input's edges, as layers and as calls in a `forward`. Shapes, parameters and state-dict
-    keys stay. An edge that cannot be converted is named in a warning or an error.
+    keys stay. An operation whose edges cannot be converted is named in a warning or an error.
 
     Examples
     --------

@@ -265,6 +265,8 @@ class JaxAdapter(Adapter):
     def accumulate(
         self, x: jax.Array, axis: int, start: Size, stop: Size, value: jax.Array
     ) -> jax.Array:
+        if self.sizes.equal(start, 0) and self.sizes.equal(stop, x.shape[axis]):
+            return x + value  # The XLA of JAX 0.10.2 aborts on a flip of a scatter to all cells.
         return x.at[(slice(None),) * axis + (slice(start, stop),)].add(value)
 
     def scatter_add(self, x: jax.Array, index: jax.Array, rows: jax.Array) -> jax.Array:

@@ -158,12 +158,15 @@ def rerun_function_in(frame: FrameType) -> tuple[object, str] | None:
     return None if steps is None else (steps.gi_frame.f_locals["new_frame"], "recompute_fn")
 
 
+def is_inside_a_function() -> bool:
+    """Whether an autograd function may be running. Unlike `no_grad`, it disables forward mode."""
+    return not sys.modules["torch._C"]._is_fwd_grad_enabled()
+
+
 def is_differentiated_by_hand(frame: FrameType) -> bool:
     """Whether a frame is an autograd function's `forward`, with a tensor that needs a gradient."""
     code = frame.f_code
-    if code.co_name != "forward" or code.co_varnames[:1] == ("self",):
-        return False
-    if sys.modules["torch._C"]._is_fwd_grad_enabled():  # Unlike `no_grad`, a function disables it.
+    if code.co_name != "forward" or code.co_varnames[:1] in [(), ("self",)]:
         return False
     first = frame.f_locals.get(code.co_varnames[0])
     by_context = getattr(first, "needs_input_grad", ())

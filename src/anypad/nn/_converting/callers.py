@@ -8,6 +8,7 @@ does not, so its checkpoint is found on the call stack, and is given a function 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import takewhile
 from types import FrameType
 from typing import NoReturn, TypeAlias
 
@@ -16,10 +17,12 @@ import torch
 from ..._adapters.torch.private import (
     code_traced_in,
     is_differentiated_by_hand,
+    is_inside_a_function,
     is_tracing_a_function,
     rerun_function_in,
     runs_a_graph,
 )
+from .notices import name_unconverted
 
 _Watch: TypeAlias = Callable[[], AbstractContextManager[object]]
 
@@ -34,12 +37,16 @@ def watched(watch: _Watch, function: Callable[..., object]) -> Callable[..., obj
     return run_converted
 
 
-def _callers() -> Iterator[FrameType]:
-    """The frames between here and the nearest function that turns the watcher on."""
+def _all_callers() -> Iterator[FrameType]:
     frame = sys._getframe().f_back
-    while frame is not None and frame.f_code.co_name != ENTRY:
+    while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def _callers() -> Iterator[FrameType]:
+    """The frames between here and the nearest function that turns the watcher on."""
+    return takewhile(lambda frame: frame.f_code.co_name != ENTRY, _all_callers())
 
 
 def is_in_a_graph() -> bool:
@@ -64,8 +71,20 @@ def prepare_for_backward(watch: _Watch, records_gradients: bool) -> None:
             function = getattr(holder, attribute)
             if getattr(function, "__name__", None) != ENTRY:
                 setattr(holder, attribute, watched(watch, function))
-        elif records_gradients and is_differentiated_by_hand(frame):
-            _refuse(f"the autograd function at {frame.f_code.co_filename}:{frame.f_lineno}")
+    if not records_gradients or not is_inside_a_function():
+        return
+
+    is_in_a_module = False  # It is one that the autograd function calls.
+    for frame in _all_callers():
+        is_in_a_module = is_in_a_module or frame.f_code.co_name == ENTRY
+        if is_differentiated_by_hand(frame) and rerun_function_in(frame) is None:
+            name = f"the autograd function at {frame.f_code.co_filename}:{frame.f_lineno}"
+            if not is_in_a_module:
+                _refuse(name)
+            name_unconverted(
+                f"the backward pass of {name}",
+                "its gradient is right only if it runs the converted layers again",
+            )
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]

@@ -5,20 +5,22 @@ method on the instance would stay bound to it in a replica.
 """
 
 import inspect
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, wraps
-from types import FunctionType, new_class
+from types import CodeType, FunctionType, new_class
 from typing import Any, NoReturn, SupportsIndex, cast
 
 import torch
 from torch.nn.utils import parametrize
 
 from .conversion import Conversion
-from .notices import has_an_edge, name_unconverted
+from .notices import has_an_edge
 from .watcher import Watcher, active_watcher
 
 # Other methods are left alone, since what they pad or resize is often a weight.
-_RUNNING_METHODS = ("__call__", "forward", "encode", "decode")
+_RUNNING_METHOD = re.compile(r"__call__|(forward|encode|decode)(_\w+)?")
 
 
 class Converted(torch.nn.Module):  # type: ignore[misc]
@@ -50,6 +52,7 @@ def rebuilt(make: Callable[..., torch.nn.Module], arguments: tuple[object, ...])
 
 
 def _watched(own_class: type, name: str) -> Callable[..., object]:
+    # `callers` knows this function by its name.
     def run_converted(self: Converted, /, *arguments: object, **keywords: object) -> object:
         method = getattr(super(Converted, self), name)  # A tracer may have replaced it by now.
         conversion = self._anypad_conversion
@@ -76,17 +79,29 @@ def _named_if_unwatched(own_class: type, name: str) -> Callable[..., object]:
 
     @wraps(getattr(own_class, name))
     def run_as_it_is(self: Converted, /, *arguments: object, **keywords: object) -> object:
+        method = getattr(super(Converted, self), name)
         conversion = self._anypad_conversion
-        if conversion is not None and not conversion.is_empty() and active_watcher() is None:
-            name_unconverted(title, "its calls of functions are converted only within a forward")
-        return getattr(super(Converted, self), name)(*arguments, **keywords)
+        if conversion is None or active_watcher() is not None:
+            return method(*arguments, **keywords)
+        with Watcher(replace(conversion, outside_forward=title)):
+            return method(*arguments, **keywords)
 
     return run_as_it_is
 
 
-def _mentions_an_edge(method: FunctionType) -> bool:
-    code = getattr(inspect.unwrap(method), "__code__", method.__code__)
-    return any(map(has_an_edge, code.co_names))
+def _may_reach_an_edge(own_class: type, method: FunctionType) -> bool:
+    """Whether it mentions such a function, or its inner functions or private helpers do."""
+    seen: set[str] = set()
+    left: list[object] = [getattr(inspect.unwrap(method), "__code__", None)]
+    while left:
+        code = left.pop()
+        if isinstance(code, CodeType):
+            left += code.co_consts
+            for name in set(code.co_names) - seen:
+                helper = getattr(own_class, name, None) if name.startswith("_") else None
+                left.append(getattr(helper, "__code__", None))
+            seen.update(code.co_names)
+    return any(map(has_an_edge, seen))
 
 
 @cache
@@ -100,9 +115,9 @@ def _converted_class(own_class: type) -> type:
         method = inspect.getattr_static(own_class, name, None)
         if not isinstance(method, FunctionType):
             continue
-        if name.startswith(_RUNNING_METHODS):
+        if _RUNNING_METHOD.fullmatch(name):
             members[name] = _watched(own_class, name)
-        elif not name.startswith("_") and _mentions_an_edge(method):
+        elif not name.startswith("_") and _may_reach_an_edge(own_class, method):
             members[name] = _named_if_unwatched(own_class, name)
     return new_class(
         own_class.__name__, (Converted, own_class), {}, lambda all: all.update(members)

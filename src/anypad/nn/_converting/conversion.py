@@ -1,4 +1,8 @@
-"""What a converted model sees beyond its edges."""
+"""What a converted model sees beyond its edges.
+
+Each of PyTorch's functions with an edge has a handler. That takes a conversion, the function, its
+number of spatial axes and then its own arguments, and gives None if it would change nothing.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,24 +35,34 @@ class Conversion:
     options: dict[str, object]
     rank: int | None  # the most spatial axes that a layer of the model has, if any layer tells
     has_sources: bool  # whether each cell of a border is one of the input's
+    is_for_a_pad_layer: bool = False  # What such a layer pads is an image for certain.
+    outside_forward: str | None = None  # a running method whose edges are only to be named
 
     def is_empty(self) -> bool:
         return isinstance(self.mode, dict) and len(self.mode) == 0
 
-    def names(self, axis: int) -> bool:
+    def covers(self, axis: int) -> bool:
         return not isinstance(self.mode, dict) or axis in self.mode
 
-    def axes_of(self, name: str, count: int) -> list[int]:
+    def declines(self, operation: str, doubt: str | None) -> bool:
+        """Whether to leave an edge that the mode covers as it is. If so, this names it."""
+        if self.outside_forward is not None:
+            operation = f"{operation} in {self.outside_forward}"
+            doubt = "calls of functions are converted only within a forward"
+        if doubt is not None:
+            name_unconverted(operation, doubt)
+        return doubt is not None
+
+    def axes_of(self, operation: str, count: int) -> list[int]:
         """The axes to convert, for an operation along that many."""
-        axes = [axis for axis in range(-count, 0) if self.names(axis)]
-        if axes and count == 1 and self.rank is not None and self.rank > 1:
-            name_unconverted(
-                name,
+        axes = [axis for axis in range(-count, 0) if self.covers(axis)]
+        doubt = None
+        if count == 1 and self.rank is not None and self.rank > 1:
+            doubt = (
                 "it runs along one axis, which may be channels or time in a model that has more. "
-                "Convert its layer on its own, with the mode, or with {} to keep it",
+                "Convert its layer on its own, with the mode, or with {} to keep it"
             )
-            return []
-        return axes
+        return [] if not axes or self.declines(operation, doubt) else axes
 
     def extend(self, x: Tensor, borders: Borders) -> Tensor:
         axes = tuple(borders) if is_function(self.mode) else None

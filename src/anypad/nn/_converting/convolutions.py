@@ -1,8 +1,4 @@
-"""Convolutions, their transposes and `unfold`, on an input that has been extended.
-
-Like the other conversions of PyTorch's functions, these take the function's own arguments by its
-own names, and give None for a call that they would not change.
-"""
+"""Convolutions, their transposes and `unfold`, on an input that has been extended."""
 
 from typing import Any
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from dataclasses import replace
 
 import torch
 from torch.jit import ScriptFunction, ScriptModule
@@ -9,6 +10,7 @@ from torch.nn import Module
 from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.utils.parametrize import ParametrizationList
 
+from .. import Pad
 from .classes import class_of, restore, set_conversion
 from .conversion import read_conversion
 from .notices import has_an_edge, name_unconverted
@@ -28,6 +30,10 @@ def _may_have_edges(module: Module) -> bool:
     if not _is_pytorchs(kind) or isinstance(module, torch.nn.Sequential):
         return True
     return kind.__module__.rpartition(".")[2] in _FILES_WITH_EDGES
+
+
+def _is_a_pad_layer(module: Module) -> bool:
+    return isinstance(module, Pad) or class_of(module).__module__ == "torch.nn.modules.padding"
 
 
 def _rank(model: Module) -> int | None:
@@ -98,9 +104,10 @@ def convert_modules(model: Module, mode: object, options: dict[str, object]) -> 
         return
 
     conversion = read_conversion(mode, options, _rank(model))
+    for_pad_layers = replace(conversion, is_for_a_pad_layer=True)
     _check(model)
     for module in filter(_may_have_edges, model.modules()):
-        set_conversion(module, conversion)
+        set_conversion(module, for_pad_layers if _is_a_pad_layer(module) else conversion)
 
     # A parametrization computes a weight, which has no boundary.
     unchanged = read_conversion({}, {}, None)

@@ -13,8 +13,8 @@ _ROOT = __name__.removesuffix(".nn._converting.notices")  # The package may be v
 # The operators that have an edge, as PyTorch, its graphs and its extensions name them.
 _EDGES = re.compile(
     r"""_? (
-        (\w+_)? conv (_transpose)? [123]d (_\w+)? | (\w+_)? convolution (_mode)? | conv_tbc
-        | (quantized_)? (max|avg|lp)_pool[123]d (_with_indices)?
+        (\w+_)? conv (_transpose)? [123]d (_\w+)? | (\w+_)? convolution (_mode|_backward)?
+        | conv_tbc | (quantized_)? (max|avg|lp)_pool[123]d (_with_indices)?
         | pad | constant_pad_nd | (reflection|replication)_pad[123]d
         | interpolate | upsample (_ (bi|tri)? (linear|cubic|lanczos) \w*)?
         | grid_sample \w* | fold | im2col | col2im | gradient | (ps_)? roi_align

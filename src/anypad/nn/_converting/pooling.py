@@ -1,4 +1,4 @@
-"""Pooling, on an input that has been extended. See `convolutions` for the form of the functions."""
+"""Pooling, on an input that has been extended."""
 
 from dataclasses import dataclass
 from typing import Any

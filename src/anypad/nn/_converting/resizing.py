@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from ..._adapters.torch.private import pinned_float
 from ..._adapters.torch.sizes import SIZES
-from ..._core.sizes import Size
+from ..._core.sizes import Size, Sizes
 from .conversion import LEADING_AXES, Conversion, Operation, per_axis
 from .notices import name_unconverted
 
@@ -26,7 +26,7 @@ _PERIODS = (1, 2, 4, 8)  # A factor is exact as a float only if it is whole afte
 
 @dataclass
 class _Axis:
-    """An axis on which `cells` input cells become `becomes` output cells."""
+    """An axis whose factor is `becomes / cells`: its two sizes, or a scale factor and 1."""
 
     length: Size  # of the output
     cells: Size
@@ -34,7 +34,11 @@ class _Axis:
 
     def stretch(self, antialias: bool) -> Any:
         """How many times wider the kernel is than usual."""
-        return self.cells / self.becomes if antialias and self.becomes < self.cells else 1
+        if not antialias:
+            return 1
+        if isinstance(self.becomes, float):
+            return max(1 / self.becomes, 1)
+        return SIZES.larger(self.cells, self.becomes) / self.becomes
 
     def period(self) -> int | None:
         """A small number of input cells that make a whole number of output cells."""
@@ -46,6 +50,15 @@ class _Axis:
             if period * self.becomes % self.cells == 0:
                 return period
         return None
+
+    def border(self, notes: Sizes, radius: int, antialias: bool) -> int:
+        """The width that the kernel reaches, rounded up to whole periods."""
+        reach = int(math.ceil(radius * self.stretch(antialias)))  # noqa: RUF046 (it fixes a symbol)
+        if antialias and not isinstance(self.becomes, float):
+            rule = "a graph has taps for no more shrinking than it was traced with"
+            notes.require(reach * self.becomes - radius * self.cells, rule)
+        period = self.period() or 1
+        return (reach + period - 1) // period * period
 
     def grown(self, cells: int) -> int:
         return int(cells * self.becomes // self.cells)
@@ -96,9 +109,9 @@ def _by_taps(x: Tensor, axis: int, plan: _Axis, width: int, mode: str, antialias
     return total
 
 
-def _laid_out_like(x: Tensor, model: Tensor) -> Tensor:
-    """A dense x, whose channels are last if the model's are."""
-    if model.stride(1) == 1 and not model.is_contiguous():
+def _laid_out_like(x: Tensor, original: Tensor) -> Tensor:
+    """A dense x, whose channels are last if the original's are."""
+    if original.stride(1) == 1 and not original.is_contiguous():
         return x.movedim(1, -1).contiguous().movedim(-1, 1)
     return x.contiguous()
 
@@ -119,8 +132,8 @@ def interpolate(
     if mode not in _RADII or is_refused:
         return None
     plans = _read_axes(input, size, scale_factor, bool(recompute_scale_factor))
-    named = conversion.axes_of("interpolate", len(plans))
-    axes = [axis for axis in named if not SIZES.equal(plans[axis].length, input.shape[axis])]
+    covered = conversion.axes_of("interpolate", len(plans))
+    axes = [axis for axis in covered if not SIZES.equal(plans[axis].length, input.shape[axis])]
     if not axes:
         return None
     if align_corners:
@@ -128,17 +141,12 @@ def interpolate(
         name_unconverted("interpolate", reason)
         return None
 
-    widths = {}
-    periods = {axis: plans[axis].period() for axis in axes}
-    for axis in axes:
-        reach = int(math.ceil(_RADII[mode] * plans[axis].stretch(antialias)))  # noqa: RUF046
-        period = periods[axis] or 1
-        widths[axis] = (reach + period - 1) // period * period
-    x = conversion.extend(input, {axis: (width, width) for axis, width in widths.items()})
+    notes = SIZES.noting()
+    widths = {axis: plans[axis].border(notes, _RADII[mode], antialias) for axis in axes}
+    borders = {axis: (width, width) for axis, width in widths.items()}
+    x = conversion.extend(notes.enforced(input), borders)
 
-    # PyTorch resizes every axis but those that need taps.
-    tapped = [axis for axis in axes if periods[axis] is None]
-    crops = {axis: plans[axis].grown(widths[axis]) for axis in axes if axis not in tapped}
+    tapped = [axis for axis in axes if plans[axis].period() is None]
     if tapped:
         x = x.to(torch.promote_types(x.dtype, torch.float32))
         for axis in tapped:
@@ -146,6 +154,9 @@ def interpolate(
         if not input.is_floating_point():
             x = x.round().clamp(0, torch.iinfo(input.dtype).max)
         x = x.to(input.dtype)
+
+    # PyTorch resizes the other axes.
+    crops = {axis: plans[axis].grown(widths[axis]) for axis in axes if axis not in tapped}
     every_axis = range(-len(plans), 0)
     how = {"mode": mode, "align_corners": False, "antialias": antialias}
     if size is not None or recompute_scale_factor:

@@ -30,7 +30,7 @@ def _handlers() -> dict[object, _Handler]:
     handlers: dict[object, _Handler] = {
         functional.pad: _Handler(pads.pad, None),
         inner_pad(): _Handler(pads.pad, None),
-        torch.constant_pad_nd: _Handler(pads.pad, None),
+        torch.constant_pad_nd: _Handler(pads.constant_pad, None),
         functional.unfold: _Handler(convolutions.unfold, 2),
         functional.upsample: _Handler(resizing.interpolate, None),
         functional.interpolate: _Handler(resizing.interpolate, None),
@@ -73,7 +73,7 @@ class Watcher(TorchFunctionMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         conversion = self.conversion
         is_traced = torch.compiler.is_dynamo_compiling()
-        if len(args) > 1 and isinstance(args[1], PublicCall):
+        if len(args) > 1 and isinstance(args[1], PublicCall):  # See `_to_the_watcher`.
             call = args[1]
             if not is_traced and is_in_a_graph():
                 return enter(call.array, call)
@@ -131,9 +131,10 @@ def _for_higher_order(conversion: Conversion, name: str, arguments: tuple[Any, .
 
 
 def _has_edges(function: Callable[..., Any], keywords: dict[str, Any]) -> bool:
-    if function is torch.stft:
-        return bool(keywords["center"])
-    return bool(has_an_edge(getattr(function, "__name__", "")))
+    name = getattr(function, "__name__", "")
+    if function is torch.stft or function is torch.Tensor.stft:
+        return bool(keywords.get("center", True))
+    return bool(has_an_edge(name))
 
 
 def active_watcher() -> Watcher | None:
