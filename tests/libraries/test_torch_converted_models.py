@@ -222,7 +222,15 @@ def test_other_function_modes_may_lie_on_either_side():
         close(convert(Calling(inside), CYLINDER)(x), on_a_cylinder(x))
 
 
-@pytest.mark.parametrize("compiler", briefly(["aot_eager", "eager", "inductor"], ["aot_eager"]))
+def test_a_pad_in_a_forward_is_converted_under_torch_compile():
+    """It does not show `F.pad` to a function mode unless it is told to."""
+    torch.compiler.reset()
+    model, x = convert(Calling(Network()._smooth), CYLINDER), image()
+    close(torch.compile(model, fullgraph=True, backend="eager")(x), model(x))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("compiler", ["aot_eager", "eager", "inductor"])
 def test_it_compiles_to_one_graph_for_all_sizes(compiler):
     torch.compiler.reset()
     model, counter = convert(Network(), CYLINDER), CompileCounterWithBackend(compiler)
@@ -293,7 +301,7 @@ TOOLS = ["export", "strict export", "jit.trace", "onnx", "jit onnx"]
 # A strict export takes any function mode for a side effect.
 @pytest.mark.filterwarnings("ignore:While compiling, we found certain side effects")
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:Constant folding")
-@pytest.mark.parametrize("tool", briefly(TOOLS, ["jit.trace", "onnx"]))
+@pytest.mark.parametrize("tool", briefly(TOOLS, ["jit onnx"]))
 def test_it_exports_with_dynamic_sizes(tool, tmp_path):
     model, example = convert(nn.Sequential(Network()).eval(), CYLINDER), (image(8, 12),)
     sizes = [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]

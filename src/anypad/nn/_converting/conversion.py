@@ -23,8 +23,8 @@ from .notices import name_unconverted
 LEADING_AXES = 2  # The batch and the channels come before the spatial axes.
 MOST_SPATIAL_AXES = 3
 
-Operation: TypeAlias = Callable[..., Any]  # one of PyTorch's functions
-Borders: TypeAlias = dict[int, Pair]  # the widths for some axes, counted from the end
+TorchFunction: TypeAlias = Callable[..., Any]  # one of PyTorch's functions
+EndWidths: TypeAlias = dict[int, Pair]  # the widths for some axes, counted from the end
 
 
 @dataclass(eq=False)
@@ -64,7 +64,7 @@ class Conversion:
             )
         return [] if not axes or self.declines(operation, doubt) else axes
 
-    def extend(self, x: Tensor, borders: Borders) -> Tensor:
+    def extend(self, x: Tensor, borders: EndWidths) -> Tensor:
         axes = tuple(borders) if is_function(self.mode) else None
         return perform(PadCall, x, borders, self.mode, axes, dict(self.options))
 

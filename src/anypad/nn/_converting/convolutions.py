@@ -8,7 +8,7 @@ from torch import Tensor
 from ..._adapters.torch.sizes import SIZES
 from ..._core.grammar import Pair
 from ..._core.sizes import Size
-from .conversion import Borders, Conversion, Operation, is_zero, per_axis
+from .conversion import Conversion, EndWidths, TorchFunction, is_zero, per_axis
 
 
 def _last_taps(weight: Tensor, dilation: object, count: int) -> list[Size]:
@@ -23,7 +23,7 @@ def _pairs(padding: object, weight: Tensor, dilation: object, count: int) -> lis
     return [(width, width) for width in per_axis(0 if padding == "valid" else padding, count)]
 
 
-def _borders(conversion: Conversion, name: str, pairs: list[Pair]) -> Borders:
+def _borders(conversion: Conversion, name: str, pairs: list[Pair]) -> EndWidths:
     """Those of the widths that the conversion takes over."""
     if all(is_zero(pair) for pair in pairs):
         return {}
@@ -33,7 +33,7 @@ def _borders(conversion: Conversion, name: str, pairs: list[Pair]) -> Borders:
 
 def convolve(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: int,
     input: Tensor,
     weight: Tensor,
@@ -62,7 +62,7 @@ def convolve(
 
 def convolve_transposed(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: int,
     input: Tensor,
     weight: Tensor,
@@ -94,7 +94,7 @@ def convolve_transposed(
 
 def unfold(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: int,
     input: Tensor,
     kernel_size: object,

@@ -15,7 +15,14 @@ from ..._filters.conv import ConvCall
 from ..._filters.geometry import read_geometry
 from ..._padding.calls import PadCall
 from ..._padding.door import PublicCall, enter
-from .conversion import LEADING_AXES, MOST_SPATIAL_AXES, Borders, Conversion, Operation, is_zero
+from .conversion import (
+    LEADING_AXES,
+    MOST_SPATIAL_AXES,
+    Conversion,
+    EndWidths,
+    TorchFunction,
+    is_zero,
+)
 from .notices import name_unconverted
 
 # These of anypad's functions read nothing beyond an edge.
@@ -37,8 +44,8 @@ def _doubt_about(x: Tensor, least_axes: int, fill: object) -> str | None:
 
 
 def _taken_over(
-    conversion: Conversion, name: str, x: Tensor, pairs: Borders, fill: object
-) -> Borders:
+    conversion: Conversion, name: str, x: Tensor, pairs: EndWidths, fill: object
+) -> EndWidths:
     """Those of a pad's widths that the mode covers. `fill` is None unless the pad is constant.
 
     Unlike a convolution, a pad does not say which axes are spatial, and models also use constant
@@ -66,7 +73,7 @@ def _taken_over(
 
 def pad(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: None,
     input: Tensor,
     pad: Sequence[Any],
@@ -95,7 +102,7 @@ def pad(
 
 def constant_pad(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: None,
     input: Tensor,
     widths: Sequence[int],
@@ -105,7 +112,7 @@ def constant_pad(
 
 
 def _with_fewer_widths(
-    conversion: Conversion, call: PublicCall, x: Tensor, widths: Borders, fill: object
+    conversion: Conversion, call: PublicCall, x: Tensor, widths: EndWidths, fill: object
 ) -> PublicCall:
     """The call for an input that has been extended. The widths' axes count from the start."""
     pairs = {axis - x.ndim: pair for axis, pair in widths.items()}

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .conversion import Borders, Conversion, Operation, per_axis
+from .conversion import Conversion, EndWidths, TorchFunction, per_axis
 
 
 @dataclass
@@ -25,13 +25,13 @@ class _Windows:
         # The last window may hang over the padding, but it may not start there.
         return width, min(width + self.strides[axis], self.reaches[axis]) - 1
 
-    def borders(self, conversion: Conversion, name: str) -> Borders:
+    def borders(self, conversion: Conversion, name: str) -> EndWidths:
         count = len(self.reaches)
         overhanging = [axis for axis in range(-count, 0) if any(self.pair(axis))]
         axes = conversion.axes_of(name, count) if overhanging else []
         return {axis: self.pair(axis) for axis in axes if axis in overhanging}
 
-    def extended(self, conversion: Conversion, x: Tensor, borders: Borders) -> Tensor:
+    def extended(self, conversion: Conversion, x: Tensor, borders: EndWidths) -> Tensor:
         x = conversion.extend(x, borders)
         if self.ceil_mode:  # It must find no cells left over, as it would give them a window.
             for axis in borders:
@@ -39,7 +39,7 @@ class _Windows:
                 x = x.narrow(axis, 0, x.shape[axis] - left_over)
         return x
 
-    def kept_padding(self, borders: Borders) -> list[int]:
+    def kept_padding(self, borders: EndWidths) -> list[int]:
         axes = range(-len(self.padding), 0)
         return [0 if axis in borders else self.padding[axis] for axis in axes]
 
@@ -56,7 +56,7 @@ def _windows(
 
 def average(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: int,
     input: Tensor,
     kernel_size: object,
@@ -78,7 +78,7 @@ def average(
 
 def norm(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: int,
     input: Tensor,
     norm_type: float,
@@ -96,7 +96,7 @@ def norm(
 
 def maximum(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: int,
     input: Tensor,
     kernel_size: object,

@@ -16,7 +16,7 @@ from torch.nn import functional
 from ..._adapters.torch.private import pinned_float
 from ..._adapters.torch.sizes import SIZES
 from ..._core.sizes import Size, Sizes
-from .conversion import LEADING_AXES, Conversion, Operation, per_axis
+from .conversion import LEADING_AXES, Conversion, TorchFunction, per_axis
 from .notices import name_unconverted
 
 # How far each kernel reaches. The other modes read no cell beyond the input.
@@ -118,7 +118,7 @@ def _laid_out_like(x: Tensor, original: Tensor) -> Tensor:
 
 def interpolate(
     conversion: Conversion,
-    operation: Operation,
+    operation: TorchFunction,
     count: None,
     input: Tensor,
     size: object = None,
