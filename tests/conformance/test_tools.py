@@ -28,7 +28,7 @@ TOOLS = [
 WIDE, THIN, BOTH = {1: (1, 2), 2: (3, 11)}, {1: (1, 0), 2: (2, 1)}, {1: 1, 2: 1}
 WALLS = {1: (Dirichlet(2.0), Neumann(1, spacing=0.5)), 2: ("wrap", Robin(2, 1, 5))}
 GLOBE = {1: (Pole(2, sign=-1), Fold(2, shift=1)), 2: "wrap"}
-SEAM = {1: Fold(2, period=2), 2: "wrap"}
+SEAM = {1: Fold(2, period=3), 2: "wrap"}
 TAPS, WEIGHT = [[0.5, 0, -1], [0, 0.25, 2]], sample((3, 2, 3, 3)).tolist()
 
 
@@ -203,6 +203,8 @@ QUICK = [*product(REFUSALS, ["jit onnx", "function"]), ("pad_to", "onnx"), ("Pol
 def test_a_size_that_an_eager_call_refuses_gives_no_result(backend, case):
     name, tool = case
     tracing(backend, tool)
+    if name == "block" and tool.endswith("export") and backend.name == "torch":
+        pytest.skip("the block fixes the axis's size, so PyTorch refuses to make that dynamic")
     (call, shapes), x = REFUSALS[name], sample((2, 6, 8))
     try:
         traced = backend.traced(tool, lambda x: [call(x)], x)

@@ -210,3 +210,19 @@ def test_a_fill_value_is_not_waited_for():
         pending = not fill.is_ready()
         assert [float(result[0]) for result in results] == [400, 400]
     assert pending
+
+
+@pytest.mark.parametrize("mode", ["maximum", "minimum"])
+def test_an_extreme_of_computed_cells_has_its_gradient_under_jit(mode):
+    """XLA computes the wall's cells twice, and rounds them in two ways."""
+    wall = anypad.Robin(2, 2 + sample((1, 8, 1)) / 2, sample((1, 1, 8), seed=1), spacing=0.5)
+    modes = {0: ("constant", wall), 1: (anypad.Constant(1), mode), 2: "constant"}
+
+    def gradient(x):
+        result, backward = jax.vjp(jax.vmap(lambda one: anypad.pad(one, 1, modes)), x)
+        return backward(jnp.sin(result))[0]
+
+    x = sample((2, 8, 8, 8))
+    np.testing.assert_allclose(jax.jit(gradient)(x), gradient(x), atol=1e-5)
+    tied = jax.grad(lambda x: anypad.pad(x, (0, 1), mode)[-1])(jnp.ones(4))
+    assert tied.tolist() == [0.25] * 4

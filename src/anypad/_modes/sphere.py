@@ -9,7 +9,7 @@ from .._core.grammar import axis_index
 from .._core.mode import Mode, Share
 from .._core.operations import computable
 from .._core.plan import Span
-from .._core.sizes import Shape, Size, Sizes
+from .._core.sizes import Shape, Size, Sizes, resized
 from .copying import WRAP
 from .mirrored import Ghosts
 
@@ -90,9 +90,10 @@ class Across(Ghosts):
         sums = lib.copy(lib.stretch(lib.convert(0, grad), grad, self.along, count))
         for start, stop, cells in WRAP.adjoint(lib, grad, laps):
             sums = lib.accumulate(sums, self.along, start, stop, cells)
-        turned = self._turned(lib, lib.cut(sums, self.along, 0, self.period), self.period)
-        zeros = lib.cut(sums, self.along, self.period, count)
-        return lib.xp.concat([turned, zeros], axis=self.along)
+        turned = self._turned(lib, lib.cut(sums, self.along, 0, self.period), count)
+        lined_up = resized((1,) * len(grad.shape), self.along, count)
+        is_source = lib.xp.reshape(lib.arange(count, grad) < self.period, lined_up)
+        return lib.xp.where(is_source, turned, lib.convert(0, grad))
 
     def _signed(self, lib: Adapter, cells: Array, sign: Array) -> Array:
         return cells

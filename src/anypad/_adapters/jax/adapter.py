@@ -22,6 +22,7 @@ from ..._core.shards import Shards
 from ..._core.sizes import Shape, Size, Sizes, resized
 from ..._core.values import is_number
 from .blocks import shards_of
+from .extremes import extreme
 from .names import Inconclusive, enable_x64, type_of
 from .shards import (
     concrete,
@@ -186,7 +187,8 @@ class JaxAdapter(Adapter):
     # The standard's names are JAX's own. A new array is uncommitted, and needs no device.
     xp = namespace(
         jnp, arange=jnp.arange, argsort=jnp.argsort, sort=jnp.sort, take=_take,
-        take_along_axis=jnp.take_along_axis,
+        take_along_axis=jnp.take_along_axis, max=partial(extreme, True),
+        min=partial(extreme, False),
     )  # fmt: skip
 
     def owns(self, value: object) -> TypeGuard[jax.Array]:
