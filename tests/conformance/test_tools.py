@@ -28,7 +28,7 @@ TOOLS = [
 WIDE, THIN, BOTH = {1: (1, 2), 2: (3, 11)}, {1: (1, 0), 2: (2, 1)}, {1: 1, 2: 1}
 WALLS = {1: (Dirichlet(2.0), Neumann(1, spacing=0.5)), 2: ("wrap", Robin(2, 1, 5))}
 GLOBE = {1: (Pole(2, sign=-1), Fold(2, shift=1)), 2: "wrap"}
-SEAM = {1: Fold(2, period=3), 2: "wrap"}
+SEAM = {1: Fold(0, period=1), 2: "wrap"}  # An export fixes the number of periods in an axis.
 TAPS, WEIGHT = [[0.5, 0, -1], [0, 0.25, 2]], sample((3, 2, 3, 3)).tolist()
 
 
