@@ -21,6 +21,7 @@ from ..._core.plan import Values
 from ..._core.shards import Shards
 from ..._core.sizes import Shape, Size, Sizes, resized
 from ..._core.values import is_number
+from ..versions import is_older
 from .blocks import shards_of
 from .extremes import extreme
 from .names import Inconclusive, enable_x64, type_of
@@ -88,6 +89,9 @@ def _zero() -> jax.Array:
 # Its result shows what becomes of any operation here: it may be traced, or put on a mesh.
 _probe = jax.jit(_zero)
 
+# Under vmap, JAX 0.5 drops an update that has unsigned starts. JAX 0.10 is known to keep it.
+_MAPS_UNSIGNED_STARTS = not is_older(jax.__version__, (0, 10))
+
 
 class Xla:
     """JAX's `Compiler`."""
@@ -102,7 +106,8 @@ class Xla:
 
     def overwrite(self, x: jax.Array, cells: jax.Array, starts: Sequence[int]) -> jax.Array:
         # JAX takes an unsigned start as it is. It is slow to trace the check of a signed one.
-        unsigned = np.uint32 if max(x.shape) <= np.iinfo(np.int32).max else int
+        is_small = max(x.shape) <= np.iinfo(np.int32).max
+        unsigned = np.uint32 if is_small and _MAPS_UNSIGNED_STARTS else int
         return lax.dynamic_update_slice(x, cells, [unsigned(start) for start in starts])
 
     def compile(
