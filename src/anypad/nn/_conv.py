@@ -24,11 +24,11 @@ from ._scripted import borders_of, convolve
 
 _NO_PADDING = ("valid", (0,), (0, 0), (0, 0, 0))
 _CHANNEL_AXIS = 1
-_LEADING_AXES = 2  # The batch and the channels come before the spatial axes.
+LEADING_AXES = 2  # The batch and the channels come before the spatial axes.
 
 
 def _spatial_axes(count: int) -> tuple[int, ...]:
-    return tuple(range(_LEADING_AXES, _LEADING_AXES + count))
+    return tuple(range(LEADING_AXES, LEADING_AXES + count))
 
 
 def _unstrided(taps: tuple[int, ...], dilation: tuple[int, ...]) -> Convolution:
@@ -37,7 +37,7 @@ def _unstrided(taps: tuple[int, ...], dilation: tuple[int, ...]) -> Convolution:
 
 
 def _widths(padding: object, spec: Convolution) -> dict[int, Pair]:
-    any_shape = (1,) * (_LEADING_AXES + len(spec.axes))
+    any_shape = (1,) * (LEADING_AXES + len(spec.axes))
     return read_padding(INTEGERS, padding, any_shape, spec)
 
 
@@ -78,15 +78,15 @@ class ConvLayer(LayerWithRules):
         self._start(options)
         if not is_function(padding_mode):
             mode, _ = self._arguments()
-            read_modes(mode, options, list(_spatial_axes(count)), _LEADING_AXES + count)
+            read_modes(mode, options, list(_spatial_axes(count)), LEADING_AXES + count)
 
     def __prepare_scriptable__(self) -> "ConvLayer":
         count = len(self.kernel_size)
         mode, options = self._current()
         spec = _unstrided(self.kernel_size, self.dilation)
         widths = _widths(self.padding, spec)
-        borders = borders_of(_LEADING_AXES + count, widths, mode, spec.axes, options)
-        kept_same = axes_kept_same(self.padding, spec, _LEADING_AXES + count)
+        borders = borders_of(LEADING_AXES + count, widths, mode, spec.axes, options)
+        kept_same = axes_kept_same(self.padding, spec, LEADING_AXES + count)
         are_same = [axis in kept_same for axis in spec.axes]
         self._geometry = (borders, are_same, list(self.stride), list(self.dilation), self.groups)
         return self
@@ -115,7 +115,7 @@ class ConvLayer(LayerWithRules):
         for operand in (weight, bias):  # PyTorch refuses any other mix of devices.
             if operand is not None and (operand.dtype is not dtype or operand.is_meta):
                 return None
-        if not dtype.is_floating_point or x.ndim != _LEADING_AXES + len(self.kernel_size):
+        if not dtype.is_floating_point or x.ndim != LEADING_AXES + len(self.kernel_size):
             return None
 
         within_zeros = mode == "zeros"
@@ -128,7 +128,7 @@ class ConvLayer(LayerWithRules):
         if not within_zeros:
             if mode in FILL_NAMES or len(padding) != len(self.kernel_size) or not any(padding):
                 return None
-            widths = dict(enumerate(padding, _LEADING_AXES))
+            widths = dict(enumerate(padding, LEADING_AXES))
             x = perform(PadCall, x, widths, TORCH_NAMES.get(mode, mode), None, {})
             padding = 0
         try:
@@ -141,7 +141,7 @@ class ConvLayer(LayerWithRules):
 
     def _by_conv(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         # Dict keys and values refer to a batched input. A proxy's rank is known only later.
-        missing_axes = _LEADING_AXES + len(self.kernel_size) - input.ndim
+        missing_axes = LEADING_AXES + len(self.kernel_size) - input.ndim
         if isinstance(input, torch.fx.Proxy) or missing_axes == 1:
             batch = input[(None,) * missing_axes]
             return self._batched(batch, weight, bias)[(0,) * missing_axes]

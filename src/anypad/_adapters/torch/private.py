@@ -221,7 +221,7 @@ def show_to_traced_modes(is_wanted: Callable[[str], bool]) -> None:
         shown.update(functions[name] for name in list(functions) if is_wanted(name))
 
 
-def _about_symbols(name: str, otherwise: Callable[[object], bool]) -> Callable[[object], bool]:
+def _about_symbols(name: str, otherwise: Callable[[Any], float]) -> Callable[[object], float]:
     from torch.fx.experimental import symbolic_shapes  # It takes a second to load.
 
     return getattr(symbolic_shapes, name, otherwise)
@@ -243,9 +243,7 @@ def guard(condition: object) -> bool:
 
 def pinned_float(number: float) -> float:
     """A float's value in this trace, which then requires it."""
-    from torch.fx.experimental import symbolic_shapes
-
-    return float(getattr(symbolic_shapes, "guard_scalar", float)(number))
+    return float(_about_symbols("guard_scalar", float)(number))
 
 
 def assume(condition: object) -> None:

@@ -17,10 +17,10 @@ from ..._engine.request import read_modes
 from ..._modes import is_function
 from ..._modes.sphere import Across
 from ..._padding.calls import PadCall, perform
+from .._conv import LEADING_AXES
 from .._rule_tensors import plain_arguments
 from .notices import name_unconverted
 
-LEADING_AXES = 2  # The batch and the channels come before the spatial axes.
 MOST_SPATIAL_AXES = 3
 
 TorchFunction: TypeAlias = Callable[..., Any]  # one of PyTorch's functions
@@ -64,6 +64,13 @@ class Conversion:
             )
         return [] if not axes or self.declines(operation, doubt) else axes
 
+    def borders_among(self, operation: str, pairs: list[Pair]) -> EndWidths:
+        """Those of an operation's widths, one pair for each spatial axis, that are converted."""
+        if all(is_zero(pair) for pair in pairs):
+            return {}
+        axes = self.axes_of(operation, len(pairs))
+        return {axis: pairs[axis] for axis in axes if not is_zero(pairs[axis])}
+
     def extend(self, x: Tensor, borders: EndWidths) -> Tensor:
         axes = tuple(borders) if is_function(self.mode) else None
         return perform(PadCall, x, borders, self.mode, axes, dict(self.options))
@@ -71,6 +78,11 @@ class Conversion:
 
 def is_zero(pair: Pair) -> bool:
     return SIZES.equal(pair[0], 0) and SIZES.equal(pair[1], 0)
+
+
+def padding_left(padding: list[int], borders: EndWidths) -> list[int]:
+    """The padding that an operation still makes itself, once its input has these borders."""
+    return [0 if axis in borders else padding[axis] for axis in range(-len(padding), 0)]
 
 
 def per_axis(value: Any, count: int) -> list[Any]:

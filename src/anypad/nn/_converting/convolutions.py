@@ -6,29 +6,22 @@ import torch
 from torch import Tensor
 
 from ..._adapters.torch.sizes import SIZES
+from ..._core.fitting import halves, reach
 from ..._core.grammar import Pair
 from ..._core.sizes import Size
-from .conversion import Conversion, EndWidths, TorchFunction, is_zero, per_axis
+from .conversion import Conversion, TorchFunction, padding_left, per_axis
 
 
 def _last_taps(weight: Tensor, dilation: object, count: int) -> list[Size]:
     """How far a kernel's last tap lies from its first, along each axis."""
     dilations = per_axis(dilation, count)
-    return [(weight.shape[axis] - 1) * dilations[axis] for axis in range(-count, 0)]
+    return [reach(weight.shape[axis], dilations[axis]) - 1 for axis in range(-count, 0)]
 
 
 def _pairs(padding: object, weight: Tensor, dilation: object, count: int) -> list[Pair]:
     if padding == "same":
-        return [(last // 2, last - last // 2) for last in _last_taps(weight, dilation, count)]
+        return [halves(last) for last in _last_taps(weight, dilation, count)]
     return [(width, width) for width in per_axis(0 if padding == "valid" else padding, count)]
-
-
-def _borders(conversion: Conversion, name: str, pairs: list[Pair]) -> EndWidths:
-    """Those of the widths that the conversion takes over."""
-    if all(is_zero(pair) for pair in pairs):
-        return {}
-    axes = conversion.axes_of(name, len(pairs))
-    return {axis: pairs[axis] for axis in axes if not is_zero(pairs[axis])}
 
 
 def convolve(
@@ -47,7 +40,7 @@ def convolve(
     if is_refused or (isinstance(padding, str) and padding not in ("same", "valid")):
         return None  # PyTorch raises its own error.
     pairs = _pairs(padding, weight, dilation, count)
-    borders = _borders(conversion, f"conv{count}d", pairs)
+    borders = conversion.borders_among(f"conv{count}d", pairs)
     if not borders:
         return None
 
@@ -82,7 +75,7 @@ def convolve_transposed(
         # So many cells beyond the end of the input reach into the result.
         width = SIZES.larger((last - crops[i] + extras[i]) // strides[i], 0)
         pairs.append((width, width))
-    borders = _borders(conversion, f"conv_transpose{count}d", pairs)
+    borders = conversion.borders_among(f"conv_transpose{count}d", pairs)
     if not borders:
         return None
 
@@ -103,8 +96,8 @@ def unfold(
     stride: object = 1,
 ) -> Tensor | None:
     widths = per_axis(padding, count)
-    borders = _borders(conversion, "unfold", [(width, width) for width in widths])
+    borders = conversion.borders_among("unfold", [(width, width) for width in widths])
     if not borders:
         return None
-    kept = [0 if axis in borders else widths[axis] for axis in range(-count, 0)]
+    kept = padding_left(widths, borders)
     return operation(conversion.extend(input, borders), kernel_size, dilation, kept, stride)

@@ -15,8 +15,8 @@ from ..._filters.conv import ConvCall
 from ..._filters.geometry import read_geometry
 from ..._padding.calls import PadCall
 from ..._padding.door import PublicCall, enter
+from .._conv import LEADING_AXES
 from .conversion import (
-    LEADING_AXES,
     MOST_SPATIAL_AXES,
     Conversion,
     EndWidths,

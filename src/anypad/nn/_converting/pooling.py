@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .conversion import Conversion, EndWidths, TorchFunction, per_axis
+from ..._core.fitting import reach
+from .conversion import Conversion, EndWidths, TorchFunction, padding_left, per_axis
 
 
 @dataclass
@@ -26,10 +27,7 @@ class _Windows:
         return width, min(width + self.strides[axis], self.reaches[axis]) - 1
 
     def borders(self, conversion: Conversion, name: str) -> EndWidths:
-        count = len(self.reaches)
-        overhanging = [axis for axis in range(-count, 0) if any(self.pair(axis))]
-        axes = conversion.axes_of(name, count) if overhanging else []
-        return {axis: self.pair(axis) for axis in axes if axis in overhanging}
+        return conversion.borders_among(name, [self.pair(i) for i in range(len(self.reaches))])
 
     def extended(self, conversion: Conversion, x: Tensor, borders: EndWidths) -> Tensor:
         x = conversion.extend(x, borders)
@@ -39,17 +37,13 @@ class _Windows:
                 x = x.narrow(axis, 0, x.shape[axis] - left_over)
         return x
 
-    def kept_padding(self, borders: EndWidths) -> list[int]:
-        axes = range(-len(self.padding), 0)
-        return [0 if axis in borders else self.padding[axis] for axis in axes]
-
 
 def _windows(
     count: int, kernel: object, stride: object, padding: object, dilation: object, ceil_mode: bool
 ) -> _Windows:
     taps = per_axis(kernel, count)
     dilations = per_axis(dilation, count)
-    reaches = [(taps[i] - 1) * dilations[i] + 1 for i in range(count)]
+    reaches = [reach(taps[i], dilations[i]) for i in range(count)]
     strides = per_axis(stride or kernel, count)
     return _Windows(reaches, strides, per_axis(padding, count), ceil_mode)
 
@@ -72,7 +66,7 @@ def average(
     if not borders:
         return None
     x = windows.extended(conversion, input, borders)
-    kept = windows.kept_padding(borders)
+    kept = padding_left(windows.padding, borders)
     return operation(x, kernel_size, windows.strides, kept, ceil_mode, *divisor, **named_divisor)
 
 
@@ -112,7 +106,8 @@ def maximum(
     if not borders:
         return None
     x = windows.extended(conversion, input, borders)
-    geometry = kernel_size, windows.strides, windows.kept_padding(borders), dilation, ceil_mode
+    kept = padding_left(windows.padding, borders)
+    geometry = kernel_size, windows.strides, kept, dilation, ceil_mode
     result = operation(x, *geometry, *wants_indices, **named_wants_indices)
     if not isinstance(result, tuple):
         return result

@@ -16,7 +16,8 @@ from torch.nn import functional
 from ..._adapters.torch.private import pinned_float
 from ..._adapters.torch.sizes import SIZES
 from ..._core.sizes import Size, Sizes
-from .conversion import LEADING_AXES, Conversion, TorchFunction, per_axis
+from .._conv import LEADING_AXES
+from .conversion import Conversion, TorchFunction, per_axis
 from .notices import name_unconverted
 
 # How far each kernel reaches. The other modes read no cell beyond the input.
