@@ -160,6 +160,12 @@ def test_interpolation_keeps_its_dtype_and_layout(size, dtype):
     torch.testing.assert_close(result, expected, atol=1, rtol=0.01)
 
 
+def test_a_cubic_resize_that_keeps_its_size_still_has_edges():
+    resize, x = partial(F.interpolate, scale_factor=(1, 1.125), mode="bicubic"), noise(1, 2, 3, 4)
+    expected = resize(anypad.pad(x, {-1: 8}, "wrap"))[..., 9:13]
+    torch.testing.assert_close(convert(Calling(resize), {-1: "wrap"})(x), expected)
+
+
 def test_pools_keep_their_shapes_and_windows():
     """A pool's own padding acts as minus infinity."""
     for size, taps, stride, padding, dilation in itertools.product(

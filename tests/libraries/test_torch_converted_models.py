@@ -135,6 +135,15 @@ def test_parametrizations_come_and_go_and_their_weights_have_no_boundary():
     assert type(convert(layer, None)) is nn.Conv2d
 
 
+def test_a_later_parametrization_is_refused_until_the_model_is_converted_again():
+    x, layer = image(), convert(nn.Conv2d(2, 2, 3, padding=1), CYLINDER)
+    parametrize.register_parametrization(layer, "weight", Calling(blurred))
+    with pytest.raises(RuntimeError, match="convert the model again"):
+        layer(x)
+    expected = on_a_cylinder(x, convert(copy.deepcopy(layer), None))
+    close(convert(layer, CYLINDER)(x), expected)
+
+
 class Checkpointed(Network):
     def __init__(self, run):
         super().__init__()
@@ -185,14 +194,36 @@ def test_a_backward_pass_that_would_not_follow_is_refused():
 
 
 def test_a_backward_pass_by_hand_around_a_layer_is_named():
-    class AroundALayer(Blur):
+    class AroundALayer(torch.autograd.Function):
         @staticmethod
-        def forward(ctx, x):
-            return model[0](x)
+        def forward(ctx, x, layer):
+            return layer(x)
 
-    model = nn.Sequential(nn.AvgPool2d(3, 1, 1), Calling(lambda x: AroundALayer.apply(x)))
+        @staticmethod
+        def backward(ctx, grad):
+            return 2 * grad, None
+
+    class Model(Calling):
+        def forward(self, x):
+            return AroundALayer.apply(x, self.function)
+
+    model = Model(nn.AvgPool2d(3, 1, 1))
     with pytest.warns(UserWarning, match="backward pass of the autograd function"):
         convert(model, CYLINDER)(image().requires_grad_())
+    torch.compiler.reset()
+    with pytest.warns(UserWarning, match="backward pass of an autograd function"):
+        torch.compile(model, fullgraph=True, backend="eager")(image().requires_grad_())
+
+
+def test_an_exempt_autograd_function_may_call_anypad():
+    class Padding(Blur):
+        @staticmethod
+        def forward(ctx, x):
+            return anypad.pad(x, {-1: 1}, "edge")
+
+    model = convert(nn.Sequential(Calling(Padding.apply)), CYLINDER)
+    convert(model[0], {})
+    close(model(image().requires_grad_()), anypad.pad(image(), {-1: 1}, "edge"))
 
 
 def test_other_threads_and_later_calls_are_not_affected():

@@ -62,6 +62,16 @@ def _refuse(name: str) -> NoReturn:
     )
 
 
+def _object_to(function: str, is_in_a_module: bool) -> None:
+    """An autograd function's backward pass can follow a change only by calling the same module."""
+    if not is_in_a_module:
+        _refuse(function)
+    name_unconverted(
+        f"the backward pass of {function}",
+        "its gradient is right only if it runs the converted layers again",
+    )
+
+
 def prepare_for_backward(watch: _Watch, records_gradients: bool) -> None:
     """Make each checkpoint around this call watch its rerun. Refuse any other backward pass."""
     for frame in _callers():
@@ -79,22 +89,17 @@ def prepare_for_backward(watch: _Watch, records_gradients: bool) -> None:
         is_in_a_module = is_in_a_module or frame.f_code.co_name == ENTRY
         if is_differentiated_by_hand(frame) and rerun_function_in(frame) is None:
             name = f"the autograd function at {frame.f_code.co_filename}:{frame.f_lineno}"
-            if not is_in_a_module:
-                _refuse(name)
-            name_unconverted(
-                f"the backward pass of {name}",
-                "its gradient is right only if it runs the converted layers again",
-            )
+            _object_to(name, is_in_a_module)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def refuse_a_traced_backward() -> None:
     """The same under torch.compile, whose graph for a checkpoint has the changes in it."""
+    is_in_a_module = False
     for frame in _callers():
         traced = code_traced_in(frame)
-        if traced is not None and traced.co_name == ENTRY:
-            return
+        is_in_a_module = is_in_a_module or (traced is not None and traced.co_name == ENTRY)
         if is_tracing_a_function(frame):
-            _refuse("an autograd function")
-        if rerun_function_in(frame) is not None:
+            _object_to("an autograd function", is_in_a_module)
+        if not is_in_a_module and rerun_function_in(frame) is not None:
             _refuse("a function that is compiled inside a checkpoint")

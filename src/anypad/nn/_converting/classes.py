@@ -51,11 +51,28 @@ def rebuilt(make: Callable[..., torch.nn.Module], arguments: tuple[object, ...])
     return module
 
 
+def is_pytorchs(kind: type) -> bool:
+    return kind.__module__.startswith("torch.")
+
+
+def _refuse_new_parametrizations(module: Converted) -> None:
+    """`convert` exempts those that it finds. In a later one, a weight would pass for an image."""
+    for steps in module.parametrizations.values():
+        for step in steps:
+            if not is_pytorchs(type(step)) and not isinstance(step, Converted):
+                raise RuntimeError(
+                    f"the parametrization {type(step).__name__} was registered after the model "
+                    "was converted; convert the model again"
+                )
+
+
 def _watched(own_class: type, name: str) -> Callable[..., object]:
     # `callers` knows this function by its name.
     def run_converted(self: Converted, /, *arguments: object, **keywords: object) -> object:
         method = getattr(super(Converted, self), name)  # A tracer may have replaced it by now.
         conversion = self._anypad_conversion
+        if conversion is not None and "parametrizations" in self._modules:
+            _refuse_new_parametrizations(self)
         watcher = active_watcher()
         if conversion is None or (watcher is not None and watcher.conversion is conversion):
             return method(*arguments, **keywords)

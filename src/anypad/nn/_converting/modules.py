@@ -11,7 +11,7 @@ from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.utils.parametrize import ParametrizationList
 
 from .. import Pad
-from .classes import class_of, restore, set_conversion
+from .classes import class_of, is_pytorchs, restore, set_conversion
 from .conversion import read_conversion
 from .notices import has_an_edge, name_unconverted
 
@@ -20,14 +20,10 @@ _FILES_WITH_EDGES = ("conv", "conv_fused", "conv_relu", "fold", "padding", "pool
 _RANK_IN_A_NAME = re.compile(r"(?:Conv|ConvTranspose|Pool|Pad)([123])d")
 
 
-def _is_pytorchs(kind: type) -> bool:
-    return kind.__module__.startswith("torch.")
-
-
 def _may_have_edges(module: Module) -> bool:
     """PyTorch's other layers keep their classes, which some tools compare by identity."""
     kind = class_of(module)
-    if not _is_pytorchs(kind) or isinstance(module, torch.nn.Sequential):
+    if not is_pytorchs(kind) or isinstance(module, torch.nn.Sequential):
         return True
     return kind.__module__.rpartition(".")[2] in _FILES_WITH_EDGES
 
@@ -39,7 +35,7 @@ def _is_a_pad_layer(module: Module) -> bool:
 def _rank(model: Module) -> int | None:
     """The most spatial axes that one of the model's layers has."""
     kinds = {kind for module in model.modules() for kind in type(module).__mro__}
-    names = " ".join(kind.__name__ for kind in kinds if _is_pytorchs(kind))
+    names = " ".join(kind.__name__ for kind in kinds if is_pytorchs(kind))
     return max(map(int, _RANK_IN_A_NAME.findall(names)), default=None)
 
 

@@ -126,7 +126,7 @@ def _with_fewer_widths(
 def own_call(conversion: Conversion, call: PublicCall) -> object:
     """The result of a call of one of anypad's functions."""
     x = call.array
-    if not isinstance(x, Tensor) or call.name in _WITHOUT_EDGES or conversion.is_empty():
+    if not isinstance(x, Tensor) or call.name in _WITHOUT_EDGES:
         return enter(x, call)
 
     if call.name == "torch_pad":

@@ -33,6 +33,12 @@ class _Axis:
     cells: Size
     becomes: Any  # a float if it is a scale factor
 
+    def is_copied(self, size: Size, follows_any_factor: bool) -> bool:
+        """Most kernels copy an axis whose size stays, even if its scale factor is not 1."""
+        if follows_any_factor and isinstance(self.becomes, float):
+            return self.becomes == 1
+        return SIZES.equal(self.length, size)
+
     def stretch(self, antialias: bool) -> Any:
         """How many times wider the kernel is than usual."""
         if not antialias:
@@ -134,7 +140,10 @@ def interpolate(
         return None
     plans = _read_axes(input, size, scale_factor, bool(recompute_scale_factor))
     covered = conversion.axes_of("interpolate", len(plans))
-    axes = [axis for axis in covered if not SIZES.equal(plans[axis].length, input.shape[axis])]
+    follows_any_factor = mode == "bicubic" and not antialias
+    axes = [
+        axis for axis in covered if not plans[axis].is_copied(input.shape[axis], follows_any_factor)
+    ]
     if not axes:
         return None
     if align_corners:

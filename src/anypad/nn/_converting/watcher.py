@@ -75,7 +75,7 @@ class Watcher(TorchFunctionMode):  # type: ignore[misc]
         is_traced = torch.compiler.is_dynamo_compiling()
         if len(args) > 1 and isinstance(args[1], PublicCall):  # See `_to_the_watcher`.
             call = args[1]
-            if not is_traced and is_in_a_graph():
+            if conversion.is_empty() or (not is_traced and is_in_a_graph()):
                 return enter(call.array, call)
             self._note_a_change()
             return pads.own_call(conversion, call)
