@@ -105,6 +105,9 @@ class DaskAdapter(Adapter):
     def dtype(self, x: da.Array) -> Dtype:
         return NUMPY.dtype(x)
 
+    def native_dtype(self, name: str, spelled: object) -> np.dtype | None:
+        return NUMPY.native_dtype(name, spelled)
+
     def convert(self, value: object, like: da.Array) -> da.Array:
         if self.owns(value):
             return value.astype(like.dtype)

@@ -41,6 +41,15 @@ def split_fill(value: Masked) -> tuple[Array | int, Array | bool | None]:
     return value.filled(0), np.ma.getmaskarray(value).copy()
 
 
+def with_nan(data: Masked, mask: Masked) -> Array:
+    """Floats, with NaN in the place of each masked one."""
+    if not isinstance(data, np.ndarray):
+        return data.map_blocks(with_nan, mask, meta=data._meta)
+    cells = data.copy(order="K")
+    np.copyto(cells, np.nan, where=mask)
+    return cells
+
+
 def blank(x: np.ma.MaskedArray, attached: bool) -> np.ndarray:
     """A mask that hides nothing, for an array with none. Only an `attached` one takes memory."""
     if attached:
@@ -55,7 +64,8 @@ def _joined_by_chunks(data: "da.Array", mask: "da.Array", like: "da.Array") -> "
         if not np.isnan(sum(lengths)):
             known_chunks[axis] = lengths
     meta = np.ma.MaskedArray(data._meta)
-    meta._fill_value = like._meta._fill_value
+    if data.dtype == like.dtype:
+        meta._fill_value = like._meta._fill_value
     join_chunk = partial(joined, like=like._meta)
     return data.map_blocks(join_chunk, mask.rechunk(known_chunks), meta=meta)
 
@@ -67,7 +77,8 @@ def joined(data: Array, mask: Array | None, like: Masked) -> Masked:
     if mask is None:
         mask = np.ma.nomask
     result = np.ma.MaskedArray(data, mask, hard_mask=like.hardmask)
-    result._fill_value = like._fill_value  # Reading `fill_value` would set the input's default.
+    if data.dtype == like.dtype:
+        result._fill_value = like._fill_value  # Reading `fill_value` would set the input's default.
     return result
 
 

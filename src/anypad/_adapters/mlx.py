@@ -48,6 +48,9 @@ class MlxAdapter(Adapter):
     def dtype(self, x: mx.array) -> Dtype:
         return dtype_named(str(x.dtype).rpartition(".")[2])
 
+    def native_dtype(self, name: str, spelled: object) -> mx.Dtype | None:
+        return getattr(mx, "bool_" if name == "bool" else name, None)
+
     def widest(self, kind: NumberKind, like: mx.array) -> str:
         return "int64" if kind == "int" else "float32"  # Its GPUs have no float64.
 
@@ -61,7 +64,7 @@ class MlxAdapter(Adapter):
     def may_differentiate(self, x: mx.array) -> bool:
         return True
 
-    def host_integers(self, x: mx.array) -> Array | None:
+    def host_cells(self, x: mx.array) -> Array | None:
         if mx.default_device() != mx.cpu:
             return None
         try:
@@ -70,7 +73,7 @@ class MlxAdapter(Adapter):
             return None
         import numpy as np
 
-        cells: Array = np.array(x)
+        cells: Array = np.atleast_1d(x.astype(mx.float32) if x.dtype == mx.bfloat16 else x)
         return cells
 
     def scatter_add(self, x: mx.array, index: mx.array, rows: mx.array) -> mx.array:

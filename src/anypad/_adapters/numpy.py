@@ -166,6 +166,15 @@ class NumpyAdapter(Adapter):
     def dtype(self, x: np.ndarray) -> Dtype:
         return describe(x.dtype)
 
+    def native_dtype(self, name: str, spelled: object) -> np.dtype | None:
+        if name not in np.sctypeDict:  # bfloat16 is there once ml_dtypes has been imported.
+            return None
+        dtype = np.dtype(name)
+        is_swapped = isinstance(spelled, str) and spelled.startswith(dtype.newbyteorder().str[0])
+        if is_swapped or (isinstance(spelled, np.dtype) and not spelled.isnative):
+            return dtype.newbyteorder()
+        return dtype
+
     def convert(self, value: Any, like: np.ndarray) -> np.ndarray:
         if hasattr(type(value), "to_numpy") and like.dtype.kind in "mM":
             value = value.to_numpy()  # NumPy refuses pandas's NaT, and drops its nanoseconds.

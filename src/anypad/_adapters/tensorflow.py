@@ -155,6 +155,9 @@ class TensorFlowAdapter(Adapter):
     def dtype(self, x: tf.Tensor) -> Dtype:
         return dtype_named(tf.as_dtype(x.dtype).name)
 
+    def native_dtype(self, name: str, spelled: object) -> tf.DType | None:
+        return getattr(tf.dtypes, name, None)
+
     def device(self, x: tf.Tensor) -> str | None:
         return x.device if tf.executing_eagerly() else None
 

@@ -174,7 +174,7 @@ def _with_masks(lib: Adapter, items: Items, how: Stacking, target: Shape) -> Bat
 
 def _checked_out(lib: Adapter, items: Items, out: object, shape: Shape) -> Array:
     buffer = targets.checked_out(lib, out, items[0], shape, "item 0")
-    targets.check_out_dtype(buffer, items[0])
+    targets.check_out_dtype(buffer, items[0].dtype)
     for index, x in enumerate(items):
         targets.check_apart(lib, buffer, x, f"item {index}")
     return buffer

@@ -125,7 +125,7 @@ def gather(lib: Adapter, x: Array, boxes: Boxes, borders: BoxBorders, out: objec
     if out is None:
         return _gather_in_python(lib, x, boxes, borders)
     target = targets.checked_out(lib, out, x, shape)
-    targets.check_out_dtype(target, x)
+    targets.check_out_dtype(target, x.dtype)
     return targets.store(lib, target, gather(lib, x, boxes, borders))
 
 

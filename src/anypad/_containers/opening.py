@@ -3,13 +3,14 @@
 Each function here rewrites the call's record for that array, and is handed `enter` to run it.
 """
 
+import math
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from .._adapters import is_wrapper
+from .._adapters import is_instance, is_wrapper
 from .._core.array import Array
 from .._core.grammar import MOST_ENTRIES, is_listed
 from .._core.mode import Mode
@@ -80,6 +81,24 @@ def _translate_borders(call: Call, wrapper: Wrapper) -> None:
     if not is_function(call.mode):
         call.mode = _keyed(wrapper, call.mode, partial(_rule, wrapper))
         call.options = {name: _option(wrapper, name, one) for name, one in call.options.items()}
+
+
+class _MaskedAsNan(Wrapper):
+    def fill(self, name: str, value: Any) -> object:
+        if name != "constant_values" or not is_instance(value, "numpy.ma", "MaskedArray"):
+            return value
+        return (value if value.dtype.kind == "c" else value.astype(float)).filled(math.nan)
+
+    def numbers(self, label: str, parts: dict[str, object]) -> dict[str, object]:
+        if label != "Constant":
+            return parts
+        return {name: self.fill("constant_values", part) for name, part in parts.items()}
+
+
+def with_masked_fills_as_nan(call: CallT) -> CallT:
+    """The call, for a masked array whose masked cells have become NaN."""
+    _translate_borders(call, _MaskedAsNan(object, lambda array: array))
+    return call
 
 
 def _cells_before(call: Call, shape: Shape, axis: int, extra: int) -> int:

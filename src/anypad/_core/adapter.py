@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
 
-from .array import Array, Index, Namespace
+from .array import Array, Index, Namespace, NativeDtype
 from .dtypes import DTYPES, Dtype, dtype_named
 from .grammar import Pair
 from .memory import Memory
@@ -23,7 +23,7 @@ RAGGED = "its rows differ in length; make them one array with anypad.pad_stack" 
 # The functions of `Namespace` that every library needs, and the dtypes that are asked for by name.
 _STANDARD = (
     "astype", "broadcast_to", "concat", "conj", "flip", "imag", "isnan", "max", "min",
-    "permute_dims", "real", "reshape", "sum", "take", "where",
+    "permute_dims", "real", "reshape", "round", "sum", "take", "where",
     "complex64", "complex128", "float32", "float64", "int8", "int32", "int64",
 )  # fmt: skip
 
@@ -141,6 +141,10 @@ class Adapter:
             if hasattr(self.xp, name) and x.dtype == getattr(self.xp, name):
                 return dtype_named(name)
         return dtype_named(str(x.dtype))
+
+    def native_dtype(self, name: str, spelled: object) -> NativeDtype | None:
+        """The dtype of a name in `DTYPES`, if it has that. `spelled` is what the caller gave."""
+        return getattr(self.xp, name, None)
 
     def device(self, x: Array) -> object:
         """Where x lies, in a form that can be compared and shown. None if that does not matter."""

@@ -97,6 +97,14 @@ def choice(name: str, value: object, *allowed: Word) -> Word:
     return allowed[allowed.index(value)]
 
 
+def flag(name: str, value: object) -> bool:
+    """True or False, from one of Python's or NumPy's booleans, or from 1 or 0."""
+    is_whole = isinstance(value, Integral) or type(value).__name__ in ("bool", "bool_")
+    if not is_whole or value not in (0, 1):
+        raise TypeError(f"{name} is {show(value)}; it must be True or False")
+    return bool(value)
+
+
 def integer(name: str, value: object, sizes: Sizes = INTEGERS) -> Size:
     """An int from any spelling of one. With a library's `sizes`, its symbols pass too."""
     if type(value) is int:

@@ -106,7 +106,7 @@ class Plans:
         variant: Hashable = _WITHOUT_OUT
         if call.out is not None:
             out = targets.checked_out(lib, call.out, x, result_shape(lib.shape(x), kept.plan))
-            targets.check_out_dtype(out, x)
+            targets.check_out_dtype(out, x.dtype)
             variant = lib.signature(out)
         if self.request.task == "halo":
             targets.check_writable(lib, "padded", x)

@@ -39,7 +39,7 @@ class Entry:
 
     request: Request
     is_plain: bool  # Its arrays are of a type for which kernels and plans may be kept.
-    kernels: dict[Operation, Shortcuts]
+    kernels: dict[Hashable, Shortcuts]  # by the operation, and the dtype of the array that it reads
     plans: "Plans | None" = None
 
     def planner(self) -> "Plans":
@@ -72,9 +72,7 @@ def look_up(task: Task, lib: Adapter, x: Array, call: Call) -> tuple[Entry, Give
     return entry, given
 
 
-def _add_to_index(
-    kernels: tuple[Shortcut, ...], operation: Operation, x: Array, call: Call
-) -> None:
+def _add_to_index(kernels: tuple[Shortcut, ...], operation: str, x: Array, call: Call) -> None:
     key = _index_key(operation, x, call.extent, call.mode, call.axis, call.options, call.out)
     if key is None:
         return
@@ -85,7 +83,7 @@ def _add_to_index(
 
 def _offer(
     entry: Entry,
-    operation: Operation,
+    operation: str,
     bind: Binder,
     lib: Adapter,
     x: Array,
@@ -95,9 +93,10 @@ def _offer(
     """The result of the first of an entry's kernels that takes the call."""
     if not entry.is_plain:
         return None
-    bound = entry.kernels.get(operation)
+    key = operation, x.dtype
+    bound = entry.kernels.get(key)
     if bound is None:
-        bound = entry.kernels[operation] = bind(lib, x, entry.request)
+        bound = entry.kernels[key] = bind(lib, x, entry.request)
     kernels = bound.without_out if call.out is None else bound.with_out
     for kernel in kernels:
         result = kernel(x, as_lists(call.extent), given, call.out)
@@ -125,8 +124,14 @@ def offer_operation(
     result: Array | None = recall(operation, x, operands, mode, axis, options, out)
     if result is not None:
         return result
-    call = Call(x, operands, mode, axis, options, out)
-    entry, given = look_up("pad", lib, x, call)
+    return offer_as(x, operation, bind, lib, x, Call(x, operands, mode, axis, options, out))
+
+
+def offer_as(
+    like: Array, operation: str, bind: Binder, lib: Adapter, x: Array, call: Call
+) -> Array | None:
+    """The same without the index, for an operation that pads x as if it had another's dtype."""
+    entry, given = look_up("pad", lib, like, call)
     return _offer(entry, operation, bind, lib, x, call, given)
 
 

@@ -19,7 +19,7 @@ from .._core.mode import Mode
 from .._core.plan import AFTER, BEFORE, Span
 from .._core.planner import Request, make_plan
 from .._kernels import host
-from .._kernels.packing import Operation
+from .._kernels.packing import Operation, Storage
 from .._modes.copying import copies
 from .request import Given
 
@@ -64,6 +64,7 @@ def bound(
     *,
     reports: bool = False,
     checked: bool = False,
+    storage: Storage | None = None,
 ) -> Shortcut | None:
     """The kernel for a request, or None if it cannot take such arrays."""
     sides = {
@@ -79,6 +80,7 @@ def bound(
         bare_pair=request.bare_pair,
         reports=reports,
         checked=checked,
+        storage=storage,
     )
 
 

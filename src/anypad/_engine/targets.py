@@ -88,14 +88,14 @@ def checked_out(
     return target
 
 
-def check_out_dtype(out: Array, result: Array) -> None:
-    if out.dtype != result.dtype:
-        raise TypeError(f"out has dtype {out.dtype}; it must have the result's, {result.dtype}")
+def check_out_dtype(out: Array, dtype: object) -> None:
+    if out.dtype != dtype:
+        raise TypeError(f"out has dtype {out.dtype}; it must have the result's, {dtype}")
 
 
 def store(lib: Adapter, out: Array, result: Array) -> Array:
     """Write a whole result into a checked `out`, and return that."""
-    check_out_dtype(out, result)
+    check_out_dtype(out, result.dtype)
     if is_masked(out):
         with loading:
             from .._adapters import masked

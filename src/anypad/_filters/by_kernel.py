@@ -10,6 +10,7 @@ from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.grammar import Pair
 from .._core.memory import Memory, Place
+from .._core.mode import Mode
 from .._core.operations import cast, computable, total
 from .._core.planner import Request
 from .._engine import running, shortcuts
@@ -38,12 +39,15 @@ class FilterOperands(NamedTuple):
     bias_or_grad: Array | None
 
 
+def takes_borders(lib: Adapter, x: Array, modes: list[Mode]) -> bool:
+    """Whether the C kernel can make these borders for each tile of an array like x."""
+    needs_whole_lanes = any(mode.uniform and not copies(mode) for mode in modes)
+    return len(modes) > 0 and not needs_whole_lanes and shortcuts.can_compute(lib, x, modes)
+
+
 def bind(operation: Operation, lib: Adapter, x: Array, request: Request) -> Shortcuts:
     """The C kernel for one of those two operations, if it can make the request's borders."""
-    modes = shortcuts.kernel_modes(lib, x, request)
-    if lib.memory is None or not modes or not shortcuts.can_compute(lib, x, modes):
-        return Shortcuts()
-    if any(mode.uniform and not copies(mode) for mode in modes):  # It needs whole lanes.
+    if lib.memory is None or not takes_borders(lib, x, shortcuts.kernel_modes(lib, x, request)):
         return Shortcuts()
     kernel = shortcuts.bound(operation, lib, x, request, lib.memory.locate_if_free)
     if kernel is None:

@@ -1,141 +1,38 @@
 """`correlate`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
+from .._core.casting import dtype_for_graph
 from .._core.dtypes import INEXACT
-from .._core.fitting import halves
-from .._core.grammar import (
-    Axes,
-    choice,
-    chosen_axes,
-    is_bare_pair,
-    key_axes,
-    length,
-    per_axis,
-    show,
-)
-from .._core.values import as_operand
+from .._core.grammar import Axes, End, choice, flag
 from .._engine.running import recall
-from .._engine.targets import apart_from, check_out_dtype, checked_out, refuse_mask, store
-from .._kernels.filters import Filter, halos_of
-from .._modes import ModeOptions, ModeOrFunction, is_function
-from .._padding.door import PublicCall, Written, enter_or_be_a_node, public
+from .._engine.targets import apart_from, check_out_dtype, checked_out, store
+from .._kernels.filters import Filter
+from .._modes import ModeOptions, ModeOrFunction
+from .._padding.door import PublicCall, Written, enter_or_be_a_node, public, unless_none
 from . import driver, separable
 from .by_kernel import Filters, filter_by_kernel
+from .conversion import (
+    Conversion,
+    as_result,
+    as_working,
+    converted_by_kernel,
+    index_name,
+    read_conversion,
+    stand_in,
+)
 from .correlation import Correlation
 from .local import Borders, planned
-
-_MOST_SPELLED = 8  # axes of the weights, for a call that the C index is asked about
-_ONES = [(1,) * count for count in range(_MOST_SPELLED + 1)]
-_TRAILING = [tuple(range(-count, 0)) for count in range(_MOST_SPELLED + 1)]
+from .weights import as_spelled, read_filters
 
 
-def _as_spelled(kernel: object, axis: object) -> tuple[object, object]:
-    """The axes and the filters of an ordinary call, unchecked. The C code declines any other.
-
-    A filter is its weights, their axes and their dilation. A `Filter` would take longer to make.
-    """
-    if type(kernel) is dict and axis is None:
-        return tuple(kernel), tuple([(taps, (key,), (1,)) for key, taps in kernel.items()])
-    count = getattr(kernel, "ndim", 0)
-    row = kernel
-    while (type(row) is list or type(row) is tuple) and row and count <= _MOST_SPELLED:
-        count += 1
-        row = row[0]
-    if type(count) is not int or not 0 < count <= _MOST_SPELLED:
-        return None, None
-    if axis is None:
-        axis = _TRAILING[count]
-    elif type(axis) is int:
-        axis = (axis,)
-    return axis, ((kernel, axis, _ONES[count]),)
-
-
-def _axes_for_index(kernel: object, axis: object, checked: list[int]) -> object:
-    """The checked axes, spelled as the C index will see them in the next such call."""
-    spelled = None if compiling() else _as_spelled(kernel, axis)[0]
-    if not isinstance(spelled, (tuple, list)) or len(spelled) != len(checked):
-        return checked
-    return checked if any(isinstance(key, str) for key in spelled) else spelled
-
-
-def _weights(lib: Adapter, name: str, given: object, x: Array) -> Array:
-    if given is None or isinstance(given, str):
-        raise TypeError(f"{name} is {given!r}; give its weights, as an array or as lists")
-    weights = as_operand(lib, name, given, x)
-    if not len(weights.shape) or lib.sizes.any_zero(lib.shape(weights)):
-        raise ValueError(
-            f"{name} has shape {tuple(weights.shape)}; it needs at least one axis, and one tap "
-            "along each"
-        )
-    if any(size is None or isinstance(size, float) for size in weights.shape):
-        raise ValueError(f"{name} has shape {weights.shape}; its sizes must be known")
-    return weights
-
-
-def _read_separable(
-    lib: Adapter, x: Array, kernel: Mapping[object, object], axis: object
-) -> tuple[list[int], Filters]:
-    keys = key_axes("kernel", kernel, len(x.shape))
-    axes = keys if axis is None else chosen_axes(axis, len(x.shape))
-    if not keys:
-        raise ValueError("kernel is an empty dict; give {axis: 1-D kernel} for at least one axis")
-    filters = []
-    for key, (spelled, given) in zip(keys, kernel.items(), strict=True):
-        if key not in axes:
-            raise ValueError(
-                f"kernel names axis {key}, which is not among axis={tuple(axes)}; dict keys are "
-                "always the array's own axes"
-            )
-        weights = _weights(lib, f"kernel[{spelled}]", given, x)
-        if len(weights.shape) != 1:
-            raise ValueError(
-                f"kernel[{spelled}] has shape {tuple(weights.shape)}; each kernel in a dict must "
-                "be 1-D, so flatten it"
-            )
-        filters.append(Filter(weights, (key,), (1,)))
-    return axes, tuple(filters)
-
-
-def _read_dense(lib: Adapter, x: Array, kernel: object, axis: object) -> tuple[list[int], Filters]:
-    weights = _weights(lib, "kernel", kernel, x)
-    count = len(weights.shape)
-    ndim = len(x.shape)
-    axes = chosen_axes(axis, ndim)
-    if count > ndim or (axis is not None and count != len(axes)):
-        has = f"the array has {ndim}" if axis is None else f"axis={show(axis)} names {len(axes)}"
-        raise ValueError(
-            f"kernel has {count} axes but {has}; give one axis of the array for each of the "
-            "kernel's, or {axis: 1-D kernel} for a separable filter"
-        )
-    return axes[-count:], (Filter(weights, tuple(axes[-count:]), (1,) * count),)
-
-
-def _over_all_named_axes(borders: Borders, ndim: int) -> Borders:
-    """The same borders, where a dict may name axes that the weights do not run along.
-
-    In `correlate(u, {1: taps}, {0: wall, 1: "wrap"})`, the pad is then over all axes. So each
-    argument that has a row for each filtered axis becomes a dict.
-    """
-    given = {"mode": borders.mode, **borders.options}
-    own = chosen_axes(borders.axis, ndim)
-    dicts = {name: value for name, value in given.items() if isinstance(value, Mapping)}
-    named = [axis for name, value in dicts.items() for axis in key_axes(name, value, ndim)]
-    if all(axis in own for axis in named):
-        return borders
-    for name, value in given.items():
-        if name not in dicts and length(value) is not None and not is_bare_pair(value):
-            given[name] = per_axis(name, value, own, ndim)  # Its rows are the kernel's axes.
-    mode = given.pop("mode")
-    return Borders(borders.widths, mode, None, given)
-
-
-def _apart_from_out(lib: Adapter, filters: Filters, out: Array) -> Filters:
+def _apart_from_out(lib: Adapter, filters: Filters, out: Array | None) -> Filters:
+    if out is None:
+        return filters
     apart = apart_from(lib, [one.weights for one in filters], out)
     pairs = zip(filters, apart, strict=True)
     return tuple([Filter(weights, one.axes, one.dilation) for one, weights in pairs])
@@ -157,68 +54,110 @@ def _filtered(
     return result if out is None else store(lib, out, result)
 
 
+def _without_missing(
+    lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array | None
+) -> Array:
+    correlation = Correlation(filters, takes_strips=True, skips_nan=True)
+    return driver.apply(lib, x, borders, correlation, out)
+
+
 @dataclass
 class CorrelateCall(PublicCall):
     """Its extent is the kernel."""
 
     odd: object = "after"
+    dtype: object = None
+    skip_nan: object = False
 
     takes_containers = True
     size_fields = ()
 
     def written(self) -> Written:
-        return Written((self.array, self.extent, self.mode), {"odd": self.odd, **self.keywords()})
+        keywords = {"odd": self.odd, **unless_none(dtype=self.dtype), **self.keywords()}
+        if self.skip_nan is not False:
+            keywords["skip_nan"] = self.skip_nan
+        return Written((self.array, self.extent, self.mode), keywords)
 
     def in_container(self) -> object:
         with importing():
             from .._containers.opening import weighted
         return weighted(self, CorrelateCall.again, odd_is_before=self.odd == "before")
 
-    def on_masked(self, lib: Adapter, x: Array) -> Array:
-        refuse_mask("correlate")
-
-    def _in_native_order(self, lib: Adapter, x: Array) -> object:
-        """Filter a NumPy array whose bytes are swapped, which no kernel can compute in."""
-        out = None
-        if self.out is not None:
-            out = checked_out(lib, self.out, x, lib.shape(x))
-            check_out_dtype(out, x)
-        swapped: Any = x.dtype
-        native = lib.xp.astype(x, swapped.newbyteorder())
-        arguments, keywords = replace(self, array=native, out=None).written()
-        result: Any = CorrelateCall.function(*arguments, **keywords)
+    def on_masked(self, lib: Adapter, x: Array) -> object:
+        """Masked cells are filtered as NaN, and the NaN cells of the result are masked."""
+        with importing():
+            from .._adapters import masked
+            from .._containers.opening import with_masked_fills_as_nan
+        if not flag("skip_nan", self.skip_nan):
+            raise ValueError(
+                "correlate has no meaning for a masked array's mask; give skip_nan=True to leave "
+                "masked cells out, or use array.filled() first"
+            )
+        data, mask = masked.data_and_mask(x)
+        conversion = self._conversion(lib, data)
+        out = self._checked_out(lib, x, conversion.result.native)
+        cells = as_working(lib, data, conversion)
+        if mask is not None:
+            cells = masked.with_nan(cells, mask)
+        on_floats = replace(self, array=cells, out=None, dtype=None)
+        floats = with_masked_fills_as_nan(on_floats).again()
+        result = masked.joined(as_result(lib, floats, conversion), lib.xp.isnan(floats), x)
         if out is None:
-            return lib.xp.astype(result, x.dtype)
-        out[...] = result
+            return result
+        store(lib, out, result)
         return self.out
+
+    def _conversion(self, lib: Adapter, x: Array) -> Conversion:
+        skips_nan = flag("skip_nan", self.skip_nan)
+        name = "" if compiling() else index_name(self.dtype, self.skip_nan)
+        return read_conversion(lib, x, self.dtype, skips_nan, name)
+
+    def _checked_out(self, lib: Adapter, x: Array, dtype: object) -> Array | None:
+        if self.out is None:
+            return None
+        out = checked_out(lib, self.out, x, lib.shape(x))
+        check_out_dtype(out, dtype)
+        return out
+
+    def _converted(self, lib: Adapter, x: Array, odd: End) -> Array:
+        """The result of a call that has `dtype` or `skip_nan`, or whose array needs one."""
+        conversion = self._conversion(lib, x)
+        skips_nan = conversion.skips_nan
+        out = self._checked_out(lib, x, conversion.result.native)
+        like = stand_in(lib, x, conversion)
+        floats = as_working(lib, x, conversion) if like is None else like
+        borders, filters = read_filters(lib, floats, self, odd, skips_nan)
+        filters = _apart_from_out(lib, filters, out)
+        if like is not None:
+            result = converted_by_kernel(lib, x, like, borders, filters, conversion, out)
+            if result is not None:
+                return result
+            floats = as_working(lib, x, conversion)
+
+        target = out if out is not None and out.dtype == floats.dtype else None
+        if skips_nan:
+            result = _without_missing(lib, floats, borders, filters, target)
+        else:
+            result = _filtered(lib, floats, borders, filters, target)
+        if target is not None:
+            return target
+        result = as_result(lib, result, conversion)
+        if out is not None:
+            return store(lib, out, result)
+        is_one_array = lib.chunks is None and not lib.is_sharded(x)
+        return lib.finish(result, x, lib.shape(x)) if is_one_array else result
 
     def run(self, lib: Adapter, x: Array) -> object:
-        odd = choice("odd", self.odd, "before", "after")
-        if lib.dtype(x).kind not in INEXACT:
-            raise TypeError(
-                "correlate needs a floating or complex array, but this one is "
-                f"{lib.dtype(x).name}; convert it first"
-            )
-        if lib.memory is not None and not getattr(x.dtype, "isnative", True):
-            return self._in_native_order(lib, x)
-        if isinstance(self.extent, Mapping):
-            axes, filters = _read_separable(lib, x, self.extent, self.axis)
+        odd: End = choice("odd", self.odd, "before", "after")
+        is_plain = self.dtype is None and self.skip_nan is False and lib.dtype(x).kind in INEXACT
+        has_swapped_bytes = lib.memory is not None and not getattr(x.dtype, "isnative", True)
+        if is_plain and not has_swapped_bytes:
+            borders, filters = read_filters(lib, x, self, odd, skips_nan=False)
+            out = self._checked_out(lib, x, x.dtype)
+            result = _filtered(lib, x, borders, _apart_from_out(lib, filters, out), out)
         else:
-            axes, filters = _read_dense(lib, x, self.extent, self.axis)
-        widths = {}
-        for axis, halo in halos_of(filters).items():
-            smaller, larger = halves(halo)
-            widths[axis] = (smaller, larger) if odd == "after" else (larger, smaller)
-        spelled = _axes_for_index(self.extent, self.axis, axes)
-        borders = Borders(widths, self.mode, spelled, self.options)
-        if self.axis is None and not is_function(self.mode):
-            borders = _over_all_named_axes(borders, len(x.shape))
-        if self.out is None:
-            return _filtered(lib, x, borders, filters, None)
-        out = checked_out(lib, self.out, x, lib.shape(x))
-        check_out_dtype(out, x)
-        _filtered(lib, x, borders, _apart_from_out(lib, filters, out), out)
-        return self.out
+            result = self._converted(lib, x, odd)
+        return result if self.out is None else self.out
 
 
 @public(CorrelateCall)
@@ -229,6 +168,8 @@ def correlate(
     *,
     axis: Axes = None,
     odd: Literal["before", "after"] = "after",
+    dtype: object = None,
+    skip_nan: bool = False,
     out: ArrayT | None = None,
     **options: Unpack[ModeOptions],
 ) -> ArrayT:
@@ -245,14 +186,21 @@ def correlate(
     >>> anypad.correlate([[0.0, 4.0], [8.0, 0.0]], {0: [1, 1], 1: [0.5, 0.5]}, "edge")
     array([[6., 4.],
            [8., 0.]])
+    >>> anypad.correlate([10, 20, 200], [0.5, 1, 0.25], "edge", dtype="uint8")
+    array([ 20,  75, 255], dtype=uint8)
+    >>> nan = float("nan")
+    >>> anypad.correlate([1, nan, 4, 8], [1 / 3] * 3, constant_values=nan, skip_nan=True)
+    array([1. , 2.5, 6. , 6. ])
 
     Parameters
     ----------
     array
-        A floating or complex array of any supported library.
+        An array of any supported library. One of integers or booleans needs `dtype`, and a masked
+        one needs `skip_nan`.
     kernel
-        An array or nested lists, or `{axis: 1-D kernel}` for the outer product of those, which is
-        faster. It is cast to the array's dtype, and may be larger than the array.
+        An array, nested lists or one of astropy's kernels, or `{axis: 1-D kernel}` for the outer
+        product of those, which is faster. It is cast to the floats that the filter computes in,
+        and may be larger than the array.
     mode, **options
         As in `pad`, with a row for each of the kernel's axes. Without `axis`, a dict may name
         other axes too.
@@ -261,19 +209,30 @@ def correlate(
     odd
         The side on which a kernel of even length reaches one cell further. SciPy's and OpenCV's
         filters have "before".
+    dtype
+        The result's, as a dtype or its name; by default the array's. The array is filtered as
+        floats. An integer result is rounded half to even and clipped, and NaN becomes 0.
+    skip_nan
+        Whether NaN and masked cells count for nothing. Each result is then scaled by the kernel's
+        sum over the sum of the taps that counted, and is NaN if those sum to 0.
     out
-        An array to write into, with the input's shape, dtype and device.
+        An array to write into, with the result's shape, dtype and device.
 
     Returns
     -------
-    A new array with the input's library, dtype and device, or `out`.
+    A new array with the input's library and device, or `out`.
     """
     result: ArrayT | None = None
-    if not compiling() and type(odd) is str:
-        axes, filters = _as_spelled(kernel, axis)
+    if compiling():
+        dtype = None if dtype is None else dtype_for_graph(dtype)
+    elif type(odd) is str:
+        axes, filters = as_spelled(kernel, axis)
         # They are `FilterOperands` with no bias. `odd` stands for the widths that it decides.
         operands = odd, filters, None
-        result = recall("filter", array, operands, mode, axes, options, out)
+        name = "filter" if dtype is None and skip_nan is False else index_name(dtype, skip_nan)
+        result = recall(name, array, operands, mode, axes, options, out)
     if result is None:
-        result = enter_or_be_a_node(CorrelateCall, array, kernel, mode, axis, options, out, odd)
+        result = enter_or_be_a_node(
+            CorrelateCall, array, kernel, mode, axis, options, out, odd, dtype, skip_nan
+        )
     return result

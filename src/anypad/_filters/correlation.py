@@ -12,6 +12,15 @@ from .._kernels.filters import Filter, TapLayout, halos_of
 from .by_kernel import Filters, unpadded
 from .convolution import Convolution, within
 from .local import Local
+from .missing import without_missing
+
+
+def _filtered(
+    lib: Adapter, piece: Array, filters: Filters, skips_nan: bool, out: Array | None = None
+) -> Array:
+    if skips_nan:
+        return without_missing(lib, piece, filters, out)
+    return unpadded(lib, piece, filters, out)
 
 
 @dataclass(frozen=True)
@@ -19,15 +28,17 @@ class _OnBlock:
     """Filters a chunk or a shard. It holds the filters less their weights."""
 
     layouts: tuple[TapLayout, ...]
+    skips_nan: bool
 
     def __call__(self, lib: Adapter, block: Array, *weights: Array) -> Array:
         pairs = zip(weights, self.layouts, strict=True)
         filters = [Filter(taps, axes, dilation) for taps, (axes, dilation) in pairs]
-        return unpadded(lib, block, tuple(filters))
+        return _filtered(lib, block, tuple(filters), self.skips_nan)
 
 
 class Correlation(Local):
-    def __init__(self, filters: Filters, takes_strips: bool) -> None:
+    def __init__(self, filters: Filters, takes_strips: bool, skips_nan: bool = False) -> None:
+        self.skips_nan = skips_nan
         self.filters = filters
         self.operands = tuple([one.weights for one in filters])
         self.takes_strips = takes_strips
@@ -38,13 +49,13 @@ class Correlation(Local):
 
     def on_whole(self, lib: Adapter, x: Array, add_borders: Callable[[Array], Array]) -> Array:
         padded = add_borders(x)
-        result = unpadded(lib, padded, self.filters)
+        result = _filtered(lib, padded, self.filters, self.skips_nan)
         if lib.is_sharded(x):
             return result
         return lib.finish(result, x, shrunk(lib.shape(padded), self.halos))
 
     def on_block(self) -> Callable[..., Array]:
-        return _OnBlock(tuple([(one.axes, one.dilation) for one in self.filters]))
+        return _OnBlock(tuple([(one.axes, one.dilation) for one in self.filters]), self.skips_nan)
 
     def suits_strips(self, lib: Adapter, values: Values, out: Array | None) -> bool:
         memory = lib.memory
@@ -58,5 +69,5 @@ class Correlation(Local):
         assert lib.memory is not None
         if out is None:
             out = lib.memory.empty(x, x.shape)
-        unpadded(lib, piece, self.filters, out[slices(box, x.ndim)])
+        _filtered(lib, piece, self.filters, self.skips_nan, out[slices(box, x.ndim)])
         return out

@@ -12,12 +12,13 @@ from typing import Any, TypeAlias
 
 from .._core import settings
 from .._core.adapter import Adapter
-from .._core.array import Array
+from .._core.array import Array, NativeDtype
 from .._core.memory import Memory
 from .._core.mode import Mode
+from .._core.sizes import Shape
 from .._modes import VALUE_OPTIONS
 from .._modes.boundary import FIELDS
-from .packing import MOST_AXES, ItemType, Operation, pack
+from .packing import MOST_AXES, ItemType, Operation, Storage, pack
 
 kernel: ModuleType | None
 try:
@@ -32,9 +33,9 @@ SIZING: object = None if kernel is None else kernel.sizing_mark()
 Sides: TypeAlias = dict[tuple[int, int], tuple[Mode, int | None]]
 # Both take an operation, and a call's array, extent, mode, axis, options and `out`. The first gives
 # a result of that array's own kind, or None.
-Recall: TypeAlias = Callable[[Operation, object, object, object, object, object, object], Any]
+Recall: TypeAlias = Callable[[str, object, object, object, object, object, object], Any]
 IndexKey: TypeAlias = Callable[
-    [Operation, object, object, object, object, object, object], Hashable | None
+    [str, object, object, object, object, object, object], Hashable | None
 ]
 
 _MOST_THREADS = 8  # Memory is saturated by then.
@@ -81,6 +82,13 @@ def item_type(lib: Adapter, x: Array) -> ItemType:
     return ItemType(lib.dtype(x), x.itemsize, getattr(x.dtype, "isnative", True), x.ndim)
 
 
+def _empty_as(lib: Adapter, dtype: NativeDtype, like: Array, shape: Shape) -> Array:
+    """`Memory.empty`, in another dtype."""
+    assert lib.memory is not None
+    of_dtype = lib.xp.astype(lib.memory.new(like, (0,)), dtype)
+    return lib.memory.empty(of_dtype, shape, lib.memory.order(like))
+
+
 def kernel_for(
     lib: Adapter,
     x: Array,
@@ -92,6 +100,7 @@ def kernel_for(
     bare_pair: bool = False,
     checked: bool = False,
     reports: bool = False,
+    storage: Storage | None = None,
 ) -> Callable[..., Array] | None:
     """The kernel as `run(x, extent, values, out)`, or None if it cannot take such arrays."""
     memory = lib.memory
@@ -110,8 +119,13 @@ def kernel_for(
         bare_pair=bare_pair,
         checked=checked,
         reports=reports,
+        storage=storage,
     )
-    allocators = memory.allocate, memory.empty, memory.new_mask, memory.prepare_pages
+    empty = memory.empty if storage is None else partial(_empty_as, lib, storage.result_dtype)
+    allocators = memory.allocate, empty, memory.new_mask, memory.prepare_pages
     team = partial(_threads_for, memory)
-    run: Callable[..., Array] = kernel.bind(request, locate, memory.address, *allocators, team)
+    dtypes = () if storage is None else (x.dtype, storage.result_dtype)
+    run: Callable[..., Array] = kernel.bind(
+        request, locate, memory.address, *allocators, team, *dtypes
+    )
     return run

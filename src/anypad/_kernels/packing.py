@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Literal, NamedTuple, TypeAlias, cast
 
 from .._core import settings
-from .._core.array import Array
+from .._core.array import Array, NativeDtype
 from .._core.dtypes import INTEGER, Dtype
 from .._core.mode import Formula, Mode, Operands, Reducer, Reduction, Term
 from .._core.plan import AFTER, BEFORE, Task
@@ -46,6 +46,16 @@ _TASKS = {
     "put boxes": "PUT_BOXES",
     "add boxes": "ADD_BOXES",
     "stitch": "STITCH",
+}
+# The dtypes that a filter converts as it goes. None stands for the floats that it computes in.
+STORAGES = {
+    None: "AS_ITEMS",
+    "bool": "AS_BOOL",
+    "uint8": "AS_UINT8",
+    "int8": "AS_INT8",
+    "uint16": "AS_UINT16",
+    "int16": "AS_INT16",
+    "int32": "AS_INT32",
 }
 _WHOLE_FORMATS = {"bool": "BOOLEAN", "int": "SIGNED", "uint": "UNSIGNED"}
 _CELL_OPERANDS = ("MIRRORED", "EDGE", "VALUE")
@@ -112,6 +122,15 @@ class ItemType(NamedTuple):
     def word(self) -> int:
         """The bytes of one float, if the kernel can add these items, and else 0."""
         return _FLOAT_BYTES.get(self.dtype.name, 0) if self.native else 0
+
+
+class Storage(NamedTuple):
+    """What a filter does to its cells before and after it sums them. The names are `STORAGES`."""
+
+    input_name: str | None = None
+    result_name: str | None = None
+    result_dtype: NativeDtype = None
+    skips_nan: bool = False
 
 
 def _format(item: ItemType) -> str:
@@ -292,9 +311,12 @@ def pack(
     bare_pair: bool = False,
     checked: bool = False,
     reports: bool = False,
+    storage: Storage | None = None,
 ) -> bytes:
     """`sides` maps an axis and a side to a mode and its slot."""
     dtype = item.dtype
+    if storage is None:
+        storage = Storage()
     rows = range(item.ndim) if selected is None else selected
     head = _RECORDS["Request"].pack(
         task=_CONSTANTS[_TASKS[operation]],
@@ -304,6 +326,9 @@ def pack(
         bits=dtype.bits // 2 if dtype.kind == "complex" else dtype.bits,
         digits=dtype.digits,
         float_bytes=item.word,
+        input_storage=_CONSTANTS[STORAGES[storage.input_name]],
+        result_storage=_CONSTANTS[STORAGES[storage.result_name]],
+        skips_nan=storage.skips_nan,
         checked=checked,
         reports=reports,
         row_count=len(rows),

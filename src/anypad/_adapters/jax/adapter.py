@@ -212,6 +212,12 @@ class JaxAdapter(Adapter):
     def dtype(self, x: jax.Array) -> Dtype:
         return dtype_named(x.dtype.name)
 
+    def native_dtype(self, name: str, spelled: object) -> np.dtype | None:
+        if not hasattr(jnp, name):
+            return None
+        dtype = np.dtype(getattr(jnp, name))
+        return None if dtype in _NEEDS_X64 and not jax.config.jax_enable_x64 else dtype
+
     def device(self, x: jax.Array) -> set[jax.Device] | None:
         """None for an array that follows others to their devices."""
         return x.devices() if not isinstance(x, Tracer) and x.committed else None

@@ -186,6 +186,9 @@ class TorchAdapter(Adapter):
     def dtype(self, x: Tensor) -> Dtype:
         return _DTYPES[x.dtype]
 
+    def native_dtype(self, name: str, spelled: object) -> torch.dtype | None:
+        return getattr(torch, name, None)
+
     def device(self, x: Tensor) -> torch.device:
         return x.device
 

@@ -1,26 +1,25 @@
 /* Padding and filtering one tile after another. */
 #include "filter.h"
 
-#include "pad.h"
-#include "walls.h"
+#include "tile.h"
 
 #define BUFFERS 2 /* Filters that follow each other read one and write the other. */
 
 /* What one thread needs. The passes are kept for as long as its tiles are alike. */
 typedef struct {
     char *buffers[BUFFERS];
-    i64 shape[MAX_RANK]; /* of its last tile */
-    bool was_inside;     /* That tile was read where it lies in the input. */
-    Plan plan;           /* of a tile's padding */
+    char *flags[BUFFERS]; /* the same for the cells that count, if NaN cells are skipped */
+    i64 shape[MAX_RANK];  /* of its last tile */
+    bool was_inside;      /* That tile was read where it lies in the input. */
+    Plan plan;            /* of a tile's padding */
     Pass passes[MAX_RANK];
 } Worker;
 
-typedef struct {
-    i64 start[MAX_RANK];
-    i64 shape[MAX_RANK];
-    i64 padded[MAX_RANK]; /* the shape that the next filter reads */
-    char *result;
-} Tile;
+/* Whether the last filter's sums are the result as they are. */
+static bool sweeps_into_result(const Request *request)
+{
+    return request->result_storage == AS_ITEMS && !request->skips_nan;
+}
 
 static void find_tile(const Filtering *filtering, i64 number, Tile *tile)
 {
@@ -55,7 +54,8 @@ static bool plan_pass(const Filtering *filtering, Pass *pass, int index, Tile *t
                       bool reads_input)
 {
     const Filter *filter = &filtering->filters[index];
-    const bool writes_result = index == filtering->filter_count - 1;
+    const bool is_last = index == filtering->filter_count - 1;
+    const bool writes_result = is_last && sweeps_into_result(filtering->request);
     Block block;
     block.rank = filtering->rank;
     block.itemsize = filtering->request->itemsize;
@@ -78,6 +78,8 @@ static char *inside_input(const Filtering *filtering, const Tile *tile)
 {
     const Array *input = filtering->input;
     const i64 itemsize = filtering->request->itemsize;
+    if (filtering->request->input_storage != AS_ITEMS || filtering->request->skips_nan)
+        return NULL;
     i64 first = 0;
     i64 bytes_read = itemsize + WIDEST_VECTOR;
     for (int k = 0; k < filtering->rank; k++) {
@@ -94,29 +96,13 @@ static char *inside_input(const Filtering *filtering, const Tile *tile)
     return first + bytes_read <= input->high ? input->first + first : NULL;
 }
 
-/* Write the window of the padded array that a tile reads.
- * Returns false as `compute_walls` does. */
-static bool pad_tile(const Filtering *filtering, const Tile *tile, Plan *plan, char *buffer)
+static void flag_cells_that_count(const Filtering *filtering, Worker *worker, const Tile *tile)
 {
-    Extent window;
-    for (int k = 0; k < filtering->rank; k++) {
-        const int axis = filtering->order[k];
-        window.size[axis] = filtering->extent->size[axis];
-        window.start[axis] = filtering->extent->start[axis] + tile->start[k];
-        window.stop[axis] = window.start[axis] + tile->padded[k];
-    }
-    plan->fills = filtering->values->fills;
-    plan->streams = false;
-    /* This cannot fail, as it is a part of a plan that has passed. */
-    make_plan(plan, filtering->request, &window, filtering->input, filtering->order,
-              &filtering->values->slots);
-    pad(plan, buffer, filtering->input->first);
-    /* Stale bytes after the window could be subnormal numbers, which are slow. */
-    memset(buffer + plan->bytes, 0, WIDEST_VECTOR);
-    if (!filtering->has_walls)
-        return true;
-    const Window written = {buffer, &window, filtering->extent, filtering->order};
-    return compute_walls(&written, filtering->request, filtering->values);
+    i64 cells = 1;
+    for (int k = 0; k < filtering->rank; k++)
+        cells *= tile->padded[k];
+    filtering->arithmetic->take_out_nan(worker->buffers[0], worker->flags[0], cells);
+    memset(worker->flags[0] + cells * filtering->request->itemsize, 0, WIDEST_VECTOR);
 }
 
 /* About where the cells begin that the tile after this one is the first to read. */
@@ -142,6 +128,7 @@ static uintptr_t next_input(const Filtering *filtering, const Tile *tile)
 /* Make one tile of the result, or add it to a table of `sums`. Returns false if memory is short. */
 static bool filter_tile(Filtering *filtering, Worker *worker, i64 number, double *sums)
 {
+    const Request *request = filtering->request;
     const Arithmetic *arithmetic = filtering->arithmetic;
     Tile tile;
     find_tile(filtering, number, &tile);
@@ -150,28 +137,41 @@ static bool filter_tile(Filtering *filtering, Worker *worker, i64 number, double
     const bool is_new = note_tile(worker, &tile, filtering->rank, is_inside);
     if (!is_inside) {
         from = worker->buffers[0];
-        if (!pad_tile(filtering, &tile, &worker->plan, from))
+        if (!load_tile(filtering, &tile, &worker->plan, from, worker->buffers[1]))
             filtering->troubled = true;
     }
+    if (request->skips_nan)
+        flag_cells_that_count(filtering, worker, &tile);
     for (int index = 0; index < filtering->filter_count; index++) {
         const Filter *filter = &filtering->filters[index];
         const bool is_last = index == filtering->filter_count - 1;
-        char *to = is_last ? tile.result : worker->buffers[(index + 1) % BUFFERS];
+        const int next = (index + 1) % BUFFERS;
+        char *to = is_last && sweeps_into_result(request) ? tile.result : worker->buffers[next];
         Pass *pass = &worker->passes[index];
         if (is_new && !plan_pass(filtering, pass, index, &tile, is_inside && index == 0))
             return false;
         if (is_last && filtering->tile_count > 1)
-            pass->sweep.ahead = next_input(filtering, &tile) - (uintptr_t)tile.result;
+            pass->sweep.ahead = next_input(filtering, &tile) - (uintptr_t)to;
         i64 first_weight = 0;
         if (filter->channel_axis != NO_AXIS)
             first_weight = tile.start[filter->channel_axis] * filter->channel_step;
         if (sums) {
             arithmetic->sum_products(&pass->sweep, from, to, sums + first_weight);
         } else {
-            const char *weights = filter->table + first_weight * filtering->request->itemsize;
+            const char *weights = filter->table + first_weight * request->itemsize;
             arithmetic->correlate(&pass->sweep, from, weights, to);
+            if (request->skips_nan) {
+                pass->sweep.ahead = 0;
+                const char *flags = worker->flags[index % BUFFERS];
+                arithmetic->correlate(&pass->sweep, flags, weights, worker->flags[next]);
+            }
         }
         from = to;
+    }
+    if (!sweeps_into_result(request)) {
+        const int last = filtering->filter_count % BUFFERS;
+        const char *counted = request->skips_nan ? worker->flags[last] : NULL;
+        store_tile(filtering, &tile, (Swept){from, counted, worker->buffers[(last + 1) % BUFFERS]});
     }
     return true;
 }
@@ -188,18 +188,29 @@ static bool sum_tiles(Filtering *filtering, Worker *worker, i64 table)
     return true;
 }
 
+static i64 count_buffers(const Filtering *filtering)
+{
+    const Request *request = filtering->request;
+    if (request->skips_nan)
+        return 2 * BUFFERS;
+    const bool converts = request->input_storage != AS_ITEMS || request->result_storage != AS_ITEMS;
+    return converts || filtering->filter_count > 1 ? BUFFERS : 1;
+}
+
 /* A worker with its buffers after it, or NULL if memory is short. */
 static Worker *new_worker(const Filtering *filtering)
 {
     const i64 buffer_bytes = rounded_up(filtering->tile_bytes + WIDEST_VECTOR, WIDEST_VECTOR);
-    const i64 buffers = smaller(filtering->filter_count, BUFFERS);
+    const i64 buffers = count_buffers(filtering);
     Worker *worker = allocate_bytes(sizeof *worker + WIDEST_VECTOR + buffers * buffer_bytes);
     if (!worker)
         return NULL;
     char *memory = (char *)(worker + 1);
     memory += bytes_to_align(memory, WIDEST_VECTOR);
-    for (int k = 0; k < BUFFERS; k++)
-        worker->buffers[k] = memory + k * buffer_bytes;
+    for (int k = 0; k < BUFFERS; k++) {
+        worker->buffers[k] = k < buffers ? memory + k * buffer_bytes : NULL;
+        worker->flags[k] = BUFFERS + k < buffers ? memory + (BUFFERS + k) * buffer_bytes : NULL;
+    }
     worker->was_inside = false;
     for (int k = 0; k < filtering->rank; k++)
         worker->shape[k] = 0;

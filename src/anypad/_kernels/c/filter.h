@@ -4,6 +4,10 @@
  * pad.c and walls.c write into a buffer that stays in cache. Each filter is then swept over that
  * buffer, and the last one writes the result. So no border is a special case here. A tile that has
  * no border at all is read where it lies.
+ *
+ * Integers become floats in that buffer. To skip NaN cells, the filters are also swept over a
+ * buffer of flags. For either, the last filter writes a buffer too, from which tile.c makes the
+ * result.
  */
 #ifndef ANYPAD_FILTER_H
 #define ANYPAD_FILTER_H
@@ -26,7 +30,8 @@ typedef struct {
     const int *order; /* of the input's axes in the result's memory */
     int filter_count;
     Filter *filters;
-    i64 taps; /* of all filters together */
+    i64 taps;          /* of all filters together */
+    double weight_sum; /* of their outer product, if NaN cells are skipped */
 
     char *result; /* or its gradient, which is only read */
     i64 shape[MAX_RANK];

@@ -84,7 +84,7 @@ static void lay_out(Plan *plan, const Request *request, const Extent *extent, co
             last_is_whole = true;
         }
     }
-    plan->cell = request->itemsize;
+    plan->cell = input_itemsize(request);
     if (last_is_whole && rank > 1 && levels[rank - 1].stride == plan->cell) {
         rank--; /* The innermost level is one run of bytes, so it becomes the cell. */
         plan->cell *= levels[rank].part[INTERIOR].length;

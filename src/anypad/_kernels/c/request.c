@@ -73,9 +73,20 @@ static bool has_fields_in_range(const Request *request)
            within(request->tile_bytes, 1, LIMIT) && within(request->tile_run, 1, LIMIT);
 }
 
+/* Only a filter converts. It makes no booleans, and no integers that its floats cannot hold. */
+static bool has_storages(const Request *request)
+{
+    const i64 input = request->input_storage;
+    const i64 result = request->result_storage;
+    if (request->task != FILTER)
+        return input == AS_ITEMS && result == AS_ITEMS && !request->skips_nan;
+    return within(input, 0, STORAGE_COUNT - 1) && within(result, 0, STORAGE_COUNT - 1) &&
+           result != AS_BOOL && (result != AS_INT32 || request->itemsize == sizeof(double));
+}
+
 bool is_request(const Request *request, i64 bytes)
 {
-    if (bytes < (i64)sizeof(Request) || !has_fields_in_range(request))
+    if (bytes < (i64)sizeof(Request) || !has_fields_in_range(request) || !has_storages(request))
         return false;
     const i64 step_bytes = bytes - (i64)(sizeof(Request) + request->rank * sizeof(Axis));
     if (step_bytes < 0 || step_bytes % sizeof(Step) != 0)

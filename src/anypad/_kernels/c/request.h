@@ -41,6 +41,18 @@ enum { TASKS(DECLARE_CONSTANT) TASK_COUNT };
     CONSTANT(FLOATING)
 enum { FORMATS(DECLARE_CONSTANT) };
 
+/* How a filter's input or result is stored. A request's items are then the floats that it computes
+ * in. */
+#define STORAGES(CONSTANT) \
+    CONSTANT(AS_ITEMS)     \
+    CONSTANT(AS_BOOL)      \
+    CONSTANT(AS_UINT8)     \
+    CONSTANT(AS_INT8)      \
+    CONSTANT(AS_UINT16)    \
+    CONSTANT(AS_INT16)     \
+    CONSTANT(AS_INT32)
+enum { STORAGES(DECLARE_CONSTANT) STORAGE_COUNT };
+
 /* How a border is made. */
 #define BORDER_KINDS(CONSTANT)                                         \
     CONSTANT(UNNAMED)  /* The side has no mode, and so no border. */   \
@@ -140,6 +152,9 @@ typedef struct {
     FIELD(i64, bits)           /* of one number; a complex item has two */                       \
     FIELD(i64, digits)         /* of a float's significand */                                    \
     FIELD(i64, float_bytes)    /* of one float, if items can be added, and else 0 */             \
+    FIELD(i64, input_storage)                                                                    \
+    FIELD(i64, result_storage)                                                                   \
+    FIELD(i64, skips_nan)      /* A filter leaves NaN cells out, and rescales its sums. */       \
     FIELD(i64, checked)        /* Python has checked the values and `out`. Numbers are bytes. */ \
     FIELD(i64, reports)        /* The result comes with the widths. No value may be an array. */ \
     FIELD(i64, row_count)      /* how many axes the rows of the widths refer to */               \
@@ -164,6 +179,31 @@ typedef struct {
 
 /* Whether that many bytes hold a request that is safe to follow. */
 bool is_request(const Request *request, i64 bytes);
+
+INLINE i64 stored_bytes(const Request *request, i64 storage)
+{
+    switch (storage) {
+    case AS_ITEMS:
+        return request->itemsize;
+    case AS_INT32:
+        return sizeof(int32_t);
+    case AS_UINT16:
+    case AS_INT16:
+        return sizeof(int16_t);
+    default:
+        return sizeof(int8_t);
+    }
+}
+
+INLINE i64 input_itemsize(const Request *request)
+{
+    return stored_bytes(request, request->input_storage);
+}
+
+INLINE i64 result_itemsize(const Request *request)
+{
+    return stored_bytes(request, request->result_storage);
+}
 
 INLINE const Step *steps_of(const Request *request, const Formula *formula)
 {

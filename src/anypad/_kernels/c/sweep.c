@@ -1,6 +1,10 @@
 /* Compiling the loops of a sweep for each float type and vector width, and choosing among them. */
 #include "sweep.h"
 
+#include <math.h>
+
+#include "request.h"
+
 #define SUMMED_TAPS 9 /* have their gradients summed together */
 
 /* The taps of a 3x3 filter, and those in one of its rows. */
@@ -26,6 +30,12 @@ typedef enum { ONE_ROW, SHARING, APART } Pairing;
 #define NAME_FOR(name, real, bytes) JOINED(name, real, bytes)
 #define NAME(name) NAME_FOR(name, REAL, VECTOR_BYTES)
 
+/* The signed integer that is as wide as a float type. */
+#define BITS_OF_float int32_t
+#define BITS_OF_double int64_t
+#define BITS_OF_NAMED(real) BITS_OF_##real
+#define BITS_OF(real) BITS_OF_NAMED(real)
+
 #define VECTOR_BYTES 16
 #define TARGETED
 #define REAL float
@@ -40,7 +50,7 @@ typedef enum { ONE_ROW, SHARING, APART } Pairing;
 #include <immintrin.h>
 
 #define VECTOR_BYTES 64
-#define TARGETED __attribute__((target("avx512f")))
+#define TARGETED __attribute__((target("avx512f,avx512bw")))
 #define REAL float
 #include "sweep_loops.h"
 #define REAL double
@@ -63,7 +73,7 @@ const Arithmetic *arithmetic_for(i64 itemsize, i64 most_vector_bytes)
 {
     const bool is_float = itemsize == sizeof(float);
 #if CHOOSES_VECTORS
-    if (most_vector_bytes >= 64 && __builtin_cpu_supports("avx512f"))
+    if (most_vector_bytes >= 64 && __builtin_cpu_supports("avx512bw"))
         return is_float ? &arithmetic_float_64 : &arithmetic_double_64;
     if (most_vector_bytes >= 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return is_float ? &arithmetic_float_32 : &arithmetic_double_32;

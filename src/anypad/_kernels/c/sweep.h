@@ -63,6 +63,15 @@ typedef struct {
     /* Add each weight's gradient to `sums`, which are laid out as the weights are. The sweep
      * must have no depth. */
     void (*sum_products)(const Sweep *sweep, const char *tile, const char *grad, double *sums);
+
+    /* These take `count` cells that follow each other. Their floats must be aligned. */
+    void (*widen)(char *floats, const char *from, i64 count, i64 storage);
+    /* Round to the nearest integer that the storage holds. A NaN becomes 0. */
+    void (*narrow)(char *to, const char *floats, i64 count, i64 storage);
+    /* Put 0 in the place of each NaN. Its flag is 0, and that of any other cell is 1. */
+    void (*take_out_nan)(char *floats, char *flags, i64 count);
+    /* Scale each sum by that of all taps, over that of the taps that counted. NaN if that is 0. */
+    void (*rescale)(char *to, const char *floats, const char *tap_sums, i64 count, double all_taps);
 } Arithmetic;
 
 /* The loops for floats or doubles, with the machine's widest vectors of at most so many bytes. */

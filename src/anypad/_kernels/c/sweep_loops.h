@@ -210,7 +210,17 @@ TARGETED static void NAME(sum_products)(const Sweep *sweep, const char *tile, co
     }
 }
 
-static const Arithmetic NAME(arithmetic) = {sizeof(Vector), NAME(correlate), NAME(sum_products)};
+#include "cell_loops.h"
+
+static const Arithmetic NAME(arithmetic) = {
+    .vector_bytes = sizeof(Vector),
+    .correlate = NAME(correlate),
+    .sum_products = NAME(sum_products),
+    .widen = NAME(widen),
+    .narrow = NAME(narrow),
+    .take_out_nan = NAME(take_out_nan),
+    .rescale = NAME(rescale),
+};
 
 #undef EACH_TAP
 #undef CELLS

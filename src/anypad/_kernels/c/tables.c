@@ -1,6 +1,11 @@
 /* Copying a filter's weights into the table that a sweep reads, and their gradient back. */
 #include "tables.h"
 
+#include <float.h>
+#include <math.h>
+
+#define SUM_ROUNDINGS 4 /* as in _filters/missing.py */
+
 typedef enum { INTO_TABLE, OUT_OF_TABLE } Direction;
 
 bool describe_filter(Filter *filter, const Weights *weights, const Filtering *filtering)
@@ -109,6 +114,30 @@ bool make_table(Filter *filter, const Weights *weights, const Array *bias,
     if (filtering->request->task == TAP_SUMS)
         return true;
     return copy_weights(filter, weights, filtering, INTO_TABLE);
+}
+
+bool sum_weights(Filtering *filtering)
+{
+    const bool are_floats = filtering->request->itemsize == sizeof(float);
+    const double rounding = are_floats ? FLT_EPSILON : DBL_EPSILON;
+    filtering->weight_sum = 1;
+    for (int index = 0; index < filtering->filter_count; index++) {
+        const Filter *filter = &filtering->filters[index];
+        if (filter->channel_axis != NO_AXIS)
+            return false;
+        double sum = 0;
+        double sizes = 0;
+        for (i64 tap = 0; tap < filter->tap_count; tap++) {
+            const char *table = filter->table;
+            const double weight = are_floats ? ((float *)table)[tap] : ((double *)table)[tap];
+            sum += weight;
+            sizes += fabs(weight);
+        }
+        if (fabs(sum) <= SUM_ROUNDINGS * rounding * sizes)
+            return false;
+        filtering->weight_sum *= sum;
+    }
+    return true;
 }
 
 static int outermost_axis(const Filter *filter, int rank)

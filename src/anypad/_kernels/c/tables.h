@@ -22,6 +22,10 @@ bool describe_filter(Filter *filter, const Weights *weights, const Filtering *fi
 bool make_table(Filter *filter, const Weights *weights, const Array *bias,
                 const Filtering *filtering);
 
+/* Find the filtering's `weight_sum`, from its tables. Returns false if a filter's weights sum to 0,
+ * or differ by channel. */
+bool sum_weights(Filtering *filtering);
+
 /* Sort the filters from the outermost axis, which most shrinks a tile. */
 void sort_filters(Filtering *filtering);
 

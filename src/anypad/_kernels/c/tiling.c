@@ -98,7 +98,8 @@ void choose_tiles(Filtering *filtering)
 
 i64 work_in_bytes(const Filtering *filtering)
 {
-    const i64 copies = 1 + filtering->taps / TAPS_PER_COPY;
+    const i64 sweeps = filtering->request->skips_nan ? 2 : 1;
+    const i64 copies = sweeps * (1 + filtering->taps / TAPS_PER_COPY);
     const i64 bytes = result_cells(filtering) * filtering->request->itemsize;
     return product_fits(bytes, copies) ? bytes * copies : LIMIT;
 }

@@ -99,10 +99,11 @@ static void free_binding(PyObject *capsule)
 PyObject *bind_request(PyObject *module, PyObject *arguments)
 {
     PyObject *packed;
-    Library library;
-    if (!PyArg_ParseTuple(arguments, "SOOOOOOO", &packed, &library.locate, &library.address,
+    Library library = {.item_dtype = Py_None, .result_dtype = Py_None};
+    if (!PyArg_ParseTuple(arguments, "SOOOOOOO|OO", &packed, &library.locate, &library.address,
                           &library.allocate, &library.empty, &library.new_mask,
-                          &library.prepare_pages, &library.team))
+                          &library.prepare_pages, &library.team, &library.item_dtype,
+                          &library.result_dtype))
         return NULL;
     const Py_ssize_t bytes = PyBytes_Size(packed);
     Binding *binding = PyMem_Malloc(sizeof *binding + bytes);

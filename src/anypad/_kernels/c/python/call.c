@@ -7,7 +7,8 @@
 Status hold_input(Call *call, Access access)
 {
     const Request *request = call->job.request;
-    const Status status = hold(call->library, call->x, &call->given, request->itemsize, access);
+    const i64 itemsize = input_itemsize(request);
+    const Status status = hold(call->library, call->x, &call->given, itemsize, access);
     if (status != DONE)
         return status;
     return done_if(call->given.array.rank == request->rank);
@@ -16,7 +17,7 @@ Status hold_input(Call *call, Access access)
 Status hold_result(Call *call, const i64 *shape, PyObject **result)
 {
     const Request *request = call->job.request;
-    const i64 itemsize = request->itemsize;
+    const i64 itemsize = result_itemsize(request);
     const Library *library = call->library;
     Status status;
     if (*result)

@@ -94,7 +94,7 @@ static Status hold_filtered(FilterCall *own, PyObject **result)
 {
     Filtering *filtering = &own->filtering;
     const Array *made = &own->call->made.array;
-    const i64 itemsize = filtering->request->itemsize;
+    const i64 itemsize = result_itemsize(filtering->request);
     int *order = own->call->job.frame.order;
     const Status status = hold_result(own->call, own->result_shape, result);
     if (status != DONE)
@@ -127,7 +127,7 @@ static Status make_tables(FilterCall *own)
             return no_memory();
     }
     sort_filters(filtering);
-    return DONE;
+    return done_if(!filtering->request->skips_nan || (!bias && sum_weights(filtering)));
 }
 
 /* Returns false if memory is short. */
@@ -221,6 +221,9 @@ static Status read_arguments(FilterCall *own, PyObject *filters, PyObject *bias)
     status = read_values(call);
     if (status != DONE)
         return status;
+    const bool converts_input = call->job.request->input_storage != AS_ITEMS;
+    if (converts_input && call->job.values.profiles) /* They would be of the input's dtype. */
+        return DECLINED;
     return done_if(fit_values(&call->job) && find_walls(own));
 }
 

@@ -174,7 +174,9 @@ static void lay_out_densely(Array *array, const i64 *shape, i64 itemsize, bool c
 static PyObject *allocated(const Library *library, PyObject *like, PyObject *shape,
                            const i64 *item_strides, int rank)
 {
-    PyObject *dtype = PyObject_GetAttr(like, dtype_name);
+    const bool is_alike = library->result_dtype == Py_None;
+    PyObject *dtype =
+        is_alike ? PyObject_GetAttr(like, dtype_name) : Py_NewRef(library->result_dtype);
     if (!dtype)
         return NULL;
     PyObject *result = NULL;
@@ -221,7 +223,7 @@ static Status hold_allocated(const Library *library, PyObject *like, int rank, c
 {
     i64 item_strides[MAX_RANK];
     made->array.rank = rank;
-    lay_out_densely(&made->array, shape, request->itemsize, channels_last, item_strides);
+    lay_out_densely(&made->array, shape, result_itemsize(request), channels_last, item_strides);
     PyObject *sizes = tuple_of(shape, rank);
     if (!sizes)
         return FAILED;
@@ -230,7 +232,7 @@ static Status hold_allocated(const Library *library, PyObject *like, int rank, c
     if (!*result)
         return FAILED;
     if (library->address == Py_None)
-        return hold(library, *result, made, request->itemsize, WRITABLE);
+        return hold(library, *result, made, result_itemsize(request), WRITABLE);
     const Status status = find_address(library, *result, &made->array);
     return status == DONE ? prepare_pages(library, &made->array, request) : status;
 }
@@ -245,7 +247,7 @@ Status hold_new(const Library *library, PyObject *like, const Held *given, const
                 Held *made, const Request *request, PyObject **result)
 {
     const int rank = given->array.rank;
-    const i64 itemsize = request->itemsize;
+    const i64 itemsize = input_itemsize(request);
     const bool channels_last = library->address != Py_None && has_channels_last(given, itemsize);
     /* Contiguous rows of several cells settle that the result keeps C order. Where the order is not
      * plain, Python chooses it. */
@@ -256,5 +258,5 @@ Status hold_new(const Library *library, PyObject *like, const Held *given, const
         return FAILED;
     *result = PyObject_CallFunctionObjArgs(library->empty, like, sizes, NULL);
     Py_DECREF(sizes);
-    return *result ? hold(library, *result, made, itemsize, WRITABLE) : FAILED;
+    return *result ? hold(library, *result, made, result_itemsize(request), WRITABLE) : FAILED;
 }

@@ -16,6 +16,9 @@ typedef struct {
     PyObject *new_mask;
     PyObject *prepare_pages; /* None for a library that sees to its own */
     PyObject *team;
+    /* The dtypes of a filter's weights and of its result, or None for that of the input. */
+    PyObject *item_dtype;
+    PyObject *result_dtype;
 } Library;
 
 typedef enum { READ_ONLY, WRITABLE } Access;

@@ -53,7 +53,8 @@ Status hold_weights(const Call *call, PyObject *given, HeldWeights *weights)
         return hold_lists(given, request, weights);
     if (has_buffers && Py_TYPE(given) != Py_TYPE(call->x))
         return DECLINED;
-    const Status alike = has_same_dtype(given, call->x);
+    PyObject *dtype = call->library->item_dtype;
+    const Status alike = dtype == Py_None ? has_same_dtype(given, call->x) : has_dtype(given, dtype);
     if (alike == DONE) {
         const Access access = request->task == TAP_SUMS ? WRITABLE : READ_ONLY;
         return hold(call->library, given, &weights->held, request->itemsize, access);
