@@ -11,11 +11,17 @@ from . import oracle
 from .matrix import is_inexact, sample
 
 
-def _fitted(x, target, axes, side, odd, mode, options):
+def _for_each(axes, given):
+    return dict(zip(axes, [given] * len(axes) if isinstance(given, str) else given, strict=True))
+
+
+def _fitted(x, target, axes, sides, crop_sides, odd, mode, options):
     """Pad by the oracle, and then slice."""
     widths, kept = {}, [slice(None)] * x.ndim
     for axis in axes:
         gap = abs(target[axis] - x.shape[axis])
+        is_cropped = target[axis] < x.shape[axis] and crop_sides is not None
+        side = _for_each(axes, crop_sides if is_cropped else sides)[axis]
         before = {"after": 0, "before": gap, "both": (gap + (odd == "before")) // 2}[side]
         if target[axis] > x.shape[axis]:
             widths[axis] = before, gap - before
@@ -32,7 +38,7 @@ class Batch(NamedTuple):
     sizing: dict  # the other keywords, of which `axis` is always there
 
     def _by_oracle(self, items, mode, options):
-        placing = [self.sizing[name] for name in ("axis", "side", "odd")]
+        placing = [self.sizing.get(name) for name in ("axis", "side", "crop_side", "odd")]
         return np.stack([_fitted(x, self.target, *placing, mode, options) for x in items])
 
     def expected(self, items=None):
@@ -46,6 +52,11 @@ class Batch(NamedTuple):
     def stack(self, items, **keywords):
         return anypad.pad_stack(items, self.mode, **self.options, **self.sizing, **keywords)
 
+    def pad_to(self, x, **keywords):
+        size = [self.target[axis] for axis in self.sizing["axis"]]
+        placing = {name: self.sizing.get(name) for name in ("axis", "side", "odd", "larger", "crop_side")}
+        return anypad.pad_to(x, size, self.mode, **self.options, **placing, **keywords)
+
     def check(self, backend, actual, index=...):
         modes = [one for pair in self.mode.values() for one in pair]
         copies = all(one in oracle.COPYING or isinstance(one, anypad.Constant) for one in modes)
@@ -53,6 +64,22 @@ class Batch(NamedTuple):
         inexact = not copies and is_inexact(expected.dtype)
         scale = 20 * np.abs(expected).max(initial=1) if inexact else None
         backend.check(actual, expected[index], not inexact, scale)
+
+
+def _add_limits_and_sides(rng, sizing, target, largest):
+    axes, words = sizing["axis"], ["after", "before", "both"]
+    for name in ("side", "crop_side"):
+        if rng.random() < 0.4:
+            sizing[name] = [rng.choice(words) for _ in axes]
+    if "size" in sizing or rng.random() < 0.5:
+        return
+    sizing["larger"] = rng.choice(["keep", "crop", "crop"])
+    sizing["buckets"] = [rng.choice([None, rng.sample(range(1, 9), 3)]) for _ in axes]
+    sizing["max_size"] = [rng.choice([None, rng.randint(1, largest[axis] + 2)]) for axis in axes]
+    for axis, buckets, most in zip(axes, sizing["buckets"], sizing["max_size"], strict=True):
+        if buckets:
+            target[axis] = min([n for n in buckets if n >= target[axis]], default=max(buckets))
+        target[axis] = min(target[axis], most or target[axis])
 
 
 def random_batch(seed, dtypes, modes, longest=6):
@@ -85,6 +112,7 @@ def random_batch(seed, dtypes, modes, longest=6):
         sizing["multiple"] = [rng.randint(1, 4) for _ in axes]
         for axis, step in zip(axes, sizing["multiple"], strict=True):
             target[axis] += -target[axis] % step
+    _add_limits_and_sides(random.Random(-seed), sizing, target, largest)
     if sizing["larger"] == "keep":
         target = np.maximum(target, largest).tolist()
     options, used = {}, {name for pair in names.values() for name in pair}

@@ -37,10 +37,7 @@ def test_a_batch_and_its_mask_are_the_oracles(backend, modes):
 
 def test_an_item_of_a_batch_is_pad_to_of_that_item(backend):
     for batch in batches(backend, everyday(backend), [*oracle.MODES, "colour"], 30):
-        size = [batch.target[axis] for axis in batch.sizing["axis"]]
-        keywords = {**batch.options, **batch.sizing, "size": size, "multiple": None}
-        x = backend.array(batch.items[-1])
-        batch.check(backend, anypad.pad_to(x, mode=batch.mode, **keywords), -1)
+        batch.check(backend, batch.pad_to(backend.array(batch.items[-1])), -1)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +102,8 @@ def test_each_item_is_cut_back_out(backend):
         placing = {name: batch.sizing[name] for name in ("axis", "side", "odd")}
         stacked = anypad.pad_stack(arrays(backend, batch.items), **placing)
         if max(placing["axis"]) < len(placing["axis"]):  # Sizes could pass for a whole shape.
+            if not isinstance(placing["side"], str):
+                placing["side"] = dict(zip(placing["axis"], placing["side"], strict=True))
             placing["axis"] = sorted(placing["axis"])
         own = [[x.shape[axis] for axis in placing["axis"]] for x in batch.items]
         for shapes in [own, [x.shape for x in batch.items]]:
@@ -172,10 +171,10 @@ def test_the_rows_of_one_array_are_items(backend):
     backend.check(anypad.pad_stack(backend.array(x), size=(3,)), anypad.pad_to(x, (3,)))
 
 
-def test_samples_with_several_fields_are_refused(backend):
+def test_samples_that_are_tuples_of_fields_are_refused(backend):
     x = backend.array(sample(2))
     lists = [] if isinstance(x, np.ndarray) else [[x, x]]  # A list of NumPy rows is one item.
-    for fields in [(x, x), (x, 1), {"x": x}, *lists]:
+    for fields in [(x, x), (x, 1), *lists]:
         with pytest.raises(TypeError, match=r"item 0 .* stack each field"):
             anypad.pad_stack([fields, fields])
 
@@ -209,9 +208,7 @@ def test_out_is_written_in_any_mode_or_refused_as_immutable(backend):
             expected.shape, 1
         ).prod() - expected.size
         out = backend.array(np.full_like(expected[0], 99))
-        keywords = {**batch.options, **batch.sizing, "multiple": None, "out": out}
-        keywords["size"] = [batch.target[axis] for axis in batch.sizing["axis"]]
-        assert anypad.pad_to(backend.array(batch.items[0]), mode=batch.mode, **keywords) is out
+        assert batch.pad_to(backend.array(batch.items[0]), out=out) is out
         batch.check(backend, out, 0)
 
 

@@ -93,7 +93,7 @@ def test_any_dtype_to_any_other(backend, pair):
     backend.need(source)
     backend.need(target)
     x = sample((2, 3, 37), "int16" if source[-2:] in ("32", "64") else source).astype(source)
-    x = x % 1024 if source == "uint32" else x
+    x = x % 1024 if source == "uint32" or target == "float16" else x
     result = anypad.correlate(backend.array(x), DENSE, "reflect", dtype=target)
     backend.check(result, as_dtype(expected_of(x.astype(float), DENSE, "reflect"), target))
 
@@ -108,7 +108,7 @@ def test_an_integer_result_is_clipped_and_nan_is_zero(backend, dtype):
 
 
 def test_wide_integers_keep_their_digits(backend):
-    backend.need("float64")
+    backend.need("complex128")  # MLX has float64 on some devices only, and so never widens to it.
     x = np.array([2**30 + 1, 2**30 + 4, 2**30 + 9], "int32")
     result = anypad.correlate(backend.array(x), [-1, 1], "edge", dtype="float32")
     backend.check(result, np.array([3, 5, 0], "float32"))
@@ -254,3 +254,15 @@ def test_the_kernel_gets_a_gradient_from_an_integer_image(backend):
         backend.array(np.ones(3, "float32")),
     )
     backend.check(result, np.array([7, 10], "float32"))
+
+
+def test_a_coefficient_beside_missing_cells_has_a_finite_gradient(backend):
+    if backend.vjp is None:
+        pytest.skip("the library has no autograd")
+    x = backend.array(np.array([NAN, 2, 4], "float32"))
+    (result,) = backend.vjp(
+        lambda spacing: anypad.correlate(x, [1, 1, 1], Neumann(3, spacing=spacing), skip_nan=True),
+        [backend.array(np.array(1, "float32"))],
+        backend.array(np.ones(3, "float32")),
+    )
+    backend.check(result, np.array(3, "float32"), False)

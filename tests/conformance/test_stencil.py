@@ -96,3 +96,41 @@ def test_a_stencil_has_a_gradient(backend):
         backend.check(
             gradient(lambda f, x: anypad.stencil(f, x, 1, "reflect")), expected, False, 50
         )
+
+
+def with_channels(xp, count):
+    """A function of (channels, rows, columns) that makes so many channels of four."""
+
+    def fn(p):
+        slopes = [p[:, 2:, 1:-1] - p[:, :-2, 1:-1], p[:, 1:-1, 2:] - p[:, 1:-1, :-2]]
+        return xp.concat(slopes, axis=0)[:count, ...]
+
+    return fn
+
+
+@pytest.mark.filterwarnings("ignore:anypad.stencil joins")
+@pytest.mark.parametrize("multiple", [None, 1])
+@pytest.mark.parametrize("count", [1, 7])
+def test_a_function_may_change_the_number_of_channels(backend, count, multiple):
+    x, widths = sample((4, 6, 8)), {1: (1, 1), 2: (1, 1)}
+    expected = with_channels(np, count)(oracle.pad(x, widths, "wrap"))
+
+    def run(**keywords):
+        fn = with_channels(np if backend.name == "dask" else backend.xp, count)
+        return anypad.stencil(fn, backend.array(x), widths, "wrap", multiple=multiple, **keywords)
+
+    backend.check(run(), expected)
+    if backend.mutable:
+        out = backend.array(np.zeros_like(expected))
+        assert run(out=out) is out
+        backend.check(out, expected)
+        out = backend.array(x)
+        with pytest.raises(ValueError, match="out has shape"):
+            run(out=out)
+        backend.check(out, x)
+
+
+@pytest.mark.filterwarnings("ignore:anypad.stencil joins")
+def test_a_function_may_not_change_the_rank(backend):
+    with pytest.raises(ValueError, match="keep the rank"):
+        anypad.stencil(lambda p: p[2:, 0], backend.array(sample((5, 4))), {0: 1})

@@ -118,10 +118,36 @@ FAMILIES = {
             lambda x: anypad.unpad_stack(x, [3, 2], axis=1, side="both")[1],
         ],
     ),
+    "limits": (
+        "float32",
+        [
+            lambda x: anypad.pad_to(x, (None, 7), side="before", crop_side="both", larger="crop"),
+            lambda x: anypad.pad_stack([x[0], x[1, :, 1:]], axis=1, max_size=7, larger="crop"),
+            lambda x: anypad.pad_stack([x[0], x[1, 1:]], buckets=[(4, 8), None], larger="keep"),
+            lambda x: anypad.pad_stack([{"a": x[0]}, {"a": x[1, 1:]}], side={0: "before"})["a"],
+            lambda x: anypad.pad_stack([x[0], x[1, 1:]], dtype="int32", constant_values=3),
+        ],
+    ),
+    "images": (
+        "uint8",
+        [
+            lambda x: anypad.correlate(x, TAPS, "reflect", dtype="uint8"),
+            lambda x: anypad.correlate(x, TAPS, constant_values=0.5, dtype=np.float32),
+            lambda x: anypad.correlate(x, {1: TAPS[1], 2: TAPS[0]}, "wrap", dtype="int32"),
+        ],
+    ),
+    "NaN skipped": (
+        "float32",
+        [
+            lambda x: anypad.correlate(x, TAPS, constant_values=np.nan, skip_nan=True),
+            lambda x: anypad.correlate(x, {1: TAPS[1], 2: [1, 1]}, "maximum", skip_nan=True),
+        ],
+    ),
     "filters": (
         "float32",
         [
             lambda x: anypad.stencil(lambda p: p[:, 2:] - p[:, :-2], x, {1: 1}, "wrap"),
+            lambda x: anypad.stencil(lambda p: p[:1, 2:] - p[1:, :-2], x, {1: 1}, "edge"),
             lambda x: anypad.correlate(x, TAPS, "reflect"),
             lambda x: anypad.correlate(x, {1: TAPS[0], 2: TAPS[1]}, WALLS),
             lambda x: anypad.conv(x[None], WEIGHT, mode="wrap", stride=2),
@@ -137,7 +163,7 @@ def tracing(backend, tool):
 
 def data(family, shape):
     x = sample(shape, FAMILIES[family][0])
-    if family == "NaN":
+    if family.startswith("NaN"):
         x[0, 0, 1] = x[1, -1, -1] = x[1, 2, 3] = np.nan
     return x
 

@@ -8,6 +8,13 @@ import numpy as np
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._filters.by_kernel import FilterOperands, by_c_kernel, filter_by_kernel
+from anypad._filters.conversion import (
+    as_result,
+    converted_by_kernel,
+    index_name,
+    read_casts,
+    stand_in,
+)
 from anypad._filters.local import Borders
 from anypad._kernels.filters import Filter, halos_of
 
@@ -102,11 +109,52 @@ def check_c_kernel(seed):
     grad = _integers(rng, expected.shape, x.dtype, False).copy()
     sums = np.empty(filters[0].weights.shape, x.dtype)
     operands = FilterOperands(borders.widths, (filters[0]._replace(weights=sums),), grad)
-    if by_c_kernel("tap sums", NUMPY, x, borders, operands) is None:
-        assert None in filters[0].dilation, seed  # It has no sums for channels that are innermost.
-        return False
+    assert by_c_kernel("tap sums", NUMPY, x, borders, operands) is not None, seed
     own = filters[0].axes[:1] if None in filters[0].dilation else ()
     for where, cells, _ in _taps(padded, filters[0]):
         summed = (cells * grad).sum(tuple(set(range(x.ndim)) - set(own)))
         assert np.array_equal(sums[where], summed), seed
     return True
+
+
+def check_conversion(seed):
+    """Filter integers into integers, or skip NaN cells. Returns whether the kernel did."""
+    x, borders, filters, *_ = random_case(seed, with_walls=seed % 3 == 0)
+    if None in filters[0].dilation:
+        return False
+    rng = random.Random(seed)
+    source = rng.choice([x.dtype, "?", "u1", "i1", "u2", "i2", "i4"])
+    target = rng.choice([x.dtype, "u1", "i1", "u2", "i2", "i4"])
+    x = _integers(rng, x.shape, np.dtype(source), False)
+    if x.dtype == "u2":
+        x %= 1000  # Negative numbers have wrapped around, and their sums would not be exact.
+    skips_nan = rng.random() < 0.5
+    if skips_nan and x.dtype.kind == "f":
+        x[x == 1] = np.nan
+    conversion = read_casts(NUMPY, x, target, skips_nan, index_name(target, skips_nan))
+    like = stand_in(NUMPY, x, conversion)
+    if like is None:
+        return False
+    filters = tuple(one._replace(weights=one.weights.astype(like.dtype)) for one in filters)
+    padded = anypad.pad(x.astype(like.dtype), borders.widths, borders.mode, **borders.options)
+    sums = np.nan_to_num(padded)
+    counted = (padded == padded).astype(like.dtype)
+    for one in filters:
+        sums = sum(cells * weights for _, cells, weights in _taps(sums, one))
+        counted = sum(cells * weights for _, cells, weights in _taps(counted, one))
+    if skips_nan:
+        all_taps = like.dtype.type(np.prod([one.weights.sum() for one in filters]))
+        sums = sums * (all_taps / np.where(counted == 0, np.nan, counted))
+    memory, _, out = strided(rng, counted.shape, np.dtype(target), False)
+    before, kept = memory.copy(), out.copy()
+    results = [
+        converted_by_kernel(NUMPY, x, like, borders, filters, conversion, one)
+        for one in (None, out)
+    ]
+    for result in results:
+        if result is not None:
+            expected = as_result(NUMPY, sums, conversion)
+            assert np.array_equal(result, expected, equal_nan=True), seed
+    out[...] = kept
+    assert memory.tobytes() == before.tobytes(), f"{seed} wrote between the cells of out"
+    return results[0] is not None

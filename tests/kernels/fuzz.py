@@ -152,6 +152,7 @@ def try_filter(seed):
     settings.TILE_BYTES, settings.TILE_RUN = rng.choice([(1, 1), (900, 99), (1 << 17, 1 << 14)])
     forget_all()  # They hold the settings.
     filters.check_c_kernel(seed)
+    filters.check_conversion(seed)
     x, (widths, mode, _, options), *operands = filters.random_case(seed, False, True)[:4]
     return try_spoiled(rng, "filter", x, (widths, *operands), mode, options)
 
@@ -160,7 +161,17 @@ def try_stack(seed):
     """Returns whether a malformed request was refused."""
     batch, rng = stacks.check_stack(seed), random.Random(seed)
     x, side = batch.items[0], rng.choice(["before", "after", "both"])
-    sizing = host.SIZING, batch.target, None, side, "after", "crop"
+    sizing = (
+        host.SIZING,
+        batch.target,
+        None,
+        side,
+        "after",
+        "crop",
+        side,
+        (9,) * len(batch.target),
+        [[2, 9]] * len(batch.target),
+    )
     extent = tuple(batch.items), sizing, seed % 2 == 0
     return try_spoiled(rng, "stack", x, extent, batch.mode, batch.options)
 

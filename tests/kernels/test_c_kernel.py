@@ -106,6 +106,7 @@ def test_random_filters(monkeypatch, vector, tile, threads):
     monkeypatch.setattr(host, "_threads_for", lambda *_: (threads, 0, False))
     summed = sum(filters.check_c_kernel(tile + seed) for seed in range(250))
     assert summed > 150
+    assert sum(filters.check_conversion(tile + seed) for seed in range(150)) > 50
 
 
 def test_a_filter_has_the_same_bits_wherever_a_cell_lies_and_on_any_threads(monkeypatch):

@@ -56,7 +56,7 @@ def test_the_extent_of_a_filter_may_be_a_named_tuple():
 
 def test_the_extent_of_a_stack_may_be_a_named_tuple():
     items = np.array([1, 2, 4]), np.array([7, 8])
-    on_the_left = (host.SIZING, None, None, "before", "after", "raise")
+    on_the_left = (host.SIZING, None, None, "before", "after", "raise", None, None, None)
     batch, mask = bound("stack", items[0])(items[0], Triple(items, on_the_left, True), [], None)
     assert batch.tolist() == [[1, 2, 4], [7, 7, 8]]
     assert mask.tolist() == [[True, True, True], [False, True, True]]

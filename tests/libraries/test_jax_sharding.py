@@ -373,3 +373,27 @@ def test_pad_moves_no_more_than_jnp_pad(mode, width, spec):
         moved(compiled_for(lambda x, f=f: f(x, width, mode), x)) for f in (anypad.pad, jnp.pad)
     ]
     assert ours <= theirs
+
+
+@MAINLY_EXPLICIT
+@pytest.mark.parametrize("count", briefly([3, 8], [3]))
+def test_a_stencil_may_change_sharded_channels(kind, count):
+    def fn(p):
+        slope = p[:, 2:] - p[:, :-2]
+        return slope.sum(0, keepdims=True) * np.arange(count, dtype="float32")[:, None]
+
+    def function(x):
+        return anypad.stencil(fn, x, {1: 1}, "wrap", multiple=1)
+
+    like_one_device(function, sample((4, 8)), "ab", kind, keeps=False)
+
+
+@MAINLY_EXPLICIT
+def test_missing_cells_are_skipped_on_shards(kind):
+    host = sample((4, 8))
+    host[1, 3:5] = np.nan
+
+    def function(x):
+        return anypad.correlate(x, [[1, 2, 1]] * 3, constant_values=np.nan, skip_nan=True)
+
+    like_one_device(function, host, "ab", kind)

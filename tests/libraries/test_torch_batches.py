@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -154,3 +155,38 @@ def test_a_call_that_the_kernel_knows_is_still_seen_by_tracers_and_transforms(na
     torch.testing.assert_close(torch.vmap(call)(torch.stack([x * 2, x]))[1], expected)
     torch.testing.assert_close(torch.func.jvp(call, (x * 0,), (x,))[1], expected)
     assert call(x.requires_grad_()).requires_grad
+
+
+class Tagged(torch.Tensor):
+    """It gathers its items' tags when they are stacked, and otherwise keeps the first one's."""
+
+    @classmethod
+    def __torch_function__(cls, function, types, arguments=(), keywords=None):
+        result = super().__torch_function__(function, types, arguments, keywords)
+        if isinstance(result, Tagged) and function is torch.stack:
+            result.tag = [getattr(x, "tag", None) for x in arguments[0]]
+        elif isinstance(result, Tagged):
+            first = arguments[0][0] if isinstance(arguments[0], list) else arguments[0]
+            result.tag = getattr(first, "tag", None)
+        return result
+
+
+@pytest.mark.parametrize("keywords", [{}, {"mode": "mean"}, {"dtype": "float64"}], ids=str)
+def test_a_subclass_sees_torch_stack(keywords):
+    items = [torch.ones(n).as_subclass(Tagged) for n in (2, 3)]
+    items[0].tag, items[1].tag = "a", "b"
+    batch = anypad.pad_stack(items, **keywords)
+    assert type(batch) is Tagged
+    assert batch.tag == ["a", "b"]
+    assert anypad.pad_stack([torch.ones(3), *items], **keywords).tag == [None, "a", "b"]
+
+
+def test_like_moves_a_batch_between_libraries_and_devices():
+    items = [torch.ones(2), torch.ones(1)]
+    batch, mask = anypad.pad_stack(items, like=torch.empty(0, device="meta"), return_mask=True)
+    assert batch.is_meta and mask.is_meta
+    assert anypad.pad_stack(items, like=np.empty(0)).dtype == np.float32
+    with pytest.raises(TypeError, match="gradients would be lost"):
+        anypad.pad_stack([torch.ones(2, requires_grad=True)], like=np.empty(0))
+    with pytest.raises(TypeError, match="masks would be lost"):
+        anypad.pad_stack([np.ma.ones(2)], like=items[0])

@@ -197,6 +197,12 @@ FUNCTIONS = {
     "conv by a function": (lambda x, w: anypad.conv(x, w, mode=doubled, factor=2), (2, 4, 3, 3)),
     "correlate": (lambda x, k: anypad.correlate(x, k, GLOBE), (3, 4)),
     "separable": (lambda x, a, b: anypad.correlate(x, {2: a, 0: b}, "wrap"), (19,), (1,)),
+    "skip_nan": (lambda x, k: anypad.correlate(x, k * k, "maximum", skip_nan=True), (3, 2)),
+    "rounded": (lambda x: x + anypad.correlate(x.detach(), [[9, 2]], "wrap", dtype="uint8"),),
+    "one channel": (
+        lambda x: anypad.stencil(lambda p: LAPLACE(p).sum(1, True), x, BOTH, multiple=1),
+    ),
+    "more channels": (lambda x: anypad.stencil(lambda p: torch.cat([LAPLACE(p)] * 2, 1), x, BOTH),),
     "layer": (layer, (6, 4, 3, 3), (6,)),
     "Pad": (lambda x, v: anypad.nn.Pad(BOTH, anypad.Constant(v))(x), (3, 4, 1, 1)),
     "profile": (lambda x, v: anypad.pad(x, BOTH, {2: "edge", 3: anypad.Dirichlet(v)}), (9, 1)),

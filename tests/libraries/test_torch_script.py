@@ -247,6 +247,12 @@ def test_a_traced_stencil_checks_its_result_and_out():
     too_long.recompile()
     with pytest.raises(AssertionError, match="fn must shrink"):
         too_long(x)
+    for pairs in ({-1: 1}, [(0, 0), (1, 1)]):
+        traced = torch.fx.symbolic_trace(lambda x: anypad.stencil(lambda p: p[:1, 2:], x, pairs))  # noqa: B023
+        assert traced(torch.ones(3, 4)).shape == (1, 4)
+        traced = torch.fx.symbolic_trace(lambda x: anypad.stencil(lambda p: p[:1, 1:], x, pairs))  # noqa: B023
+        with pytest.raises(AssertionError, match="fn must shrink"):
+            traced(torch.ones(3, 4))
 
 
 def test_a_call_is_one_node_under_its_public_name():

@@ -44,11 +44,13 @@ SIGNATURES = {
         "stencil": f"fn, array, pad_width, {MODE}, multiple=None, out=None, **options",
         "conv": "array, weight, bias=None, *, padding='same', mode='constant', stride=1, "
         "dilation=1, groups=1, channel_axis=1, **options",
-        "correlate": f"array, kernel, {MODE}, odd='after', out=None, **options",
+        "correlate": f"array, kernel, {MODE}, odd='after', dtype=None, skip_nan=False, out=None, "
+        "**options",
         "pad_to": "array, size=None, mode='constant', *, multiple=None, axis=None, side='after', "
-        "odd='after', larger='raise', out=None, **options",
-        "pad_stack": "arrays, mode='constant', *, size=None, multiple=None, axis=None, "
-        "side='after', odd='after', larger='raise', return_mask=False, out=None, **options",
+        "odd='after', larger='raise', crop_side=None, out=None, **options",
+        "pad_stack": "arrays, mode='constant', *, size=None, multiple=None, max_size=None, "
+        "buckets=None, axis=None, side='after', odd='after', larger='raise', crop_side=None, "
+        "dtype=None, like=None, return_mask=False, out=None, **options",
         "unpad_stack": "batch, shapes, *, axis=None, side='after', odd='after'",
         "Constant": "value",
         "Dirichlet": "value=0, *, centering='cell'",

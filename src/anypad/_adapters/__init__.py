@@ -84,6 +84,12 @@ def is_wrapper(array: object) -> bool:
     return False
 
 
+def is_dataset(array: object) -> bool:
+    """Whether it is one of xarray's Datasets."""
+    has_the_name = any([kind.__name__ == "Dataset" for kind in _classes_of(array)])  # noqa: C419 (faster to trace)
+    return has_the_name and is_instance(array, "xarray", "Dataset")
+
+
 def is_store(array: object) -> bool:
     """Whether it is an array in a file, which NumPy would read whole or not at all."""
     kind = type(array)

@@ -8,7 +8,7 @@ from typing import TypeGuard
 import cupy
 import numpy as np
 
-from .._core.adapter import namespace
+from .._core.adapter import Adapter, namespace
 from .._core.memory import CudaBind, CudaLaunch, Layout, Place
 from .._core.sizes import Size
 from .._core.values import is_number
@@ -114,6 +114,12 @@ class CupyAdapter(NumpyAdapter):
         if like.dtype.kind == "b":
             return cupy.full((), value, bool)
         return cupy.positive(like.dtype.type(value))
+
+    def placed(self, cells: cupy.ndarray, like: cupy.ndarray) -> cupy.ndarray:
+        return Adapter.placed(self, cells, like)
+
+    def host_cells(self, x: cupy.ndarray) -> None:
+        return None
 
     def host_integers(self, x: cupy.ndarray) -> None:
         return None

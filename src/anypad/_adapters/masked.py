@@ -41,7 +41,7 @@ def split_fill(value: Masked) -> tuple[Array | int, Array | bool | None]:
     return value.filled(0), np.ma.getmaskarray(value).copy()
 
 
-def with_nan(data: Masked, mask: Masked) -> Array:
+def with_nan(data: Masked, mask: Masked) -> Masked:
     """Floats, with NaN in the place of each masked one."""
     if not isinstance(data, np.ndarray):
         return data.map_blocks(with_nan, mask, meta=data._meta)

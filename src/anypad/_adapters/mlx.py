@@ -38,6 +38,7 @@ class MlxAdapter(Adapter):
         arange=mx.arange,
         astype=lambda x, dtype: x.astype(dtype),
         flip=lambda x, axis: x[(slice(None),) * axis + (slice(None, None, -1),)],
+        isnan=lambda x: mx.isnan(mx.stop_gradient(x)),  # It would send zeros back, to meet a NaN.
         stack=mx.stack,
         sum=_sum,
     )

@@ -183,6 +183,12 @@ class NumpyAdapter(Adapter):
             _check_nothing_is_lost(value, result)
         return result
 
+    def placed(self, cells: np.ndarray, like: np.ndarray) -> np.ndarray:
+        return cells
+
+    def host_cells(self, x: np.ndarray) -> np.ndarray | None:
+        return x.compressed() if hasattr(x, "mask") else np.atleast_1d(x)
+
     def host_integers(self, x: np.ndarray) -> np.ndarray | None:
         return x
 

@@ -20,7 +20,11 @@ Items: TypeAlias = Sequence[Array]
 
 def blame(index: int, error: Exception) -> NoReturn:
     """Raise an error again, with the index of the item that caused it."""
-    if type(error) not in (TypeError, ValueError):  # A subclass may take other arguments.
+    if type(error) not in (
+        TypeError,
+        ValueError,
+        OverflowError,
+    ):  # A subclass may take other arguments.
         raise error
     cause = str(error).replace(RAGGED, "its own rows differ in length; make it one array first")
     raise type(error)(f"item {index}: {cause}") from error
@@ -63,8 +67,8 @@ def _has_fields(item: object) -> bool:
 def _converted(index: int, item: object) -> tuple[Adapter, Array]:
     if _has_fields(item):
         raise TypeError(
-            f"item {index} is a {type(item).__name__} of fields, not one array; stack each field "
-            "of a sample on its own"
+            f"item {index} is a {type(item).__name__} of fields, not one array; make every "
+            "sample a dict, or stack each field on its own"
         )
     if item is None or isinstance(item, (str, bytes, Iterator, Set)):
         raise TypeError(f"item {index} is {show(item)}; give an array or a list")
@@ -105,7 +109,7 @@ def _check_library(found: list[tuple[Adapter, Array]]) -> None:
             raise TypeError(_unlike(index, "library", kind_name(own, x), 0, kind_name(lib, first)))
 
 
-def _check_alike(lib: Adapter, arrays: list[Array]) -> None:
+def _check_alike(lib: Adapter, arrays: list[Array], will_be_cast: bool) -> None:
     dtype = arrays[0].dtype
     ndim = len(arrays[0].shape)
     home = None  # the device of the first item that has one
@@ -113,7 +117,7 @@ def _check_alike(lib: Adapter, arrays: list[Array]) -> None:
     for index, x in enumerate(arrays):
         if len(x.shape) != ndim:
             raise ValueError(_unlike(index, "rank", len(x.shape), 0, ndim))
-        if x.dtype != dtype:
+        if x.dtype != dtype and not will_be_cast:
             raise TypeError(_unlike(index, "dtype", x.dtype, 0, dtype))
         device = lib.device(x)
         if home is None:
@@ -124,7 +128,10 @@ def _check_alike(lib: Adapter, arrays: list[Array]) -> None:
 
 
 def read_items(
-    items: Sequence[object], out: object = None, fills: Sequence[object] = ()
+    items: Sequence[object],
+    out: object = None,
+    fills: Sequence[object] = (),
+    will_be_cast: bool = False,
 ) -> tuple[Adapter, list[Array]]:
     """The items as arrays of one library, dtype, device and rank. Lists must hold the `fills`."""
     found = [_converted(index, item) for index, item in enumerate(items)]
@@ -136,7 +143,7 @@ def read_items(
             from .lists import with_common_dtype
         arrays = with_common_dtype(items, arrays, out, fills)
     arrays = _with_empty_vectors_alike(lib, arrays)
-    _check_alike(lib, arrays)
+    _check_alike(lib, arrays, will_be_cast)
     return lib, arrays
 
 

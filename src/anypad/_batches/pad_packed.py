@@ -11,11 +11,12 @@ from .._boxes.calls import BoxesCall
 from .._boxes.numbers import Numbers, first_row
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
-from .._core.fitting import Fit, Larger, Side, read_fit
+from .._core.fitting import Fit, Larger, Side
 from .._core.grammar import Integers
 from .._core.loading import loading
 from .._core.plan import AFTER, BEFORE
 from .._core.sizes import Size, Sizes
+from .._core.sizing import read_fit
 from .._engine.cache import remembered
 from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import Written, enter_or_be_a_node, public, unless_none
@@ -106,7 +107,7 @@ class PadPackedCall(BoxesCall):
             lengths = Numbers(numbers.lib, _checked_lengths(notes, numbers.array, shape[0]), True)
             target = _checked_target(notes, fit, lengths.array)
             if not lib.sizes.equal(target, 0):
-                check_not_empty(lengths, borders, 0, _PADDED_SIDES[fit.side])
+                check_not_empty(lengths, borders, 0, _PADDED_SIDES[fit.rows[0].side])
         else:
             target = _target_unless_read(lib, fit, borders)
         x = notes.enforced(x)
@@ -130,7 +131,7 @@ class PadPackedCall(BoxesCall):
 
 def _target_unless_read(lib: Adapter, fit: Fit, borders: BoxBorders) -> Size:
     """The rows' size in a call that does not depend on the offsets' values, or else an error."""
-    if fit.goals is None or fit.larger != "crop":
+    if not fit.is_bounded or fit.larger != "crop":
         raise ValueError(
             "offsets are traced or on a GPU, so the longest row is not known; give size= and "
             "larger='crop'"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .._adapters import is_masked
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.fitting import Fit, roomier
+from .._core.fitting import Fit, Side, roomier
 from .._core.loading import loading
 from .._core.memory import Memory
 from .._core.plan import Values
@@ -25,23 +25,24 @@ from .by_kernel import Batch, Stacking, stack_by_kernel
 from .items import Items, blame, common_target
 
 
-def _own_cells(fit: Fit, position: Array, size: int, before: int, after: int) -> Array:
+def _own_cells(side: Side, position: Array, size: int, before: int, after: int) -> Array:
     """Which positions along an axis of that size hold an item's own cells."""
-    if fit.side == "before":
+    if side == "before":
         return position >= before
     is_before_the_end = position < size - after
-    return is_before_the_end & (position >= before) if fit.side == "both" else is_before_the_end
+    return is_before_the_end & (position >= before) if side == "both" else is_before_the_end
 
 
 def _mask(lib: Adapter, items: Items, fit: Fit, target: Shape, batch: Array) -> Array:
     """The mask, made on the batch's device. Sizes go there as arguments, so nothing is uploaded."""
+    sides = {row.axis: row.side for row in fit.rows}
     axes = sorted(fit.axes)
     count = len(items)
     widths = [fit.widths(lib.sizes, lib.shape(x), target) for x in items]
     mask = None
     for axis in axes:
         position = lib.arange(target[axis], batch)
-        rows = [_own_cells(fit, position, target[axis], *pairs[axis]) for pairs in widths]
+        rows = [_own_cells(sides[axis], position, target[axis], *pairs[axis]) for pairs in widths]
         shape = (count, *[target[axis] if other == axis else 1 for other in axes])
         rows_along = lib.xp.reshape(lib.stack(rows), shape)
         mask = rows_along if mask is None else mask & rows_along
@@ -77,7 +78,9 @@ def _recorded(
         widths = fit.widths(INTEGERS, shape, target)
         grown = {axis: (max(before, 0), max(after, 0)) for axis, (before, after) in widths.items()}
         kept: Array = perform(AdjointCall, grad, grown, names, None, {})
-        return kept if kept.shape == shape else fitted(lib, kept, fit, shape, "constant", {})
+        if kept.shape == shape:
+            return kept
+        return fitted(lib, kept, fit.undoing_crops(), shape, "constant", {})
 
     def backward(grad: Array, needed: "Sequence[bool]") -> "list[Array | None]":
         parts = lib.unstack(lib.finish(grad, grad, lib.shape(grad)), len(shapes))
@@ -195,7 +198,7 @@ def _by_best_way(
     values = cast_values(lib, x, request, given)
     modes = [mode for pair in request.sides.values() for mode, _ in pair]
 
-    if lib.compiler is not None and fit.goals is None and not request.bare_pair:
+    if lib.compiler is not None and not fit.is_bounded and not request.bare_pair:
         take_any_width = all(copies(mode) or mode.uniform for mode in modes)
         fills_suit = all(_suits_every_item(lib, value, fit, target) for value in values)
         if take_any_width and fills_suit and all(map(lib.compiler.is_eager, items)):

@@ -9,9 +9,10 @@ from .._adapters import adapter_for
 from .._core import grammar
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues
-from .._core.fitting import Side, read_sides, roomier, signed_axes, split, trailing_axes
+from .._core.fitting import Side, Sides, roomier, signed_axes, split, trailing_axes
 from .._core.grammar import Axes, End
 from .._core.sizes import Shape, Size, Sizes
+from .._core.sizing import sides_along
 from .._padding.calls import PadCall, perform
 from .._padding.door import PublicCall, Written, enter, public, unless_none
 from .items import blame, listed
@@ -133,24 +134,26 @@ def _own_sizes(sizes: Sizes, whole: Shape, rows: tuple[object, ...], axis: objec
     return owns
 
 
-def _cut_out(lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: End) -> list[Array]:
+def _cut_out(
+    lib: Adapter, batch: Array, owns: list[Own], sides: dict[int, Side], odd: End
+) -> list[Array]:
     items = lib.unstack(batch, len(owns))
     whole = lib.shape(batch)[1:]
     for index, own in enumerate(owns):
         for axis, size in own.items():
             if not lib.sizes.equal(size, whole[axis]):
-                start = split(whole[axis] - size, side, odd)[0]
+                start = split(whole[axis] - size, sides.get(axis, "after"), odd)[0]
                 items[index] = lib.cut(items[index], axis, start, start + size)
     return items
 
 
 def _in_few_programs(
-    lib: Adapter, batch: Array, owns: list[Own], side: Side, odd: End
+    lib: Adapter, batch: Array, owns: list[Own], sides: dict[int, Side], odd: End
 ) -> list[Array]:
     """For a library that compiles each cut. The batch is given a round size first."""
     assert lib.compiler is not None
     items: list[Array] | None = lib.compiler.without_compiling(
-        lambda views: _cut_out(*adapter_for(views[0]), owns, side, odd), [batch]
+        lambda views: _cut_out(*adapter_for(views[0]), owns, sides, odd), [batch]
     )
     if items is not None:
         return items
@@ -158,8 +161,8 @@ def _in_few_programs(
     for axis, size in enumerate(batch.shape[1:]):
         is_padded = all(axis in own for own in owns)
         if is_padded and any(own[axis] != size for own in owns):
-            spare[axis + 1] = split(roomier(size) - size, side, odd)
-    return _cut_out(lib, perform(PadCall, batch, spare, "constant", None, {}), owns, side, odd)
+            spare[axis + 1] = split(roomier(size) - size, sides.get(axis, "after"), odd)
+    return _cut_out(lib, perform(PadCall, batch, spare, "constant", None, {}), owns, sides, odd)
 
 
 @dataclass
@@ -174,16 +177,20 @@ class UnstackCall(PublicCall):
         return Written((self.array, self.extent), keywords)
 
     def run(self, lib: Adapter, x: Array) -> list[Array]:
-        side, odd = read_sides(self.side, self.odd)
+        odd: End = grammar.choice("odd", self.odd, "before", "after")
         whole = lib.shape(x)
         rows = _rows(lib, self.extent, whole)
         notes = lib.sizes.noting()
         notes.require_among(whole[0], [len(rows)], "a batch must have an item for each shape")
         owns = _own_sizes(notes, whole[1:], rows, self.axis)
+        ndim = len(whole) - 1
+        has_rows = grammar.length(self.side) not in (None, 1) and len(owns) > 0
+        axes = list(owns[0]) if has_rows else list(range(ndim))
+        sides = sides_along("side", self.side, axes, ndim)
         x = notes.enforced(x)
         if lib.compiler is not None and lib.compiler.is_eager(x):
-            return _in_few_programs(lib, x, owns, side, odd)
-        return _cut_out(lib, x, owns, side, odd)
+            return _in_few_programs(lib, x, owns, sides, odd)
+        return _cut_out(lib, x, owns, sides, odd)
 
 
 @public(UnstackCall)
@@ -192,7 +199,7 @@ def unpad_stack(
     shapes: Iterable[object],
     *,
     axis: Axes = None,
-    side: Side = "after",
+    side: Sides = "after",
     odd: End = "after",
 ) -> list[ArrayT]:
     """Cut each item back out of a batch, or out of a model's output for it.

@@ -88,10 +88,13 @@ def _continued_labels(window: Window, coordinate: Variable, start: int, stop: in
     dtype = coordinate.dtype
     labels = coordinate.data
     if not isinstance(dtype, np.dtype):  # It is one of pandas's.
+        if dtype.name == "category":
+            index = window(np.arange(len(labels)), (start, stop), constant_values=_MISSING_INDEX)
+            return sys.modules["pandas"].Series(labels).array.take(index, allow_fill=True)
         labels = np.asarray(labels, object if dtype.kind in "MO" else None)
     is_readable = type(labels) is np.ndarray
     is_dated = is_readable and labels.size > 0 and hasattr(labels.flat[0], "year")
-    has_steps = dtype.kind in "iufcmM" or (is_dated and dtype.name != "category")
+    has_steps = dtype.kind in "iufcmM" or is_dated
     if labels.size == 0 or not has_steps:
         return window(labels.astype(object), (start, stop), constant_values=math.nan)
     if labels.dtype.kind in "iu":

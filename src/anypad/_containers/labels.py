@@ -1,10 +1,12 @@
 """xarray's `DataArray`: names for axes, and coordinates that go on beyond the ends."""
 
+import math
 import re
 import sys
 from collections.abc import Hashable, Mapping
 from typing import Any, Protocol
 
+from .._adapters.tracing import importing
 from .._core.array import Array
 from .._core.grammar import entries, spelled_axis
 from .._core.sizes import Shape
@@ -31,6 +33,7 @@ class Dataset(Protocol):
 
     def isel(self, cuts: Mapping[Hashable, slice], /) -> "Dataset": ...
     def drop_vars(self, names: list[Hashable], /) -> "Dataset": ...
+    def drop_dims(self, dims: list[Hashable], /, *, errors: str) -> "Dataset": ...
     def assign_coords(self, coords: Mapping[Hashable, object], /) -> "Dataset": ...
 
 
@@ -40,6 +43,7 @@ class DataArray(Protocol):
     data: Array
     coords: Any
     dims: Dims
+    dtype: object
     name: Hashable
     attrs: dict[Hashable, object]
     ndim: int
@@ -65,65 +69,43 @@ def _has_default_indexes(coordinates: Dataset) -> bool:
     return are_plain and set(indexes) == of_dimensions
 
 
-class Labels(Wrapper):
-    """All of a DataArray but its data. `coordinates` is None if it has none."""
+def moved_coordinates(coordinates: Dataset, dims: Dims, shape: Shape, move: Move) -> object:
+    """The `coords` for the result of a call on data with those dimensions and that shape."""
+    sizes = coordinates.sizes
+    cuts = {}
+    beyond: BoundsByDim = {}
+    for axis, (start, stop) in move.bounds(shape).items():
+        dim = dims[axis]
+        if dim in sizes and start >= 0 and stop <= sizes[dim]:
+            cuts[dim] = slice(start, stop)
+        else:
+            beyond[dim] = start, stop
+    if cuts:  # A coordinate that is only cut keeps its index, which may be of any kind.
+        coordinates = coordinates.isel(cuts)
+    stale = {
+        name: variable
+        for name, variable in coordinates.variables.items()
+        if not beyond.keys().isdisjoint(variable.dims)
+    }
+    # A dimension's own coordinate goes on in the same way whatever the mode is.
+    needs_modes = any(name not in dims for name in stale)
+    modes = move.modes(shape) if needs_modes else {}
+    kept = coordinates.drop_vars(list(stale))
+    fresh: dict[Hashable, object] = {}
+    for name, variable in stale.items():
+        values = continued(move.window, name, variable, beyond, dims, modes)
+        fresh[name] = variable.dims, values, variable.attrs
+    if _has_default_indexes(kept):  # This is quicker, since to assign would first align them.
+        return {**kept.variables, **fresh}
+    return kept.assign_coords(fresh).coords
 
-    kind: type[DataArray]
 
-    def __init__(self, like: DataArray, coordinates: Dataset | None) -> None:
-        self.kind = sys.modules["xarray"].DataArray
-        self.made_as = type(like)  # It may be a subclass.
-        self.dims = like.dims
-        self.shape = like.shape
-        self.name = like.name
-        self.attrs = like.attrs
-        self.coordinates = coordinates
-        self.before: Before = _no_borders
+class Dimensions(Wrapper):
+    """Names for axes."""
 
-    def _with(self, **changes: object) -> "Labels":
-        changed = object.__new__(Labels)
-        vars(changed).update(vars(self), **changes)
-        return changed
-
-    def __call__(self, array: Array) -> DataArray:
-        coords = None if self.coordinates is None else self.coordinates.coords
-        return self.made_as(array, coords, self.dims, self.name, self.attrs)
-
-    def moved(self, array: Array, move: Move) -> DataArray:
-        if self.coordinates is None:
-            return self(array)
-        sizes = self.coordinates.sizes
-        cuts = {}
-        beyond: BoundsByDim = {}
-        for axis, (start, stop) in move.bounds(self.shape).items():
-            dim = self.dims[axis]
-            if dim in sizes and start >= 0 and stop <= sizes[dim]:
-                cuts[dim] = slice(start, stop)
-            else:
-                beyond[dim] = start, stop
-        # A coordinate that is only cut keeps its index, which may be of any kind.
-        coordinates = self.coordinates.isel(cuts) if cuts else self.coordinates
-        coords = self._extended(coordinates, beyond, move)
-        return self.made_as(array, coords, self.dims, self.name, self.attrs)
-
-    def _extended(self, coordinates: Dataset, bounds: BoundsByDim, move: Move) -> object:
-        """A DataArray's `coords`, with each one along a dimension in `bounds` made anew."""
-        stale = {
-            name: variable
-            for name, variable in coordinates.variables.items()
-            if not bounds.keys().isdisjoint(variable.dims)
-        }
-        # A dimension's own coordinate goes on in the same way whatever the mode is.
-        needs_modes = any(name not in self.dims for name in stale)
-        modes = move.modes(self.shape) if needs_modes else {}
-        kept = coordinates.drop_vars(list(stale))
-        fresh: dict[Hashable, object] = {}
-        for name, variable in stale.items():
-            values = continued(move.window, name, variable, bounds, self.dims, modes)
-            fresh[name] = variable.dims, values, variable.attrs
-        if _has_default_indexes(kept):  # This is quicker, since to assign would first align them.
-            return {**kept.variables, **fresh}
-        return kept.assign_coords(fresh).coords
+    def __init__(self, kind: type, dims: Dims) -> None:
+        self.kind = kind
+        self.dims = dims
 
     def axis(self, name: object) -> object:
         if not isinstance(name, str):
@@ -145,6 +127,52 @@ class Labels(Wrapper):
                 "to go by labels, or its .to_numpy() to go by position"
             )
 
+    def reworded(self, message: str) -> str:
+        def named(match: "re.Match[str]") -> str:
+            index = int(match[1])
+            return f"dimension {self.dims[index]!r}" if index < len(self.dims) else match[0]
+
+        return re.sub(r"\baxis (\d+)\b", named, message)
+
+
+class Labels(Dimensions):
+    """All of a DataArray but its data. `coordinates` is None if it has none."""
+
+    kind: type[DataArray]
+
+    def __init__(self, like: DataArray, coordinates: Dataset | None) -> None:
+        super().__init__(sys.modules["xarray"].DataArray, like.dims)
+        self.made_as = type(like)  # It may be a subclass.
+        self.shape = like.shape
+        self.name = like.name
+        self.attrs = like.attrs
+        self.coordinates = coordinates
+        self.before: Before = _no_borders
+
+    def _with(self, **changes: object) -> "Labels":
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **changes)
+        return changed
+
+    def data(self, array: Array) -> Array:
+        """What a DataArray holds for the result of the call inside it."""
+        return array
+
+    def __call__(self, array: Array) -> DataArray:
+        coordinates = self.coordinates
+        if coordinates is not None and array.shape != self.shape:  # A stencil has changed it.
+            sizes = zip(self.dims, self.shape, array.shape, strict=True)
+            resized = [dim for dim, old, new in sizes if old != new and not math.isnan(new)]
+            coordinates = coordinates.drop_dims(resized, errors="ignore")
+        coords = None if coordinates is None else coordinates.coords
+        return self.made_as(self.data(array), coords, self.dims, self.name, self.attrs)
+
+    def moved(self, array: Array, move: Move) -> DataArray:
+        if self.coordinates is None:
+            return self(array)
+        coords = moved_coordinates(self.coordinates, self.dims, self.shape, move)
+        return self.made_as(self.data(array), coords, self.dims, self.name, self.attrs)
+
     def fill(self, name: str, value: object) -> object:
         if isinstance(value, self.kind) and value.ndim:
             raise TypeError(
@@ -154,13 +182,6 @@ class Labels(Wrapper):
 
     def with_borders(self, before: Before) -> "Labels":
         return self._with(before=before)
-
-    def reworded(self, message: str) -> str:
-        def named(match: "re.Match[str]") -> str:
-            index = int(match[1])
-            return f"dimension {self.dims[index]!r}" if index < len(self.dims) else match[0]
-
-        return re.sub(r"\baxis (\d+)\b", named, message)
 
     def _lines_up(self, dim: Hashable, one: LabelIndex, other: LabelIndex) -> bool:
         """Whether two indexes are equal, or the longer is the shorter with this call's borders."""
@@ -234,4 +255,9 @@ class Labels(Wrapper):
 
 def unwrap(x: DataArray) -> tuple[Array, Labels]:
     coordinates = x.coords.to_dataset() if x.coords else None
+    if getattr(x.dtype, "kind", None) == "O" and str(x.dtype) == "category":
+        with importing():
+            from .categories import Categories
+        categories = Categories(x, coordinates)
+        return categories.codes(), categories
     return x.data, Labels(x, coordinates)

@@ -109,7 +109,7 @@ def _cells_before(call: Call, shape: Shape, axis: int, extra: int) -> int:
     return start if shape[axis] - (stop - start) == extra else 0
 
 
-def _translate(call: Call, array: object, wrapper: Wrapper) -> None:
+def translate(call: Call, array: object, wrapper: Wrapper) -> None:
     """Make a call whose extent is in the one grammar into that for the array inside."""
     call.array = array
     call.extent = _keyed(wrapper, call.extent)
@@ -132,7 +132,7 @@ def _check_out(of_result: Wrapper | None, of_out: Wrapper | None, out: object) -
         of_result.check_out(of_out)
 
 
-def _reword(error: Exception, wrapper: Wrapper) -> None:
+def reword(error: Exception, wrapper: Wrapper) -> None:
     """Let anypad's own errors speak in the container's terms."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     if frame.f_globals["__name__"].startswith(_OURS) and len(error.args) == 1:
@@ -150,11 +150,11 @@ def _run(call: CallT, enter: Callable[[CallT], Array], of_result: Wrapper) -> Ar
         with (of_out or of_result).writing(target):
             return enter(call)
     except (TypeError, ValueError) as error:
-        _reword(error, of_result)
+        reword(error, of_result)
         raise
 
 
-def _modes_of(call: Call, shape: Shape) -> dict[int, list[Mode]]:
+def modes_of(call: Call, shape: Shape) -> dict[int, list[Mode]]:
     if is_function(call.mode):
         return {}
     options = {name: call.options[name] for name in SINGLE_OPTIONS if name in call.options}
@@ -168,7 +168,7 @@ def moved(
     container = call.array
     out = call.out
     array, wrapper = opened(container)
-    _translate(call, array, wrapper)
+    translate(call, array, wrapper)
     if is_in_place:
         with wrapper.writing(array):
             result = _run(call, enter, wrapper)
@@ -180,7 +180,7 @@ def moved(
         return container
     if is_in_place:
         return wrapper(result)
-    return wrapper.moved(result, Move(call.bounds, partial(_modes_of, call), window))
+    return wrapper.moved(result, Move(call.bounds, partial(modes_of, call), window))
 
 
 def _holds_itself(container: object, array: Array) -> bool:
@@ -240,13 +240,13 @@ def in_pieces(call: CallT, enter_with: Callable[[CallT, Change], Array], fn: Cha
             _check_out(of_whole.of_result(of_result), of_out, out)
         return cells
 
-    _translate(call, array, wrapper)
+    translate(call, array, wrapper)
     call.out = target
     try:
         with nullcontext() if of_out is None else of_out.writing(target):
             result = enter_with(call, on_piece)
     except (TypeError, ValueError) as error:
-        _reword(error, wrapper)
+        reword(error, wrapper)
         raise
     if out is not None:
         return out

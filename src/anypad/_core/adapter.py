@@ -158,6 +158,15 @@ class Adapter:
         """A checked number, nested lists, a NumPy array or one of this library's, as an array."""
         raise NotImplementedError
 
+    def placed(self, cells: Array, like: Array) -> Array:
+        """A new array, of NumPy or of this library, on the device of `like`. It keeps its dtype."""
+        if self.owns(cells):
+            dtype = cells.dtype
+        else:
+            name = str(cells.dtype)
+            dtype = self.native_dtype(name, name)
+        return self.convert(cells, self.xp.astype(self.convert(False, like), dtype))
+
     def may_differentiate(self, x: Array) -> bool:
         """Whether the library may be asked for a gradient with respect to x."""
         return False

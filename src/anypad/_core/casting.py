@@ -9,7 +9,7 @@ from .dtypes import DTYPES, Dtype
 from .grammar import show
 
 
-class Wanted(NamedTuple):
+class NamedDtype(NamedTuple):
     """A dtype that the caller has asked for."""
 
     info: Dtype
@@ -21,7 +21,7 @@ def dtype_name(given: object) -> str | None:
     if isinstance(given, str):
         name = given
     elif isinstance(given, type):
-        name = given.__name__
+        name = f"{given.__name__}"  # torch.compile makes no constant of the attribute alone.
     elif type(given).__name__.lower().endswith("dtype"):
         name = getattr(given, "name", None) or str(given).rpartition(".")[2]
     else:
@@ -42,7 +42,7 @@ def dtype_for_graph(given: object) -> object:
     return given if isinstance(given, str) else dtype_name(given) or given
 
 
-def read_dtype(lib: Adapter, given: object, like: Array) -> Wanted:
+def read_dtype(lib: Adapter, given: object, like: Array) -> NamedDtype:
     """The dtype that an argument names, for an array with the library and device of `like`."""
     name: str | None
     word = given.__name__ if given is int or given is float else given
@@ -55,11 +55,11 @@ def read_dtype(lib: Adapter, given: object, like: Array) -> Wanted:
     native = lib.native_dtype(name, given)
     if native is None:
         raise TypeError(f"dtype is {name}, which {lib.name} lacks here; give a narrower one")
-    return Wanted(DTYPES[name], native)
+    return NamedDtype(DTYPES[name], native)
 
 
-def rounded(lib: Adapter, x: Array, wanted: Wanted) -> Array:
-    """Floats as the nearest integers that a dtype holds. A tie goes to the even one, and NaN to 0."""
+def rounded(lib: Adapter, x: Array, wanted: NamedDtype) -> Array:
+    """The nearest integers that a dtype holds. A tie goes to the even one, and NaN to 0."""
     xp = lib.xp
     low, high = wanted.info.ends
     spare_bits = max(high.bit_length() - lib.dtype(x).digits, 0)

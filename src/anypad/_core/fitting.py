@@ -1,14 +1,16 @@
 """From sizes and multiples to a target shape, and from that to widths. A negative width crops."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import grammar
 from .grammar import End, Pair
 from .sizes import Shape, Size, Sizes
 
 Side: TypeAlias = Literal["before", "after", "both"]
+Sides: TypeAlias = Side | Sequence[Side] | Mapping[Any, Side]  # one for all axes, or for each
 Larger: TypeAlias = Literal["raise", "keep", "crop"]  # what becomes of an axis beyond its target
 
 WITHIN_TARGET = "an axis must not be beyond its size"  # the rule, for a check in a graph
@@ -73,37 +75,82 @@ def roomier(size: int) -> int:
     return int(size + to_next_multiple(size, step) + size % 2)
 
 
+def _next_bucket(sizes: Sizes, size: Size, buckets: Shape) -> Size:
+    """The first of some ascending sizes that is at least as large, or else the last."""
+    if sizes.static(size):
+        return next((bucket for bucket in buckets if bucket >= size), buckets[-1])
+    result = buckets[0]
+    for lower, upper in pairwise(buckets):
+        is_beyond = 1 - sizes.larger(1 - sizes.larger(size - lower, 0), 0)  # It is 1 or 0.
+        result = result + (upper - lower) * is_beyond
+    return result
+
+
+class AxisFit(NamedTuple):
+    """How one axis is brought to a size."""
+
+    axis: int
+    goal: Size | None  # None where the arrays' own sizes decide
+    step: Size | None  # what the size is rounded up to a multiple of
+    limit: Size | None  # This and the buckets are for a size that the arrays decide.
+    buckets: Shape | None
+    side: Side
+    crop_side: Side
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether an array could be beyond the target."""
+        return self.goal is not None or self.limit is not None or self.buckets is not None
+
+    def target(self, sizes: Sizes, largest: Size) -> Size:
+        size = largest if self.goal is None else self.goal
+        if self.step is not None:
+            size = size + to_next_multiple(size, self.step)
+        if self.goal is None and self.buckets is not None:
+            size = _next_bucket(sizes, size, self.buckets)
+        if self.goal is None and self.limit is not None:
+            size = self.limit - sizes.larger(self.limit - size, 0)
+        return size
+
+
 @dataclass
 class Fit:
-    """How arrays are brought to a size. `goals` and `steps` have an entry for each of `axes`."""
+    """How arrays are brought to a size."""
 
-    axes: list[int]  # those that may change
-    goals: Shape | None  # None where the arrays' own sizes decide
-    steps: Shape | None  # what each size is rounded up to a multiple of
-    side: Side
+    rows: list[AxisFit]  # for the axes that may change
     odd: End
     larger: Larger
+    has_trailing_axes: bool  # A tuple of sizes has named the axes, or else one number has.
+
+    @property
+    def axes(self) -> list[int]:
+        return [row.axis for row in self.rows]
+
+    @property
+    def is_bounded(self) -> bool:
+        return any([row.is_bounded for row in self.rows])  # noqa: C419 (faster to trace)
+
+    def undoing_crops(self) -> "Fit":
+        """The fit that pads where this one crops."""
+        return replace(self, rows=[row._replace(side=row.crop_side) for row in self.rows])
 
     def target(self, sizes: Sizes, largest: Shape) -> Shape:
         """The shape that arrays of up to that shape get."""
-        if self.goals is None and self.steps is None:
-            return tuple(largest)
         shape = list(largest)
-        for i, axis in enumerate(self.axes):
-            goal = largest[axis] if self.goals is None else self.goals[i]
-            if self.steps is not None:
-                goal = goal + to_next_multiple(goal, self.steps[i])
-            if self.larger == "keep" and self.goals is not None:
-                goal = sizes.larger(goal, largest[axis])
-            shape[axis] = goal
+        for row in self.rows:
+            size = row.target(sizes, largest[row.axis])
+            if self.larger == "keep" and row.is_bounded:
+                size = sizes.larger(size, largest[row.axis])
+            shape[row.axis] = size
         return tuple(shape)
 
     def too_long(self, sizes: Sizes, shape: Shape, target: Shape) -> int | None:
         """The first axis that is beyond its target and may not be."""
-        if self.larger != "raise" or self.goals is None:
+        if self.larger != "raise":
             return None
-        for axis in self.axes:
-            if sizes.falls_short(target[axis], shape[axis], WITHIN_TARGET):
+        for row in self.rows:
+            axis = row.axis
+            if row.is_bounded and sizes.falls_short(target[axis], shape[axis], WITHIN_TARGET):
                 return axis
         return None
 
@@ -116,51 +163,29 @@ class Fit:
                 f"{target[axis]}; give larger='crop' to cut it, or larger='keep' to leave it whole"
             )
 
+    def _may_crop(self, sizes: Sizes, row: AxisFit, shape: Shape, target: Shape) -> bool:
+        if self.larger != "crop" or not row.is_bounded:
+            return False
+        return not sizes.at_least(target[row.axis], shape[row.axis])
+
     def may_crop(self, sizes: Sizes, shape: Shape, target: Shape) -> bool:
         """Whether an axis loses cells, or could for some input that a trace accepts."""
-        if self.larger != "crop" or self.goals is None:
-            return False
-        fitting = [sizes.at_least(target[axis], shape[axis]) for axis in self.axes]
-        return not all(fitting)
+        cropped = [self._may_crop(sizes, row, shape, target) for row in self.rows]
+        return any(cropped)
 
     def widths(self, sizes: Sizes, shape: Shape, target: Shape) -> dict[int, Pair]:
         """The widths that bring a shape to its target."""
-        may_crop_both_ends = self.side == "both" and self.may_crop(sizes, shape, target)
         widths = {}
-        for axis in self.axes:
-            total = target[axis] - shape[axis]
-            parts = None
-            if may_crop_both_ends:  # The odd cell is lost where it would have been gained.
-                gained = sizes.larger(total, 0)
-                lost = sizes.larger(-total, 0)
-                small = gained // 2 - lost // 2
-                parts = small, total - small
-            widths[axis] = split(total, self.side, self.odd, parts)
+        for row in self.rows:
+            total = target[row.axis] - shape[row.axis]
+            has_one_end = row.side != "both" and row.crop_side == row.side
+            if has_one_end or not self._may_crop(sizes, row, shape, target):
+                widths[row.axis] = split(total, row.side, self.odd)
+                continue
+            gained, _ = split(sizes.larger(total, 0), row.side, self.odd)
+            lost, _ = split(sizes.larger(-total, 0), row.crop_side, self.odd)
+            widths[row.axis] = gained - lost, total - (gained - lost)
         return widths
-
-
-def read_fit(
-    sizes: Sizes,
-    ndim: int,
-    size: object,
-    multiple: object,
-    axis: object,
-    side: object,
-    odd: object,
-    larger: object,
-) -> Fit:
-    """Check the arguments of `pad_to` or `pad_stack`."""
-    if axis is not None or (size is None and multiple is None):
-        axes = grammar.chosen_axes(axis, ndim)
-    elif multiple is None or grammar.length(size) is not None:
-        axes = [ndim + index for index in trailing_axes("size", size, ndim)]
-    else:
-        axes = [ndim + index for index in trailing_axes("multiple", multiple, ndim)]
-    goals = None if size is None else grammar.positives("size", size, len(axes), sizes, least=0)
-    steps = None if multiple is None else grammar.positives("multiple", multiple, len(axes), sizes)
-    if_larger: Larger = grammar.choice("larger", larger, "raise", "keep", "crop")
-    padded_side, odd_end = read_sides(side, odd)
-    return Fit(axes, goals, steps, padded_side, odd_end, if_larger)
 
 
 def reach(taps: Size, dilation: Size) -> Size:

@@ -236,6 +236,12 @@ def is_bare_pair(value: object) -> bool:
     return length(value) == 2 and _is_flat(entries("a pair", value))
 
 
+def has_rows(value: object) -> bool:
+    """Whether it has a pair for each of several axes, which are known only by their order."""
+    count = length(value)
+    return count is not None and count > 1 and not _is_flat(entries("an argument", value))
+
+
 def _hint(name: str) -> str:
     """What to add to a message about that argument's nesting."""
     if name == "constant_values":

@@ -84,4 +84,4 @@ class Shards(Protocol):
         cut: Collection[int],
     ) -> Array:
         """`map`, and then a user's function, which sees pieces that are `cut` along those axes
-        only. Arrays that it takes from outside get their gradients."""
+        only, and may resize the others. Arrays that it takes from outside get their gradients."""

@@ -229,19 +229,25 @@ def refuse_masked(name: str, value: object) -> None:
         )
 
 
-def _check_if_on_host(lib: Adapter, name: str, value: Array, dtype: Dtype) -> None:
-    """Check an array of the library's own, unless the dtype holds every value of its kind."""
+def check_held(lib: Adapter, name: str, value: Array, dtype: Dtype) -> None:
+    """Check that a dtype holds the cells of the library's own array, if they are on the host."""
     own = lib.dtype(value)
     if own.name == dtype.name or own.kind == "bool":
         return
+    if own.kind in INTEGER and dtype.kind in INTEGER:
+        low, high = dtype.ends
+        if low <= own.ends[0] and own.ends[1] <= high:
+            return
     largest = 2.0**own.bits if own.kind in INTEGER else own.largest
     if dtype.kind in INEXACT and dtype.has_infinity and largest <= dtype.largest:
         return
-    extremes = lib.host_extremes(value)
+    extremes: Any = lib.host_extremes(value)
     if extremes is None:
         return
     if is_listed(extremes):
         checked_lists(name, extremes, dtype)
+    elif own.kind != "complex" and own.bits >= 32 and 0 not in extremes.shape:
+        checked_lists(name, _extremes(extremes), dtype)  # This spares the cast below.
     else:
         _checked_host_array(name, extremes, dtype)
 
@@ -285,7 +291,7 @@ def cast_value(lib: Adapter, name: str, value: object, like: Array, dtype: Dtype
     elif lib.owns(given):
         if lib.dtype(given).kind == "complex" and dtype.kind != "complex":
             raise ValueError(f"{name} is complex, but {dtype.name} has no imaginary part")
-        _check_if_on_host(lib, name, given, dtype)
+        check_held(lib, name, given, dtype)
         return lib.convert(given, like)
     elif hasattr(given, "shape") and not is_class:
         raise TypeError(

@@ -1,10 +1,10 @@
 """The record of one call, with its arguments as the caller gave them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, TypeAlias
 
-from .._core.grammar import Pair, chosen_axes, read_widths
+from .._core.grammar import Pair, chosen_axes, has_rows, read_widths
 from .._core.sizes import INTEGERS, Shape
 
 Options: TypeAlias = Mapping[str, object]
@@ -31,6 +31,22 @@ class Call:
     def bounds(self, shape: Shape) -> Bounds:
         """Where the result for an array of that shape lies. By default, the extent is widths."""
         return bounds_of(shape, read_widths(INTEGERS, self.extent, self.axis, len(shape)))
+
+    def along(self, shape: Shape, keys: Mapping[int, Hashable]) -> "Call":
+        """The call for an array that has only some of the axes, with these keys for them.
+
+        Only the extent and the axes are changed.
+        """
+        widths = read_widths(INTEGERS, self.extent, self.axis, len(shape))
+        return self._with_pairs(widths, keys)
+
+    def _with_pairs(self, pairs: dict[int, Pair], keys: Mapping[int, Hashable]) -> "Call":
+        extent = {keys[axis]: pair for axis, pair in pairs.items() if axis in keys}
+        return replace(self, extent=extent, axis=tuple(keys.values()))
+
+    def has_rows(self) -> bool:
+        """Whether the extent refers to several axes by their order."""
+        return has_rows(self.extent)
 
     def row_axes(self, shape: Shape) -> list[int]:
         """The axes that the rows of `mode` refer to."""

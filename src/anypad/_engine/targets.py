@@ -77,8 +77,7 @@ def checked_out(
             f"({kind_name(lib, x)})"
         )
     _, target = adapter_for(out)
-    if lib.sizes.differ(lib.shape(target), shape):
-        raise ValueError(f"out has shape {tuple(target.shape)}; it must have the result's, {shape}")
+    check_out_shape(lib, target, shape)
     if lib.device(target) != lib.device(x):
         found, wanted = [getattr(array, "device", None) for array in (target, x)]
         raise ValueError(f"out is on {found}; it must be on the input's, {wanted}")
@@ -86,6 +85,11 @@ def checked_out(
     check_distinct_cells(lib, "out", target)
     check_apart(lib, target, x, whose)
     return target
+
+
+def check_out_shape(lib: Adapter, out: Array, shape: Shape) -> None:
+    if lib.sizes.differ(lib.shape(out), shape):
+        raise ValueError(f"out has shape {tuple(out.shape)}; it must have the result's, {shape}")
 
 
 def check_out_dtype(out: Array, dtype: object) -> None:

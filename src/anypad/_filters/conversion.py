@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._adapters import is_cached
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.casting import Wanted, read_dtype, rounded
+from .._core.casting import NamedDtype, read_dtype, rounded
 from .._core.dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, SUMMABLE, Dtype
 from .._core.planner import Request
 from .._engine import running, shortcuts
@@ -20,9 +20,9 @@ from .local import Borders
 _FLOAT32_BITS = 16  # of the widest integers that are filtered as float32
 
 
-class Conversion(NamedTuple):
-    working: Wanted  # the floats that the filter computes in
-    result: Wanted
+class Casts(NamedTuple):
+    working: NamedDtype  # the floats that the filter computes in
+    result: NamedDtype
     skips_nan: bool
     name: str  # by which the C index knows such calls
 
@@ -56,9 +56,7 @@ def _working_name(lib: Adapter, x: Array, own: Dtype, result: Dtype) -> str:
     return "float64" if is_double else "float32"
 
 
-def read_conversion(
-    lib: Adapter, x: Array, dtype: object, skips_nan: bool, name: str
-) -> Conversion:
+def read_casts(lib: Adapter, x: Array, dtype: object, skips_nan: bool, name: str) -> Casts:
     own = lib.dtype(x)
     if own.kind not in NUMERIC:
         raise TypeError(f"correlate needs an array of numbers, but this one is {own.name}")
@@ -67,7 +65,7 @@ def read_conversion(
             f"the array is {own.name}, not floating or complex, so correlate needs the result's "
             "dtype; give dtype='float32', or an integer dtype to round and clip to"
         )
-    result = Wanted(own, x.dtype) if dtype is None else read_dtype(lib, dtype, x)
+    result = NamedDtype(own, x.dtype) if dtype is None else read_dtype(lib, dtype, x)
     if result.info.kind not in SUMMABLE:
         raise TypeError(f"dtype is {result.info.name}; give a number's, and compare the result")
     if own.kind == "complex" and result.info.kind != "complex":
@@ -75,18 +73,18 @@ def read_conversion(
             f"dtype is {result.info.name}, but the array is complex; give a complex one"
         )
     if own.name not in DTYPES and dtype is None:  # It is wider than any other, as longdouble is.
-        return Conversion(result, result, skips_nan, name)
+        return Casts(result, result, skips_nan, name)
     working = read_dtype(lib, _working_name(lib, x, own, result.info), x)
-    return Conversion(working, result, skips_nan, name)
+    return Casts(working, result, skips_nan, name)
 
 
-def as_working(lib: Adapter, x: Array, conversion: Conversion) -> Array:
-    native = conversion.working.native
+def as_working(lib: Adapter, x: Array, casts: Casts) -> Array:
+    native = casts.working.native
     return x if x.dtype == native else lib.xp.astype(x, native)
 
 
-def as_result(lib: Adapter, floats: Array, conversion: Conversion) -> Array:
-    wanted = conversion.result
+def as_result(lib: Adapter, floats: Array, casts: Casts) -> Array:
+    wanted = casts.result
     if floats.dtype == wanted.native:
         return floats
     if wanted.info.kind in INTEGER:
@@ -94,11 +92,11 @@ def as_result(lib: Adapter, floats: Array, conversion: Conversion) -> Array:
     return lib.xp.astype(floats, wanted.native)
 
 
-def _storage(lib: Adapter, x: Array, conversion: Conversion) -> Storage | None:
+def _storage(lib: Adapter, x: Array, casts: Casts) -> Storage | None:
     """How the C kernel reads x and writes the result, if it can."""
-    working, result, skips_nan, _ = conversion
+    working, result, skips_nan, _ = casts
     names = []
-    for wanted in (Wanted(lib.dtype(x), x.dtype), result):
+    for wanted in (NamedDtype(lib.dtype(x), x.dtype), result):
         name = None if wanted.native == working.native else wanted.info.name
         if name not in STORAGES or not getattr(wanted.native, "isnative", True):
             return None
@@ -106,29 +104,27 @@ def _storage(lib: Adapter, x: Array, conversion: Conversion) -> Storage | None:
     return Storage(names[0], names[1], result.native, skips_nan)
 
 
-def stand_in(lib: Adapter, x: Array, conversion: Conversion) -> Array | None:
+def stand_in(lib: Adapter, x: Array, casts: Casts) -> Array | None:
     """An empty array like x but of the working floats, if the C kernel might convert x itself."""
     memory = lib.memory
     if memory is None or not is_cached(x) or memory.place(x) != "host" or memory.tracked(x):
         return None
-    if _storage(lib, x, conversion) is None:
+    if _storage(lib, x, casts) is None:
         return None
-    return as_working(lib, memory.new(x, (0,) * x.ndim), conversion)
+    return as_working(lib, memory.new(x, (0,) * x.ndim), casts)
 
 
-def _bind(
-    conversion: Conversion, like: Array, lib: Adapter, x: Array, request: Request
-) -> Shortcuts:
+def _bind(casts: Casts, like: Array, lib: Adapter, x: Array, request: Request) -> Shortcuts:
     memory = lib.memory
     if memory is None or not takes_borders(lib, like, shortcuts.kernel_modes(lib, x, request)):
         return Shortcuts()
-    storage = _storage(lib, x, conversion)
+    storage = _storage(lib, x, casts)
     kernel = shortcuts.bound("filter", lib, like, request, memory.locate_if_free, storage=storage)
     if kernel is None:
         return Shortcuts()
-    dtype = conversion.result.native
+    dtype = casts.result.native
 
-    def writing(x: Array, operands: object, given: Given, out: Array) -> Array | None:
+    def writing(x: Array, operands: object, given: Given, out: Array) -> "Array | None":
         if type(out) is not type(x) or out.dtype != dtype or not memory.takes_result(out, out):
             return None
         written = kernel(x, operands, given, out)
@@ -145,11 +141,11 @@ def converted_by_kernel(
     like: Array,
     borders: Borders,
     filters: Filters,
-    conversion: Conversion,
+    casts: Casts,
     out: Array | None,
 ) -> Array | None:
     """The result, made with no copy of x, or None. `like` is x's `stand_in`."""
     operands = FilterOperands(borders.widths, filters, None)
     call = Call(x, operands, borders.mode, borders.axis, borders.options, out)
-    bind = partial(_bind, conversion, like)
-    return running.offer_as(like, conversion.name, bind, lib, x, call)
+    bind = partial(_bind, casts, like)
+    return running.offer_as(like, casts.name, bind, lib, x, call)

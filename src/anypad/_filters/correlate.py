@@ -17,16 +17,17 @@ from .._padding.door import PublicCall, Written, enter_or_be_a_node, public, unl
 from . import driver, separable
 from .by_kernel import Filters, filter_by_kernel
 from .conversion import (
-    Conversion,
+    Casts,
     as_result,
     as_working,
     converted_by_kernel,
     index_name,
-    read_conversion,
+    read_casts,
     stand_in,
 )
 from .correlation import Correlation
-from .local import Borders, planned
+from .local import Borders, planned, zeros
+from .missing import may_spread_nan, padded_apart_from_nan
 from .weights import as_spelled, read_filters
 
 
@@ -57,6 +58,10 @@ def _filtered(
 def _without_missing(
     lib: Adapter, x: Array, borders: Borders, filters: Filters, out: Array | None
 ) -> Array:
+    if may_spread_nan(lib, x, borders):
+        x = padded_apart_from_nan(lib, x, borders)
+        correlation = Correlation(filters, takes_strips=False, skips_nan=True)
+        return driver.apply(lib, x, zeros({}), correlation, out)
     correlation = Correlation(filters, takes_strips=True, skips_nan=True)
     return driver.apply(lib, x, borders, correlation, out)
 
@@ -94,23 +99,23 @@ class CorrelateCall(PublicCall):
                 "masked cells out, or use array.filled() first"
             )
         data, mask = masked.data_and_mask(x)
-        conversion = self._conversion(lib, data)
-        out = self._checked_out(lib, x, conversion.result.native)
-        cells = as_working(lib, data, conversion)
+        casts = self._casts(lib, data)
+        out = self._checked_out(lib, x, casts.result.native)
+        cells = as_working(lib, data, casts)
         if mask is not None:
             cells = masked.with_nan(cells, mask)
         on_floats = replace(self, array=cells, out=None, dtype=None)
         floats = with_masked_fills_as_nan(on_floats).again()
-        result = masked.joined(as_result(lib, floats, conversion), lib.xp.isnan(floats), x)
+        result = masked.joined(as_result(lib, floats, casts), lib.xp.isnan(floats), x)
         if out is None:
             return result
         store(lib, out, result)
         return self.out
 
-    def _conversion(self, lib: Adapter, x: Array) -> Conversion:
+    def _casts(self, lib: Adapter, x: Array) -> Casts:
         skips_nan = flag("skip_nan", self.skip_nan)
         name = "" if compiling() else index_name(self.dtype, self.skip_nan)
-        return read_conversion(lib, x, self.dtype, skips_nan, name)
+        return read_casts(lib, x, self.dtype, skips_nan, name)
 
     def _checked_out(self, lib: Adapter, x: Array, dtype: object) -> Array | None:
         if self.out is None:
@@ -121,18 +126,18 @@ class CorrelateCall(PublicCall):
 
     def _converted(self, lib: Adapter, x: Array, odd: End) -> Array:
         """The result of a call that has `dtype` or `skip_nan`, or whose array needs one."""
-        conversion = self._conversion(lib, x)
-        skips_nan = conversion.skips_nan
-        out = self._checked_out(lib, x, conversion.result.native)
-        like = stand_in(lib, x, conversion)
-        floats = as_working(lib, x, conversion) if like is None else like
+        casts = self._casts(lib, x)
+        skips_nan = casts.skips_nan
+        out = self._checked_out(lib, x, casts.result.native)
+        like = stand_in(lib, x, casts)
+        floats = as_working(lib, x, casts) if like is None else like
         borders, filters = read_filters(lib, floats, self, odd, skips_nan)
         filters = _apart_from_out(lib, filters, out)
         if like is not None:
-            result = converted_by_kernel(lib, x, like, borders, filters, conversion, out)
+            result = converted_by_kernel(lib, x, like, borders, filters, casts, out)
             if result is not None:
                 return result
-            floats = as_working(lib, x, conversion)
+            floats = as_working(lib, x, casts)
 
         target = out if out is not None and out.dtype == floats.dtype else None
         if skips_nan:
@@ -141,7 +146,7 @@ class CorrelateCall(PublicCall):
             result = _filtered(lib, floats, borders, filters, target)
         if target is not None:
             return target
-        result = as_result(lib, result, conversion)
+        result = as_result(lib, result, casts)
         if out is not None:
             return store(lib, out, result)
         is_one_array = lib.chunks is None and not lib.is_sharded(x)

@@ -13,7 +13,7 @@ from .._core.plan import Axis, Plan, Values, needed_whole, result_shape, widths_
 from .._core.sizes import resized
 from .._engine.executors.sharded import Blockwise
 from .._engine.job import Prepared
-from .._engine.targets import apart_from, store
+from .._engine.targets import apart_from, check_out_shape, store
 from . import strips
 from .local import Borders, Local, padded, planned
 
@@ -28,7 +28,7 @@ def apply(
     if (local.takes_strips and _is_large_on_host(lib, x)) or lib.is_sharded(x):
         return apply_planned(lib, x, planned(lib, x, borders), local, out)
     result = _whole_or_in_chunks(lib, x, lambda x: padded(x, borders), borders.widths, local)
-    return result if out is None else store(lib, out, result)
+    return _delivered(lib, result, out)
 
 
 def apply_planned(
@@ -52,7 +52,14 @@ def apply_planned(
 
         widths = {axis.axis: widths_of(pad.plan, axis.axis) for axis in pad.plan}
         result = _whole_or_in_chunks(lib, x, add_borders, widths, local)
-    return result if out is None else store(lib, out, result)
+    return _delivered(lib, result, out)
+
+
+def _delivered(lib: Adapter, result: Array, out: Array | None) -> Array:
+    if out is None:
+        return result
+    check_out_shape(lib, out, lib.shape(result))  # A stencil's function may have changed it.
+    return store(lib, out, result)
 
 
 def _is_large_on_host(lib: Adapter, x: Array) -> bool:

@@ -35,6 +35,10 @@ def local_steps(
         result = trial.run(fn, argument)
     except Exception:  # If the function is at fault, it raises again for the array itself.
         return None
-    if type(result) is not StandIn or result.extents != _extents(x, dict.fromkeys(halos, 0)):
+    if type(result) is not StandIn or result.ndim != len(x.shape):
         return None
+    for axis, extent in enumerate(result.extents):
+        wanted = Extent(x.shape[axis], axis) if axis in halos else Extent(extent.size, None)
+        if extent != wanted:
+            return None
     return trial.steps_to(result.slot)

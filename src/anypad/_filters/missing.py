@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.casting import Wanted
+from .._core.casting import NamedDtype
 from .._core.dtypes import DTYPES, Dtype
 from .._core.operations import total
-from .._core.values import Nested, checked_lists
+from .._core.values import Nested, arrays_among, checked_lists
+from .._engine.call import Call
+from .._engine.running import look_up
 from .._engine.targets import store
+from .._modes.copying import copies
 from .by_kernel import Filters, unpadded
-from .conversion import Conversion, converted_by_kernel, stand_in
-from .local import zeros
+from .conversion import Casts, converted_by_kernel, stand_in
+from .local import Borders, padded, zeros
 
 _SUM_ROUNDINGS = 4  # Weights sum to 0 if they are within this many roundings of it.
 
@@ -33,8 +36,8 @@ def _flat(numbers: Nested) -> Iterator[complex]:
 
 def check_sum(lib: Adapter, name: str, given: object, weights: Array) -> None:
     """Refuse weights that sum to 0, if they can be read. `given` is their spelling."""
-    is_host_data = not lib.owns(given) or hasattr(given, "__array_interface__")
-    cells = given if is_host_data else lib.host_cells(weights)
+    is_lists_or_numpys = not lib.owns(given)
+    cells = given if is_lists_or_numpys else lib.host_cells(weights)
     if cells is None:
         return
     taps = list(_flat(checked_lists(name, cells, DTYPES["complex128"])[0]))
@@ -43,6 +46,27 @@ def check_sum(lib: Adapter, name: str, given: object, weights: Array) -> None:
             f"{name} sums to 0, and skip_nan=True scales each result by that sum; fill the missing "
             "cells first, and filter without skip_nan"
         )
+
+
+def may_spread_nan(lib: Adapter, x: Array, borders: Borders) -> bool:
+    """Whether the gradient of these borders could be NaN, though no NaN cell of theirs is used.
+
+    That of a maximum is, in a lane that has a NaN, and so is that of a condition's coefficient.
+    """
+    entry, given = look_up("pad", lib, x, Call(x, *borders))
+    modes = [mode for pair in entry.request.sides.values() for mode, _ in pair]
+    if all(map(copies, modes)) or any(mode.may_hold_arrays for mode in modes):
+        return False
+    if any(map(lib.may_differentiate, arrays_among(lib, given))):
+        return True
+    return lib.may_differentiate(x) and not all(mode.linear_over for mode in modes)
+
+
+def padded_apart_from_nan(lib: Adapter, x: Array, borders: Borders) -> Array:
+    """The padded array, whose gradient passes through a pad that has met no NaN."""
+    xp = lib.xp
+    finite = padded(xp.where(xp.isnan(x), lib.convert(0.0, x), x), borders)
+    return xp.where(xp.isnan(padded(x, borders)), lib.convert(math.nan, x), finite)
 
 
 def _weight_sum(lib: Adapter, weights: Array) -> Array:
@@ -73,11 +97,11 @@ def without_missing(
     lib: Adapter, piece: Array, filters: Filters, out: Array | None = None
 ) -> Array:
     """`unpadded`, with NaN cells skipped. The floats must be wide enough to compute in."""
-    own = Wanted(lib.dtype(piece), piece.dtype)
-    conversion = Conversion(own, own, skips_nan=True, name="filter without NaN")
-    like = stand_in(lib, piece, conversion)
+    own = NamedDtype(lib.dtype(piece), piece.dtype)
+    casts = Casts(own, own, skips_nan=True, name="filter without NaN")
+    like = stand_in(lib, piece, casts)
     if like is not None:
-        result = converted_by_kernel(lib, piece, like, zeros({}), filters, conversion, out)
+        result = converted_by_kernel(lib, piece, like, zeros({}), filters, casts, out)
         if result is not None:
             return result
     result = _by_two_filters(lib, piece, filters)

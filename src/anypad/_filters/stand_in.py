@@ -18,6 +18,8 @@ _CELLWISE = (
     "clamp", "clamp_min", "clamp_max", "where", "isnan", "copy", "clone", "zeros_like", "ones_like",
 )  # fmt: skip
 _CONVERSIONS = ("astype", "to", "float", "double", "half", "long", "conj")  # They may not copy.
+_CONCATENATIONS = ("concatenate", "concat", "cat")
+_JOINS = ("stack", *_CONCATENATIONS)  # Their first argument is a list of arrays.
 _KEYWORDS = ("min", "max", "a_min", "a_max", "alpha", "dtype")
 _MOST_OPERANDS = 3  # A fourth would be an `out`.
 
@@ -39,7 +41,7 @@ def _by_method(name: str, x: object, *arguments: object, **keywords: object) -> 
 def _by_namespace(name: str, *arguments: Any, **keywords: object) -> object:
     import array_api_compat
 
-    operands = arguments[0] if name == "stack" else arguments
+    operands = arguments[0] if name in _JOINS else arguments
     arrays = [one for one in operands if array_api_compat.is_array_api_obj(one)]
     return getattr(array_api_compat.array_namespace(*arrays), name)(*arguments, **keywords)
 
@@ -94,6 +96,24 @@ def _stack(
     return StandIn(trial, slot, tuple(extents))
 
 
+def _concatenate(
+    trial: Trial, function: Callable[..., object], arrays: Sequence[Any], *axis: int, **named: int
+) -> "StandIn":
+    """Arrays may be joined along an axis that pieces are not cut along, such as the channels'."""
+    if any(type(one) is not StandIn for one in arrays) or not named.keys() <= {"axis", "dim"}:
+        trial.end()
+    (place,) = [*axis, *named.values()] or [0]
+    extents = list(arrays[0].extents)
+    extents[place] = Extent(sum([one.shape[place] for one in arrays]), None)
+    for one in arrays:
+        own = list(one.extents)
+        own[place] = own[place]._replace(size=extents[place].size)
+        if own != extents:
+            trial.end()
+    slot = trial.record(function, [[one.slot for one in arrays], *axis], named)
+    return StandIn(trial, slot, tuple(extents))
+
+
 def _diff(
     function: Callable[..., object], x: "StandIn", n: int = 1, *axis: int, **named: int
 ) -> "StandIn":
@@ -111,6 +131,8 @@ def _call(
     """The result of a function or a method, which is known by its name."""
     if name == "stack":
         return _stack(trial, function, *arguments, **keywords)
+    if name in _CONCATENATIONS:
+        return _concatenate(trial, function, *arguments, **keywords)
     if name == "diff":
         return _diff(function, *arguments, **keywords)
     is_known = name in _CELLWISE or name in _CONVERSIONS
@@ -133,7 +155,7 @@ class _Namespace:
         self.__name__ = "anypad's stand-in"  # array-api-compat reads it.
 
     def __getattr__(self, name: str) -> Callable[..., "StandIn"]:
-        if name not in (*_CELLWISE, *_CONVERSIONS, "stack"):
+        if name not in (*_CELLWISE, *_CONVERSIONS, *_JOINS):
             self._trial.end()
         return partial(_call, self._trial, name, partial(_by_namespace, name))
 
@@ -250,7 +272,7 @@ class StandIn:
         keywords: Mapping[str, object] | None = None,
     ) -> object:
         name = function.__name__.removeprefix("__").removesuffix("__")  # `add_` is in place.
-        for operand in arguments[0] if name == "stack" else arguments:
+        for operand in arguments[0] if name in _JOINS else arguments:
             if type(operand) is StandIn:
                 return _call(operand.trial, name, function, *arguments, **(keywords or {}))
         return NotImplemented

@@ -1,7 +1,7 @@
 """`stencil`."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -9,14 +9,25 @@ from .._adapters import adapter_for, is_masked
 from .._adapters.tracing import importing
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
-from .._core.grammar import Axes, Widths, chosen_axes, key_axes, positives, read_widths, show
+from .._core.grammar import (
+    Axes,
+    Widths,
+    chosen_axes,
+    entries,
+    is_bare_pair,
+    key_axes,
+    positives,
+    read_widths,
+    show,
+)
 from .._core.plan import Values
 from .._core.shards import Shards, shard_ranges
-from .._core.sizes import shrunk
-from .._engine.cache import remembered
+from .._core.sizes import INTEGERS, Shape, shrunk
+from .._engine.cache import is_literal, remembered
 from .._engine.executors.boxes import Box, slices
 from .._engine.executors.sharded import Blockwise
 from .._engine.targets import checked_out, kind_name
+from .._kernels.packing import MOST_AXES
 from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import PublicCall, Written, enter, public, unless_none
 from .._padding.pad import pad
@@ -32,19 +43,27 @@ _traced_pad: Callable[..., Array] = pad
 _traced_shape: Callable[..., object] = padded_shape
 
 
+def _with_sizes_of(other: Shape, shape: Shape, padded_axes: Collection[int]) -> Shape:
+    """A shape, with another's sizes on the axes that are not padded, if that has the same rank."""
+    if len(other) != len(shape):
+        return shape
+    return tuple([size if axis in padded_axes else other[axis] for axis, size in enumerate(shape)])
+
+
 def _checked(lib: Adapter, fn: Callable[[Array], Any], halos: Mapping[int, int]) -> Function:
-    """fn, refusing a result that is not its argument less the borders."""
+    """fn, refusing a result that is not its argument less the borders along the padded axes."""
 
     def apply(piece: Array) -> Array:
         result: Array = fn(piece)
         if type(result) is not type(piece):
             result = _accepted(lib, result, piece)
-        expected = shrunk(lib.shape(piece), halos)
-        if lib.sizes.differ(lib.shape(result), expected):
+        shape = lib.shape(result)
+        expected = _with_sizes_of(shape, shrunk(lib.shape(piece), halos), halos)
+        if lib.sizes.differ(shape, expected):
             raise ValueError(
                 f"fn returned shape {tuple(result.shape)} for an argument of shape "
                 f"{tuple(piece.shape)}; it must shrink each padded axis by its two widths and keep "
-                f"the others, giving {expected}. If it pools by n cells, give multiple=n"
+                f"the rank, as in {expected}. If it pools by n cells, give multiple=n"
             )
         return result
 
@@ -139,9 +158,10 @@ class _Stencil(Local):
         # Autograd would copy the whole gradient once for each write into a shared buffer.
         if memory.tracked(result, out):
             return None
+        shape = _with_sizes_of(result.shape, x.shape, self.halos)
         if out is None:
-            out = memory.empty(result, x.shape, memory.order(x))
-        if result.dtype != out.dtype:
+            out = memory.empty(result, shape, memory.order(x))
+        if result.dtype != out.dtype or shape != out.shape:
             return None
         out[slices(box, x.ndim)] = result
         return out
@@ -156,6 +176,22 @@ def _check_alignment(shards: Shards, axis: int, multiple: int) -> None:
             f"multiple is {multiple} on axis {axis}, but its shards start at {starts}; give the "
             f"axis a multiple of {multiple * count} cells, or do not shard it"
         )
+
+
+def _padded_axes_as_spelled(pad_width: object, axis: object) -> list[int] | None:
+    """For an array of unknown rank. None if all axes are padded, or the widths are traced."""
+    if not is_literal(pad_width) or not is_literal(axis):
+        return None
+    if axis is not None or isinstance(pad_width, Mapping):
+        # At twice the highest rank, an axis shows whether it was counted from the end.
+        ndim = 2 * MOST_AXES
+        widths = read_widths(INTEGERS, pad_width, axis, ndim)
+        return [index if index < MOST_AXES else index - ndim for index in widths]
+    rows = entries("pad_width", pad_width)
+    has_row_for_each_axis = len(rows) > 1 and not is_bare_pair(pad_width)
+    return (
+        list(read_widths(INTEGERS, pad_width, None, len(rows))) if has_row_for_each_axis else None
+    )
 
 
 @dataclass
@@ -175,9 +211,16 @@ class StencilCall(PublicCall):
         """The tracer is left to follow `fn`, between calls that pad, check and store."""
         padded = _traced_pad(self.array, self.extent, self.mode, axis=self.axis, **self.options)
         result: Array = self.fn(padded)  # type: ignore[assignment]
-        is_shrunk = _traced_shape(result.shape, self.extent, axis=self.axis) == padded.shape
-        rule = "fn must shrink each padded axis by its two widths and keep the others"
-        sys.modules["torch"]._assert(is_shrunk, rule)  # It is public, and fx keeps it in a graph.
+        restored: Any = _traced_shape(result.shape, self.extent, axis=self.axis)
+        require = sys.modules["torch"]._assert  # It is public, and fx keeps it in a graph.
+        rule = "fn must shrink each padded axis by its two widths and keep the rank"
+        padded_axes = _padded_axes_as_spelled(self.extent, self.axis)
+        if padded_axes is None:
+            require(restored == padded.shape, rule)
+        else:
+            require(result.ndim == padded.ndim, rule)
+            for axis in padded_axes:
+                require(restored[axis] == padded.shape[axis], rule)
         return result if self.out is None else _traced_pad(result, 0, out=self.out)
 
     def in_container(self) -> object:
@@ -198,7 +241,10 @@ class StencilCall(PublicCall):
         multiples = None
         if self.multiple is not None:
             multiples = _read_multiple(self.multiple, self.axis, ndim)
-        out = None if self.out is None else checked_out(lib, self.out, x, lib.shape(x))
+        out = None
+        if self.out is not None:  # Only the function's result will show the other sizes.
+            own_shape = lib.shape(self.out) if lib.owns(self.out) else ()
+            out = checked_out(lib, self.out, x, _with_sizes_of(own_shape, lib.shape(x), halos))
         borders = Borders(widths, self.mode, self.axis, self.options)
         local = _Stencil(self, halos, multiples, takes_strips)
         result = driver.apply(lib, x, borders, local, out)
@@ -228,21 +274,21 @@ def stencil(
     Parameters
     ----------
     fn
-        A function that shrinks each padded axis by its two widths, and may change the dtype. It
-        may be called many times, so it must not change its argument or keep it. If it only slices
-        and computes cell by cell, its steps are repeated on pieces of the padded axes. Any other
-        gets those axes whole, unless `multiple` is given.
+        A function that shrinks each padded axis by its two widths, and may change the dtype and
+        the sizes of the other axes. It may be called many times, so it must not change its
+        argument or keep it. If it only slices and computes cell by cell, its steps are repeated on
+        pieces of the padded axes. Any other gets those axes whole, unless `multiple` is given.
     array, pad_width, mode, axis, **options
         As in `pad`.
     multiple
         Says that `fn` gives the same cells for any piece that starts at a multiple of this: 1 for
         most, or the size of a pool. One number, one for each of `axis`, or `{axis: number}`.
     out
-        An array to write into, with the input's shape and the dtype that `fn` returns.
+        An array to write into, with the result's shape and the dtype that `fn` returns.
 
     Returns
     -------
-    An array with the input's shape, or `out`.
+    An array with the input's sizes on the padded axes, or `out`.
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")

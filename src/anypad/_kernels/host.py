@@ -30,7 +30,7 @@ except ImportError:
 SIZING: object = None if kernel is None else kernel.sizing_mark()
 
 # The mode on each side of each axis, and where its value is.
-Sides: TypeAlias = dict[tuple[int, int], tuple[Mode, int | None]]
+ModesBySide: TypeAlias = dict[tuple[int, int], tuple[Mode, int | None]]
 # Both take an operation, and a call's array, extent, mode, axis, options and `out`. The first gives
 # a result of that array's own kind, or None.
 Recall: TypeAlias = Callable[[str, object, object, object, object, object, object], Any]
@@ -93,7 +93,7 @@ def kernel_for(
     lib: Adapter,
     x: Array,
     operation: Operation,
-    sides: Sides,
+    sides: ModesBySide,
     locate: Callable[[Array], object] | None,
     *,
     selected: list[int] | None = None,

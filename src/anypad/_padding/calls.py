@@ -1,9 +1,9 @@
 """The records of `pad`, `window`, `fill_halo` and `pad_adjoint`, on which all features stand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, ClassVar, cast
 
-from .._adapters import is_instance
+from .._adapters import adapter_for, is_dataset, is_instance, is_masked, is_wrapper
 from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT
@@ -22,11 +22,21 @@ class MovingCall(PublicCall):
 
     takes_containers = True
     is_in_place: ClassVar[bool] = False
+    gives_views: ClassVar[bool] = False
+
+    def has_container(self, array: object) -> bool:
+        return is_wrapper(array) or is_dataset(array)
 
     def in_container(self) -> object:
         with importing():
             from .._containers.opening import moved
-        return moved(self, type(self).again, _window_of_labels, self.is_in_place)
+        again = type(self).again
+        if not is_dataset(self.array):
+            return moved(self, again, _window_of_labels, self.is_in_place)
+        with importing():
+            from .._containers import datasets
+        steps = datasets.PerVariable(again, _only_checked, _window_of_labels)
+        return datasets.moved(self, steps, self.is_in_place, self.gives_views)
 
 
 class TaskCall(MovingCall):
@@ -68,6 +78,9 @@ class WindowCall(TaskCall):
 
     def bounds(self, shape: Shape) -> Bounds:
         return read_bounds(INTEGERS, self.extent, self.axis, len(shape))
+
+    def along(self, shape: Shape, keys: Mapping[int, Hashable]) -> Call:
+        return self._with_pairs(self.bounds(shape), keys)
 
     def on_store(self) -> object:
         with importing():
@@ -132,7 +145,19 @@ def as_given(given: object, written: ArrayT) -> ArrayT:
     return written
 
 
+def _only_checked(call: HaloCall) -> Any:
+    """Raise what `fill_halo` would, but write nothing. A mask's values are left to the call."""
+    if is_wrapper(call.array):
+        with importing():
+            from .._containers.opening import moved
+        return moved(call, _only_checked, _window_of_labels, is_in_place=True)
+    lib, x = adapter_for(call.array)
+    if not is_masked(x):
+        running.prepare("halo", lib, x, call)
+    return call.array
+
+
 def _window_of_labels(
-    labels: object, bounds: object, mode: object = "constant", **options: object
+    labels: object, bounds: object, mode: object = "constant", out: object = None, **options: object
 ) -> Any:
-    return perform(WindowCall, labels, bounds, mode, None, options)
+    return perform(WindowCall, labels, bounds, mode, None, options, out)

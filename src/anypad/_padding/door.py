@@ -85,6 +85,10 @@ class PublicCall(Call):
         """By default, a mask is left to the pads that `run` makes."""
         return self.run(lib, x)
 
+    def has_container(self, array: object) -> bool:
+        """Whether the arrays of the call are inside something else, which `in_container` opens."""
+        return self.takes_containers and is_wrapper(array)
+
     def in_container(self) -> object:
         raise NotImplementedError
 
@@ -147,7 +151,7 @@ def enter(array: object, call: PublicCall) -> Any:
 
     known = None if traced else BY_TYPE.get(type(array))
     if known is None:
-        if call.takes_containers and is_wrapper(array):
+        if call.has_container(array):
             return call.in_container()
         if call.knows_stores and not traced and is_store(array):
             return call.on_store()

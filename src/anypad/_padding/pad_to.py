@@ -1,15 +1,17 @@
 """`pad_to`."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
 from .._adapters import is_cached
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
-from .._core.fitting import Fit, Larger, Side, read_fit
-from .._core.grammar import Axes, End
+from .._core.fitting import Fit, Larger, Sides
+from .._core.grammar import Axes, End, length
 from .._core.planner import check_size
 from .._core.sizes import INTEGERS, Shape, Sizes
+from .._core.sizing import read_fit
 from .._engine.cache import remembered
 from .._engine.call import Bounds, Options, bounds_of
 from .._engine.choice import shortcuts_for
@@ -25,13 +27,17 @@ _TRAILING = {count: tuple(range(-count, 0)) for count in range(1, MOST_AXES + 1)
 _UNUSUAL = object()  # for axes that only the door can tell. The C index has no key for it.
 
 
-def axes_as_spelled(array: object, size: object, multiple: object) -> object:
+def axes_as_spelled(
+    array: object, size: object, multiple: object, max_size: object = None, buckets: object = None
+) -> object:
     """The axes that may change, unchecked, for an ordinary call that has no `axis`."""
     if isinstance(size, (tuple, list)):
         return _TRAILING.get(len(size), _UNUSUAL)
     if isinstance(multiple, (tuple, list)):
         return _TRAILING.get(len(multiple), _UNUSUAL)
-    if size is None and multiple is None:
+    if isinstance(max_size, (tuple, list)):
+        return _TRAILING.get(len(max_size), _UNUSUAL)
+    if size is None and multiple is None and max_size is None and buckets is None:
         return None
     rank = getattr(array, "ndim", None)
     return _TRAILING[1] if type(rank) is int and rank == 1 else _UNUSUAL
@@ -39,14 +45,15 @@ def axes_as_spelled(array: object, size: object, multiple: object) -> object:
 
 def axes_for_index(fit: Fit, axis: object) -> object:
     """The checked axes, spelled as the C index will see them in the next such call."""
-    if axis is not None or (fit.goals is None and fit.steps is None):
-        return axis
-    return _TRAILING.get(len(fit.axes), fit.axes)
+    return _TRAILING.get(len(fit.rows), fit.axes) if fit.has_trailing_axes else axis
 
 
 def sizing_of(fit: Fit) -> tuple[object, ...]:
     """What the C kernel reads in place of widths."""
-    return SIZING, fit.goals, fit.steps, fit.side, fit.odd, fit.larger
+    if not fit.rows:
+        return ()
+    _, goals, steps, limits, buckets, sides, crop_sides = zip(*fit.rows, strict=True)
+    return SIZING, goals, steps, sides, fit.odd, fit.larger, crop_sides, limits, buckets
 
 
 @dataclass
@@ -57,8 +64,11 @@ class SizingCall(PublicCall):
     side: object = "after"
     odd: object = "after"
     larger: object = "raise"
+    crop_side: object = None
+    max_size: object = None
+    buckets: object = None
 
-    more_by_axis = ("multiple",)
+    more_by_axis = ("multiple", "side", "crop_side")
     size_fields = ("extent", "multiple")
 
     def fit(self, sizes: Sizes, ndim: int) -> Fit:
@@ -72,11 +82,20 @@ class SizingCall(PublicCall):
             self.side,
             self.odd,
             self.larger,
+            self.crop_side,
+            self.max_size,
+            self.buckets,
         )
 
     def keywords(self) -> dict[str, object]:
         words = {"side": self.side, "odd": self.odd, "larger": self.larger}
-        return {**unless_none(multiple=self.multiple), **words, **super().keywords()}
+        optional = unless_none(
+            multiple=self.multiple,
+            crop_side=self.crop_side,
+            max_size=self.max_size,
+            buckets=self.buckets,
+        )
+        return {**optional, **words, **super().keywords()}
 
 
 def known_shape(lib: Adapter, x: Array, axes: list[int]) -> Shape:
@@ -126,7 +145,26 @@ class PadToCall(SizingCall, MovingCall):
 
     def bounds(self, shape: Shape) -> Bounds:
         fit = self.fit(INTEGERS, len(shape))
-        return bounds_of(shape, fit.widths(INTEGERS, shape, fit.target(INTEGERS, shape)))
+        target = fit.target(INTEGERS, shape)
+        fit.check(INTEGERS, "the array", shape, target)
+        return bounds_of(shape, fit.widths(INTEGERS, shape, target))
+
+    def along(self, shape: Shape, keys: Mapping[int, Hashable]) -> "PadToCall":
+        fit = self.fit(INTEGERS, len(shape))
+        target = fit.target(INTEGERS, shape)
+        rows = [row for row in fit.rows if row.axis in keys]
+        return replace(
+            self,
+            extent=tuple([target[row.axis] for row in rows]),
+            multiple=None,
+            axis=tuple([keys[row.axis] for row in rows]),
+            side=tuple([row.side for row in rows]),
+            crop_side=tuple([row.crop_side for row in rows]),
+        )
+
+    def has_rows(self) -> bool:
+        by_axis = [self.extent, self.multiple, self.side, self.crop_side]
+        return any(length(value) is not None for value in by_axis)
 
     def row_axes(self, shape: Shape) -> list[int]:
         return self.fit(INTEGERS, len(shape)).axes
@@ -180,9 +218,10 @@ def pad_to(
     *,
     multiple: object = None,
     axis: Axes = None,
-    side: Side = "after",
+    side: Sides = "after",
     odd: End = "after",
     larger: Larger = "raise",
+    crop_side: Sides | None = None,
     out: ArrayT | None = None,
     **options: Unpack[ModeOptions],
 ) -> ArrayT:
@@ -204,7 +243,7 @@ def pad_to(
     array
         An array of any supported library. Lists become NumPy arrays.
     size
-        One size, or one for each axis that may change. By default, an axis has its own.
+        One size, or one for each axis that may change. With None, an axis has its own.
     mode, **options
         As in `pad`, with a row for each axis that may change.
     multiple
@@ -213,12 +252,15 @@ def pad_to(
         The axes that may change. Without it, a tuple `size` or `multiple` names the trailing
         axes, and one number needs a 1-D array.
     side
-        Where cells are added, or cropped: "after", "before" or "both".
+        Where cells are added: "after", "before" or "both". One word, one for each axis that may
+        change, or `{axis: word}`.
     odd
         With "both", the side that gains or loses the odd cell.
     larger
         What becomes of an axis that is beyond its size: "raise" an error, "keep" it as it is, or
         "crop" it.
+    crop_side
+        Where cells are cropped, spelled as `side` is. By default, it is the same.
     out
         An array to write into, with the result's shape, dtype and device.
 
@@ -229,10 +271,10 @@ def pad_to(
     result: ArrayT | None = None
     if not compiling():
         axes = axes_as_spelled(array, size, multiple) if axis is None else axis
-        sizing = SIZING, size, multiple, side, odd, larger
+        sizing = SIZING, size, multiple, side, odd, larger, crop_side, None, None
         result = recall("pad", array, sizing, mode, axes, options, out)
     if result is None:
         result = enter_or_be_a_node(
-            PadToCall, array, size, mode, axis, options, out, multiple, side, odd, larger
+            PadToCall, array, size, mode, axis, options, out, multiple, side, odd, larger, crop_side
         )
     return result

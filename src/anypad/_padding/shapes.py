@@ -135,6 +135,7 @@ def _bind_unpad(lib: Adapter, x: Array, request: Request) -> Shortcuts:
 
 class UnpadCall(MovingCall):
     bounds = interior
+    gives_views = True
 
     def written(self) -> Written:
         return Written((self.array, self.extent), unless_none(axis=self.axis))

@@ -226,12 +226,7 @@ class JaxAdapter(Adapter):
         return kind + ("64" if jax.config.jax_enable_x64 else "32")
 
     def arange(self, count: Size, like: jax.Array) -> jax.Array:
-        cells = super().arange(count, like)
-        devices = self.device(like)
-        if devices is None or len(devices) != 1:
-            return cells
-        (device,) = devices
-        return jax.device_put(cells, device)
+        return self.placed(super().arange(count, like), like)
 
     def convert(self, value: object, like: jax.Array) -> jax.Array:
         if not self.owns(value):
@@ -241,6 +236,13 @@ class JaxAdapter(Adapter):
             is_on_one_device = len(like.devices()) == 1
             value = jax.device_put(value, like.sharding) if is_on_one_device else np.asarray(value)
         return jnp.asarray(value, like.dtype)
+
+    def placed(self, cells: jax.Array, like: jax.Array) -> jax.Array:
+        devices = self.device(like)
+        if devices is None or len(devices) != 1:
+            return jnp.asarray(cells)
+        (device,) = devices
+        return jax.device_put(cells, device)
 
     def may_differentiate(self, x: jax.Array) -> bool:
         return isinstance(x, Tracer)

@@ -1,7 +1,7 @@
 """The blocks of a JAX array on a mesh, which are worked on under `shard_map`."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import jax
@@ -179,7 +179,15 @@ class _Shards:
         # Under `shard_map` the function could use no array from outside, and an eager call would
         # compile each of its operations anew. Under `vmap` it is ordinary code.
         pieces = self._run(work, tuple(cut), x, _numbers_as_arrays(values, x), ())
-        return self._joined(tuple(cut), jax.vmap(function)(pieces))
+        made = jax.vmap(function)(pieces)
+        shape = [self.shape[axis] if axis in cut else n for axis, n in enumerate(made.shape[1:])]
+        result_spec = where_even(self.mesh, self.result_spec, tuple(shape))
+        uneven = [axis for axis, entry in enumerate(result_spec) if not entry]
+        resized = replace(
+            self, block_spec=without(self.block_spec, uneven), result_spec=result_spec
+        )
+        joined: jax.Array = resized._joined(tuple(cut), made)
+        return joined
 
 
 def shards_of(

@@ -210,6 +210,11 @@ class TorchAdapter(Adapter):
             return torch.full((), value - 2**64, device=like.device).to(torch.uint64)
         return single(value, like.dtype, like.device)
 
+    def placed(self, cells: Tensor, like: Tensor) -> Tensor:
+        if isinstance(cells, Tensor):
+            return cells.to(like.device)
+        return torch.as_tensor(cells if cells.flags.writeable else cells.copy(), device=like.device)
+
     def may_differentiate(self, x: Tensor) -> bool:
         # An exported graph may be trained later, whatever its example required. ONNX's is not.
         is_exported = is_making_a_portable_graph() and not torch.onnx.is_in_onnx_export()
@@ -271,7 +276,9 @@ class TorchAdapter(Adapter):
         return x.narrow(axis, start, stop - start)
 
     def stack(self, items: Sequence[Tensor]) -> Tensor:
-        stacked: Tensor = super().stack(items)
+        is_for_a_class = any([self.memory.is_watched(x) for x in items])  # noqa: C419 (faster to trace)
+        # A class may merge its items' metadata, or refuse them, if it sees this very function.
+        stacked: Tensor = torch.stack(list(items)) if is_for_a_class else super().stack(items)
         return stacked.contiguous()
 
     def unstack(self, x: Tensor, count: int) -> list[Tensor]:

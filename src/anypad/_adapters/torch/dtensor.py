@@ -157,7 +157,12 @@ class _Shards:
                 apart.append(dim)
             elif axis is not None:
                 shared[dim] = placement
-        return self.joined(call_on_piece(function, block, x, apart, shared), x)
+        made, piece_shape = call_on_piece(function, block, x, apart, shared)
+        sizes = zip(self.result_shape, piece_shape, strict=True)
+        self.result_shape = tuple(
+            [own if axis in cut else new for axis, (own, new) in enumerate(sizes)]
+        )
+        return self.joined(made, x)
 
 
 class DTensorAdapter(TorchAdapter):
@@ -165,6 +170,9 @@ class DTensorAdapter(TorchAdapter):
 
     def convert(self, value: object, like: DTensor) -> DTensor:
         return on_mesh(super().convert(value, like), like.device_mesh)
+
+    def placed(self, cells: Tensor, like: DTensor) -> DTensor:
+        return on_mesh(super().placed(cells, like), like.device_mesh)
 
     def arange(self, count: Size, like: DTensor) -> DTensor:
         return on_mesh(super().arange(count, like), like.device_mesh)

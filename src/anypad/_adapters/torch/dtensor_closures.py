@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.distributed.tensor import DeviceMesh, DTensor, Placement, Replicate
 
+from ..._core.sizes import Shape
 from .dtensor_outsiders import Outsiders
 from .dtensor_parts import axis_of, from_part, on_mesh, part_of
 
@@ -44,8 +45,8 @@ def call_on_piece(
     x: DTensor,
     apart: list[int],
     shared: dict[int, Placement],
-) -> Tensor:
-    """The function's result for a block of x.
+) -> tuple[Tensor, Shape]:
+    """This process's part of the function's result for a block of x, and that result's shape.
 
     Along the mesh's dimensions in `apart`, each process has a piece of its own. Along those in
     `shared`, which has their placements, several hold one piece, and that is a DTensor.
@@ -54,7 +55,8 @@ def call_on_piece(
     compiling = torch.compiler.is_dynamo_compiling()
     if compiling and torch.is_grad_enabled() and len(shared) < mesh.ndim:
         # A compiler cannot tell what is from outside, and a gradient would be wrong without that.
-        return torch.compiler.disable(call_on_piece)(function, block, x, apart, shared)
+        outside: Callable[..., tuple[Tensor, Shape]] = torch.compiler.disable(call_on_piece)
+        return outside(function, block, x, apart, shared)
     submesh = _submesh(mesh, list(shared)) if shared else None
     piece_placements = list(shared.values())
 
@@ -86,4 +88,5 @@ def call_on_piece(
             result = function(piece)
         if apart:
             result = outsiders.checked(result)
-    return result.redistribute(submesh, piece_placements).to_local() if shared else result
+    part = result.redistribute(submesh, piece_placements).to_local() if shared else result
+    return part, tuple(result.shape)

@@ -26,7 +26,7 @@ def _result_ranges(
 
 
 def _meta_of(function: Callable[..., np.ndarray], pieces: da.Array, local: Local) -> np.ndarray:
-    """A user's function's result for the smallest piece that it takes, which shows its dtype."""
+    """A user's function's result for its smallest piece, which shows its dtype and channels."""
     geometry = local.geometry()
     shape = list(pieces.chunksize)
     for axis, reach in zip(geometry.axes, geometry.reaches, strict=True):
@@ -50,8 +50,8 @@ def map_chunks(
 ) -> da.Array:
     """Apply a function to each chunk with its halo, and to the operands, which come whole.
 
-    One with no operands is a user's. It gets the other axes whole, and may change the dtype.
-    With `is_joined`, it gets the filtered axes whole too.
+    One with no operands is a user's. It gets the other axes whole, and may change their sizes and
+    the dtype. With `is_joined`, it gets the filtered axes whole too.
     """
     geometry = local.geometry()
     is_users = not local.operands
@@ -75,7 +75,12 @@ def map_chunks(
         pieces = ADAPTER.xp.concat([part.rechunk({axis: -1}) for part in parts], axis=axis)
     if local.channels:
         chunks[geometry.channel_axis] = (local.channels,)
-    meta = _meta_of(function, pieces, local) if is_users else padded._meta
+    meta = padded._meta
+    if is_users:
+        meta = _meta_of(function, pieces, local)
+        for axis, size in enumerate(meta.shape):
+            if axis not in geometry.axes:
+                chunks[axis] = (size,)
     operands = [_as_one_task(operand) for operand in local.operands]
     return pieces.map_blocks(function, *operands, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
 

@@ -21,6 +21,7 @@ _UNROLLED_TAPS = 7  # along one axis. Inductor makes a slow loop of a longer sum
 _WINDOW_TAPS = 27  # For many more, it stores the partial sums.
 _SMALL_PLANE = 1 << 14  # cells; for fewer, the cost of the call outweighs that of the filter
 _SHORT_ROW = 28  # cells
+_FAST_WIDTH = 3  # taps; for a wider 2-D kernel, PyTorch makes the weight's gradient slowly
 
 
 class TorchConvolutions(Convolutions):
@@ -51,6 +52,8 @@ class TorchConvolutions(Convolutions):
         device = x.device.type
         if device in _AUTOCAST_DEVICES and torch.is_autocast_enabled(device):
             return False  # Autocast would round even float32 to a half type.
+        if x.dtype == torch.float64 and torch.onnx.is_in_onnx_export():
+            return False  # ONNX Runtime has no convolution of doubles.
         if is_compiling_for_itself():
             return taps > _FUSED_TAPS
         # On the CPU it is no faster, and may copy the array for each tap. An export is one node.
@@ -87,16 +90,19 @@ class TorchConvolutions(Convolutions):
         if not x.is_cpu or x.dtype not in _KERNEL_DTYPES or torch.is_autocast_enabled("cpu"):
             return False
         assert lib.memory is not None
-        # PyTorch needs no padded copy for zeros, and has the faster backward pass.
+        trains_wide_kernel = (
+            weight.ndim == 4 and weight.shape[-1] > _FAST_WIDTH and lib.memory.tracked(weight)
+        )
+        # PyTorch needs no padded copy for zeros, and otherwise has the faster backward pass.
         favours_torch = layer.within_zeros or lib.memory.tracked(x, weight, layer.bias)
         if x.shape[layer.channel_axis] == 1:
             return x.numel() >= _SMALL_PLANE or not favours_torch
         # PyTorch's vectors run along the channels, which suits that layout and short rows.
         if x.stride(layer.channel_axis) == 1:
-            return not favours_torch
+            return trains_wide_kernel or not favours_torch
         if x.stride(-1) != 1 or weight.stride(1) == 1:  # Its result may have another layout.
             return False
-        return not layer.within_zeros or layer.row >= _SHORT_ROW
+        return trains_wide_kernel or not layer.within_zeros or layer.row >= _SHORT_ROW
 
 
 CONVOLUTIONS: Convolutions = TorchConvolutions()

@@ -44,7 +44,8 @@ static bool place_item(const Batch *batch, i64 index, Array *item, Extent *exten
         const i64 length = batch->place.shape[axis];
         const i64 stride = record->axis[axis].stride;
         const i64 kept = smaller(record->axis[axis].size, length);
-        const i64 before = cells_before(batch->placement, length - record->axis[axis].size);
+        const Axis *rule = &batch->job->request->axis[axis];
+        const i64 before = cells_before(batch->fit, rule, length - record->axis[axis].size);
         item->first -= smaller(before, 0) * stride;
         item->shape[axis] = kept;
         item->strides[axis] = stride;

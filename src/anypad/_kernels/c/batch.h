@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     Job *job; /* that is run for each item */
     i64 count;
-    Placement placement;
+    const Fit *fit;
     char *records;          /* an ItemRecord for each item */
     Array place;            /* of the first item */
     i64 pitch;              /* from one place to the next */

@@ -16,30 +16,58 @@ typedef enum { REFUSE, KEEP, CROP } IfLarger; /* what becomes of an axis beyond 
 
 #define NO_GOAL (-1)
 #define TOO_LONG (-1)
+#define MOST_BUCKETS 256 /* of all axes together */
 
-/* The arrays have an entry for each row of the request. */
+/* How one axis is brought to a size. */
 typedef struct {
-    i64 goals[MAX_RANK]; /* or NO_GOAL, where the array's own size decides */
-    i64 steps[MAX_RANK];
-    Placement placement;
+    i64 goal; /* or NO_GOAL, where the array's own size decides */
+    i64 step;
+    i64 limit;          /* This and the buckets are for a size that the array decides. */
+    const i64 *buckets; /* in any order */
+    i64 bucket_count;
+    Placement if_padded;
+    Placement if_cropped;
+} AxisFit;
+
+typedef struct {
+    AxisFit row[MAX_RANK]; /* for each row of the request */
     IfLarger if_larger;
+    i64 buckets[MOST_BUCKETS];
 } Fit;
+
+/* The smallest bucket that is at least as large, or else the largest. */
+INLINE i64 next_bucket(const AxisFit *row, i64 size)
+{
+    i64 next = 0;
+    for (i64 k = 0; k < row->bucket_count; k++)
+        next = larger(next, row->buckets[k]);
+    for (i64 k = 0; k < row->bucket_count; k++)
+        if (row->buckets[k] >= size)
+            next = smaller(next, row->buckets[k]);
+    return next;
+}
 
 /* The size that an axis gets, or TOO_LONG. In a batch, `size` is the largest item's. */
 INLINE i64 target_size(const Fit *fit, const Axis *axis, i64 size)
 {
     if (axis->row == NO_ROW)
         return size;
-    const i64 goal = fit->goals[axis->row];
-    const i64 target = rounded_up(goal == NO_GOAL ? size : goal, fit->steps[axis->row]);
+    const AxisFit *row = &fit->row[axis->row];
+    i64 target = rounded_up(row->goal == NO_GOAL ? size : row->goal, row->step);
+    if (row->goal == NO_GOAL)
+        target = smaller(row->bucket_count > 0 ? next_bucket(row, target) : target, row->limit);
     if (target >= size || fit->if_larger == CROP)
         return target;
     return fit->if_larger == KEEP ? size : TOO_LONG;
 }
 
 /* How many of the cells that an axis lacks go before it. Both are negative if it is cropped. */
-INLINE i64 cells_before(Placement placement, i64 lacking)
+INLINE i64 cells_before(const Fit *fit, const Axis *axis, i64 lacking)
 {
+    if (axis->row == NO_ROW)
+        return 0;
+    const AxisFit *row = &fit->row[axis->row];
+    const Placement placement = lacking < 0 ? row->if_cropped : row->if_padded;
     if (placement == AT_START)
         return 0;
     if (placement == AT_END)

@@ -60,8 +60,7 @@ typedef struct {
     i64 vector_bytes;
     /* The bias follows the last tap's weight. */
     void (*correlate)(const Sweep *sweep, const char *tile, const char *weights, char *result);
-    /* Add each weight's gradient to `sums`, which are laid out as the weights are. The sweep
-     * must have no depth. */
+    /* Add each weight's gradient to `sums`, which are laid out as the weights are. */
     void (*sum_products)(const Sweep *sweep, const char *tile, const char *grad, double *sums);
 
     /* These take `count` cells that follow each other. Their floats must be aligned. */

@@ -194,6 +194,39 @@ TARGETED INLINE void NAME(sum_plane)(const Sweep sweep, const i64 *offsets, cons
         sums[k] += totals[k];
 }
 
+/* The same where each lane has weights of its own, for the vector of channels that starts `at`. */
+TARGETED INLINE void NAME(sum_lanes)(const Sweep sweep, const i64 *offsets, const char *tile,
+                                     const char *grad, double *sums, i64 count, i64 at)
+{
+    const i64 bytes = smaller(sweep.depth - at, sizeof(Vector));
+    const Mask kept = first_bytes(bytes);
+    Vector products[SUMMED_TAPS];
+    EACH_TAP {
+        products[k] = (Vector){0};
+    }
+    for (const Spot *spot = sweep.spots; spot < sweep.spots + sweep.spot_count; spot++) {
+        for (int i = 0; i < PAIRED_ROWS; i++) {
+            if (spot->kept[i] == 0)
+                continue;
+            const char *from = tile + spot->from + i * sweep.from_row + at;
+            const Vector factor = NAME(load_part)(grad + spot->to + i * sweep.to_row + at, kept);
+            EACH_TAP {
+                products[k] += factor * NAME(load)(from + offsets[k]);
+            }
+        }
+    }
+    REAL lanes[SUMMED_TAPS][sizeof(Vector) / sizeof(REAL)];
+    EACH_TAP {
+        const Vector product = NAME(in_register)(products[k]);
+        memcpy(lanes[k], &product, sizeof product);
+    }
+    for (i64 k = 0; k < count; k++) {
+        double *own = sums + (k * sweep.tap_pitch + at) / (i64)sizeof(REAL);
+        for (i64 lane = 0; lane < bytes / (i64)sizeof(REAL); lane++)
+            own[lane] += lanes[k][lane];
+    }
+}
+
 TARGETED static void NAME(sum_products)(const Sweep *sweep, const char *tile, const char *grad,
                                         double *sums)
 {
@@ -202,6 +235,12 @@ TARGETED static void NAME(sum_products)(const Sweep *sweep, const char *tile, co
         i64 offsets[SUMMED_TAPS];
         for (int k = 0; k < SUMMED_TAPS; k++)
             offsets[k] = sweep->offsets[first + smaller(k, count - 1)];
+        if (sweep->tap_pitch != 0) {
+            double *own = sums + first * sweep->tap_pitch / (i64)sizeof(REAL);
+            for (i64 at = 0; at < sweep->depth; at += sizeof(Vector))
+                NAME(sum_lanes)(*sweep, offsets, tile, grad, own, count, at);
+            continue;
+        }
         for (i64 plane = 0; plane < sweep->planes; plane++) {
             NAME(sum_plane)(*sweep, offsets, tile + plane * sweep->from_plane,
                             grad + plane * sweep->to_plane,

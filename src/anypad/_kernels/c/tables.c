@@ -31,8 +31,6 @@ bool describe_filter(Filter *filter, const Weights *weights, const Filtering *fi
         }
     }
     if (is_by_lane(filter, filtering->rank)) {
-        if (filtering->request->task == TAP_SUMS)
-            return false;
         filter->tap_step = filter->channels;
         filter->channel_step = 1;
     } else {

@@ -52,6 +52,16 @@ static bool read_whole(PyObject *number, i64 low, i64 high, i64 *whole)
     return true;
 }
 
+/* Read a float such as 0.0, which is one of those integers. */
+static bool read_whole_float(PyObject *number, i64 low, i64 high, i64 *whole)
+{
+    double real;
+    if (!read_float(number, &real) || !(fabs(real) <= (double)LARGEST_EXACT) || real != rint(real))
+        return false;
+    *whole = (i64)real;
+    return within(*whole, low, high);
+}
+
 static bool read_as_float(PyObject *number, const Request *request, uint64_t *encoded)
 {
     i64 whole;
@@ -79,7 +89,7 @@ static bool read_as_integer(PyObject *number, const Request *request, uint64_t *
         return false;
     }
     i64 whole;
-    if (!read_whole(number, low, high, &whole))
+    if (!read_whole(number, low, high, &whole) && !read_whole_float(number, low, high, &whole))
         return false;
     *encoded = (uint64_t)whole;
     return true;

@@ -270,7 +270,7 @@ Status run_stack(Call *call)
     own.listed_cells = NULL;
     own.batch.job = &call->job;
     own.batch.count = length_of(items);
-    own.batch.placement = own.fit.placement;
+    own.batch.fit = &own.fit;
     own.batch.mask = NULL;
     own.batch.records = PyMem_Calloc(own.batch.count, record_bytes(request->rank));
     if (!own.batch.records)

@@ -92,7 +92,7 @@ static bool read_fitted_rows(PyObject *sizing, const Request *request, Extent *e
         const i64 target = target_size(&fit, &request->axis[axis], size);
         if (target == TOO_LONG || (request->reports && target < size))
             return false;
-        extent->start[axis] = -cells_before(fit.placement, target - size);
+        extent->start[axis] = -cells_before(&fit, &request->axis[axis], target - size);
         extent->stop[axis] = extent->start[axis] + target;
     }
     return true;
