@@ -29,6 +29,7 @@ nav:
   - Boundary conditions: boundaries.md
   - Containers: containers.md
   - Filters: filters.md
+  - Recipes: recipes.md
   - Stencils and convolution: stencils.md
   - Converting a model: converting.md
   - Sharded arrays: sharding.md

@@ -15,10 +15,12 @@ import numpy as np
 from . import (
     batches,
     calls,
+    collators,
     compiling,
     features,
     filters,
     gpu,
+    images,
     models,
     pads,
     places,
@@ -36,6 +38,7 @@ ON_HOST = {
     "features": features.numpy_suite,
     "conv": features.conv_suite,
     "filters": filters.numpy_suite,
+    "images": images.suite,
     "depthwise": filters.depthwise_suite,
     "batches": batches.suite,
     "targets": targets.suite,
@@ -57,7 +60,11 @@ ON_GPU = {
 # These compile for some minutes, so they run only by name.
 TRACED = {"traced": traced.suite, "compiling": compiling.suite}
 # These have environments of their own, so they run only by name.
-APART = {"tensorflow-calls": calls.tensorflow_suite, "models": models.suite}
+APART = {
+    "tensorflow-calls": calls.tensorflow_suite,
+    "models": models.suite,
+    "collators": collators.suite,
+}
 SUITES = {**CALLS, **APART, **ON_HOST, **TRACED, **ON_GPU}
 HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 

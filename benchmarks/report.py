@@ -21,7 +21,8 @@ HOST = {"numpy", "pure", "torch", "jax", "features", "conv", *CALLS}
 UNPROVEN = ("cupy-kernels", "torch-kernels")
 ON_GPU = ("cupy", "torch-cuda", "jax-cuda", *UNPROVEN)
 # These tables can be measured again on their own.
-APART = ("traced", "compiling", "filters", "batches", "targets", "places", "models")
+WITH_TARGETS = ("targets", "places", "models", "images", "collators")
+APART = ("traced", "compiling", "filters", "batches", *WITH_TARGETS)
 WITH_OUT = "with out", "copy to out"
 
 
@@ -249,7 +250,7 @@ def sections(results):
     tables = {"calls": calls(host), "features": features(host), "conv": convolutions(host)}
     tables |= {"traced": traced(host), "filters": filters(host), "batches": batches(host)}
     tables |= {"compiling": compiling(host)}
-    tables |= {suite: targets(host, suite) for suite in ("targets", "places", "models")}
+    tables |= {suite: targets(host, suite) for suite in WITH_TARGETS}
     for name, part in (("host", host), ("gpu", gpu)):
         tables[f"{name} overview"], tables[f"{name} losses"] = overview(part), losses(part)
         tables[f"{name} workloads"] = by_workload(part)

@@ -54,7 +54,9 @@ class Batch(NamedTuple):
 
     def pad_to(self, x, **keywords):
         size = [self.target[axis] for axis in self.sizing["axis"]]
-        placing = {name: self.sizing.get(name) for name in ("axis", "side", "odd", "larger", "crop_side")}
+        placing = {
+            name: self.sizing.get(name) for name in ("axis", "side", "odd", "larger", "crop_side")
+        }
         return anypad.pad_to(x, size, self.mode, **self.options, **placing, **keywords)
 
     def check(self, backend, actual, index=...):

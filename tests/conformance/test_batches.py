@@ -5,7 +5,7 @@ import pytest
 
 import anypad
 from anypad._adapters import adapter_for
-from anypad._batches import pad_stack as _stack
+from anypad._batches import record as _stack
 
 from .. import oracle
 from ..batches import random_batch

@@ -42,6 +42,11 @@ ON_ARRAYS = [
         "dilation": 1, "groups": 1, "channel_axis": 0,
     }),
     (anypad.correlate, "array", {"kernel": [[1, 2]], "mode": "wrap", "axis": None, "odd": "after"}),
+    (anypad.correlate, "array", {"kernel": [[1, 2]], "dtype": "int16", "skip_nan": True}),
+    (lambda array, **k: anypad.pad_stack([array], **k), "array", {
+        "size": (None, 6), "max_size": 3, "buckets": [2, 8], "side": "both", "larger": "crop",
+        "crop_side": ("before", "after"), "dtype": "int16",
+    }),
     (compat.torch_pad, "input", {"pad": (1, -1), "mode": "constant", "value": 1}),
     (compat.onnx_pad, "data", {
         "pads": (1, -1), "constant_value": 1, "axes": [0], "mode": "constant",

@@ -118,6 +118,31 @@ def test_lists_become_arrays_like_another(backend, dtype):
         backend.check(mask, anypad.pad_stack(TOKENS) != 0)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint32", "int64", "uint64"])
+def test_lists_fill_the_range_of_their_dtype(dtype):
+    low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    for _ in range(2):
+        assert anypad.pad_stack([[low, 1], [high]], dtype=dtype).tolist() == [[low, 1], [high, 0]]
+        assert anypad.pad_stack([[2.75], []], dtype=dtype).tolist() == [[2], [0]]
+        for beyond in (low - 1, high + 1):
+            with pytest.raises((OverflowError, TypeError)):
+                anypad.pad_stack([[1], [beyond]], dtype=dtype)
+
+
+def test_lists_beyond_int64_keep_their_digits():
+    assert anypad.pad_stack([[1], [2**64 - 1]]).tolist() == [[1], [2**64 - 1]]
+    with pytest.raises(OverflowError, match="give dtype="):
+        anypad.pad_stack([[-1], [2**64 - 1]])
+
+
+def test_lists_of_floats_are_rounded_and_never_overflow():
+    for _ in range(2):
+        batch = anypad.pad_stack([[0.1, 2], [np.inf]], dtype="float32", constant_values=-0.5)
+        assert batch.tobytes() == np.array([[0.1, 2], [np.inf, -0.5]], "float32").tobytes()
+        with pytest.raises(OverflowError, match="item 1"):
+            anypad.pad_stack([[0.1], [1e39]], dtype="float32", constant_values=-0.5)
+
+
 def test_like_gives_no_dtype_but_the_widest_that_its_device_has(backend):
     like = backend.array(sample(1, "uint8"))
     batch = anypad.pad_stack([[1, 2], [3]], like=like)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import pywt
 import torch
+from astropy.convolution import convolve
 from scipy import ndimage
 
 import anypad
@@ -39,6 +40,8 @@ NAMES = {
     "Pad": originals.onnx_pad,
     "image": sample((5, 6, 3), "uint8"),
     "signal": sample(5, "f8"),
+    "convolve": convolve,
+    "holes": np.array([1, np.nan, 4, 8, 3]),
     "photo": sample((5, 6, 3), "f8"),
     "k": sample((4, 3), "f8"),
     "u": sample(4, "f8"),
@@ -60,4 +63,4 @@ def test_a_row(library, theirs, ours):
 
 
 def test_the_table_was_read():
-    assert len({row[0] for row in migrations()}) == 13
+    assert len({row[0] for row in migrations()}) == 14

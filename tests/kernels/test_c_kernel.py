@@ -8,7 +8,7 @@ import pytest
 
 import anypad
 from anypad._adapters.numpy import ADAPTER as NUMPY
-from anypad._batches import pad_stack as _stack
+from anypad._batches import record as _stack
 from anypad._core import settings
 from anypad._engine import choice
 from anypad._engine.cache import Cache

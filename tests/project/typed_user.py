@@ -30,12 +30,14 @@ def framed(x: Image) -> Image:
 def collated(images: list[Image]) -> list[Image]:
     batch = assert_type(anypad.pad_stack(images, "edge", side="both"), Image)
     assert_type(anypad.pad_to(batch, (8, 8), larger="crop"), Image)
-    anypad.pad_stack(images, side="left")  # type: ignore[call-overload]
+    anypad.pad_stack(images, side="left")  # type: ignore[arg-type]
     starts = anypad.tile_starts(batch.shape, (8, 8), overlap=2)
     tiles = assert_type(anypad.patches(batch, starts, (8, 8), "reflect"), Image)
     assert_type(anypad.stitch(tiles, starts, batch.shape), Image)
     assert_type(anypad.add_patches(batch, tiles, starts), Image)
     assert_type(anypad.pad_packed(*anypad.pack(anypad.repad(batch, [1, 2]), [1, 2])), Image)
+    assert_type(anypad.pad_stack([[1, 2]], max_size=4, dtype="float32", like=batch), Image)
+    assert_type(anypad.pad_stack([{"x": [1]}], side={"x": "before"}), Any)
     batch, _ = anypad.pad_stack(images, return_mask=True)
     return anypad.unpad_stack(batch, [x.shape for x in images])
 
@@ -58,7 +60,7 @@ def spelled(x: Image) -> None:
     anypad.unpad(x, {0: (1, 1.5)})  # type: ignore[dict-item]
     anypad.pad_to(x, (8,), constant_value=3)  # type: ignore[call-arg]
     anypad.correlate(x, [1, 2], "reflect", reflect_type="uneven")  # type: ignore[arg-type]
-    anypad.pad_stack([x], return_masks=True)  # type: ignore[call-overload]
+    anypad.pad_stack([x], return_masks=True)  # type: ignore[list-item]
 
 
 assert_type(anypad.pad([1, 2], 1), Any)

@@ -1,11 +1,12 @@
 """The dtype, the library and the device that `dtype` and `like` give a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
+from functools import lru_cache
 from types import ModuleType
 from typing import NamedTuple
 
-from .._adapters import adapter_for, is_masked
+from .._adapters import adapter_for, is_cached, is_masked
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.casting import NamedDtype, read_dtype
@@ -41,14 +42,18 @@ def _name_on(lib: Adapter, like: Array, own: Dtype) -> str:
     return own.name if widest.endswith("64") else _NARROWER.get(own.name, own.name)
 
 
+def _check_numeric(own: Dtype) -> None:
+    if own.kind not in NUMERIC or own.name not in DTYPES:
+        raise TypeError(f"dtype and like need numbers of up to 64 bits, but these are {own.name}")
+
+
 def read_destination(lib: Adapter, x: Array, dtype: object, like: object) -> Destination | None:
     """For items like x. None if they are already as the batch is to be."""
     own = lib.dtype(x)
     there, place = (lib, x) if like is None else _read_like(like)
     if dtype is None and there is lib and lib.device(place) == lib.device(x):
         return None
-    if own.kind not in NUMERIC or own.name not in DTYPES:
-        raise TypeError(f"dtype and like need items of numbers, but these are {own.name}")
+    _check_numeric(own)
     if there is not lib and is_masked(x):
         raise TypeError(f"like is {there.name}'s, and the items' masks would be lost there")
     wanted = read_dtype(there, _name_on(there, place, own) if dtype is None else dtype, place)
@@ -59,6 +64,31 @@ def read_destination(lib: Adapter, x: Array, dtype: object, like: object) -> Des
         native = lib.native_dtype(name, name)
         carrier = NamedDtype(own, x.dtype) if native is None else NamedDtype(DTYPES[name], native)
     return Destination(there, None if like is None else place, wanted, carrier)
+
+
+def vector_like(destination: Destination) -> Array | None:
+    """An array like the batch, for the C kernel to read lists as, unless that is on a device."""
+    there, like, wanted, _ = destination
+    if there.memory is None or (like is not None and not is_cached(like)):
+        return None
+    if like is None:
+        _, like = adapter_for([])
+    vector = there.memory.new(there.xp.astype(there.memory.new(like, (0,)), wanted.native), (1,))
+    return vector if there.memory.place(vector) == "host" else None
+
+
+@lru_cache(maxsize=32, typed=True)
+def _numpy_vector(dtype: Hashable) -> Array:
+    lib, x = adapter_for([0])
+    return lib.xp.astype(x, read_dtype(lib, dtype, x).native)
+
+
+def numpy_vector(dtype: object) -> Array | None:
+    """The same for the C index, from an unchecked `dtype` or the type of a Python number."""
+    try:
+        return _numpy_vector(dtype)
+    except TypeError:
+        return None
 
 
 def _holds(dtype: Dtype, fill: object) -> bool:
@@ -84,6 +114,7 @@ def cast_batch(lib: Adapter, x: Array, destination: Destination) -> Array:
     """x in the carrier's dtype. Cells in host memory are checked, as fills are."""
     limits = destination.dtype.info
     native = destination.carrier.native
+    _check_numeric(lib.dtype(x))
     if lib.dtype(x).kind == "complex" and limits.kind != "complex":
         raise TypeError(f"dtype is {limits.name}, but the items are complex; give a complex one")
     check_held(lib, "a cell", x, limits)
@@ -95,7 +126,7 @@ def cast_items(lib: Adapter, items: Items, destination: Destination) -> Items:
     for index, x in enumerate(items):
         try:
             results.append(cast_batch(lib, x, destination))
-        except (ValueError, OverflowError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             blame(index, error)
     return results
 

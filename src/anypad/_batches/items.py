@@ -138,7 +138,7 @@ def read_items(
     _check_library(found)
     lib, _ = found[0]
     arrays = [x for _, x in found]
-    if not all(map(lib.owns, items)):
+    if not will_be_cast and not all(map(lib.owns, items)):
         with loading:
             from .lists import with_common_dtype
         arrays = with_common_dtype(items, arrays, out, fills)

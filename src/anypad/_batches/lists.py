@@ -44,6 +44,16 @@ def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray])
     return wider
 
 
+def _common(dtypes: set[np.dtype], arrays: list[np.ndarray]) -> np.dtype:
+    """NumPy would make floats of int64 and uint64, and so lose their digits."""
+    dtype = np.result_type(*dtypes)
+    if dtype.kind != "f" or any(own.kind == "f" for own in dtypes):
+        return dtype
+    if any(x.dtype.kind == "i" and (x < 0).any() for x in arrays):
+        raise OverflowError("the items have negative integers and ones beyond int64; give dtype=")
+    return np.dtype(np.uint64)
+
+
 def with_common_dtype(
     items: Sequence[object], arrays: list[np.ndarray], out: np.ndarray, fills: Sequence[object]
 ) -> list[np.ndarray]:
@@ -61,7 +71,7 @@ def with_common_dtype(
     stated = [x for x, blank in zip(arrays, is_blank, strict=True) if not blank]
     of_lists = {x.dtype for x, listed in zip(arrays, is_list, strict=True) if listed and x.size}
     if of_lists:
-        dtype = np.result_type(*of_lists)
+        dtype = _common(of_lists, arrays)
         if all(is_free):
             dtype = _holding(dtype, fills, arrays)
     elif stated:

@@ -22,7 +22,7 @@ from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import Written, enter_or_be_a_node, public, unless_none
 from .by_kernel import Stacking
 from .lengths import check_not_empty
-from .pad_stack import given_fills
+from .record import given_fills
 from .stacking import stacked
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Variable(Protocol):
     data: np.ndarray  # or another library's array
     attrs: dict[Hashable, object]
 
-    def to_index(self) -> object: ...
+    def to_index(self) -> Any: ...
 
 
 def _integer_label(labels: np.ndarray, position: int) -> int:
@@ -88,7 +88,8 @@ def _continued_labels(window: Window, coordinate: Variable, start: int, stop: in
     dtype = coordinate.dtype
     labels = coordinate.data
     if not isinstance(dtype, np.dtype):  # It is one of pandas's.
-        if dtype.name == "category":
+        # For an index of whole categories, xarray's `values` would cast a missing one to a number.
+        if dtype.name == "category" and coordinate.to_index().categories.dtype.kind not in "iub":
             index = window(np.arange(len(labels)), (start, stop), constant_values=_MISSING_INDEX)
             return sys.modules["pandas"].Series(labels).array.take(index, allow_fill=True)
         labels = np.asarray(labels, object if dtype.kind in "MO" else None)

@@ -180,7 +180,7 @@ def _rounded_array(array: Any, dtype: Dtype) -> Any:
     return result
 
 
-def _extremes(array: Any) -> list[object]:
+def _extremes(array: Any) -> list[Any]:
     """A few cells of a real NumPy array. A dtype that holds these holds all of them."""
     extremes = [array.min(), array.max()]
     if not all(abs(number.item()) < math.inf for number in extremes):
@@ -247,7 +247,8 @@ def check_held(lib: Adapter, name: str, value: Array, dtype: Dtype) -> None:
     if is_listed(extremes):
         checked_lists(name, extremes, dtype)
     elif own.kind != "complex" and own.bits >= 32 and 0 not in extremes.shape:
-        checked_lists(name, _extremes(extremes), dtype)  # This spares the cast below.
+        for number in _extremes(extremes):  # This spares the cast below.
+            checked_number(name, number.item(), dtype)
     else:
         _checked_host_array(name, extremes, dtype)
 

@@ -73,21 +73,24 @@ static bool read_as_float(PyObject *number, const Request *request, uint64_t *en
     return encode_float(real, (int)request->bits, (int)request->digits, encoded);
 }
 
-static bool read_as_integer(PyObject *number, const Request *request, uint64_t *encoded)
+void find_range(const Request *request, i64 *low, i64 *high)
 {
     const i64 largest_signed = (i64)(((uint64_t)1 << (request->bits - 1)) - 1);
-    i64 low = 0;
-    i64 high;
-    if (request->format == BOOLEAN) {
-        high = 1;
-    } else if (request->format == SIGNED) {
-        low = -largest_signed;
-        high = largest_signed;
-    } else if (request->format == UNSIGNED) {
-        high = request->bits == 64 ? INT64_MAX : 2 * largest_signed + 1;
-    } else {
+    *low = request->format == SIGNED ? -largest_signed - 1 : 0;
+    if (request->format == BOOLEAN)
+        *high = 1;
+    else if (request->format == SIGNED || request->bits == 64)
+        *high = largest_signed;
+    else
+        *high = 2 * largest_signed + 1;
+}
+
+static bool read_as_integer(PyObject *number, const Request *request, uint64_t *encoded)
+{
+    if (request->format != BOOLEAN && request->format != SIGNED && request->format != UNSIGNED)
         return false;
-    }
+    i64 low, high;
+    find_range(request, &low, &high);
     i64 whole;
     if (!read_whole(number, low, high, &whole) && !read_whole_float(number, low, high, &whole))
         return false;

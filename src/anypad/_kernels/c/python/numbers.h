@@ -12,6 +12,9 @@
  * given as the item's bytes. */
 bool read_item(PyObject *number, const Request *request, char *item);
 
+/* The values of a boolean or an integer item, as far as an i64 holds them. */
+void find_range(const Request *request, i64 *low, i64 *high);
+
 /* Whether a number is so small that a float32 loses digits of it. A formula may scale it up, so
  * Python must do that first. */
 bool underflows(PyObject *number, const Request *request);

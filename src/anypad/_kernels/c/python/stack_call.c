@@ -6,7 +6,7 @@
 #include "call.h"
 
 #include "../batch.h"
-#include "numbers.h"
+#include "lists.h"
 #include "read_values.h"
 #include "sizing.h"
 
@@ -18,7 +18,7 @@ typedef struct {
     Batch batch;
     Fit fit;
     PyObject *mask;        /* an owned reference, or NULL */
-    i64 *listed_cells;     /* of items that are lists; for floats, their bits */
+    i64 *listed_cells;     /* room for the items that are lists */
     i64 largest[MAX_RANK]; /* size of any item along each axis */
 } StackCall;
 
@@ -62,40 +62,6 @@ static Status read_arrays(StackCall *own, PyObject *dtype)
     return DONE;
 }
 
-/* Copy a list of plain ints. Returns false if it holds anything else, or one that is too large. */
-static bool read_ints(PyObject *list, i64 length, i64 *cells)
-{
-    for (i64 i = 0; i < length; i++) {
-        PyObject *number = PyList_GetItem(list, i);
-        if (!PyLong_CheckExact(number))
-            return false;
-        int overflow;
-        cells[i] = PyLong_AsLongLongAndOverflow(number, &overflow);
-        if (overflow)
-            return false;
-    }
-    return true;
-}
-
-/* Copy a list of plain floats, among which may be ints that a float holds exactly. */
-static bool read_floats(PyObject *list, i64 length, i64 *cells)
-{
-    for (i64 i = 0; i < length; i++) {
-        PyObject *number = PyList_GetItem(list, i);
-        double real;
-        i64 whole;
-        if (PyFloat_CheckExact(number))
-            real = PyFloat_AsDouble(number);
-        else if (PyLong_CheckExact(number) &&
-                 read_integer(number, -LARGEST_EXACT, LARGEST_EXACT, &whole))
-            real = (double)whole;
-        else
-            return false;
-        memcpy(&cells[i], &real, sizeof real);
-    }
-    return true;
-}
-
 /* Record lists of plain numbers. NumPy reads those five times as slowly. */
 static Status read_lists(StackCall *own)
 {
@@ -107,7 +73,7 @@ static Status read_lists(StackCall *own)
             return DECLINED;
         total += PyList_Size(item);
     }
-    if (total == 0 || request->rank != 1 || request->itemsize != sizeof(i64))
+    if (total == 0 || request->rank != 1 || !can_hold_lists(request))
         return DECLINED;
     own->listed_cells = PyMem_Calloc(total, sizeof(i64));
     if (!own->listed_cells)
@@ -116,14 +82,12 @@ static Status read_lists(StackCall *own)
     for (i64 index = 0; index < own->batch.count; index++) {
         PyObject *item = PyTuple_GetItem(own->items, index);
         const i64 length = PyList_Size(item);
-        const bool is_read = request->format == FLOATING ? read_floats(item, length, cells)
-                                                         : read_ints(item, length, cells);
-        if (!is_read)
+        if (!read_list(item, length, request, cells))
             return DECLINED;
         ItemRecord *record = record_of(&own->batch, index);
         record->first = (char *)(length > 0 ? cells : own->listed_cells);
         record->axis[0].size = length;
-        record->axis[0].stride = length > 1 ? sizeof(i64) : 0;
+        record->axis[0].stride = length > 1 ? request->itemsize : 0;
         own->largest[0] = larger(own->largest[0], length);
         cells += length;
     }
