@@ -33,7 +33,7 @@ settings.load_profile("seeded")
 
 WITH_ADJOINTS_OR_FILTERS = (
     "test_conv", "test_correlate", "test_cupy", "test_executors", "test_gradients", "test_graphs",
-    "test_torch_checkpoints", "test_torch_filters",
+    "test_correlate_data", "test_torch_checkpoints", "test_torch_filters",
 )  # fmt: skip
 
 

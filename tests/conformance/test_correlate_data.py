@@ -152,7 +152,7 @@ def test_out_has_the_results_dtype(backend, mode, dtype):
     [
         ("uint8", {}, "give dtype='float32'"),
         ("bool", {"skip_nan": True}, "give dtype='float32'"),
-        ("uint8", {"dtype": "bool"}, "compare the result"),
+        ("uint8", {"dtype": "bool"}, "a filter gives numbers"),
         ("uint8", {"dtype": "floot"}, "dtype is 'floot'"),
         ("uint8", {"dtype": 8}, "dtype is 8"),
         ("uint8", {"dtype": ["uint8"]}, "dtype is"),
@@ -205,6 +205,32 @@ def test_a_kernel_that_sums_to_zero_cannot_skip(backend, kernel):
         anypad.correlate(x, good, skip_nan=True)
     with pytest.raises(ValueError, match="sums to 0"):
         anypad.correlate(x, kernel, skip_nan=True)
+    if backend.has("float64") and not isinstance(kernel, dict):
+        with pytest.raises(ValueError, match="sums to 0"):
+            anypad.correlate(x, np.array(kernel, "float32"), skip_nan=True, dtype="float64")
+
+
+def test_taps_that_cancel_or_all_but_vanish_give_nan(backend):
+    x = backend.array(np.array([1, 2, 3, NAN], "float32"))
+    result = anypad.correlate(x, [0.1, 0.6, -0.7, 1], "wrap", skip_nan=True)
+    assert np.isnan(backend.host(result)).tolist() == [False, True, False, False]
+    x = backend.array(np.array([5, NAN, NAN], "float32"))
+    for tail, beside in [(1e-15, 5), (1e-25, NAN), (1e-40, NAN)]:
+        result = anypad.correlate(x, [tail, 1, tail], "edge", skip_nan=True)
+        backend.check(result, np.array([5, beside, NAN], "float32"), False)
+
+
+def test_the_tails_of_a_bell_have_finite_gradients(backend):
+    if backend.vjp is None:
+        pytest.skip("the library has no autograd")
+    x = np.where(abs(np.arange(40) - 20) < 14, NAN, 100).astype("float32")
+    bell = np.exp(-(np.arange(-14, 15) ** 2) / 2).astype("float32")
+    results = backend.vjp(
+        lambda x, kernel: anypad.correlate(x, kernel, "edge", skip_nan=True),
+        [backend.array(x), backend.array(bell)],
+        backend.array(np.ones(40, "float32")),
+    )
+    assert all(np.isfinite(backend.host(result)).all() for result in results)
 
 
 def test_such_a_kernel_that_cannot_be_read_gives_nan(backend):

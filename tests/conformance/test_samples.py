@@ -131,8 +131,39 @@ def test_lists_fill_the_range_of_their_dtype(dtype):
 
 def test_lists_beyond_int64_keep_their_digits():
     assert anypad.pad_stack([[1], [2**64 - 1]]).tolist() == [[1], [2**64 - 1]]
-    with pytest.raises(OverflowError, match="give dtype="):
-        anypad.pad_stack([[-1], [2**64 - 1]])
+    for dtype in (None, "uint64"):
+        assert anypad.pad_stack([[2**63 + 1, 1]], dtype=dtype).tolist() == [[2**63 + 1, 1]]
+    assert anypad.pad_stack([[2**60 + 1, 0.5]], dtype="int64").tolist() == [[2**60 + 1, 0]]
+    for items in ([[-1], [2**64 - 1]], [[-1, 2**64 - 1]]):
+        with pytest.raises(OverflowError, match="give dtype="):
+            anypad.pad_stack(items)
+
+
+def test_items_cross_to_another_library_before_they_are_cast(backend):
+    if backend.name in ("numpy", "strict", "cupy") or "cuda" in backend.variant:
+        pytest.skip("NumPy cannot read these arrays, or has them already")
+    items = [backend.array(ints([1], "uint8")), backend.array(np.array([300, 2.5], "float32"))]
+    batch = anypad.pad_stack(items, dtype="float64", like=np.empty(0), constant_values=0.1)
+    assert batch.tolist() == [[1, 0.1], [300, 2.5]]
+    assert batch.flags.writeable
+
+
+def test_a_cell_that_is_cropped_need_not_suit_the_dtype(backend):
+    items = [[1, 300], [2]]
+    for given in (items, [backend.array(ints(row)) for row in items]):
+        batch = anypad.pad_stack(
+            given, dtype="uint8", size=1, larger="crop", like=tokens(backend)[0]
+        )
+        backend.check(batch, ints([[1], [2]], "uint8"))
+
+
+def test_text_that_may_be_missing_and_lists_of_mappings_stay_lists():
+    samples = [{"note": None, "boxes": []}, {"note": "a", "boxes": [{"id": 1}]}]
+    assert anypad.pad_stack(samples) == {"note": [None, "a"], "boxes": [[], [{"id": 1}]]}
+    with pytest.raises(TypeError, match="takes no out"):
+        anypad.pad_stack(samples, out={"note": np.zeros(2)})
+    with pytest.raises(TypeError, match="return_mask is"):
+        anypad.pad_stack(samples, return_mask=["note"])
 
 
 def test_lists_of_floats_are_rounded_and_never_overflow():

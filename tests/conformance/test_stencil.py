@@ -103,7 +103,8 @@ def with_channels(xp, count):
 
     def fn(p):
         slopes = [p[:, 2:, 1:-1] - p[:, :-2, 1:-1], p[:, 1:-1, 2:] - p[:, 1:-1, :-2]]
-        return xp.concat(slopes, axis=0)[:count, ...]
+        join = xp.concatenate if hasattr(xp, "concatenate") else xp.concat
+        return join(slopes, axis=0)[:count, ...]
 
     return fn
 

@@ -87,6 +87,24 @@ def test_no_variable_is_written_before_all_are_checked(weather):
     xr.testing.assert_equal(out, weather.roll(lon=-1))
 
 
+def test_every_variable_of_out_must_take_a_write(tmp_path):
+    given = xr.Dataset({"a": ("x", [1.0, 2]), "b": ("x", [1.0, 2])})
+    out = xr.Dataset({"a": ("x", np.zeros(4)), "b": ("x", np.broadcast_to(0.0, 4))})
+    with pytest.raises(ValueError, match="variable 'b': out cannot be written to"):
+        anypad.pad(given, 1, out=out)
+    assert not out.a.any()
+    out.to_netcdf(tmp_path / "out.nc", engine="scipy")
+    with xr.open_dataset(tmp_path / "out.nc", engine="scipy", cache=False) as in_a_file:
+        for array, target in [(given, in_a_file), (given.a, in_a_file.a)]:
+            with pytest.raises(TypeError, match="no array of its own"):
+                anypad.pad(array, 1, out=target)
+
+
+def test_a_dimension_may_be_named_by_a_number():
+    result = anypad.pad(xr.Dataset({"b": ((1, 0), [[1, 2]])}), {0: 1})
+    assert result.b.values.tolist() == [[0, 1, 2, 0]]
+
+
 def test_rows_follow_the_names_in_axis(weather):
     by_rows = anypad.pad(
         weather,
@@ -120,6 +138,7 @@ def test_a_pole_mirrors_a_variable_that_has_no_longitude(weather):
     result = anypad.pad(weather, {"lat": 1}, Pole("lon"))
     xr.testing.assert_identical(result.t, anypad.pad(weather.t, {"lat": 1}, Pole("lon")))
     assert result.weight.values.tolist() == [0.5, 0.5, 1, 0.6, 0.6]
+    xr.testing.assert_identical(anypad.pad(weather, {"lat": 1}, [Pole("lon")] * 2), result)
 
 
 def test_a_profile_lines_up_with_each_variable(weather):
@@ -183,6 +202,30 @@ def test_categorical_data_stays_categorical(keywords, ends):
         assert anypad.fill_halo(result, 1, "edge").to_series().iloc[0] == "sand"
 
 
+def test_a_cell_of_the_array_is_a_fill():
+    x = categorical(SOIL)
+    assert anypad.pad(x, 1, constant_values=x[1]).to_series().iloc[0] == "clay"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.array([2**60 + 1, 2, None], "Int64"),
+        pd.array([True, False, None], "boolean"),
+        pd.date_range("2020", periods=3, tz="Asia/Tokyo").array,
+    ],
+    ids=lambda values: str(values.dtype),
+)
+def test_pandas_other_dtypes_are_kept_too(values):
+    dataset = xr.Dataset({"a": ("x", values)})
+    if dataset.a.dtype != values.dtype:
+        pytest.skip("this xarray does not hold the dtype")
+    for keywords, first in [({}, -1), ({"mode": "wrap"}, 2), ({"constant_values": values[0]}, 0)]:
+        result = anypad.pad(dataset, (1, 0), **keywords)
+        expected = values.take([first, 0, 1, 2], allow_fill=True)
+        pd.testing.assert_extension_array_equal(pd.Series(result.a.data).array, expected)
+
+
 def test_categories_that_are_numbers_are_no_codes():
     result = anypad.pad_to(categorical(pd.Categorical([5, 0, 5])), 4, constant_values=0)
     assert result.to_series().tolist() == [5, 0, 5, 0]
@@ -191,7 +234,7 @@ def test_categories_that_are_numbers_are_no_codes():
 def test_nothing_computes_with_categories():
     x = categorical(SOIL)
     for mode in ("mean", "maximum", "median", "linear_ramp", "antisymmetric", Dirichlet(0)):
-        with pytest.raises(TypeError, match="categorical"):
+        with pytest.raises(TypeError, match="category data"):
             anypad.pad(x, 1, mode)
     for call in (
         lambda: anypad.pad_adjoint(x, 1),
@@ -199,9 +242,9 @@ def test_nothing_computes_with_categories():
         lambda: anypad.stencil(lambda p: p[2:], x, 1),
         lambda: anypad.pad(x, 0, out=x.copy()),
     ):
-        with pytest.raises(TypeError, match="categorical"):
+        with pytest.raises(TypeError, match="category data"):
             call()
-    with pytest.raises(ValueError, match="'peat', which is not among the categories"):
+    with pytest.raises(ValueError, match=r"'peat', which Categorical.* cannot hold"):
         anypad.pad(x, 1, constant_values="peat")
 
 

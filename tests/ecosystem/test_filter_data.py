@@ -115,3 +115,10 @@ def test_a_stencil_drops_the_labels_of_channels_that_it_changes():
     result = anypad.stencil(lambda p: p[:2, 2:] - p[1:, :-2], u, {"x": 1}, "wrap")
     assert result.sizes == {"band": 2, "x": 4}
     assert list(result.coords) == ["x"]
+
+
+def test_a_chunk_must_have_the_channels_that_dask_was_told_of():
+    x = da.from_array(np.arange(8)[:, None] % 4, (4, 1))
+    one_hot = anypad.stencil(lambda p: np.eye(p.max() + 1)[p[1:-1, 0]], x, {0: 1}, multiple=1)
+    with pytest.raises(ValueError, match="must not depend on the cells"):
+        one_hot.compute()

@@ -143,8 +143,8 @@ def check_conversion(seed):
         sums = sum(cells * weights for _, cells, weights in _taps(sums, one))
         counted = sum(cells * weights for _, cells, weights in _taps(counted, one))
     if skips_nan:
-        all_taps = like.dtype.type(np.prod([one.weights.sum() for one in filters]))
-        sums = sums * (all_taps / np.where(counted == 0, np.nan, counted))
+        all_taps = np.prod([one.weights.sum() for one in filters], dtype=float) or np.nan
+        sums = sums / (np.where(counted == 0, np.nan, counted) * like.dtype.type(1 / all_taps))
     memory, _, out = strided(rng, counted.shape, np.dtype(target), False)
     before, kept = memory.copy(), out.copy()
     results = [

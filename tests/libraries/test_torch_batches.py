@@ -181,6 +181,11 @@ def test_a_subclass_sees_torch_stack(keywords):
     assert anypad.pad_stack([torch.ones(3), *items], **keywords).tag == [None, "a", "b"]
 
 
+def test_a_subclass_is_checked_against_the_dtype():
+    with pytest.raises(OverflowError, match="item 0: a cell is 300"):
+        anypad.pad_stack([torch.tensor([1, 300]).as_subclass(Tagged)], dtype="uint8")
+
+
 def test_like_moves_a_batch_between_libraries_and_devices():
     items = [torch.ones(2), torch.ones(1)]
     batch, mask = anypad.pad_stack(items, like=torch.empty(0, device="meta"), return_mask=True)

@@ -29,6 +29,7 @@ def tracked(backend, *shapes, dtype="float64"):
         ((7, 33), {"kernel_size": (4, 5), "padding": "same", "bias": False}),
         ((9, 35), {"kernel_size": 3, "padding": (5, 0), "dilation": 2}),
         ((5, 7), {"kernel_size": 3, "padding": 1}),
+        ((6, 7), {"kernel_size": 7, "padding": 3}),
         ((36,), {"kernel_size": 3, "padding": "valid"}),
         ((4, 3, 32), {"kernel_size": 3, "padding": 1}),
     ],

@@ -24,6 +24,8 @@ def attribute_names(array: object) -> set[str]:
 
 
 def _advice(ways: tuple[str, ...], names: set[str]) -> str:
+    if "data_vars" in names and "map" in names:
+        return "this call takes no Dataset, so give it each array that it holds, as .map does"
     for way in ways:
         attribute = way.partition("(")[0]
         if attribute in names:

@@ -33,7 +33,29 @@ class Destination(NamedTuple):
 def _read_like(like: object) -> tuple[Adapter, Array]:
     if isinstance(like, (type, ModuleType)) or not hasattr(like, "dtype"):
         raise TypeError(f"like is {show(like)}; give any array of that library, as torch.empty(0)")
-    return adapter_for(like)
+    try:
+        return adapter_for(like)
+    except TypeError as error:
+        raise TypeError(f"like is a {type(like).__name__}; give a plain, dense array") from error
+
+
+def must_cross_by_numpy(lib: Adapter, like: object) -> bool:
+    return like is not None and lib.package != "numpy" and _read_like(like)[0] is not lib
+
+
+def as_numpy(lib: Adapter, items: Items) -> Items:
+    """Items on their way to another library."""
+    with loading:
+        import numpy as np
+    if lib.memory is not None and lib.memory.tracked(*items):
+        raise TypeError(f"like is not {lib.name}'s, and the items' gradients would be lost there")
+    try:
+        return [np.asanyarray(x) for x in items]
+    except TypeError as error:
+        raise TypeError(
+            f"like is not {lib.name}'s, and the items cannot cross as NumPy arrays; they must be "
+            "in host memory, not traced, and of a dtype that NumPy has"
+        ) from error
 
 
 def _name_on(lib: Adapter, like: Array, own: Dtype) -> str:
@@ -48,7 +70,10 @@ def _check_numeric(own: Dtype) -> None:
 
 
 def read_destination(lib: Adapter, x: Array, dtype: object, like: object) -> Destination | None:
-    """For items like x. None if they are already as the batch is to be."""
+    """For items like x, which are NumPy's if `like` is of another library than theirs.
+
+    None if they are already as the batch is to be.
+    """
     own = lib.dtype(x)
     there, place = (lib, x) if like is None else _read_like(like)
     if dtype is None and there is lib and lib.device(place) == lib.device(x):
@@ -61,8 +86,7 @@ def read_destination(lib: Adapter, x: Array, dtype: object, like: object) -> Des
     if there is not lib:
         crosses_as_it_is = wanted.info.kind not in INEXACT or wanted.info.name in _NUMPYS_FLOATS
         name = wanted.info.name if crosses_as_it_is else "float32"
-        native = lib.native_dtype(name, name)
-        carrier = NamedDtype(own, x.dtype) if native is None else NamedDtype(DTYPES[name], native)
+        carrier = read_dtype(lib, name, x)
     return Destination(there, None if like is None else place, wanted, carrier)
 
 
@@ -131,17 +155,11 @@ def cast_items(lib: Adapter, items: Items, destination: Destination) -> Items:
     return results
 
 
-def placed(lib: Adapter, x: Array, destination: Destination, is_mask: bool = False) -> Array:
+def placed(x: Array, destination: Destination, is_mask: bool = False) -> Array:
     """A batch in the carrier's dtype, or its mask, where it is to be."""
     there, like, wanted, _ = destination
     if like is None:
         return x
-    if there is not lib:
-        if lib.memory is not None and lib.memory.tracked(x):
-            raise TypeError(f"like is {there.name}'s, and the items' gradients would be lost there")
-        with loading:
-            import numpy as np
-        x = np.asarray(x)
     with there.scope(like, "pad_stack") or nullcontext():
         x = there.placed(x, like)
         return x if is_mask or x.dtype == wanted.native else there.xp.astype(x, wanted.native)

@@ -79,13 +79,13 @@ def _is_by_field(keyword: str, value: object, names: list[Hashable], mode: objec
     raise ValueError(f"{keyword} names the field {unknown[0]!r}, but the samples have {names}")
 
 
-def _is_text(values: list[object]) -> bool:
-    """Whether the values are text, or lists of it. The first that is not empty decides."""
+def _stays_a_list(values: list[object]) -> bool:
+    """Whether the values are text, or lists of text or of mappings. The first of any decides."""
     for value in values:
         while type(value) in (list, tuple) and value:
             value = value[0]  # type: ignore[index]
-        if type(value) not in (list, tuple):
-            return isinstance(value, _TEXT)
+        if value is not None and type(value) not in (list, tuple):
+            return isinstance(value, (*_TEXT, Mapping))
     return False
 
 
@@ -129,7 +129,9 @@ class _Collator:
         if isinstance(values[0], Mapping):
             batches, masks = self.fields(values, keywords, path)
             return batches, masks or None
-        if _is_text(values):
+        if _stays_a_list(values):
+            if keywords.get("out") is not None:
+                raise TypeError(f"field {path}: it becomes a list, and so takes no out")
             return values, None
         try:
             return self._arrays(values, keywords)

@@ -67,8 +67,8 @@ def _has_fields(item: object) -> bool:
 def _converted(index: int, item: object) -> tuple[Adapter, Array]:
     if _has_fields(item):
         raise TypeError(
-            f"item {index} is a {type(item).__name__} of fields, not one array; make every "
-            "sample a dict, or stack each field on its own"
+            f"item {index} is a {type(item).__name__} of fields, not one array; make it one, "
+            "give samples as dicts, or stack each field on its own"
         )
     if item is None or isinstance(item, (str, bytes, Iterator, Set)):
         raise TypeError(f"item {index} is {show(item)}; give an array or a list")
@@ -131,17 +131,23 @@ def read_items(
     items: Sequence[object],
     out: object = None,
     fills: Sequence[object] = (),
-    will_be_cast: bool = False,
+    dtype: object = None,
 ) -> tuple[Adapter, list[Array]]:
-    """The items as arrays of one library, dtype, device and rank. Lists must hold the `fills`."""
+    """The items as arrays of one library, dtype, device and rank. Lists must hold the `fills`.
+
+    With a `dtype`, to which the caller will cast them, they may differ in their own.
+    """
     found = [_converted(index, item) for index, item in enumerate(items)]
     _check_library(found)
     lib, _ = found[0]
     arrays = [x for _, x in found]
-    if not will_be_cast and not all(map(lib.owns, items)):
+    will_be_cast = dtype is not None
+    if not all(map(lib.owns, items)):
         with loading:
-            from .lists import with_common_dtype
-        arrays = with_common_dtype(items, arrays, out, fills)
+            from .lists import with_all_digits, with_common_dtype
+        arrays = [with_all_digits(item, x, dtype) for item, x in zip(items, arrays, strict=True)]
+        if not will_be_cast:
+            arrays = with_common_dtype(items, arrays, out, fills)
     arrays = _with_empty_vectors_alike(lib, arrays)
     _check_alike(lib, arrays, will_be_cast)
     return lib, arrays

@@ -1,13 +1,16 @@
 """The one dtype of the items of a batch that are lists, and so state none. It imports NumPy."""
 
 from collections.abc import Sequence
+from numbers import Integral
 
 import numpy as np
 
+from .._core.casting import dtype_name
 from .._core.grammar import is_listed
 from .._core.values import bare, is_number
 
 _LARGEST_EXACT = 2**53  # of the integers that a float64 holds
+_NO_INTEGER_HOLDS_ALL = "the items have negative integers and ones beyond int64; give dtype=float"
 
 
 def _is_cut(fill: np.ndarray, dtype: np.dtype) -> bool:
@@ -44,13 +47,30 @@ def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray])
     return wider
 
 
+def with_all_digits(item: object, x: np.ndarray, dtype: object) -> np.ndarray:
+    """x, or the integers of the list that NumPy has rounded to make it. `dtype` is the batch's."""
+    if x.dtype != np.float64 or not is_listed(item) or not (abs(x) >= _LARGEST_EXACT).any():
+        return x
+    cells = np.array(item, object).ravel().tolist()
+    is_for_integers = "int" in (dtype_name(dtype) or "") and np.isfinite(x).all()
+    if not is_for_integers and not all(isinstance(cell, Integral) for cell in cells):
+        return x
+    whole = [int(cell) for cell in cells]
+    for kind in (np.int64, np.uint64):
+        if np.iinfo(kind).min <= min(whole) and max(whole) <= np.iinfo(kind).max:
+            return np.array(whole, kind).reshape(x.shape)
+    if dtype is None:
+        raise OverflowError(_NO_INTEGER_HOLDS_ALL)
+    return x
+
+
 def _common(dtypes: set[np.dtype], arrays: list[np.ndarray]) -> np.dtype:
     """NumPy would make floats of int64 and uint64, and so lose their digits."""
     dtype = np.result_type(*dtypes)
     if dtype.kind != "f" or any(own.kind == "f" for own in dtypes):
         return dtype
     if any(x.dtype.kind == "i" and (x < 0).any() for x in arrays):
-        raise OverflowError("the items have negative integers and ones beyond int64; give dtype=")
+        raise OverflowError(_NO_INTEGER_HOLDS_ALL)
     return np.dtype(np.uint64)
 
 

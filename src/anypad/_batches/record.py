@@ -9,7 +9,7 @@ from .._adapters import BY_TYPE, adapter_for
 from .._adapters.tracing import compiling
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.grammar import entries, show
+from .._core.grammar import entries, flag, show
 from .._engine import targets
 from .._engine.call import Options
 from .._engine.request import read_modes, separate
@@ -21,9 +21,11 @@ from .._padding.pad_to import SizingCall, suits_host_views
 from .by_kernel import Batch, Stacking, stack_by_kernel
 from .destination import (
     Destination,
+    as_numpy,
     cast_batch,
     cast_items,
     commutes,
+    must_cross_by_numpy,
     placed,
     read_destination,
     vector_like,
@@ -84,7 +86,8 @@ def _only_copies(how: Stacking, ndim: int) -> bool:
 
 
 def _differ_in_dtype(items: Items) -> bool:
-    return len({getattr(item, "dtype", None) for item in items}) > 1
+    dtypes = [getattr(item, "dtype", None) for item in items]
+    return any(dtype != dtypes[0] for dtype in dtypes)
 
 
 def _is_whole(fill: object) -> bool:
@@ -120,9 +123,11 @@ class StackCall(SizingCall):
         return isinstance(self._listed()[0], Mapping)
 
     def in_container(self) -> object:
+        is_asked_for = isinstance(self.return_mask, Mapping) or flag(
+            "return_mask", self.return_mask
+        )
         keywords = {"mode": self.mode, **self._all_keywords()}
         batches, masks = stack_fields(StackCall.function, self.items, keywords)
-        is_asked_for = isinstance(self.return_mask, Mapping) or self.return_mask
         return (batches, masks) if is_asked_for else batches
 
     def accepted(self, known: Adapter | None) -> tuple[Adapter, Array]:
@@ -144,22 +149,25 @@ class StackCall(SizingCall):
     def _check_items(self) -> tuple[Adapter, Array]:
         will_be_cast = self.dtype is not None
         fills = [] if compiling() or will_be_cast else given_fills(self.mode, self.options)
-        lib, self.items = read_items(self.items, self.out, fills, will_be_cast)
+        lib, self.items = read_items(self.items, self.out, fills, self.dtype)
         self.are_checked = True
         return lib, self.items[0]
 
     def _cast_afterwards(
         self, lib: Adapter, x: Array, how: Stacking, to: Destination
     ) -> Batch | None:
-        """The batch, if the kernel can make it in the items' own dtype. One cast then does."""
+        """The batch, if it can be made in the items' own dtype. One cast then does."""
         if self.dtype is not None:
             if compiling() or not _only_copies(how, len(x.shape)):
                 return None
             if not commutes(lib.dtype(x), given_fills(self.mode, self.options), to):
                 return None
-            if lib.compiler is not None and _differ_in_dtype(self.items):
-                return None  # Its views would be refused, where the kernel only declines.
+            # The kernel declines such items by itself, which is quicker.
+            if (self.are_checked or lib.compiler is not None) and _differ_in_dtype(self.items):
+                return None
         batch = _quickly(lib, x, self.items, how)
+        if batch is None and self.are_checked:
+            batch = stacked(lib, self.items, how)
         if batch is None:
             return None
         with suppress(ValueError, OverflowError):  # The other way names the item that is at fault.
@@ -179,13 +187,16 @@ class StackCall(SizingCall):
         if batch is None:
             items = cast_items(lib, self.items, to)
             batch = _quickly(lib, items[0], items, how) or stacked(lib, items, how)
-        cells = placed(lib, batch.cells, to)
+        cells = placed(batch.cells, to)
         if self.out is not None:
             out = targets.checked_out(to.lib, self.out, cells, to.lib.shape(cells), "the batch")
             targets.store(to.lib, out, cells)
-        return Batch(cells, None if batch.mask is None else placed(lib, batch.mask, to, True))
+        return Batch(cells, None if batch.mask is None else placed(batch.mask, to, True))
 
     def run(self, lib: Adapter, x: Array) -> object:
+        if must_cross_by_numpy(lib, self.like):
+            lib, _ = self._check_items()
+            return replace(self, array=as_numpy(lib, self.items), items=()).again()
         fit = self.fit(lib.sizes, len(x.shape))
         how = Stacking(fit, self.mode, self.options, bool(self.return_mask), self.out, self.axis)
         to = None

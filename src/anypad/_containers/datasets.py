@@ -19,7 +19,7 @@ from .labels import Dimensions, moved_coordinates
 from .wrapper import Move, Window
 
 Enter: TypeAlias = Callable[[Any], Any]  # gives the result of a call's record
-Names: TypeAlias = dict[int, Hashable]  # some of a Dataset's dimensions, by their number in it
+Names: TypeAlias = dict[int, Hashable]  # a variable's axes, by their number in the Dataset
 
 _MIRRORS = {"cell": "symmetric", "node": "reflect"}  # by centering
 
@@ -28,7 +28,8 @@ class PerVariable(NamedTuple):
     """What the function does with one variable."""
 
     enter: Enter
-    check: Enter  # It only raises what `enter` would. It is used for a call that works in place.
+    check: Enter  # It writes nothing, and raises what a call that writes would.
+    copying: Callable[[object, object], Any]  # the record of a call that copies an array to `out`
     window: Window
 
 
@@ -71,7 +72,7 @@ def _check_order_is_given(call: Call, dims: tuple[Hashable, ...]) -> None:
 
 def _on_own_dims(rule: object, dims: tuple[Hashable, ...]) -> object:
     """A pole or a fold is a plain mirror for a variable that is the same all along it."""
-    if isinstance(rule, tuple):
+    if isinstance(rule, (tuple, list)):
         return tuple([_on_own_dims(side, dims) for side in rule])
     crossing: Any = rule
     if "along" not in FIELDS.get(type(rule), ()) or crossing.along in dims:
@@ -131,7 +132,10 @@ class _Padding:
     def call_for(self, name: Hashable) -> Call | None:
         """The call for one variable, or None if the call leaves all of its dimensions alone."""
         variable = self.dataset.variables[name]
-        own = {axis: self.dims[axis] for axis in self.selected if self.dims[axis] in variable.dims}
+        own: Names = {}
+        for axis in self.selected:
+            if self.dims[axis] in variable.dims:
+                own[axis] = variable.dims.index(self.dims[axis])
         if own.keys().isdisjoint(own if is_function(self.call.mode) else self.bounds):
             return None
         call = self.numbered.along(self.shape, own)
@@ -164,7 +168,7 @@ class _Padding:
         return results
 
 
-def _store(out: Any, result: Any, window: Callable[..., object]) -> None:
+def _store(out: Any, result: Any, steps: PerVariable) -> None:
     """Copy each variable of a result into that of `out`, once all are known to suit."""
     if not isinstance(out, sys.modules["xarray"].Dataset):
         raise TypeError(f"out is a {type(out).__name__}; it must be a Dataset, as the result is")
@@ -174,8 +178,12 @@ def _store(out: Any, result: Any, window: Callable[..., object]) -> None:
             raise ValueError(f"out needs a variable {name!r} with the sizes {dict(made.sizes)}")
         if target.dtype != made.dtype:
             raise TypeError(f"out's {name!r} is {target.dtype}; it must be {made.dtype}")
+        try:
+            steps.check(steps.copying(made, target))
+        except (TypeError, ValueError) as error:
+            _blame(name, error)
     for name, made in result.data_vars.items():
-        window(made, {}, out=out[name])
+        steps.copying(made, out[name]).again()
 
 
 def moved(call: Call, steps: PerVariable, is_in_place: bool, gives_views: bool) -> object:
@@ -207,5 +215,5 @@ def moved(call: Call, steps: PerVariable, is_in_place: bool, gives_views: bool) 
     result = type(dataset)(variables, coords, dataset.attrs)
     if call.out is None:
         return result
-    _store(call.out, result, steps.window)
+    _store(call.out, result, steps)
     return call.out

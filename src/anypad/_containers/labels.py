@@ -238,6 +238,10 @@ class Labels(Dimensions):
                 f"out has dimensions {out.dims}; it must have the input's, {self.dims}"
             )
 
+    def check_writable(self, container: Any) -> None:
+        if container.data is not container.data:
+            raise TypeError("out holds no array of its own to write to; call its .load() first")
+
     def of_pieces(self) -> Wrapper:
         """Pieces have no coordinates, as xarray would align shifted slices by them."""
         return self._with(coordinates=None, before=_no_borders)
@@ -255,9 +259,9 @@ class Labels(Dimensions):
 
 def unwrap(x: DataArray) -> tuple[Array, Labels]:
     coordinates = x.coords.to_dataset() if x.coords else None
-    if getattr(x.dtype, "kind", None) == "O" and str(x.dtype) == "category":
+    if type(x.dtype).__module__.partition(".")[0] == "pandas":
         with importing():
-            from .categories import Categories
-        categories = Categories(x, coordinates)
-        return categories.codes(), categories
+            from .extension_arrays import ExtensionLabels
+        labels = ExtensionLabels(x, coordinates)
+        return labels.places(), labels
     return x.data, Labels(x, coordinates)

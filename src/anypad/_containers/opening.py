@@ -130,6 +130,7 @@ def _check_out(of_result: Wrapper | None, of_out: Wrapper | None, out: object) -
         raise TypeError(f"out is a {type(out).__name__}; it must be a {kind}, as the result is")
     if of_result is not None and of_out is not None:
         of_result.check_out(of_out)
+        of_out.check_writable(out)
 
 
 def reword(error: Exception, wrapper: Wrapper) -> None:

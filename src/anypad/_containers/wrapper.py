@@ -84,6 +84,9 @@ class Wrapper:
     def check_out(self, out: "Wrapper") -> None:
         """Refuse an `out` of the same kind that would give the result another meaning."""
 
+    def check_writable(self, container: object) -> None:
+        """Refuse this wrapper's own container as `out`, if it has only lent a copy of its cells."""
+
     def of_pieces(self) -> "Wrapper":
         """The wrapper of the pieces that a stencil's function gets."""
         return self

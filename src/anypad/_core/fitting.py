@@ -158,9 +158,12 @@ class Fit:
         """Refuse a shape that is `too_long`. `whose` is what the message calls its array."""
         axis = self.too_long(sizes, shape, target)
         if axis is not None:
+            is_given = self.rows[self.axes.index(axis)].goal is not None
+            reason = "" if is_given else " that max_size or buckets allows"
             raise ValueError(
                 f"{whose} has {shape[axis]} cells on axis {axis}, more than the size "
-                f"{target[axis]}; give larger='crop' to cut it, or larger='keep' to leave it whole"
+                f"{target[axis]}{reason}; give larger='crop' to cut it, or larger='keep' to leave "
+                "it whole"
             )
 
     def _may_crop(self, sizes: Sizes, row: AxisFit, shape: Shape, target: Shape) -> bool:

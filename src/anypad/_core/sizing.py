@@ -71,6 +71,11 @@ def _axes_named_by(arguments: dict[str, object], ndim: int) -> list[int]:
     """The trailing axes that the first tuple among some arguments names, or else one number."""
     with_rows = [name for name, value in arguments.items() if grammar.length(value) is not None]
     name = with_rows[0] if with_rows else list(arguments)[-1]
+    if name == "buckets" and not with_rows and ndim > 1:
+        raise ValueError(
+            f"buckets is one list, but the shape has {ndim} axes; name them with axis=, or give a "
+            "list for each of the trailing axes"
+        )
     return [ndim + index for index in trailing_axes(name, arguments[name], ndim)]
 
 

@@ -67,7 +67,9 @@ def read_casts(lib: Adapter, x: Array, dtype: object, skips_nan: bool, name: str
         )
     result = NamedDtype(own, x.dtype) if dtype is None else read_dtype(lib, dtype, x)
     if result.info.kind not in SUMMABLE:
-        raise TypeError(f"dtype is {result.info.name}; give a number's, and compare the result")
+        raise TypeError(
+            f"dtype is {result.info.name}; a filter gives numbers, so give dtype='float32'"
+        )
     if own.kind == "complex" and result.info.kind != "complex":
         raise TypeError(
             f"dtype is {result.info.name}, but the array is complex; give a complex one"

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
+from operator import mul
 
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.casting import NamedDtype
-from .._core.dtypes import DTYPES, Dtype
+from .._core.dtypes import DTYPES
 from .._core.operations import total
 from .._core.values import Nested, arrays_among, checked_lists
 from .._engine.call import Call
@@ -17,13 +19,9 @@ from .by_kernel import Filters, unpadded
 from .conversion import Casts, converted_by_kernel, stand_in
 from .local import Borders, padded, zeros
 
-_SUM_ROUNDINGS = 4  # Weights sum to 0 if they are within this many roundings of it.
-
-
-def _tolerance(dtype: Dtype) -> float:
-    """The part of the weights' sizes, added up, below which their sum counts as 0."""
-    digits = dtype.digits or DTYPES["float64"].digits
-    return _SUM_ROUNDINGS * 2.0 ** (1 - digits)
+# Weights sum to 0 if their sum is this part of their sizes, or less. That is four roundings of a
+# float32, whatever the dtype, so that the same kernel is refused for every array.
+_TOLERANCE = 2.0**-21
 
 
 def _flat(numbers: Nested) -> Iterator[complex]:
@@ -41,7 +39,7 @@ def check_sum(lib: Adapter, name: str, given: object, weights: Array) -> None:
     if cells is None:
         return
     taps = list(_flat(checked_lists(name, cells, DTYPES["complex128"])[0]))
-    if abs(sum(taps)) <= _tolerance(lib.dtype(weights)) * sum([abs(tap) for tap in taps]):
+    if abs(sum(taps)) <= _TOLERANCE * sum([abs(tap) for tap in taps]) < math.inf:
         raise ValueError(
             f"{name} sums to 0, and skip_nan=True scales each result by that sum; fill the missing "
             "cells first, and filter without skip_nan"
@@ -69,12 +67,21 @@ def padded_apart_from_nan(lib: Adapter, x: Array, borders: Borders) -> Array:
     return xp.where(xp.isnan(padded(x, borders)), lib.convert(math.nan, x), finite)
 
 
-def _weight_sum(lib: Adapter, weights: Array) -> Array:
-    """It is NaN where `check_sum` would refuse it, since that cannot read traced weights."""
-    flat = lib.xp.reshape(weights, (-1,))
-    plain_sum = total(lib, flat, 0)
-    is_zero = abs(plain_sum) <= total(lib, abs(flat), 0) * _tolerance(lib.dtype(weights))
-    return lib.xp.reshape(lib.xp.where(is_zero, lib.convert(math.nan, flat), plain_sum), ())
+def _weight_sums(lib: Adapter, filters: Filters) -> tuple[Array, Array]:
+    """The sum of the whole kernel's weights, and that of their sizes.
+
+    The first is NaN where `check_sum` would refuse it, since that cannot read traced weights.
+    """
+    xp = lib.xp
+    sums = []
+    sizes = []
+    for each in filters:
+        flat = xp.reshape(each.weights, (-1,))
+        own_sum = xp.reshape(total(lib, flat, 0), ())
+        sizes.append(xp.reshape(total(lib, abs(flat), 0), ()))
+        is_zero = abs(own_sum) <= sizes[-1] * _TOLERANCE
+        sums.append(xp.where(is_zero, lib.convert(math.nan, flat), own_sum))
+    return reduce(mul, sums), reduce(mul, sizes)
 
 
 def _by_two_filters(lib: Adapter, piece: Array, filters: Filters) -> Array:
@@ -84,12 +91,14 @@ def _by_two_filters(lib: Adapter, piece: Array, filters: Filters) -> Array:
     one = lib.convert(1.0, piece)
     is_missing = xp.isnan(piece)
     sums = unpadded(lib, xp.where(is_missing, zero, piece), filters)
-    counted = unpadded(lib, xp.where(is_missing, zero, one), filters)
-    all_taps = one
-    for each in filters:
-        all_taps = all_taps * _weight_sum(lib, each.weights)
-    is_empty = counted == zero
-    scaled = sums * (all_taps / xp.where(is_empty, one, counted))
+    all_taps, all_sizes = _weight_sums(lib, filters)
+    share = unpadded(lib, xp.where(is_missing, zero, one), filters) / all_taps
+    # A share counts as 0 if taps of both signs could have left it by rounding, or if its square
+    # would leave the floats' range, as it does in the gradient.
+    cancelled = (all_sizes / abs(all_taps) - 1.0) * _TOLERANCE
+    exponent = lib.dtype(piece).exponent or DTYPES["float64"].exponent
+    is_empty = (abs(share) <= cancelled) | (abs(share) < 2.0 ** (exponent // 2))
+    scaled = sums / xp.where(is_empty, one, share)
     return xp.where(is_empty, lib.convert(math.nan, piece), scaled)
 
 

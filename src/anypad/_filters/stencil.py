@@ -63,7 +63,8 @@ def _checked(lib: Adapter, fn: Callable[[Array], Any], halos: Mapping[int, int])
             raise ValueError(
                 f"fn returned shape {tuple(result.shape)} for an argument of shape "
                 f"{tuple(piece.shape)}; it must shrink each padded axis by its two widths and keep "
-                f"the rank, as in {expected}. If it pools by n cells, give multiple=n"
+                f"the rank, as in {expected}. A reduction needs keepdims. If it pools by n cells, "
+                "give multiple=n"
             )
         return result
 

@@ -35,7 +35,7 @@ class MovingCall(PublicCall):
             return moved(self, again, _window_of_labels, self.is_in_place)
         with importing():
             from .._containers import datasets
-        steps = datasets.PerVariable(again, _only_checked, _window_of_labels)
+        steps = datasets.PerVariable(again, _only_checked, _copying, _window_of_labels)
         return datasets.moved(self, steps, self.is_in_place, self.gives_views)
 
 
@@ -145,19 +145,23 @@ def as_given(given: object, written: ArrayT) -> ArrayT:
     return written
 
 
-def _only_checked(call: HaloCall) -> Any:
-    """Raise what `fill_halo` would, but write nothing. A mask's values are left to the call."""
+def _only_checked(call: TaskCall) -> Any:
+    """Raise what a call that writes would, but write nothing. Masks are left to the call itself."""
     if is_wrapper(call.array):
         with importing():
             from .._containers.opening import moved
-        return moved(call, _only_checked, _window_of_labels, is_in_place=True)
+        return moved(call, _only_checked, _window_of_labels, call.is_in_place)
     lib, x = adapter_for(call.array)
     if not is_masked(x):
-        running.prepare("halo", lib, x, call)
+        running.prepare(call.task, lib, x, call)
     return call.array
 
 
+def _copying(array: object, out: object) -> WindowCall:
+    return WindowCall(array, {}, out=out)
+
+
 def _window_of_labels(
-    labels: object, bounds: object, mode: object = "constant", out: object = None, **options: object
+    labels: object, bounds: object, mode: object = "constant", **options: object
 ) -> Any:
-    return perform(WindowCall, labels, bounds, mode, None, options, out)
+    return perform(WindowCall, labels, bounds, mode, None, options)

@@ -228,6 +228,8 @@ class TorchAdapter(Adapter):
         return cells
 
     def host_extremes(self, x: Tensor) -> list[float] | None:
+        if not is_compiling_or_exporting() and self.memory.is_watched(x):
+            x = x.as_subclass(Tensor)
         if not is_plain(x) or not x.is_cpu:
             return None
         cells = x.detach()

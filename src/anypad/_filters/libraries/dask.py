@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -39,6 +40,20 @@ def _meta_of(function: Callable[..., np.ndarray], pieces: da.Array, local: Local
             Exception
         ):  # It may need the size of a real piece. If it is at fault, it raises again.
             return function(ones(pieces.blocks[(0,) * pieces.ndim].shape, pieces.dtype))
+
+
+def _with_sizes(
+    function: Callable[..., np.ndarray], sizes: dict[int, int], piece: np.ndarray
+) -> np.ndarray:
+    """The function's result, which must have the sizes that the graph was told of."""
+    result = function(piece)
+    for axis, size in sizes.items():
+        if result.shape[axis] != size:
+            raise ValueError(
+                f"fn returned {result.shape[axis]} cells on axis {axis} for a chunk, but {size} "
+                "for a piece of ones; the sizes of its result must not depend on the cells"
+            )
+    return result
 
 
 def map_chunks(
@@ -81,6 +96,8 @@ def map_chunks(
         for axis, size in enumerate(meta.shape):
             if axis not in geometry.axes:
                 chunks[axis] = (size,)
+        sizes = {axis: size for axis, size in enumerate(meta.shape) if axis not in geometry.axes}
+        function = partial(_with_sizes, function, sizes)
     operands = [_as_one_task(operand) for operand in local.operands]
     return pieces.map_blocks(function, *operands, chunks=tuple(chunks), dtype=meta.dtype, meta=meta)
 

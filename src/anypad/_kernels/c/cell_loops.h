@@ -96,13 +96,16 @@ TARGETED static void NAME(take_out_nan)(char *__restrict floats, char *__restric
 }
 
 TARGETED static void NAME(rescale)(char *__restrict to, const char *floats, const char *tap_sums,
-                                   i64 count, double all_taps)
+                                   i64 count, Shares shares)
 {
+    const REAL per_tap = (REAL)(1 / shares.all_taps);
+    const REAL least = (REAL)shares.least;
     const REAL *__restrict sums = (const REAL *)floats;
     const REAL *__restrict counted = (const REAL *)tap_sums;
     EACH_CELL {
-        const Bits if_none = NAME(bits_of)(NAN) & -(Bits)(counted[i] == 0);
-        const Bits cell = NAME(bits_of)(sums[i] * ((REAL)all_taps / counted[i])) | if_none;
+        const REAL share = counted[i] * per_tap;
+        const Bits is_empty = -(Bits)((share < least) & (share > -least));
+        const Bits cell = NAME(bits_of)(sums[i] / share) | (NAME(bits_of)(NAN) & is_empty);
         memcpy(to + i * sizeof cell, &cell, sizeof cell);
     }
 }

@@ -30,8 +30,8 @@ typedef struct {
     const int *order; /* of the input's axes in the result's memory */
     int filter_count;
     Filter *filters;
-    i64 taps;          /* of all filters together */
-    double weight_sum; /* of their outer product, if NaN cells are skipped */
+    i64 taps;      /* of all filters together */
+    Shares shares; /* if NaN cells are skipped */
 
     char *result; /* or its gradient, which is only read */
     i64 shape[MAX_RANK];

@@ -55,6 +55,12 @@ typedef struct {
     uintptr_t ahead;
 } Sweep;
 
+/* A result's share is the sum of the taps that counted for it, over that of all taps. */
+typedef struct {
+    double all_taps;
+    double least; /* A smaller share counts as 0. */
+} Shares;
+
 /* The loops for one float type and one vector width. */
 typedef struct {
     i64 vector_bytes;
@@ -69,8 +75,8 @@ typedef struct {
     void (*narrow)(char *to, const char *floats, i64 count, i64 storage);
     /* Put 0 in the place of each NaN. Its flag is 0, and that of any other cell is 1. */
     void (*take_out_nan)(char *floats, char *flags, i64 count);
-    /* Scale each sum by that of all taps, over that of the taps that counted. NaN if that is 0. */
-    void (*rescale)(char *to, const char *floats, const char *tap_sums, i64 count, double all_taps);
+    /* Divide each sum by its share. It is NaN if that counts as 0. */
+    void (*rescale)(char *to, const char *floats, const char *tap_sums, i64 count, Shares shares);
 } Arithmetic;
 
 /* The loops for floats or doubles, with the machine's widest vectors of at most so many bytes. */

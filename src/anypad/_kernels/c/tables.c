@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#define SUM_ROUNDINGS 4 /* as in _filters/missing.py */
+#define TOLERANCE 0x1p-21 /* _filters/missing.py explains this, and the least share. */
 
 typedef enum { INTO_TABLE, OUT_OF_TABLE } Direction;
 
@@ -117,8 +117,8 @@ bool make_table(Filter *filter, const Weights *weights, const Array *bias,
 bool sum_weights(Filtering *filtering)
 {
     const bool are_floats = filtering->request->itemsize == sizeof(float);
-    const double rounding = are_floats ? FLT_EPSILON : DBL_EPSILON;
-    filtering->weight_sum = 1;
+    double all_taps = 1;
+    double all_sizes = 1;
     for (int index = 0; index < filtering->filter_count; index++) {
         const Filter *filter = &filtering->filters[index];
         if (filter->channel_axis != NO_AXIS)
@@ -131,10 +131,14 @@ bool sum_weights(Filtering *filtering)
             sum += weight;
             sizes += fabs(weight);
         }
-        if (fabs(sum) <= SUM_ROUNDINGS * rounding * sizes)
+        if (fabs(sum) <= TOLERANCE * sizes)
             return false;
-        filtering->weight_sum *= sum;
+        all_taps *= sum;
+        all_sizes *= sizes;
     }
+    const double cancelled = (all_sizes / fabs(all_taps) - 1) * TOLERANCE;
+    filtering->shares.all_taps = all_taps;
+    filtering->shares.least = fmax(cancelled, sqrt(are_floats ? FLT_MIN : DBL_MIN));
     return true;
 }
 

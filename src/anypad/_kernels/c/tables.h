@@ -22,7 +22,7 @@ bool describe_filter(Filter *filter, const Weights *weights, const Filtering *fi
 bool make_table(Filter *filter, const Weights *weights, const Array *bias,
                 const Filtering *filtering);
 
-/* Find the filtering's `weight_sum`, from its tables. Returns false if a filter's weights sum to 0,
+/* Find the filtering's `shares`, from its tables. Returns false if a filter's weights sum to 0,
  * or differ by channel. */
 bool sum_weights(Filtering *filtering);
 

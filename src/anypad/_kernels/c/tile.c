@@ -69,9 +69,9 @@ static void store_run(const Filtering *filtering, char *to, Swept swept, i64 cel
     if (!swept.counted) {
         arithmetic->narrow(to, swept.sums, cells, storage);
     } else if (storage == AS_ITEMS) {
-        arithmetic->rescale(to, swept.sums, swept.counted, cells, filtering->weight_sum);
+        arithmetic->rescale(to, swept.sums, swept.counted, cells, filtering->shares);
     } else {
-        arithmetic->rescale(swept.spare, swept.sums, swept.counted, cells, filtering->weight_sum);
+        arithmetic->rescale(swept.spare, swept.sums, swept.counted, cells, filtering->shares);
         arithmetic->narrow(to, swept.spare, cells, storage);
     }
 }
