@@ -18,6 +18,7 @@ SMALL, LARGE = [(1, 32, 14), (8, 512, 7), (8, 256, 14)], [(8, 128, 28), (8, 64, 
 LAYERS = [("depthwise 3x3, sides of 7 to 14", "", sizes) for sizes in SMALL]
 LAYERS += [("depthwise 3x3, sides of 28 to 112", "", sizes) for sizes in LARGE]
 LAYERS += [("depthwise 3x3", ", channels last", sizes) for sizes in SMALL + LARGE]
+LAYERS += [("depthwise 7x7", ", channels last", sizes) for sizes in SMALL + LARGE]
 LAYERS += [("3x3 on one or three channels", "", sizes) for sizes in [(1, 3, 512), (1, 1, 1024)]]
 
 
@@ -92,12 +93,13 @@ def depthwise_suite(rng):
     for kind, suffix, (batch, channels, side) in LAYERS:
         layout = torch.channels_last if suffix else torch.contiguous_format
         x = torch.rand(batch, channels, *near(rng, (side, side))).contiguous(memory_format=layout)
-        weight, name = torch.rand(channels, 1, 3, 3), "x".join(map(str, x.shape))
-        zeros = partial(F.conv2d, padding=1, groups=channels)
+        taps = 7 if "7x7" in kind else 3
+        weight, name = torch.rand(channels, 1, taps, taps), "x".join(map(str, x.shape))
+        zeros = partial(F.conv2d, padding=taps // 2, groups=channels)
         tracked = x.clone().requires_grad_(), weight.clone().requires_grad_(), x
         for mode, own in (("wrap", "circular"), ("reflect", "reflect"), ("edge", "replicate")):
             ours = partial(anypad.conv, mode=mode, groups=channels)
-            expected = F.conv2d(F.pad(x, [1] * 4, own), weight, groups=channels)
+            expected = F.conv2d(F.pad(x, [taps // 2] * 4, own), weight, groups=channels)
             torch.testing.assert_close(ours(x, weight), expected)
             ways = {"anypad": ours, "own": zeros}
             forward = {key: partial(f, x, weight) for key, f in ways.items()}

@@ -173,9 +173,9 @@ def test_dates_are_not_mistaken_for_units_or_masks():
 
 def test_the_advice_for_collections_and_chunks_works():
     both = xr.Dataset({"u": ("x", [1, 2])})
-    with pytest.raises(TypeError, match="pad each array that it holds"):
-        anypad.pad(both, 1)
-    assert both.map(anypad.pad, pad_width={"x": 1}).u.values.tolist() == [0, 1, 2, 0]
+    with pytest.raises(TypeError, match=r"each array that it holds, as \.map does"):
+        anypad.correlate(both, [1, 1], dtype=int)
+    assert both.map(anypad.correlate, kernel=[1, 1], dtype=int).u.values.tolist() == [3, 2]
     chunked = dask.array.from_array(EYE).map_blocks(scipy.sparse.csr_array)
     with pytest.raises(TypeError, match=r"csr_array chunks.*map_blocks"):
         anypad.pad(chunked, 1)
