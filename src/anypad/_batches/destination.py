@@ -9,7 +9,8 @@ from typing import NamedTuple
 from .._adapters import adapter_for, is_cached, is_masked
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.casting import NamedDtype, read_dtype
+from .._core.blame import REFUSALS
+from .._core.casting import NamedDtype, as_dtype, read_dtype
 from .._core.dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, Dtype
 from .._core.grammar import show
 from .._core.loading import loading
@@ -108,7 +109,7 @@ def _numpy_vector(dtype: Hashable) -> Array:
 
 
 def numpy_vector(dtype: object) -> Array | None:
-    """The same for the C index, from an unchecked `dtype` or the type of a Python number."""
+    """A NumPy vector of an unchecked `dtype`, by which the C index finds its kernel for lists."""
     try:
         return _numpy_vector(dtype)
     except TypeError:
@@ -137,12 +138,11 @@ def commutes(own: Dtype, fills: Sequence[object], destination: Destination) -> b
 def cast_batch(lib: Adapter, x: Array, destination: Destination) -> Array:
     """x in the carrier's dtype. Cells in host memory are checked, as fills are."""
     limits = destination.dtype.info
-    native = destination.carrier.native
     _check_numeric(lib.dtype(x))
     if lib.dtype(x).kind == "complex" and limits.kind != "complex":
         raise TypeError(f"dtype is {limits.name}, but the items are complex; give a complex one")
     check_held(lib, "a cell", x, limits)
-    return x if x.dtype == native else lib.xp.astype(x, native)
+    return as_dtype(lib, x, destination.carrier)
 
 
 def cast_items(lib: Adapter, items: Items, destination: Destination) -> Items:
@@ -150,7 +150,7 @@ def cast_items(lib: Adapter, items: Items, destination: Destination) -> Items:
     for index, x in enumerate(items):
         try:
             results.append(cast_batch(lib, x, destination))
-        except (TypeError, ValueError, OverflowError) as error:
+        except REFUSALS as error:
             blame(index, error)
     return results
 
@@ -162,4 +162,4 @@ def placed(x: Array, destination: Destination, is_mask: bool = False) -> Array:
         return x
     with there.scope(like, "pad_stack") or nullcontext():
         x = there.placed(x, like)
-        return x if is_mask or x.dtype == wanted.native else there.xp.astype(x, wanted.native)
+        return x if is_mask else as_dtype(there, x, wanted)

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .._adapters import adapter_for
 from .._core.adapter import Adapter
 from .._core.array import Array
+from .._core.blame import REFUSALS, raise_again
 from .._core.grammar import show, spelled_axis
 from .._core.values import is_number
 from .._engine import targets
@@ -15,11 +16,10 @@ from .._modes import is_function
 
 Keywords: TypeAlias = dict[str, object]  # all arguments of `pad_stack` but the samples
 Fields: TypeAlias = dict[Hashable, object]
-Sample: TypeAlias = Mapping[Hashable, object]
 
 _TEXT = (str, bytes, os.PathLike)
 _FOR_NUMBERS = ("dtype", "like")  # the keywords that mean something for a field with no axes
-# Any other keyword may also be a dict by axis, or is an option of a function that is the mode.
+# A dict for one of these is always by field. For any other keyword, its keys may be axes.
 _NEVER_BY_AXIS = (
     "size", "multiple", "axis", "odd", "larger", "max_size", "buckets", "dtype", "like",
     "return_mask", "out",
@@ -32,14 +32,6 @@ class _Write(NamedTuple):
     lib: Adapter
     out: Array
     cells: Array
-
-
-def _blame(path: str, error: Exception) -> NoReturn:
-    """Raise an error again, with the field that caused it, and with items as samples."""
-    if type(error) not in (TypeError, ValueError, OverflowError):
-        raise error
-    cause = re.sub(r"\bitem (?=\d)", "sample ", str(error))
-    raise type(error)(f"field {path}: {cause}") from error
 
 
 def _field_names(samples: Sequence[object], path: str) -> list[Hashable]:
@@ -80,7 +72,10 @@ def _is_by_field(keyword: str, value: object, names: list[Hashable], mode: objec
 
 
 def _stays_a_list(values: list[object]) -> bool:
-    """Whether the values are text, or lists of text or of mappings. The first of any decides."""
+    """Whether the values are text, or lists of text or of mappings.
+
+    The first one decides that is neither None nor empty.
+    """
     for value in values:
         while type(value) in (list, tuple) and value:
             value = value[0]  # type: ignore[index]
@@ -135,8 +130,9 @@ class _Collator:
             return values, None
         try:
             return self._arrays(values, keywords)
-        except (TypeError, ValueError, OverflowError) as error:
-            _blame(path, error)
+        except REFUSALS as error:
+            cause = re.sub(r"\bitem (?=\d)", "sample ", str(error))
+            raise_again(error, f"field {path}: {cause}")
 
     def _arrays(self, values: list[object], keywords: Keywords) -> tuple[object, object]:
         out = keywords.pop("out", None)

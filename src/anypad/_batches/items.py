@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeAlias
 from .._adapters import adapter_for, is_instance, is_masked
 from .._core.adapter import RAGGED, Adapter
 from .._core.array import Array
+from .._core.blame import raise_again
 from .._core.fitting import Fit
 from .._core.grammar import length, show, without_table
 from .._core.loading import loading
@@ -20,14 +21,8 @@ Items: TypeAlias = Sequence[Array]
 
 def blame(index: int, error: Exception) -> NoReturn:
     """Raise an error again, with the index of the item that caused it."""
-    if type(error) not in (
-        TypeError,
-        ValueError,
-        OverflowError,
-    ):  # A subclass may take other arguments.
-        raise error
     cause = str(error).replace(RAGGED, "its own rows differ in length; make it one array first")
-    raise type(error)(f"item {index}: {cause}") from error
+    raise_again(error, f"item {index}: {cause}")
 
 
 def _must_be_indexed(value: object) -> bool:

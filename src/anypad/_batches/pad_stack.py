@@ -12,9 +12,7 @@ from .._kernels.host import SIZING
 from .._modes import ModeOptions, ModeOrFunction
 from .._padding.door import enter, public
 from .._padding.pad_to import axes_as_spelled
-from .destination import (
-    numpy_vector,
-)
+from .destination import numpy_vector
 from .record import StackCall, first_number
 
 

@@ -123,9 +123,8 @@ class StackCall(SizingCall):
         return isinstance(self._listed()[0], Mapping)
 
     def in_container(self) -> object:
-        is_asked_for = isinstance(self.return_mask, Mapping) or flag(
-            "return_mask", self.return_mask
-        )
+        is_by_field = isinstance(self.return_mask, Mapping)
+        is_asked_for = is_by_field or flag("return_mask", self.return_mask)
         keywords = {"mode": self.mode, **self._all_keywords()}
         batches, masks = stack_fields(StackCall.function, self.items, keywords)
         return (batches, masks) if is_asked_for else batches
@@ -156,13 +155,13 @@ class StackCall(SizingCall):
     def _cast_afterwards(
         self, lib: Adapter, x: Array, how: Stacking, to: Destination
     ) -> Batch | None:
-        """The batch, if it can be made in the items' own dtype. One cast then does."""
+        """The batch, if it can be made in the items' own dtype, and then be cast as a whole."""
         if self.dtype is not None:
             if compiling() or not _only_copies(how, len(x.shape)):
                 return None
             if not commutes(lib.dtype(x), given_fills(self.mode, self.options), to):
                 return None
-            # The kernel declines such items by itself, which is quicker.
+            # Unchecked items go only to the kernel, which declines those of several dtypes.
             if (self.are_checked or lib.compiler is not None) and _differ_in_dtype(self.items):
                 return None
         batch = _quickly(lib, x, self.items, how)
@@ -191,7 +190,8 @@ class StackCall(SizingCall):
         if self.out is not None:
             out = targets.checked_out(to.lib, self.out, cells, to.lib.shape(cells), "the batch")
             targets.store(to.lib, out, cells)
-        return Batch(cells, None if batch.mask is None else placed(batch.mask, to, True))
+        mask = None if batch.mask is None else placed(batch.mask, to, is_mask=True)
+        return Batch(cells, mask)
 
     def run(self, lib: Adapter, x: Array) -> object:
         if must_cross_by_numpy(lib, self.like):

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from .._core.blame import REFUSALS, raise_again
 from .._core.grammar import has_rows, per_axis, show
 from .._core.mode import Mode
 from .._core.sizes import Shape
@@ -40,12 +41,6 @@ class _OnlyNames(Dimensions):
         if name not in self.dims:
             raise ValueError(f"the Dataset has no dimension {name!r}; it has {self.dims}")
         return self.dims.index(name)
-
-
-def _blame(name: Hashable, error: Exception) -> NoReturn:
-    if type(error) not in (TypeError, ValueError, OverflowError):
-        raise error
-    raise type(error)(f"variable {name!r}: {error}") from error
 
 
 def _values_by_variable(call: Call, dataset: Any) -> dict[str, Mapping[Hashable, object]]:
@@ -136,7 +131,9 @@ class _Padding:
         for axis in self.selected:
             if self.dims[axis] in variable.dims:
                 own[axis] = variable.dims.index(self.dims[axis])
-        if own.keys().isdisjoint(own if is_function(self.call.mode) else self.bounds):
+        # A function visits each selected dimension, even one that gets no border.
+        touched = self.selected if is_function(self.call.mode) else self.bounds
+        if own.keys().isdisjoint(touched):
             return None
         call = self.numbered.along(self.shape, own)
         call.out = None
@@ -163,8 +160,8 @@ class _Padding:
                 call = self.call_for(name)
                 if call is not None:
                     results[name] = enter(call)
-            except (TypeError, ValueError, OverflowError) as error:
-                _blame(name, error)
+            except REFUSALS as error:
+                raise_again(error, f"variable {name!r}: {error}")
         return results
 
 
@@ -180,8 +177,8 @@ def _store(out: Any, result: Any, steps: PerVariable) -> None:
             raise TypeError(f"out's {name!r} is {target.dtype}; it must be {made.dtype}")
         try:
             steps.check(steps.copying(made, target))
-        except (TypeError, ValueError) as error:
-            _blame(name, error)
+        except REFUSALS as error:
+            raise_again(error, f"variable {name!r}: {error}")
     for name, made in result.data_vars.items():
         steps.copying(made, out[name]).again()
 

@@ -51,11 +51,15 @@ def read_dtype(lib: Adapter, given: object, like: Array) -> NamedDtype:
     else:
         name = dtype_name(given)
     if name is None:
-        raise TypeError(f"dtype is {show(given)}; give a dtype for numbers, or a name as 'float32'")
+        raise TypeError(f"dtype is {show(given)}; give a dtype for numbers, or its name")
     native = lib.native_dtype(name, given)
     if native is None:
         raise TypeError(f"dtype is {name}, which {lib.name} lacks here; give a narrower one")
     return NamedDtype(DTYPES[name], native)
+
+
+def as_dtype(lib: Adapter, x: Array, wanted: NamedDtype) -> Array:
+    return x if x.dtype == wanted.native else lib.xp.astype(x, wanted.native)
 
 
 def rounded(lib: Adapter, x: Array, wanted: NamedDtype) -> Array:

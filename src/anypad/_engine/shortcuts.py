@@ -91,11 +91,20 @@ def _reporting(
 
 
 def writing(
-    memory: Memory, shortcut: Shortcut, x: Array, extent: object, given: Given, out: object
+    memory: Memory,
+    shortcut: Shortcut,
+    x: Array,
+    extent: object,
+    given: Given,
+    out: object,
+    like: Array | None = None,
 ) -> Array | None:
-    """Offer a shortcut `out` to write to, or else x itself. It checks the shape and the strides."""
+    """Offer a shortcut `out` to write to, or else x itself. It checks the shape and the strides.
+
+    `like` has the result's dtype, if that is not x's.
+    """
     target = x if out is None else out
-    if not memory.takes_result(target, x):
+    if not memory.takes_result(target, x if like is None else like):
         return None
     written = shortcut(x, extent, given, out)
     if written is not None:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 from .._adapters import is_cached
 from .._core.adapter import Adapter
 from .._core.array import Array
-from .._core.casting import NamedDtype, read_dtype, rounded
+from .._core.casting import NamedDtype, as_dtype, read_dtype, rounded
 from .._core.dtypes import DTYPES, INEXACT, INTEGER, NUMERIC, SUMMABLE, Dtype
 from .._core.planner import Request
 from .._engine import running, shortcuts
 from .._engine.call import Call
-from .._engine.request import Given
 from .._engine.shortcuts import Shortcuts
 from .._kernels.packing import STORAGES, Storage
 from .by_kernel import FilterOperands, Filters, takes_borders
@@ -80,18 +79,10 @@ def read_casts(lib: Adapter, x: Array, dtype: object, skips_nan: bool, name: str
     return Casts(working, result, skips_nan, name)
 
 
-def as_working(lib: Adapter, x: Array, casts: Casts) -> Array:
-    native = casts.working.native
-    return x if x.dtype == native else lib.xp.astype(x, native)
-
-
 def as_result(lib: Adapter, floats: Array, casts: Casts) -> Array:
-    wanted = casts.result
-    if floats.dtype == wanted.native:
-        return floats
-    if wanted.info.kind in INTEGER:
-        return rounded(lib, floats, wanted)
-    return lib.xp.astype(floats, wanted.native)
+    if casts.result.info.kind in INTEGER:
+        return rounded(lib, floats, casts.result)
+    return as_dtype(lib, floats, casts.result)
 
 
 def _storage(lib: Adapter, x: Array, casts: Casts) -> Storage | None:
@@ -113,7 +104,7 @@ def stand_in(lib: Adapter, x: Array, casts: Casts) -> Array | None:
         return None
     if _storage(lib, x, casts) is None:
         return None
-    return as_working(lib, memory.new(x, (0,) * x.ndim), casts)
+    return as_dtype(lib, memory.new(x, (0,) * x.ndim), casts.working)
 
 
 def _bind(casts: Casts, like: Array, lib: Adapter, x: Array, request: Request) -> Shortcuts:
@@ -124,17 +115,8 @@ def _bind(casts: Casts, like: Array, lib: Adapter, x: Array, request: Request) -
     kernel = shortcuts.bound("filter", lib, like, request, memory.locate_if_free, storage=storage)
     if kernel is None:
         return Shortcuts()
-    dtype = casts.result.native
-
-    def writing(x: Array, operands: object, given: Given, out: Array) -> "Array | None":
-        if type(out) is not type(x) or out.dtype != dtype or not memory.takes_result(out, out):
-            return None
-        written = kernel(x, operands, given, out)
-        if written is not None:
-            memory.mark_written(out)
-        return written
-
-    return Shortcuts((kernel,), (writing,))  # type: ignore[arg-type]
+    like_result = as_dtype(lib, like, casts.result)
+    return Shortcuts((kernel,), (partial(shortcuts.writing, memory, kernel, like=like_result),))
 
 
 def converted_by_kernel(

@@ -6,7 +6,7 @@ from typing import Literal
 from .._adapters.tracing import compiling, importing
 from .._core.adapter import Adapter
 from .._core.array import Array, ArrayT, HostValues, Unpack
-from .._core.casting import dtype_for_graph
+from .._core.casting import as_dtype, dtype_for_graph
 from .._core.dtypes import INEXACT
 from .._core.grammar import Axes, End, choice, flag
 from .._engine.running import recall
@@ -19,7 +19,6 @@ from .by_kernel import Filters, filter_by_kernel
 from .conversion import (
     Casts,
     as_result,
-    as_working,
     converted_by_kernel,
     index_name,
     read_casts,
@@ -60,8 +59,7 @@ def _without_missing(
 ) -> Array:
     if may_spread_nan(lib, x, borders):
         x = padded_apart_from_nan(lib, x, borders)
-        correlation = Correlation(filters, takes_strips=False, skips_nan=True)
-        return driver.apply(lib, x, zeros({}), correlation, out)
+        borders = zeros({})
     correlation = Correlation(filters, takes_strips=True, skips_nan=True)
     return driver.apply(lib, x, borders, correlation, out)
 
@@ -101,7 +99,7 @@ class CorrelateCall(PublicCall):
         data, mask = masked.data_and_mask(x)
         casts = self._casts(lib, data)
         out = self._checked_out(lib, x, casts.result.native)
-        cells = as_working(lib, data, casts)
+        cells = as_dtype(lib, data, casts.working)
         if mask is not None:
             cells = masked.with_nan(cells, mask)
         on_floats = replace(self, array=cells, out=None, dtype=None)
@@ -130,14 +128,14 @@ class CorrelateCall(PublicCall):
         skips_nan = casts.skips_nan
         out = self._checked_out(lib, x, casts.result.native)
         like = stand_in(lib, x, casts)
-        floats = as_working(lib, x, casts) if like is None else like
+        floats = as_dtype(lib, x, casts.working) if like is None else like
         borders, filters = read_filters(lib, floats, self, odd, skips_nan)
         filters = _apart_from_out(lib, filters, out)
         if like is not None:
             result = converted_by_kernel(lib, x, like, borders, filters, casts, out)
             if result is not None:
                 return result
-            floats = as_working(lib, x, casts)
+            floats = as_dtype(lib, x, casts.working)
 
         target = out if out is not None and out.dtype == floats.dtype else None
         if skips_nan:

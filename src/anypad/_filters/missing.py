@@ -34,8 +34,7 @@ def _flat(numbers: Nested) -> Iterator[complex]:
 
 def check_sum(lib: Adapter, name: str, given: object, weights: Array) -> None:
     """Refuse weights that sum to 0, if they can be read. `given` is their spelling."""
-    is_lists_or_numpys = not lib.owns(given)
-    cells = given if is_lists_or_numpys else lib.host_cells(weights)
+    cells = lib.host_cells(weights) if lib.owns(given) else given
     if cells is None:
         return
     taps = list(_flat(checked_lists(name, cells, DTYPES["complex128"])[0]))

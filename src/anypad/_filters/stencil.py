@@ -189,10 +189,9 @@ def _padded_axes_as_spelled(pad_width: object, axis: object) -> list[int] | None
         widths = read_widths(INTEGERS, pad_width, axis, ndim)
         return [index if index < MOST_AXES else index - ndim for index in widths]
     rows = entries("pad_width", pad_width)
-    has_row_for_each_axis = len(rows) > 1 and not is_bare_pair(pad_width)
-    return (
-        list(read_widths(INTEGERS, pad_width, None, len(rows))) if has_row_for_each_axis else None
-    )
+    if len(rows) <= 1 or is_bare_pair(pad_width):
+        return None
+    return list(read_widths(INTEGERS, pad_width, None, len(rows)))
 
 
 @dataclass

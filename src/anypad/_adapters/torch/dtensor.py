@@ -158,10 +158,9 @@ class _Shards:
             elif axis is not None:
                 shared[dim] = placement
         made, piece_shape = call_on_piece(function, block, x, apart, shared)
-        sizes = zip(self.result_shape, piece_shape, strict=True)
-        self.result_shape = tuple(
-            [own if axis in cut else new for axis, (own, new) in enumerate(sizes)]
-        )
+        for axis, size in enumerate(piece_shape):
+            if axis not in cut:
+                self.result_shape = resized(self.result_shape, axis, size)
         return self.joined(made, x)
 
 
