@@ -243,6 +243,16 @@ def test_such_a_kernel_that_cannot_be_read_gives_nan(backend):
         assert np.isnan(backend.host(result)).all()
 
 
+def test_such_a_kernel_never_gives_integers(backend):
+    def run(x, kernel):
+        return anypad.correlate(x, kernel, skip_nan=True, dtype="uint8")
+
+    arrays = backend.array(sample(4)), backend.array(np.array([1, -1], "float32"))
+    for function in [run] if backend.compile is None else [run, backend.compile(run)]:
+        with pytest.raises(Exception, match=r"sums? to 0"):  # Each compiler has its own.
+            function(*arrays)
+
+
 MODES = ["reflect", "constant", "linear_ramp", "mean", "maximum", "median"]
 
 

@@ -148,6 +148,22 @@ def test_items_cross_to_another_library_before_they_are_cast(backend):
     assert batch.flags.writeable
 
 
+@pytest.mark.parametrize("cells", [ints([1, 300]), ints([-1]), ints([np.nan], "float32")], ids=str)
+def test_no_cell_wraps_around_wherever_it_lies(backend, cells):
+    with pytest.raises((OverflowError, ValueError), match="a cell is"):
+        backend.host(anypad.pad_stack([backend.array(cells)], dtype="uint8"))
+    nothing = anypad.pad_stack([backend.array(cells[:0])], dtype="uint8", size=1)
+    backend.check(nothing, ints([[0]], "uint8"))
+
+
+def test_a_traced_cast_that_could_wrap_around_is_refused(backend):
+    if backend.compile is None:
+        pytest.skip("the library has no compiler")
+    compiled = backend.compile(lambda x: anypad.pad_stack([x], dtype="uint8"))
+    with pytest.raises(Exception, match="cast the items yourself"):  # Each compiler has its own.
+        compiled(backend.array(ints([1, 300])))
+
+
 def test_a_cell_that_is_cropped_need_not_suit_the_dtype(backend):
     items = [[1, 300], [2]]
     for given in (items, [backend.array(ints(row)) for row in items]):

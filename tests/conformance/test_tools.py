@@ -125,7 +125,7 @@ FAMILIES = {
             lambda x: anypad.pad_stack([x[0], x[1, :, 1:]], axis=1, max_size=7, larger="crop"),
             lambda x: anypad.pad_stack([x[0], x[1, 1:]], buckets=[(4, 8), None], larger="keep"),
             lambda x: anypad.pad_stack([{"a": x[0]}, {"a": x[1, 1:]}], side={0: "before"})["a"],
-            lambda x: anypad.pad_stack([x[0], x[1, 1:]], dtype="int32", constant_values=3),
+            lambda x: anypad.pad_stack([x[0] > 0, x[1, 1:] > 0], dtype="int32", constant_values=3),
         ],
     ),
     "images": (

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._adapters import adapter_for, is_cached, is_masked
 from .._core.adapter import Adapter
@@ -135,13 +135,39 @@ def commutes(own: Dtype, fills: Sequence[object], destination: Destination) -> b
     return True
 
 
+def _checked_chunk(lib: Adapter, limits: Dtype, chunk: Array) -> Array:
+    check_held(lib, "a cell", chunk, limits)
+    return chunk
+
+
+def _checked_off_the_host(lib: Adapter, x: Any, limits: Dtype) -> Any:
+    """x, which is to become integers. A cell beyond their range would silently wrap around."""
+    if lib.sizes.any_zero(lib.shape(x)):
+        return x
+    if lib.chunks is not None:
+        return x.map_blocks(partial(_checked_chunk, lib.chunks.adapter, limits), meta=x._meta)
+    is_in_memory = lib.memory is not None and lib.memory.place(x) is not None
+    if not is_in_memory and not (lib.compiler is not None and lib.compiler.is_eager(x)):
+        raise TypeError(
+            f"dtype is {limits.name}, which cannot hold every {lib.dtype(x).name}, and the cells "
+            "are traced or cannot be read to check that; cast the items yourself first"
+        )
+    flat = lib.xp.reshape(x, (-1,))
+    for reduction in (lib.xp.min, lib.xp.max):
+        extreme: Any = reduction(flat, axis=0, keepdims=False)
+        checked_number("a cell", extreme.item(), limits)
+    return x
+
+
 def cast_batch(lib: Adapter, x: Array, destination: Destination) -> Array:
-    """x in the carrier's dtype. Cells in host memory are checked, as fills are."""
+    """x in the carrier's dtype. Its cells are checked as fills are, and for integers anywhere."""
     limits = destination.dtype.info
     _check_numeric(lib.dtype(x))
     if lib.dtype(x).kind == "complex" and limits.kind != "complex":
         raise TypeError(f"dtype is {limits.name}, but the items are complex; give a complex one")
-    check_held(lib, "a cell", x, limits)
+    is_checked = check_held(lib, "a cell", x, limits)
+    if not is_checked and limits.kind in INTEGER:
+        x = _checked_off_the_host(lib, x, limits)
     return as_dtype(lib, x, destination.carrier)
 
 

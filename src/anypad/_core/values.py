@@ -229,21 +229,24 @@ def refuse_masked(name: str, value: object) -> None:
         )
 
 
-def check_held(lib: Adapter, name: str, value: Array, dtype: Dtype) -> None:
-    """Check that a dtype holds the cells of the library's own array, if they are on the host."""
+def check_held(lib: Adapter, name: str, value: Array, dtype: Dtype) -> bool:
+    """Check that a dtype holds the cells of the library's own array.
+
+    Gives False if that depends on cells which are not on the host, and so was not checked.
+    """
     own = lib.dtype(value)
     if own.name == dtype.name or own.kind == "bool":
-        return
+        return True
     if own.kind in INTEGER and dtype.kind in INTEGER:
         low, high = dtype.ends
         if low <= own.ends[0] and own.ends[1] <= high:
-            return
+            return True
     largest = 2.0**own.bits if own.kind in INTEGER else own.largest
     if dtype.kind in INEXACT and dtype.has_infinity and largest <= dtype.largest:
-        return
+        return True
     extremes: Any = lib.host_extremes(value)
     if extremes is None:
-        return
+        return False
     if is_listed(extremes):
         checked_lists(name, extremes, dtype)
     elif own.kind != "complex" and own.bits >= 32 and 0 not in extremes.shape:
@@ -251,6 +254,7 @@ def check_held(lib: Adapter, name: str, value: Array, dtype: Dtype) -> None:
             checked_number(name, number.item(), dtype)
     else:
         _checked_host_array(name, extremes, dtype)
+    return True
 
 
 def _converted_by_library(

@@ -1,6 +1,7 @@
 """`correlate`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from .._adapters.tracing import compiling, importing
@@ -26,7 +27,7 @@ from .conversion import (
 )
 from .correlation import Correlation
 from .local import Borders, planned, zeros
-from .missing import may_spread_nan, padded_apart_from_nan
+from .missing import check_sum, may_spread_nan, padded_apart_from_nan
 from .weights import as_spelled, read_filters
 
 
@@ -129,7 +130,8 @@ class CorrelateCall(PublicCall):
         out = self._checked_out(lib, x, casts.result.native)
         like = stand_in(lib, x, casts)
         floats = as_dtype(lib, x, casts.working) if like is None else like
-        borders, filters = read_filters(lib, floats, self, odd, skips_nan)
+        check = partial(check_sum, lib, casts.result.info) if skips_nan else None
+        borders, filters = read_filters(lib, floats, self, odd, check)
         filters = _apart_from_out(lib, filters, out)
         if like is not None:
             result = converted_by_kernel(lib, x, like, borders, filters, casts, out)
@@ -155,7 +157,7 @@ class CorrelateCall(PublicCall):
         is_plain = self.dtype is None and self.skip_nan is False and lib.dtype(x).kind in INEXACT
         has_swapped_bytes = lib.memory is not None and not getattr(x.dtype, "isnative", True)
         if is_plain and not has_swapped_bytes:
-            borders, filters = read_filters(lib, x, self, odd, skips_nan=False)
+            borders, filters = read_filters(lib, x, self, odd, check=None)
             out = self._checked_out(lib, x, x.dtype)
             result = _filtered(lib, x, borders, _apart_from_out(lib, filters, out), out)
         else:

@@ -8,7 +8,7 @@ from operator import mul
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.casting import NamedDtype
-from .._core.dtypes import DTYPES
+from .._core.dtypes import DTYPES, INTEGER, Dtype
 from .._core.operations import total
 from .._core.values import Nested, arrays_among, checked_lists
 from .._engine.call import Call
@@ -32,9 +32,17 @@ def _flat(numbers: Nested) -> Iterator[complex]:
         yield numbers
 
 
-def check_sum(lib: Adapter, name: str, given: object, weights: Array) -> None:
-    """Refuse weights that sum to 0, if they can be read. `given` is their spelling."""
+def check_sum(lib: Adapter, result: Dtype, name: str, given: object, weights: Array) -> None:
+    """Refuse weights that sum to 0. `given` is their spelling.
+
+    Such weights give NaN if they cannot be read. An integer result would hide that.
+    """
     cells = lib.host_cells(weights) if lib.owns(given) else given
+    if cells is None and result.kind in INTEGER:
+        raise TypeError(
+            f"{name} is traced, lazy or on a GPU, so skip_nan=True cannot check that it does not "
+            f"sum to 0, which {result.name} would hide; give it as lists, or give a floating dtype"
+        )
     if cells is None:
         return
     taps = list(_flat(checked_lists(name, cells, DTYPES["complex128"])[0]))

@@ -1,7 +1,7 @@
 """Reading the `kernel` of `correlate`, and the borders that it needs."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 from .._adapters import is_instance
 from .._adapters.tracing import compiling
@@ -15,7 +15,8 @@ from .._kernels.filters import Filter, halos_of
 from .._modes import is_function
 from .by_kernel import Filters
 from .local import Borders
-from .missing import check_sum
+
+WeightCheck: TypeAlias = Callable[[str, object, Array], None]  # of a name, a spelling and weights
 
 _MOST_SPELLED = 8  # axes of the weights, for a call that the C index is asked about
 _ONES = [(1,) * count for count in range(_MOST_SPELLED + 1)]
@@ -51,7 +52,7 @@ def _axes_for_index(kernel: object, axis: object, checked: list[int]) -> object:
     return checked if any(isinstance(key, str) for key in spelled) else spelled
 
 
-def _weights(lib: Adapter, name: str, given: Any, x: Array, skips_nan: bool) -> Array:
+def _weights(lib: Adapter, name: str, given: Any, x: Array, check: WeightCheck | None) -> Array:
     if given is None or isinstance(given, str):
         raise TypeError(f"{name} is {given!r}; give its weights, as an array or as lists")
     if not compiling() and is_instance(given, "astropy.convolution", "Kernel"):
@@ -64,13 +65,13 @@ def _weights(lib: Adapter, name: str, given: Any, x: Array, skips_nan: bool) -> 
         )
     if any(size is None or isinstance(size, float) for size in weights.shape):
         raise ValueError(f"{name} has shape {weights.shape}; its sizes must be known")
-    if skips_nan:
-        check_sum(lib, name, given, weights)
+    if check is not None:
+        check(name, given, weights)
     return weights
 
 
 def _read_separable(
-    lib: Adapter, x: Array, kernel: Mapping[object, object], axis: object, skips_nan: bool
+    lib: Adapter, x: Array, kernel: Mapping[object, object], axis: object, check: WeightCheck | None
 ) -> tuple[list[int], Filters]:
     keys = key_axes("kernel", kernel, len(x.shape))
     axes = keys if axis is None else chosen_axes(axis, len(x.shape))
@@ -83,7 +84,7 @@ def _read_separable(
                 f"kernel names axis {key}, which is not among axis={tuple(axes)}; dict keys are "
                 "always the array's own axes"
             )
-        weights = _weights(lib, f"kernel[{spelled}]", given, x, skips_nan)
+        weights = _weights(lib, f"kernel[{spelled}]", given, x, check)
         if len(weights.shape) != 1:
             raise ValueError(
                 f"kernel[{spelled}] has shape {tuple(weights.shape)}; each kernel in a dict must "
@@ -94,9 +95,9 @@ def _read_separable(
 
 
 def _read_dense(
-    lib: Adapter, x: Array, kernel: object, axis: object, skips_nan: bool
+    lib: Adapter, x: Array, kernel: object, axis: object, check: WeightCheck | None
 ) -> tuple[list[int], Filters]:
-    weights = _weights(lib, "kernel", kernel, x, skips_nan)
+    weights = _weights(lib, "kernel", kernel, x, check)
     count = len(weights.shape)
     ndim = len(x.shape)
     axes = chosen_axes(axis, ndim)
@@ -129,13 +130,13 @@ def _over_all_named_axes(borders: Borders, ndim: int) -> Borders:
 
 
 def read_filters(
-    lib: Adapter, x: Array, call: Call, odd: End, skips_nan: bool
+    lib: Adapter, x: Array, call: Call, odd: End, check: WeightCheck | None
 ) -> tuple[Borders, Filters]:
     """The borders and the filters of a call, whose weights get the dtype and the device of x."""
     if isinstance(call.extent, Mapping):
-        axes, filters = _read_separable(lib, x, call.extent, call.axis, skips_nan)
+        axes, filters = _read_separable(lib, x, call.extent, call.axis, check)
     else:
-        axes, filters = _read_dense(lib, x, call.extent, call.axis, skips_nan)
+        axes, filters = _read_dense(lib, x, call.extent, call.axis, check)
     widths = {}
     for axis, halo in halos_of(filters).items():
         smaller, larger = halves(halo)
