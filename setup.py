@@ -17,6 +17,7 @@ GNU_OPTIONS = [
 ]
 if sys.platform == "linux":
     GNU_OPTIONS.append("-fno-plt")  # It saves a jump in each call into Python.
+MSVC_OPTIONS = ["/std:c11"]  # This also turns on the standard preprocessor.
 
 if os.environ.get("ANYPAD_PURE", "0") not in ("", "0"):
     setup()
@@ -29,7 +30,7 @@ else:
         sources=sorted(glob("src/anypad/_kernels/c/**/*.c", recursive=True)),
         depends=sorted(glob("src/anypad/_kernels/c/**/*.h", recursive=True)),
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if limited else [],
-        extra_compile_args=[*flags, *GNU_OPTIONS] if flags else [],
+        extra_compile_args=[*flags, *GNU_OPTIONS] if flags else MSVC_OPTIONS,
         extra_link_args=flags,
         libraries=["m"] if flags else [],
         py_limited_api=limited,

@@ -15,12 +15,13 @@ from anypad._core import settings as thresholds
 from anypad._kernels import host
 from backends import FACTS
 
-from . import caches
+from . import caches, old_numpy
 from .gpu import gpus
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # libraries share one GPU here
 # With every library loaded, collecting garbage at Python's own pace takes a tenth of the time.
 gc.set_threshold(100_000)
+old_numpy.mend_pad()
 pytest.register_assert_rewrite("tests.matrix")
 settings.register_profile(
     "seeded",

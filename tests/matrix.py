@@ -2,11 +2,15 @@
 
 from contextlib import nullcontext
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 from backends import FACTS
+
+try:
+    from ml_dtypes import finfo  # Importing it teaches NumPy the names of its dtypes.
+except ImportError:  # It has no wheel for musl.
+    finfo = np.finfo
 
 # One mode of each family, for a tracer that is slow. The others run with --full.
 FAMILIES = ["constant", "reflect", "mean", "median", "linear_ramp", "antisymmetric"]
@@ -46,7 +50,7 @@ class Backend:
         raise NotImplementedError
 
     def has(self, dtype):
-        return dtype in FACTS[self.name]["dtypes"]
+        return dtype in FACTS[self.name]["dtypes"] and dtype in np.sctypeDict
 
     def array(self, host):
         raise NotImplementedError
@@ -88,7 +92,7 @@ def assert_same(actual, expected, exact=True, scale=None):
     elif exact:
         assert actual.tobytes() == expected.tobytes(), f"{actual}\nis not\n{expected}"
     else:
-        unit = float(ml_dtypes.finfo(expected.dtype).eps)
+        unit = float(finfo(expected.dtype).eps)
         actual, expected = actual.astype("complex128"), expected.astype("complex128")
         scale = scale or np.abs(expected[np.isfinite(expected)]).max(initial=1)
         np.testing.assert_allclose(actual, expected, 0, (8 if unit < 1e-4 else 1) * unit * scale)

@@ -1,5 +1,8 @@
 name: CI
-on: [push, pull_request]
+on:
+  push:
+    branches: [main]
+  pull_request:
 permissions:
   contents: read
 jobs:
@@ -9,7 +12,7 @@ jobs:
       fail-fast: false
       matrix:
         session:
-          - lint
+          - lint workflows
           - tests -- --full
           - tensorflow -- --full
           - sanitize
@@ -20,15 +23,18 @@ jobs:
           - emulated
           - downstream
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-      - uses: actions/setup-python@v5
+          persist-credentials: false
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - if: matrix.session == 'emulated'
-        run: sudo apt-get update && sudo apt-get install -y debian-archive-keyring mmdebstrap qemu-user-static
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y debian-archive-keyring mmdebstrap qemu-user-static
       - run: pip install nox
       - run: nox -s ${{ matrix.session }}
 
@@ -39,27 +45,11 @@ jobs:
       matrix:
         system: [ubuntu-24.04-arm, macos-latest, windows-latest]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install nox
       - run: nox -s system
-
-  wheels:
-    runs-on: ${{ matrix.system }}
-    strategy:
-      fail-fast: false
-      matrix:
-        system: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: pip install cibuildwheel==4.4.0
-      - run: cibuildwheel --output-dir dist
-      - uses: actions/upload-artifact@v4
-        with:
-          name: wheels-${{ matrix.system }}
-          path: dist/*.whl

@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 from unittest import mock
 
@@ -10,8 +11,11 @@ from anypad._adapters.jax.adapter import Xla
 from anypad._filters.libraries import jax as convolutions
 from tests.matrix import Backend
 
-if not jax.config.values["jax_num_cpu_devices"] > 1:
-    jax.config.update("jax_num_cpu_devices", 4)  # for the tests of sharding
+# The tests of sharding need four devices.
+if "jax_num_cpu_devices" not in jax.config.values:  # before JAX 0.5
+    os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=4"
+elif not jax.config.values["jax_num_cpu_devices"] > 1:
+    jax.config.update("jax_num_cpu_devices", 4)
 
 
 class Library(Backend):
@@ -46,7 +50,7 @@ class Library(Backend):
         on_mesh = self.variant == "partitioned"
         stack.enter_context(mock.patch.object(Xla, "may_partition", lambda self, x: on_mesh))
         stack.enter_context(mock.patch.object(convolutions, "may_miscount", lambda x: on_mesh))
-        stack.enter_context(jax.default_matmul_precision("highest"))
+        stack.enter_context(jax.default_matmul_precision("float32"))
         return stack
 
     def array(self, host):

@@ -3,7 +3,6 @@
 import itertools
 from fractions import Fraction
 
-import ml_dtypes
 import numpy as np
 import pytest
 
@@ -11,7 +10,7 @@ import anypad
 from anypad import Dirichlet, Neumann, Robin
 
 from ..calls import floats
-from ..matrix import sample
+from ..matrix import finfo, sample
 
 SIZES = {"float32": [1e-33, 1e-24, 1, 3e21, 3e38], "float64": [1e-300, 1e-170, 1, 3e150, 1.7e308]}
 
@@ -110,7 +109,7 @@ def test_numbers_beyond_the_dtype_give_the_right_ghost_cells(backend, spelling):
             for lane in x.astype("float64").tolist()
         ]
         roundings = 8 if dtype == "float32" else 1
-        tolerance = roundings * float(ml_dtypes.finfo(dtype).eps)
+        tolerance = roundings * float(finfo(dtype).eps)
         np.testing.assert_allclose(padded[:, 2:].astype("float64"), exact, tolerance)
 
 
@@ -151,7 +150,7 @@ def test_the_librarys_own_arrays_are_scaled_before_they_are_cast(backend, arrays
         padded = backend.host(anypad.pad(backend.array(np.zeros(1, dtype)), (0, 1), rule))
         assert padded.dtype == dtype
         exact = float(ghost(a, b, value, Fraction(spacing), 0))
-        tolerance = 8 * float(ml_dtypes.finfo(dtype).eps)
+        tolerance = 8 * float(finfo(dtype).eps)
         np.testing.assert_allclose(complex(padded[1]), exact, tolerance, err_msg=str(numbers))
 
 

@@ -160,7 +160,8 @@ def test_a_traced_cast_that_could_wrap_around_is_refused(backend):
     if backend.compile is None:
         pytest.skip("the library has no compiler")
     compiled = backend.compile(lambda x: anypad.pad_stack([x], dtype="uint8"))
-    with pytest.raises(Exception, match="cast the items yourself"):  # Each compiler has its own.
+    # Each compiler has its own type of error. Before PyTorch 2.8, the call runs between graphs.
+    with pytest.raises(Exception, match=r"cast the items yourself|outside uint8's range"):
         compiled(backend.array(ints([1, 300])))
 
 

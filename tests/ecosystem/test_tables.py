@@ -16,6 +16,7 @@ CALLS = {
     "bounds": lambda x, rows: anypad.window(x, rows.T.cumsum(axis=1), "wrap"),
     "kernel": lambda x, rows: anypad.correlate(x, rows),
     "profile": lambda x, rows: anypad.pad(x[..., None], {2: 1}, anypad.Constant(rows[:1].T)),
+    "starts": lambda x, rows: anypad.patches(x, rows, (2, 3), "wrap"),
     "batch": lambda x, rows: anypad.pad_stack(rows, size=3),
     "shapes": lambda x, rows: anypad.unpad_stack(anypad.pad_stack([x, x], size=(4, 4)), rows)[1],
 }

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from functools import partial
 from unittest import mock
 
-import ml_dtypes
 import numpy as np
 
 import anypad
@@ -19,9 +18,15 @@ from .. import oracle
 from ..caches import set_aside
 from ..matrix import sample
 
+try:
+    from ml_dtypes import bfloat16, float8_e4m3, float8_e4m3fn, float8_e5m2, int4
+
+    NARROW_DTYPES = [bfloat16, float8_e5m2, float8_e4m3fn, float8_e4m3, int4]
+except ImportError:  # It has no wheel for musl.
+    NARROW_DTYPES = []
+
 DTYPES = [
-    *"?bBhHiIqQefdFD", ">i4", ">f4", ml_dtypes.bfloat16, ml_dtypes.float8_e5m2,
-    ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3, ml_dtypes.int4, "U2", "M8[s]", "g",
+    *"?bBhHiIqQefdFD", ">i4", ">f4", *NARROW_DTYPES, "U2", "M8[s]", "g",
 ]  # fmt: skip
 COMPUTED = [*"ffddbBhHiIqQ"]  # the dtypes that the kernel computes borders in
 NUMBERS = [0, 1, 1, 2, 2, 3, 9, np.int64(2), np.uint8(1), np.array(2)]
@@ -122,7 +127,7 @@ def random_call(seed):
         x = sample(shape, dtype, seed)
         if x.dtype.kind == "f" and x.size and rng.random() < 0.3:
             x.flat[0] = rng.choice([math.inf, -0.0, np.finfo(dtype).max])
-            factor = rng.choice([1, 1, np.finfo(dtype).smallest_normal])
+            factor = rng.choice([1, 1, np.finfo(dtype).tiny])
             if np.isfinite(x).all():  # Beside an infinity, only Python's steps would underflow.
                 x *= factor
     order = (0, 3, 1, 2) if x.ndim == 4 and seed % 2 else rng.sample(range(x.ndim), x.ndim)
@@ -211,7 +216,7 @@ class _Rounded:
 
     def __eq__(self, other):
         limits = np.finfo(self.cells.dtype)
-        largest = np.abs(self.cells[np.isfinite(self.cells)]).max(initial=limits.smallest_normal)
+        largest = np.abs(self.cells[np.isfinite(self.cells)]).max(initial=limits.tiny)
         slack = 100 * float(limits.eps) * float(largest)
         return np.allclose(self.cells, other.cells, rtol=0, atol=slack, equal_nan=True)
 

@@ -53,7 +53,8 @@ def test_grad_gives_a_rule_of_gradients():
     x = jnp.array([1.0, 2.0, 4.0])
     grads = jax.grad(lambda rule: anypad.pad(x, (2, 0), rule).sum())(Neumann(3))
     assert (type(grads), grads.gradient, grads.spacing) == (Neumann, 4, pytest.approx(12))
-    paths = [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(Robin(1, 2, 3))]
+    leaves = jax.tree_util.tree_leaves_with_path(Robin(1, 2, 3))
+    paths = [jax.tree_util.keystr(path) for path, _ in leaves]
     assert paths == [".a", ".b", ".value", ".spacing"]
     assert jax.tree.leaves(Pole(1, sign=-1)) == []
 

@@ -30,7 +30,7 @@ ODD_ARRAYS = [
     np.array([1, 2, 300], ">i4"),
     np.array([1, 2, 3], np.longdouble) / 3,
 ]
-if hasattr(np.dtypes, "StringDType"):
+if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
     ODD_ARRAYS.append(np.array(["a", "a longer string than fits inline"], np.dtypes.StringDType()))
 
 
@@ -39,6 +39,14 @@ if hasattr(np.dtypes, "StringDType"):
 def test_dtypes_of_numpy_alone(x, mode):
     result, expected = anypad.pad(x, (2, 5), mode), np.pad(x, (2, 5), mode)
     assert (result.dtype, result.tolist()) == (expected.dtype, expected.tolist())
+
+
+def test_an_array_of_one_object_and_no_axis_is_not_nested():
+    cell = Fraction(1, 3)
+    x = np.array(cell, object)
+    assert anypad.pad(x, 0)[()] is cell
+    assert anypad.pad(x, 0, out=np.empty((), object))[()] is cell
+    assert anypad.pad_stack([x, x])[1] is cell
 
 
 @pytest.mark.parametrize("mode", [*oracle.STATISTICS, "linear_ramp"])

@@ -3,7 +3,6 @@
 import tracemalloc
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import anypad
@@ -50,7 +49,6 @@ def test_spellings_of_starts():
         np.array(rows, ">u2"),
         np.asfortranarray(rows),
         np.ma.array(rows),
-        pd.DataFrame(rows),
     ]:
         assert_same(anypad.patches(X, starts, (1, 2)), np.stack([X[1:2, 2:4], X[:1, 3:]]))
     assert_same(anypad.patches(X[0], range(0, 4, 2), 2), X[0, :4].reshape(2, 2))

@@ -60,6 +60,7 @@ def test_a_gpu_is_never_waited_for_and_a_pinned_buffer_is_filled(backend):
 
 @pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
 @pytest.mark.parametrize("layout", [torch.jagged, torch.strided], ids=str)
+@pytest.mark.needs_torch("2.5")  # Before it, PyTorch has no gradient for a jagged tensor's items.
 def test_a_nested_tensor_is_its_items(layout):
     items = frames(3, 1, 2, requires_grad=True)
     nested = torch.nested.as_nested_tensor(items, layout=layout)

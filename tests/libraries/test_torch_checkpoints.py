@@ -97,6 +97,7 @@ def test_either_run_of_a_checkpoint_may_be_watched(backend, name):
 
 @pytest.mark.filterwarnings("ignore:There is a performance drop")
 @pytest.mark.parametrize("name", ["reflect", "wide", "cropped batch", "filter", "depthwise"])
+@pytest.mark.needs_torch("2.5")
 def test_the_second_run_of_a_checkpoint_may_be_under_vmap(backend, name):
     inputs, model = inputs_and_model(backend, name)
     y = checkpoint(model, *inputs, use_reentrant=False)

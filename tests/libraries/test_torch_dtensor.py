@@ -12,6 +12,9 @@ import pytest
 import torch
 from hypothesis import Phase
 from hypothesis import strategies as st
+
+pytest.importorskip("torch", minversion="2.8")
+
 from torch.distributed.tensor import (
     DeviceMesh,
     DTensor,
@@ -34,7 +37,6 @@ from ..conformance.test_window import windows
 from ..matrix import assert_same, briefly, sample
 from ..processes import Group, Meter
 
-pytestmark = pytest.mark.needs_torch("2.8")
 EVERY = [*oracle.MODES, *RULES, "user"]
 mesh_of = cache(partial(init_device_mesh, "cpu"))
 

@@ -186,7 +186,7 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
             assert hasattr(symbolic_shapes, name)
     absent = set() if torch.version.cuda else {"_cuda_getCurrentRawStream"}
     if not ONE_GRAPH:
-        absent.add("_top_saved_tensors_default_hooks")  # It came after PyTorch 2.5.
+        absent |= {"_top_saved_tensors_default_hooks", "_empty_strided_cpu"}  # They came later.
     assert set(missing) <= absent
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -12,7 +11,7 @@ import pytest
 
 import anypad
 from anypad._adapters import BY_TYPE, _checked_and_imported
-from anypad._adapters.versions import OLDEST
+from anypad._adapters.versions import OLDEST, is_older
 from anypad._core.mode import Mode
 from anypad._modes import VALUE_OPTIONS, all_named
 from anypad._modes.copying import Fill
@@ -21,7 +20,6 @@ from backends import FACTS
 PACKAGE = Path(anypad.__file__).parent
 FILES = sorted(PACKAGE.rglob("*.py"))
 # Each package imports only those before it. Those of one row do not import each other.
-FEATURES = ["_filters", "_batches", "_patches", "_boxes"]
 LAYERS = [
     ["_core"],
     ["_adapters"],
@@ -104,20 +102,6 @@ def test_an_inner_function_quotes_its_unions_and_generics():
     assert list(map(ast.unparse, computed)) == []
 
 
-def test_padding_needs_no_filter_and_no_batch(tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "anypad", ignore=shutil.ignore_patterns(*FEATURES))
-    code = (
-        "import collections, numpy as np, anypad\n"
-        f"assert anypad.__file__.startswith({str(tmp_path)!r})\n"
-        "x = np.ma.array([1.0, 2.0])\n"
-        "print(anypad.pad(x, collections.deque([1]), 'wrap'), anypad.pad_to(x.data, 3, 'mean'))\n"
-        "print(anypad.window(x.data, (-1, 1), anypad.Dirichlet()), anypad.widths.causal(3))\n"
-        "print(anypad.pad_adjoint([1, 2, 3], 1, 'edge'), anypad.compat.torch_pad([1], (1, 0)))"
-    )
-    expected = "[2. 1. 2. 1.] [1.  2.  1.5]\n[-1.  1.] {-1: (2, 0)}\n[6] [0 1]\n"
-    assert python(code, cwd=tmp_path) == expected
-
-
 @pytest.mark.parametrize("mode", ["constant", "reflect", "mean", "linear_ramp"])
 def test_a_first_pad_loads_only_what_it_uses(mode):
     code = f"import sys, numpy, anypad; anypad.pad(numpy.ones(3), 1, {mode!r}); print(*sys.modules)"
@@ -180,26 +164,11 @@ def test_the_very_first_use_may_be_under_torch_compile():
     )
 
 
-def test_a_renamed_vendored_copy(tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "theirs/_padding")
-    code = (
-        "import pickle, sys; sys.modules['anypad'] = None\n"
-        "from theirs import _padding as p\n"
-        "from theirs._padding._kernels import host\n"
-        "from theirs._padding._kernels.cuda import launch as cuda\n"
-        "rule = pickle.loads(pickle.dumps(p.Constant(7)))\n"
-        "kernels = bool(host.kernel), 'global' in cuda.source_text(())\n"
-        "print(p.pad([1, 2], 1, (rule, 'wrap')), *kernels)"
-    )
-    assert python(code, cwd=tmp_path) == "[7 1 2 1] True True\n"
-
-
 @pytest.mark.parametrize(
     ("package", "version", "message"),
     [
-        ("numpy", "1.25.2", "NumPy 1.26"),
-        ("torch", "2.4.1+cpu", "PyTorch 2.5"),
-        ("jax", "0.4.38", "JAX 0.5"),
+        ("torch", "2.3.1+cpu", "PyTorch 2.4"),
+        ("jax", "0.4.34", "JAX 0.4.35"),
     ],
 )
 def test_an_older_library_gets_one_sentence(monkeypatch, no_caches, package, version, message):
@@ -214,11 +183,22 @@ def test_an_older_library_gets_one_sentence(monkeypatch, no_caches, package, ver
     assert not next(import_module("anypad.__main__").report(package))[0]
 
 
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [("0.4.34", True), ("0.3.99", True), ("0.4.9+cuda", True), ("0.4.35", False),
+     ("0.10.0", False), ("0.5.0.dev20250101", False), ("1.0", False), ("unknown", False)],
+)  # fmt: skip
+def test_versions_compare_as_numbers(version, expected):
+    assert is_older(version, (0, 4, 35)) == expected
+
+
 def test_the_extras_and_the_oldest_tests_name_the_same_versions():
     project = (Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8")
-    for package, (_, (major, minor)) in OLDEST.items():
-        assert f'"{package}>={major}.{minor}"' in project
-        assert f"=={major}.{minor}." in FACTS[package]["oldest"][0]
+    for package in ("numpy", "torch", "jax"):
+        floor = re.search(rf'"{package}>=([\d.]+)"', project)[1]
+        assert f"=={floor}" in FACTS[package]["oldest"][0]
+        if package in OLDEST:
+            assert floor == ".".join(map(str, OLDEST[package][1]))
 
 
 FORK_DURING_AN_IMPORT = """

@@ -16,11 +16,13 @@ from .._core.grammar import is_listed, show
 from .._core.memory import Layout, Memory, Order, Place, inverse, is_dense, kept_order
 from .._core.sizes import INTEGERS, Shape, Size
 from .._core.values import is_quantity
+from .versions import is_older
 
 _KINDS: dict[str, Kind] = {
     "f": "float", "c": "complex", "O": "object", "m": "duration", "M": "date",
 }  # fmt: skip
 _RAGGED = ("inhomogeneous", "not regular")  # what NumPy and Awkward say of rows that differ
+_TAKES_RAGGED_LISTS = is_older(np.__version__, (1, 24))  # It makes an array of objects of them.
 _MOST_AXES = 64
 _MOST_RADIX_BYTES = 2  # For items up to this size, NumPy's stable sort is a radix sort.
 _COMPILED_IN = 1  # the value of `dtype.isbuiltin` for one of NumPy's own types
@@ -72,14 +74,29 @@ def _check_entries(rows: Sequence[Any]) -> None:
         rows = [*chain.from_iterable(nested), *unlabelled]
 
 
+def _says_ragged(error: Exception) -> bool:
+    return any(word in str(error) for word in _RAGGED)
+
+
+def _raise_if_ragged(rows: object) -> None:
+    """Given a dtype, every NumPy refuses ragged lists, before it converts any cell."""
+    try:
+        np.asarray(rows, bool)
+    except (TypeError, ValueError) as error:
+        if _says_ragged(error):
+            raise
+
+
 def _as_array(value: object) -> np.ndarray:
     """Lists, a number or an array-like, as an array."""
     if isinstance(value, _NESTING):
         _check_entries(value)
     try:
+        if _TAKES_RAGGED_LISTS and is_listed(value):
+            _raise_if_ragged(value)
         array = np.asarray(value)
     except ValueError as error:
-        if not any(word in str(error) for word in _RAGGED):
+        if not _says_ragged(error):
             raise
         error_type = ValueError if is_listed(value) else TypeError
         raise error_type(f"cannot pad a ragged {type(value).__name__}: {RAGGED}") from error

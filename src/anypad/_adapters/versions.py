@@ -1,19 +1,27 @@
-"""The oldest version of each library that anypad works with."""
+"""The oldest version of each library that anypad works with.
+
+pip cannot see these limits, so a library has one only if its earlier versions are known to fail.
+"""
 
 import sys
 
-OLDEST = {"numpy": ("NumPy", (1, 26)), "torch": ("PyTorch", (2, 5)), "jax": ("JAX", (0, 5))}
+OLDEST = {
+    "torch": ("PyTorch", (2, 4)),  # Before it, autocast cannot be asked about a device by name.
+    "jax": ("JAX", (0, 4, 35)),  # Before it, an array does not say whether it is committed.
+}
 # Before this PyTorch, torch.compile cannot follow anypad, and F.pad may lack float16.
 TRACED_TORCH = (2, 8)
 
 
-def is_older(version: str, than: tuple[int, int]) -> bool:
+def is_older(version: str, than: tuple[int, ...]) -> bool:
     """Whether a version, such as "2.5.1+cpu", is known to come before a release."""
-    major, _, rest = version.partition(".")
-    minor = rest.partition(".")[0]
-    if not major.isdecimal() or not minor.isdecimal():
-        return False
-    return (int(major), int(minor)) < than
+    parts = version.partition("+")[0].split(".")
+    for part, wanted in zip(parts, than, strict=False):
+        if not part.isdecimal():
+            return False
+        if int(part) != wanted:
+            return int(part) < wanted
+    return False
 
 
 def require_recent(package: str) -> None:
@@ -23,7 +31,7 @@ def require_recent(package: str) -> None:
     title, oldest = OLDEST[package]
     version = str(getattr(sys.modules.get(package), "__version__", ""))
     if is_older(version, oldest):
-        major, minor = oldest
+        needed = ".".join(map(str, oldest))
         raise RuntimeError(
-            f"anypad needs {title} {major}.{minor} or later, and this is {version}; upgrade it"
+            f"anypad needs {title} {needed} or later, and this is {version}; upgrade it"
         )

@@ -56,10 +56,11 @@ def differs(notes: Sizes, size: Size, wanted: Size, rule: str) -> bool:
 
 
 def _from_host(name: str, host: "np.ndarray") -> Numbers:
-    if host.dtype == "uint64" and host.size > 0 and host.max() > _LARGEST_INT64:
-        row = first_row(host.reshape(-1, *host.shape[1:]) > _LARGEST_INT64)
+    numbers = host.astype("int64")
+    if host.dtype.kind == "u" and numbers.min(initial=0) < 0:
+        row = first_row(numbers.reshape(-1, *host.shape[1:]) < 0)
         raise ValueError(f"{name}[{row}] is too large; it must lie within 2**61")
-    return Numbers(*adapter_for(host.astype("int64")), on_host=True)
+    return Numbers(*adapter_for(numbers), on_host=True)
 
 
 def _from_array(lib: Adapter, name: str, value: object, like: Array) -> Numbers:

@@ -22,7 +22,7 @@ def dtype_name(given: object) -> str | None:
         name = given
     elif isinstance(given, type):
         name = f"{given.__name__}"  # torch.compile makes no constant of the attribute alone.
-    elif type(given).__name__.lower().endswith("dtype"):
+    elif type(given).__name__.lower().partition("[")[0].endswith("dtype"):  # or `dtype[uint8]`
         name = getattr(given, "name", None) or str(given).rpartition(".")[2]
     else:
         return None

@@ -57,7 +57,11 @@ def without(spec: Spec, axes: Collection[int]) -> Spec:
 
 def concrete(x: jax.Array) -> jax.Array | None:
     """The values of x, which may be NumPy's under an eager gradient, or None if it has none yet."""
-    return x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x
+    if not isinstance(x, jax.core.Tracer):
+        return x
+    if hasattr(jax.core.Tracer, "to_concrete_value"):
+        return x.to_concrete_value()
+    return getattr(x.aval, "val", None)  # Before JAX 0.4.36, the values were part of the type.
 
 
 def _mesh(x: jax.Array) -> Mesh:

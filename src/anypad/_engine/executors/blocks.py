@@ -178,7 +178,8 @@ def _pad_program(job: Job, memory: Memory) -> Program:
     plan = job.plan
     shape = job.x.shape
     padded = result_shape(shape, plan)
-    inside = _interior(plan, len(shape))
+    # With no axis in its index, NumPy would store an array of one object in place of that object.
+    inside = _interior(plan, len(shape)) if shape else ...
     order = memory.order(job.x)
     in_rows = order == tuple(range(len(shape)))
     budget = settings.STRIP_BYTES * memory.operator_threads()

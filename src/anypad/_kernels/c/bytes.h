@@ -19,7 +19,7 @@ void repeat_item(char *to, i64 itemsize, i64 total);
 /* Start to load a line that will be read soon. It need not exist. */
 INLINE void prefetch(const char *near, i64 offset)
 {
-#if defined(__GNUC__)
+#if HAS_GNU_C
     __builtin_prefetch((const void *)((uintptr_t)near + (uintptr_t)offset));
 #endif
 }
@@ -27,7 +27,7 @@ INLINE void prefetch(const char *near, i64 offset)
 /* A compiler splits a plain copy of 32 bytes in two, even where it has such vectors. */
 INLINE void copy_unit(char *to, const char *from, int unit)
 {
-#if defined(__GNUC__)
+#if HAS_GNU_C
     typedef char Vector __attribute__((vector_size(32), aligned(1), may_alias));
     if (unit == sizeof(Vector)) {
         *(Vector *)to = *(const Vector *)from;

@@ -12,6 +12,14 @@
 #define NEVER_INLINE __declspec(noinline)
 #endif
 
+/* Whether there are GNU C's vector types and built-ins. MSVC has none, and with ANYPAD_PLAIN_C
+ * another compiler builds the code that MSVC gets, so that this can be tested without it. */
+#if defined(__GNUC__) && !defined(ANYPAD_PLAIN_C)
+#define HAS_GNU_C 1
+#else
+#define HAS_GNU_C 0
+#endif
+
 /* GCC would unroll a short loop before it could make that one vector operation. */
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 8
 #define NO_UNROLLING _Pragma("GCC unroll 1")
@@ -21,7 +29,8 @@
 
 /* A VECTORISED function is compiled for each vector width, and the loader picks the machine's own.
  * It is static, because compilers differ in how they name and export its versions. */
-#if defined(__x86_64__) && defined(__GLIBC__) && (__clang_major__ >= 14 || __GNUC__ >= 6)
+#if HAS_GNU_C && defined(__x86_64__) && defined(__GLIBC__) && \
+    (__clang_major__ >= 14 || __GNUC__ >= 6)
 #define CHOOSES_VECTORS 1
 #define VECTORISED static __attribute__((target_clones("avx2", "default")))
 #define IS_AMD __builtin_cpu_is("amd")

@@ -51,7 +51,7 @@ SHUFFLING INLINE void write_piece(char *to, const char *from, const Shuffle *shu
     _mm_storeu_si128((void *)to, piece);
 }
 
-#elif defined(__aarch64__) && defined(__GNUC__)
+#elif defined(__aarch64__) && HAS_GNU_C
 
 #include <arm_neon.h>
 

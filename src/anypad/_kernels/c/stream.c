@@ -5,7 +5,7 @@
 
 #define REREAD_BYTES 4096 /* the least that `repeat_streamed` keeps in cache to copy from */
 
-#if defined(__SSE2__)
+#if defined(__SSE2__) || defined(_M_X64)
 
 #include <emmintrin.h>
 

@@ -65,7 +65,7 @@ void sort_summands(Summand *sorted, const Summand *given, i64 count, i64 lowest,
 
 #define OF_NUMBERS(Number, sum, total) ((total) == 0 ? 0 : (sum) / (total))
 
-#if defined(__GNUC__)
+#if HAS_GNU_C
 typedef float Floats __attribute__((vector_size(32), aligned(4), may_alias));
 typedef double Doubles __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t Bits __attribute__((vector_size(32)));

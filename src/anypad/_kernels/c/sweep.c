@@ -11,7 +11,7 @@
 #define SQUARE_TAPS 9
 #define SQUARE_ROW 3
 
-#if defined(__GNUC__)
+#if HAS_GNU_C
 #define READ_ONLY 0
 #define IN_OUTER_CACHES 2
 #define PREFETCH(address) __builtin_prefetch((void *)(address), READ_ONLY, IN_OUTER_CACHES)

@@ -3,7 +3,7 @@
  * Without GNU C, a vector is a single float.
  */
 
-#if defined(__GNUC__)
+#if HAS_GNU_C
 typedef REAL Vector __attribute__((vector_size(VECTOR_BYTES)));
 #else
 typedef REAL Vector;
@@ -16,7 +16,7 @@ TARGETED INLINE Vector NAME(load)(const char *from)
     return vector;
 }
 
-#if VECTOR_BYTES < 64 && defined(__GNUC__)
+#if VECTOR_BYTES < 64 && HAS_GNU_C
 typedef int32_t NAME(Lanes) __attribute__((vector_size(VECTOR_BYTES)));
 
 /* A vector in which all the bits of the kept part are set. */
@@ -50,7 +50,7 @@ TARGETED INLINE Vector NAME(load_part)(const char *from, Mask kept)
 /* The same, from where a whole vector may be read. */
 TARGETED INLINE Vector NAME(load_masked)(const char *from, Mask kept)
 {
-#if VECTOR_BYTES < 64 && defined(__GNUC__)
+#if VECTOR_BYTES < 64 && HAS_GNU_C
     return (Vector)((NAME(Lanes))NAME(load)(from) & NAME(lanes)(kept));
 #else
     return NAME(load_part)(from, kept);

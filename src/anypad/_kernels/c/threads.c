@@ -1,4 +1,4 @@
-/* Starting threads, or borrowing OpenMP's. Without POSIX threads, the caller does all the work. */
+/* Starting threads, or borrowing OpenMP's. Under Emscripten, the caller does all the work. */
 #include "threads.h"
 
 #define EVEN_SHARE 4 /* With this many cells for each thread, a remainder does not matter. */
@@ -19,7 +19,7 @@ int best_to_split(const i64 *lengths, int count, Team team)
     return best;
 }
 
-#if defined(_WIN32) || defined(__EMSCRIPTEN__) || !defined(__GNUC__)
+#ifdef __EMSCRIPTEN__
 
 void share(RangeFunction *function, void *context, i64 length, Team team)
 {
@@ -28,8 +28,7 @@ void share(RangeFunction *function, void *context, i64 length, Team team)
 
 #else
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include "system_threads.h"
 
 #define MOST_THREADS 64
 #define RANGES_PER_THREAD 8 /* A thread that starts late takes fewer. */
@@ -40,17 +39,16 @@ typedef struct {
     void *context;
     i64 length;
     i64 range_length;
-    unsigned ranges_taken; /* A 32-bit machine may not align 64 bits for an atomic step. */
+    long ranges_taken; /* A 32-bit machine may not align 64 bits for an atomic step. */
 } Queue;
 
-static void *take_ranges(void *argument)
+static ThreadResult THREAD_ENTRY take_ranges(void *argument)
 {
     Queue *queue = argument;
     while (true) {
-        const i64 range = __atomic_fetch_add(&queue->ranges_taken, 1, __ATOMIC_RELAXED);
-        const i64 start = range * queue->range_length;
+        const i64 start = next_ticket(&queue->ranges_taken) * queue->range_length;
         if (start >= queue->length)
-            return NULL;
+            return 0;
         queue->function(queue->context, start, smaller(start + queue->range_length, queue->length));
     }
 }
@@ -64,15 +62,19 @@ static void share_among_new_threads(RangeFunction *function, void *context, i64 
         .range_length = divided_up(length, threads * RANGES_PER_THREAD),
         .ranges_taken = 0,
     };
-    pthread_t others[MOST_THREADS];
+    Thread others[MOST_THREADS];
     int started = 0;
     for (; started < threads - 1; started++)
-        if (pthread_create(&others[started], NULL, take_ranges, &queue) != 0)
+        if (!start_thread(&others[started], take_ranges, &queue))
             break;
     take_ranges(&queue);
     for (int k = started - 1; k >= 0; k--)
-        pthread_join(others[k], NULL);
+        join_thread(others[k]);
 }
+
+#ifdef __linux__ /* Threads are lent nowhere else. */
+
+#include <dlfcn.h>
 
 /* Work for OpenMP's threads. */
 typedef struct {
@@ -108,12 +110,17 @@ static void share_among_lent_threads(RangeFunction *function, void *context, i64
     parallel(take_own_range, &work, (unsigned)team.count, 0);
 }
 
+#endif
+
 void share(RangeFunction *function, void *context, i64 length, Team team)
 {
-    if (team.lender)
+#ifdef __linux__
+    if (team.lender) {
         share_among_lent_threads(function, context, length, team);
-    else
-        share_among_new_threads(function, context, length, smaller(team.count, MOST_THREADS));
+        return;
+    }
+#endif
+    share_among_new_threads(function, context, length, smaller(team.count, MOST_THREADS));
 }
 
 #endif
