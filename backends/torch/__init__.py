@@ -3,11 +3,20 @@ from importlib.util import find_spec
 
 import ml_dtypes
 import numpy as np
+import pytest
 import torch
 
 from tests.matrix import Backend
 
 ONE_GRAPH = torch.__version__ >= "2.8"  # Before that, anypad runs between torch.compile's graphs.
+
+
+def _skip_without_torchscript(*arguments, **keywords):
+    pytest.skip("this PyTorch has no TorchScript")
+
+
+if not hasattr(torch.jit, "script"):  # PyTorch 2.16 has none.
+    torch.jit.script = torch.jit.trace = torch.jit.save = _skip_without_torchscript
 
 
 class Calling(torch.nn.Module):

@@ -112,6 +112,12 @@ def test_extrapolate_continues_dates(unit):
     assert np.isnat(anypad.pad(x[0], 1, "extrapolate")).tolist() == [1, 1, 0, 0, 0]
 
 
+@pytest.mark.parametrize("dtype", ["M8[D]", "m8[s]"])
+def test_not_a_time_as_the_fill(dtype):
+    result = anypad.pad(np.ones(1, dtype), 1, constant_values="NaT")
+    assert np.isnat(result).tolist() == [True, False, True]
+
+
 def test_a_buffer_must_be_writable_on_every_call():
     buffer = np.zeros(5)
     anypad.fill_halo(buffer, 1)
@@ -167,6 +173,7 @@ def test_numpys_own_tests_pass(tmp_path):
     tests = os.path.join(os.path.dirname(importlib.util.find_spec("numpy.lib").origin), "tests")
     with open(os.path.join(tests, "test_arraypad.py"), encoding="utf-8") as file:
         (tmp_path / "test_arraypad.py").write_text(file.read(), encoding="utf-8")
+    (tmp_path / "pytest.ini").touch()  # Ours must not apply, wherever that folder lies.
     (tmp_path / "conftest.py").write_text(
         "import anypad, numpy, pytest\n"
         "numpy.pad, raises = anypad.pad, pytest.raises\n"

@@ -53,7 +53,7 @@ def test_lists_get_one_dtype(items, expected):
 )
 def test_lists_are_padded_as_their_arrays_are(keywords):
     lists = [[5, -3, 8, 1, 9], [4], [2**40, 6]]
-    expected = anypad.pad_stack(map(np.array, lists), return_mask=True, **keywords)
+    expected = anypad.pad_stack(map(np.int64, lists), return_mask=True, **keywords)
     out = np.zeros_like(expected[0])
     for given in (None, out):
         batch, mask = anypad.pad_stack(lists, return_mask=True, out=given, **keywords)

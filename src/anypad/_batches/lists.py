@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -47,8 +48,19 @@ def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray])
     return wider
 
 
+def _starts_with_an_int(item: Any) -> bool:
+    while is_listed(item) and len(item) > 0:
+        item = item[0]
+    return type(item) is int
+
+
 def with_all_digits(item: object, x: np.ndarray, dtype: object) -> np.ndarray:
-    """x, or the integers of the list that NumPy has rounded to make it. `dtype` is the batch's."""
+    """x, or the integers of the list that NumPy has rounded to make it. `dtype` is the batch's.
+
+    Python's integers become int64, as in the C kernel, also where NumPy's default has 32 bits.
+    """
+    if x.dtype == np.int32 and _starts_with_an_int(item):
+        return x.astype(np.int64)
     if x.dtype != np.float64 or not is_listed(item) or not (abs(x) >= _LARGEST_EXACT).any():
         return x
     cells = np.array(item, object).ravel().tolist()

@@ -26,6 +26,7 @@ from .destination import (
     cast_items,
     commutes,
     must_cross_by_numpy,
+    numpy_vector,
     placed,
     read_destination,
     vector_like,
@@ -138,7 +139,7 @@ class StackCall(SizingCall):
                 return lib, self.items[0]
             kind = type(first_number(items))  # The kernel reads lists of plain numbers itself.
             if kind in (int, float) and self._holds_the_fills(kind):
-                return adapter_for([kind()])
+                return adapter_for(numpy_vector(kind))
         return self._check_items()
 
     def _holds_the_fills(self, kind: type) -> bool:

@@ -61,7 +61,9 @@ def python_number(name: str, value: object) -> complex:
     if type(given) in (bool, int, float, complex):
         number: complex = given
         return number
-    if not hasattr(given, "__dlpack__") and not isinstance(given, (str, bytes, type)):
+    # In NumPy 2.6, a scalar has this method too.
+    is_array = hasattr(given, "__dlpack__") and not isinstance(given, Number)
+    if not is_array and not isinstance(given, (str, bytes, type)):
         if hasattr(given, "__index__"):
             return int(given)
         may_be_complex = isinstance(given, complex) or hasattr(given, "__complex__")

@@ -19,6 +19,7 @@ from .ranges import in_range
 
 _ANY_WIDTH = (0, 1 << 30)
 _MOST_TICKS = 2.0**63  # A date or a duration is an int64.
+_NOT_A_TIME = -(2**63)
 # b b | a b c d | c c
 _SECOND = Copying("the second sample", before=rising(ONE, ONE), after=rising(LAST_BUT_ONE, ONE))
 
@@ -33,9 +34,14 @@ def _line(near: Array, second: Array, distance: Array | Size) -> Array:
 
 def _times_or_none(lib: Adapter, near: Array, second: Array, distance: Array | Size) -> Array:
     """A line of dates or durations. Those that their unit cannot hold are NaT."""
-    ticks = [astype(lib, astype(lib, cells, "int64"), "float64") for cells in (near, second)]
-    is_held = abs(_line(ticks[0], ticks[1], distance)) < _MOST_TICKS
-    return lib.xp.where(is_held, _line(near, second, distance), lib.convert("NaT", near))
+    # The line is drawn through integers, since NumPy 2.6 raises an error if a date overflows.
+    near_ticks, second_ticks = [astype(lib, cells, "int64") for cells in (near, second)]
+    roughly = _line(astype(lib, near_ticks, "float64"), second_ticks, distance)
+    are_times = (near_ticks != _NOT_A_TIME) & (second_ticks != _NOT_A_TIME)
+    is_held = are_times & (abs(roughly) < _MOST_TICKS)
+    line = _line(near_ticks, second_ticks, distance)
+    ticks = lib.xp.where(is_held, line, lib.convert(_NOT_A_TIME, near_ticks))
+    return lib.xp.astype(ticks, near.dtype)
 
 
 class LinearRamp(Mode):
