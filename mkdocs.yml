@@ -3,13 +3,37 @@ site_description: Pad any array, with one meaning, at the speed of a copy.
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, search.highlight, search.suggest]
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - search.highlight
+    - search.suggest
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
-plugins: [search]
+extra_css: [style.css]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            heading_level: 3
+            line_length: 76
+            merge_init_into_class: true
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_overloads: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -23,22 +47,31 @@ validation:
   omitted_files: warn
 nav:
   - Tour: index.md
-  - Modes: modes.md
-  - Sizes and batches: batches.md
-  - Patches and lengths: patches.md
-  - Boundary conditions: boundaries.md
-  - Containers: containers.md
-  - Filters: filters.md
-  - Recipes: recipes.md
-  - Stencils and convolution: stencils.md
-  - Converting a model: converting.md
-  - Sharded arrays: sharding.md
-  - Migrating: migrating.md
-  - Backends and platforms: backends.md
-  - On a GPU: gpu.md
-  - PyTorch's tools: torch.md
-  - Performance: performance.md
-  - API: api.md
-  - Architecture: architecture.md
-  - Limits and scope: scope.md
-  - Changelog: changelog.md
+  - Tasks:
+      - Make a batch: batches.md
+      - Work with lengths: lengths.md
+      - Cut patches and tiles: patches.md
+      - Filter an array: filters.md
+      - Convolve with any border: convolution.md
+      - Convert a model: converting.md
+      - Set boundary conditions: boundaries.md
+      - Run a stencil: stencils.md
+      - Keep labels, units and masks: containers.md
+      - Compile and export: torch.md
+      - Use a GPU: gpu.md
+      - Use several devices: sharding.md
+      - Migrate: migrating.md
+      - Vendor anypad: vendoring.md
+      - More recipes: recipes.md
+  - Reference:
+      - Modes: modes.md
+      - Functions and rules: api.md
+      - Submodules: submodules.md
+      - Libraries and platforms: backends.md
+      - Performance: performance.md
+      - Limits: scope.md
+      - Changelog: changelog.md
+  - For contributors:
+      - Architecture: architecture.md
+      - Tests: testing.md
+      - Benchmarks: benchmarks.md

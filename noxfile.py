@@ -10,6 +10,8 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 from sessions.common import MATRIX, MYPY, PYTEST, ROOT, living_in, pinned, pytest
 
+RUFF = "ruff==0.17.8"
+
 nox.options.sessions = ["lint", "tests", "tensorflow", "sanitize", "docs"]
 nox.options.reuse_venv = "yes"
 nox.options.error_on_missing_interpreters = True
@@ -24,7 +26,7 @@ def use_the_source(session):
 @nox.session
 def lint(session):
     """ruff on all code, and mypy on the source and on the mistakes that it must catch."""
-    session.install("ruff==0.17.8", MYPY)
+    session.install(RUFF, MYPY)
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
@@ -57,7 +59,8 @@ def sanitize(session):
 @nox.session
 def docs(session):
     """Build the manual into site/. Its examples are run by `tests`."""
-    session.install("mkdocs==1.6.1", "mkdocs-material==9.8.3")
+    session.install("mkdocs==1.6.1", "mkdocs-material==9.8.3", "mkdocstrings-python==2.0.12")
+    session.install(RUFF)  # mkdocstrings wraps long signatures with it.
     session.run("mkdocs", "build", "--strict")
 
 

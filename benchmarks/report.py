@@ -8,7 +8,7 @@ from .tables import LARGE, Line, tables
 DOCS = Path(__file__).parents[1] / "docs"
 CONTENDERS = ("own", "copy", "zeros", "opencv", "extra", "operators")
 THREADS = {"one": "One thread", "all": "All cores"}
-IN_THE_CHART = {"numpy": "NumPy", "pure": "NumPy, no C kernel", "torch": "PyTorch", "jax": "JAX"}
+IN_THE_CHART = {"numpy": "NumPy", "pure": "NumPy, pure Python", "torch": "PyTorch", "jax": "JAX"}
 
 
 def line(row):

@@ -44,7 +44,7 @@ PADDING = [
     Line("NumPy", "`numpy.pad`", "numpy", LARGE),
     Line("NumPy, with `out=`", "a copy into that buffer", "numpy", LARGE, **WITH_OUT),
     Line("NumPy, images", "`cv2.copyMakeBorder`", "numpy", LARGE, "opencv"),
-    Line("NumPy, without the C kernel", "`numpy.pad`", "pure", LARGE),
+    Line("NumPy, without the C extension", "`numpy.pad`", "pure", LARGE),
     Line("NumPy, ramps and odd reflection", "`numpy.pad`", "numpy", FORMULAS),
     Line("NumPy, statistics", "`numpy.pad`", "numpy", STATISTICS),
     Line("PyTorch, 3 to 11 MB", "`F.pad`", "torch", INSIDE),

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def code_blocks(page):
@@ -13,7 +13,10 @@ def code_blocks(page):
 
 
 def migrations(*libraries):
-    """The rows of the migration table, or those libraries': the library, its call, and anypad's."""
+    """The rows of the migration tables, or some libraries': the library, its call and anypad's."""
     text = (ROOT / "docs/migrating.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)^\| ([^|]+) \| `([^`]+)` \| `([^`]+)` \|$", text)
+    rows = []
+    for library, section in re.findall(r"(?ms)^### (.+?)$(.*?)(?=^##)", text):
+        calls = re.findall(r"(?m)^\| `([^`]+)` \| `([^`]+)` \|$", section)
+        rows += [(library, theirs, ours) for theirs, ours in calls]
     return [row for row in rows if row[0] in libraries or not libraries]

@@ -1,5 +1,7 @@
 """Pad any array, with one meaning, at the speed of a copy.
 
+Examples
+--------
 >>> import anypad
 >>> anypad.pad([1, 2, 3], (2, 1), "reflect")
 array([3, 2, 1, 2, 3, 2])

@@ -65,12 +65,12 @@ def _way_on_gpu(x: object) -> str:
         return f"{lib.name}'s own operators, as always"
     failure = cuda.FAILURES.get(lib.name)
     if failure == "":
-        return "the CUDA kernel"
+        return "anypad's CUDA code"
     if failure is not None:
-        return f"ordinary operators, as the CUDA kernel failed:\n{indent(failure, ' ' * 6)}"
+        return f"ordinary operators, as the CUDA code failed:\n{indent(failure, ' ' * 6)}"
     if settings.PURE:
         return "ordinary operators, as ANYPAD_PURE is set"
-    return "ordinary operators, as the CUDA kernel needs an NVIDIA GPU, and with PyTorch, Linux"
+    return "ordinary operators, as the CUDA code needs an NVIDIA GPU, and with PyTorch, Linux"
 
 
 def _try_padding(make: Callable[[Sequence[object]], Any], on_gpu: bool) -> Finding:
@@ -133,7 +133,7 @@ def _c_kernel_state() -> str:
 
 def main() -> int:
     print(f"anypad {__version__} on Python {sys.version.split()[0]}")
-    print(f"C kernel: {_c_kernel_state()}")
+    print(f"C extension: {_c_kernel_state()}")
     unproven = "on" if settings.UNPROVEN and not settings.PURE else "off"
     print(f"CUDA adjoint and filter: {unproven} (see ANYPAD_UNPROVEN_KERNELS)")
     print('pad([1, 2, 3], 2, "reflect"):')

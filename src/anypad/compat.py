@@ -34,6 +34,8 @@ def mode_from(library: str, name: object) -> dict[str, Any]:
     `library` is "torch", "tensorflow", "onnx", "opencv", "ndimage" or "pywt". A name of anypad's
     that the library does not use stands for itself.
 
+    Examples
+    --------
     >>> mode_from("ndimage", "reflect")
     {'mode': 'symmetric'}
     >>> mode_from("pywt", "antireflect")
@@ -152,6 +154,8 @@ def torch_pad(input: ArrayT, pad: object, mode: str = "constant", value: object 
     A tensor gets F.pad's strides, and its dtype under autocast. `mode` may also be "symmetric". A
     negative width crops: before padding in that mode and in "circular", and after it in the others.
 
+    Examples
+    --------
     >>> torch_pad([1, 2, 3, 4], (-1, 2), "circular")
     array([2, 3, 4, 2, 3])
     """
@@ -213,6 +217,8 @@ def onnx_pad(
 ) -> ArrayT:
     """ONNX's Pad operator. A negative width crops before anything is padded.
 
+    Examples
+    --------
     >>> onnx_pad([1, 2, 3, 4], [-2, 3], mode="reflect")
     array([3, 4, 3, 4, 3])
     """
@@ -243,6 +249,8 @@ def tf_pad(
 ) -> ArrayT:
     """`tf.pad`, for any rank and width.
 
+    Examples
+    --------
     >>> tf_pad([1, 2, 3], [[2, 0]], "SYMMETRIC")
     array([2, 1, 1, 2, 3])
     """
@@ -305,6 +313,8 @@ def copy_make_border(
 
     As in OpenCV, channels that `value` does not reach are filled with 0, so 7 means (7, 0, 0).
 
+    Examples
+    --------
     >>> copy_make_border([[1, 2, 3]], 0, 0, 2, 1, "BORDER_REFLECT")
     array([[2, 1, 1, 2, 3, 3]])
     """

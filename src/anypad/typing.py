@@ -7,6 +7,8 @@
 | `Axis` | whatever it takes as `axis`, None included |
 | `Side` | `"before"`, `"after"` or `"both"`, as `pad_to` takes it |
 
+Examples
+--------
 >>> import anypad
 >>> from anypad.typing import Mode, PadWidth
 >>> def framed(x, width: PadWidth, mode: Mode = "edge", fill: float | None = None):

@@ -86,6 +86,8 @@ def to_size(
     Without `axis`, a tuple of sizes names the trailing axes, and one number needs a 1-D shape.
     With `side="both"`, `odd` is the side that gets the odd cell.
 
+    Examples
+    --------
     >>> to_size((3, 5, 6), (8, 8), side="both")
     {-2: (1, 2), -1: (1, 1)}
     """
@@ -118,6 +120,8 @@ def to_multiple(
 ) -> _Widths:
     """Widths that grow axes to the next multiple. The other arguments are as in `to_size`.
 
+    Examples
+    --------
     >>> to_multiple((1, 3, 30, 32), 16, axis=(2, 3))
     {2: (0, 2), 3: (0, 0)}
     """
@@ -165,6 +169,8 @@ def same(
 
     Without `axis`, a tuple of kernel sizes names the trailing axes.
 
+    Examples
+    --------
     >>> same((1, 3, 8, 9), (3, 3), stride=2)
     {-2: (0, 1), -1: (1, 1)}
     """
@@ -189,6 +195,8 @@ def causal(
     A stride takes `stride - 1` cells off the width, so that each output ends on the last cell of
     its stride. The output is then `size // stride` long.
 
+    Examples
+    --------
     >>> causal(3, dilation=4)
     {-1: (8, 0)}
     >>> causal(4, stride=2)
@@ -215,6 +223,8 @@ def causal(
 def from_torch(flat: object) -> _Widths:
     """From PyTorch's flat list, which starts at the last axis.
 
+    Examples
+    --------
     >>> from_torch((1, 2, 3, 4))
     {-1: (1, 2), -2: (3, 4)}
     """
@@ -231,6 +241,8 @@ def _from_torch(name: str, flat: object) -> _Widths:
 def from_onnx(pads: object, axes: object = None) -> _Widths:
     """From ONNX's list of all beginnings and then all ends.
 
+    Examples
+    --------
     >>> from_onnx([1, 2, 3, 4], axes=[2, 3])
     {2: (1, 3), 3: (2, 4)}
     """
@@ -246,6 +258,8 @@ def from_onnx(pads: object, axes: object = None) -> _Widths:
 def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "NCHW") -> _Widths:
     """From an image's four edges. `layout` has a letter for each axis, H and W among them.
 
+    Examples
+    --------
     >>> from_edges(1, 2, 3, 4, layout="HWC")
     {-3: (1, 2), -2: (3, 4)}
     """
@@ -265,6 +279,8 @@ def from_edges(top: int, bottom: int, left: int, right: int, *, layout: str = "N
 def trailing(pairs: object) -> _Widths:
     """From pairs for the last axes, in ascending order.
 
+    Examples
+    --------
     >>> trailing([(1, 2), (3, 4)])
     {-2: (1, 2), -1: (3, 4)}
     """
@@ -276,6 +292,8 @@ def trailing(pairs: object) -> _Widths:
 def leading(pairs: object, *, batch_axes: int = 0) -> _Widths:
     """From pairs for the first axes, after some that are left alone.
 
+    Examples
+    --------
     >>> leading([(1, 2), (3, 4)], batch_axes=1)
     {1: (1, 2), 2: (3, 4)}
     """

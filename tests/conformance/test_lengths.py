@@ -165,23 +165,23 @@ def test_traced_numbers_that_are_wrong_reach_no_other_cell(backend):
 
 
 ERRORS = [
-    (lambda x: anypad.repad(x, [1, 5, 2]), ValueError, "row 1 has the length 5.* only 4"),
-    (lambda x: anypad.repad(x, [1, 2, -1]), ValueError, "row 2 has the length -1"),
-    (lambda x: anypad.repad(x, [1, 0, 2], 0, "edge"), ValueError, "row 1 is empty"),
+    (lambda x: anypad.repad(x, [1, 5, 2]), ValueError, "item 1 has the length 5.* only 4"),
+    (lambda x: anypad.repad(x, [1, 2, -1]), ValueError, "item 2 has the length -1"),
+    (lambda x: anypad.repad(x, [1, 0, 2], 0, "edge"), ValueError, "item 1 is empty"),
     (lambda x: anypad.repad(x, [1, 2]), ValueError, r"must have shape \(3,\)"),
     (lambda x: anypad.repad(x, np.ones((3, 4), int)), ValueError, "For a mask, give its sum"),
     (lambda x: anypad.repad(x, [1, 2.0, 2]), TypeError, r"lengths\[1\] holds 2.0"),
     (lambda x: anypad.repad(x, [1, 2, 2], 0, "mean"), ValueError, "a mode that copies"),
     (lambda x: anypad.repad(x, [1, 2, 2], axis=0), ValueError, "not axis 0"),
     (lambda x: anypad.repad(x, [1, 2, 2], side="both"), ValueError, "'before' or 'after'"),
-    (lambda x: anypad.pad_packed(x, [0, 2, 1]), ValueError, "row 1 ends at the offset 1, before"),
-    (lambda x: anypad.pad_packed(x, [0, 2, 4]), ValueError, "row 1 reaches the offset 4"),
-    (lambda x: anypad.pad_packed(x, [-1, 2]), ValueError, "row 0 starts at the offset -1"),
-    (lambda x: anypad.pad_packed(x, [0, 1, 3], size=1), ValueError, "row 1 has 2 cells"),
-    (lambda x: anypad.pad_packed(x, [0, 2, 2], "wrap"), ValueError, "row 1 is empty"),
+    (lambda x: anypad.pad_packed(x, [0, 2, 1]), ValueError, "item 1 ends at the offset 1, before"),
+    (lambda x: anypad.pad_packed(x, [0, 2, 4]), ValueError, "item 1 reaches the offset 4"),
+    (lambda x: anypad.pad_packed(x, [-1, 2]), ValueError, "item 0 starts at the offset -1"),
+    (lambda x: anypad.pad_packed(x, [0, 1, 3], size=1), ValueError, "item 1 has 2 cells"),
+    (lambda x: anypad.pad_packed(x, [0, 2, 2], "wrap"), ValueError, "item 1 is empty"),
     (lambda x: anypad.pad_packed(x, []), ValueError, "give a vector"),
-    (lambda x: anypad.pack(x, [1, 5, 2]), ValueError, "row 1 has the length 5"),
-    (lambda x: anypad.pack(x, [1, 3, 2], total=3), ValueError, "row 1 ends at 4, beyond total=3"),
+    (lambda x: anypad.pack(x, [1, 5, 2]), ValueError, "item 1 has the length 5"),
+    (lambda x: anypad.pack(x, [1, 3, 2], total=3), ValueError, "item 1 ends at 4, beyond total=3"),
     (
         lambda x: anypad.repad(
             x, [[1, 1]] * 3, 0, {1: "edge", 2: anypad.Constant(BATCH[..., :1])}, axis=(1, 2)
@@ -207,7 +207,7 @@ def test_an_error_leaves_out_as_it_was(backend):
     if not backend.mutable:
         pytest.skip("immutable")
     out, values = backend.array(BATCH), backend.array(sample((5, 2), seed=1))
-    with pytest.raises(ValueError, match="row 2 is empty"):
+    with pytest.raises(ValueError, match="item 2 is empty"):
         anypad.pad_packed(values, [0, 2, 5, 5], "edge", size=4, out=out)
     backend.check(out, BATCH)
     assert anypad.pad_packed(values, [0, 2, 4, 5], "edge", size=4, out=out) is out

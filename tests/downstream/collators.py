@@ -1,5 +1,6 @@
 """One `functools.partial` of `pad_stack` in place of transformers' collators."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import pytest
@@ -9,6 +10,8 @@ from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
 import anypad
+
+from ..documents import migrations
 
 PAD = 3
 LENGTHS = [(5, 2), (11, 9), (1, 4)]
@@ -79,3 +82,20 @@ def test_the_samples_may_be_a_tokenizers_own_mappings():
     given = [own(words, is_split_into_words=True) for words in (["a", "b"], ["b"])]
     batch = collator(constant_values={"input_ids": PAD})(given)
     torch.testing.assert_close(batch, dict(own.pad(given, return_tensors="pt")))
+
+
+@pytest.mark.parametrize("row", migrations("transformers"), ids=str)
+def test_a_row_of_the_migration_table(row):
+    names = {
+        "anypad": anypad,
+        "torch": torch,
+        "tokenizer": tokenizer("right"),
+        "pad_id": PAD,
+        "tokens": [[4, 5, 6, 7, 8], [9], [6, 7]],
+        "samples": samples(lambda _, m: list(range(m))),
+        "DataCollatorForSeq2Seq": transformers.DataCollatorForSeq2Seq,
+    }
+    _, theirs, ours = row
+    expected = eval(theirs, names)
+    expected = dict(expected) if isinstance(expected, Mapping) else expected
+    torch.testing.assert_close(eval(ours, names), expected)

@@ -1,6 +1,7 @@
 """Each row of the migration table, but for those whose library is in another environment."""
 
 import cv2
+import jax
 import numpy as np
 import pytest
 import pywt
@@ -37,6 +38,9 @@ NAMES = {
     "ndimage": ndimage,
     "pywt": pywt,
     "np": np,
+    "jnp": jax.numpy,
+    "lax": jax.lax,
+    "w": sample((4, 3, 3, 3)),
     "Pad": originals.onnx_pad,
     "image": sample((5, 6, 3), "uint8"),
     "signal": sample(5, "f8"),
@@ -49,18 +53,19 @@ NAMES = {
     "waves": sample(7, "c16"),
     "z": sample(4, "c16", 1),
 }
-# These run in libraries/test_tensorflow.py and downstream/swaps.py.
-ROWS = [row for row in migrations() if row[0] not in ("TensorFlow", "Keras", "librosa", "MONAI")]
+# These run in libraries/test_tensorflow.py, and in downstream/.
+ELSEWHERE = ("TensorFlow", "Keras", "librosa", "MONAI", "Flax", "transformers")
+ROWS = [row for row in migrations() if row[0] not in ELSEWHERE]
 
 
 @pytest.mark.parametrize(("library", "theirs", "ours"), ROWS, ids=[row[1] for row in ROWS])
 def test_a_row(library, theirs, ours):
-    names = {**NAMES, "x": torch.from_numpy(X) if library == "PyTorch" else X}
-    expected = DOCUMENTED[theirs] if theirs in DOCUMENTED else eval(theirs, names)
-    np.testing.assert_allclose(
-        np.asarray(eval(ours, names)), np.asarray(expected), 1e-12, strict=True
-    )
+    convert = {"PyTorch": torch.from_numpy, "JAX": jax.numpy.asarray}.get(library, np.asarray)
+    names = {**NAMES, "x": convert(X)}
+    expected = np.asarray(DOCUMENTED[theirs] if theirs in DOCUMENTED else eval(theirs, names))
+    rounding = 1e-5 if expected.dtype == "float32" else 1e-12
+    np.testing.assert_allclose(np.asarray(eval(ours, names)), expected, 0, rounding, strict=True)
 
 
 def test_the_table_was_read():
-    assert len({row[0] for row in migrations()}) == 14
+    assert len({row[0] for row in migrations()}) == 17

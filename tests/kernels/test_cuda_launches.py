@@ -122,9 +122,9 @@ def test_a_kernel_that_cannot_be_built_is_one_warning_with_the_cause(driver, mon
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ((settings, "PURE", False), "by the CUDA kernel"),
+        ((settings, "PURE", False), "by anypad's CUDA code"),
         ((settings, "PURE", True), "by ordinary operators, as ANYPAD_PURE is set"),
-        ((torch_memory, "_GPU_PLACE", "other"), "by ordinary operators, as the CUDA kernel needs"),
+        ((torch_memory, "_GPU_PLACE", "other"), "by ordinary operators, as the CUDA code needs"),
         ((torch_on_host.Driver, "cuDeviceGet", lambda *_: 101), "find the device: error 101"),
     ],
 )
@@ -135,7 +135,7 @@ def test_the_command_line_says_what_ran_on_the_gpu(driver, monkeypatch, change, 
     monkeypatch.setattr(command_line.warnings, "warn", lambda *_, **__: None)
     _, (right, line) = command_line.report("torch")
     assert right and said in line
-    assert bool(driver.streams) == (said == "by the CUDA kernel")
+    assert bool(driver.streams) == (said == "by anypad's CUDA code")
 
 
 def test_a_host_value_reaches_a_graph_as_the_arguments_of_launches(driver, monkeypatch):

@@ -83,7 +83,7 @@ def test_a_list_may_hold_traced_starts_but_a_window_may_not():
         (lambda x, n: anypad.pack(x, n), "give total="),
         (lambda x, n: anypad.patches(x, n.astype("uint32"), 2, axis=1), "a signed type"),
         (lambda x, n: anypad.patches(x, n, 2, "mean", axis=1), "need a mode that copies"),
-        (lambda x, n: anypad.repad(x, [1, 2, 3, 9]), "row 3 has the length 9"),
+        (lambda x, n: anypad.repad(x, [1, 2, 3, 9]), "item 3 has the length 9"),
         (lambda x, n: anypad.patches(x, [2**31], 2, axis=1), r"within 2\*\*31"),
     ],
 )

@@ -203,7 +203,7 @@ def test_a_compiled_call_reads_and_checks_each_list_of_lengths():
     repad = torch.compile(lambda x, n: anypad.repad(x, n), backend="aot_eager")
     repad(x, [2, 3])
     repad(x, [3, 2])
-    with pytest.raises(ValueError, match="row 1 has the length 9"):
+    with pytest.raises(ValueError, match="item 1 has the length 9"):
         repad(x, [2, 9])
 
 

@@ -395,9 +395,11 @@ def added_in_place(p, c):
 
 def outside_tensors(size):
     """The gradient of each function's coefficient is right, or the function is refused."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*torch.jit.* deprecated")
-        scripted_square, scripted_scaled = torch.jit.script(square), torch.jit.script(scaled)
+    scripted_square, scripted_scaled = square, None
+    if hasattr(torch.jit, "script"):  # The processes of a group have PyTorch as it comes.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*torch.jit.* deprecated")
+            scripted_square, scripted_scaled = torch.jit.script(square), torch.jit.script(scaled)
     kept, mask = [], torch.tensor([1.0, 0.0]).double()
 
     def keeping(p, c):
@@ -426,8 +428,9 @@ def outside_tensors(size):
             [0.0, 0.5],
         ):
             assert_same(gradient(fn, x, start), gradient(fn, plain, start), False, 20)
-        with pytest.raises(ValueError, match="inside a script"):
-            gradient(lambda p, c: p[2:] + scripted_scaled(p, c), x, 0.0)
+        if scripted_scaled is not None:
+            with pytest.raises(ValueError, match="inside a script"):
+                gradient(lambda p, c: p[2:] + scripted_scaled(p, c), x, 0.0)
     with pytest.raises(ValueError, match="reentrant checkpoint"):
         gradient(lambda p, c: checkpoint(lambda p: c * p[2:], p, use_reentrant=True), x, 0.5)
     if size % 2:

@@ -53,6 +53,7 @@ def test_a_call_is_one_node_whose_steps_are_traced_later(name):
 
 @pytest.mark.needs_torch("2.8")
 @pytest.mark.parametrize("backend_name", briefly(["eager", "aot_eager"], ["eager"]))
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace")  # after it has given up
 def test_an_error_in_a_node_is_anypads_own(backend_name):
     torch.compiler.reset()
     compiled = torch.compile(lambda x: anypad.pad_to(x + 1, 5), backend=backend_name, dynamic=True)

@@ -1,4 +1,4 @@
-"""Every example runs, and the generated pages are current."""
+"""Every example runs, and the manual's lists are whole."""
 
 import doctest
 import re
@@ -8,6 +8,7 @@ from importlib import import_module
 import pytest
 
 import anypad
+from backends import FACTS
 
 from ..documents import PAGES, ROOT, code_blocks
 
@@ -57,11 +58,20 @@ def test_the_table_of_modes():
         assert result.tolist() == [int(cell) for cell in re.findall(r"-?\d+", cells)]
 
 
-def test_generated_pages_are_current():
-    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
-        assert path.read_text(encoding="utf-8") == text, "run python docs/generate.py"
+def test_the_manual_names_the_versions_that_are_tested():
+    page = (ROOT / "docs/backends.md").read_text(encoding="utf-8")
+    for facts in FACTS.values():
+        row = re.search(rf"(?m)^\| {facts['title']} \|.*", page)[0]
+        for requirement in [*facts["oldest"][:1], facts["pinned"][0]]:
+            assert requirement.partition("==")[2] in row
+
+
+def test_the_reference_has_every_public_name():
+    pages = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    documented = re.findall(r"(?m)^::: anypad\.(\w+)", pages)
+    assert sorted(documented) == sorted([*anypad.__all__, "nn"])
 
 
 def test_the_command_line(capsys):
     assert import_module("anypad.__main__").main() == 0
-    assert "C kernel: active" in capsys.readouterr().out
+    assert "C extension: active" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""The checks on the lengths of a padded batch's rows."""
+"""The checks on the lengths of a padded batch's items."""
 
 from typing import TYPE_CHECKING
 
@@ -18,12 +18,12 @@ def _check_range(notes: Sizes, lengths: "np.ndarray", axis: int, size: int) -> N
         return
     if lengths.min() < 0:
         row = first_row(lengths < 0)
-        raise ValueError(f"row {row} has the length {lengths[row]}; it must be at least 0")
-    if notes.falls_short(size, int(lengths.max()), "a length must not be beyond its row"):
+        raise ValueError(f"item {row} has the length {lengths[row]}; it must be at least 0")
+    if notes.falls_short(size, int(lengths.max()), "a length must not be beyond its item"):
         row = first_row(lengths > int(size))
         raise ValueError(
-            f"row {row} has the length {lengths[row]}, but the batch has only {size} cells on axis "
-            f"{axis}; give the lengths that its rows were cropped to"
+            f"item {row} has the length {lengths[row]}, but the batch has only {size} cells on "
+            f"axis {axis}; give the lengths that its items were cropped to"
         )
 
 
@@ -36,10 +36,10 @@ def read_lengths(
     count, *row = own
     is_flat = len(row) == 0 and (len(axes) == 1 or lib.sizes.equal(count, 0))
     has_other_rows = not is_flat and lib.sizes.differ(tuple(row), (len(axes),))
-    if has_other_rows or differs(notes, count, shape[0], "each row must have a length"):
+    if has_other_rows or differs(notes, count, shape[0], "each item must have a length"):
         wanted = (shape[0],) if len(axes) == 1 else (shape[0], len(axes))
         raise ValueError(
-            f"lengths has shape {own}; it must have shape {wanted}, with a length for each row of "
+            f"lengths has shape {own}; it must have shape {wanted}, with a length for each item of "
             f"the batch along each of axes {axes}. For a mask, give its sum"
         )
     vectors = []
@@ -55,13 +55,13 @@ def read_lengths(
 
 
 def check_not_empty(lengths: Numbers, borders: BoxBorders, axis: int, sides: list[int]) -> None:
-    """Refuse an empty row, if a side on which it would be continued needs a cell."""
+    """Refuse an empty item, if a side on which it would be continued needs a cell."""
     needy = borders.needing_cells(axis, sides)
     if needy is None or not lengths.on_host:
         return
     host: np.ndarray = lengths.array
     if not host.all():
         raise ValueError(
-            f"row {first_row(host == 0)} is empty, and {needy.label} needs a cell to start from; "
-            "use 'constant', or leave the row out"
+            f"item {first_row(host == 0)} is empty, and {needy.label} needs a cell to start from; "
+            "use 'constant', or leave the item out"
         )

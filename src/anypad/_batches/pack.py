@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class _Packing:
-    """Where the rows of a batch go. The vectors are on the host if the boxes are."""
+    """Where the items of a batch go. The vectors are on the host if the boxes are."""
 
     boxes: Boxes  # of the values, which give the batch back
     offsets: Numbers
@@ -61,7 +61,7 @@ def _by_slices(lib: Adapter, batch: Array, packing: _Packing) -> Array:
 
 
 def _sources(batch_width: Size, packing: _Packing) -> Array:
-    """For each value, its place in the flattened batch. Those after the last row get any place."""
+    """For each value, its place in the flattened batch. Those after the last item get any place."""
     own = packing.offsets.lib
     offsets = packing.offsets.array
     (track,) = packing.boxes.tracks
@@ -129,10 +129,10 @@ def _checked_total(notes: Sizes, given: object, offsets: Numbers) -> Size:
         return total
     host: np.ndarray = offsets.array
     needed = int(host[-1])
-    if total is not None and notes.falls_short(total, needed, "total must hold every row"):
+    if total is not None and notes.falls_short(total, needed, "total must hold every item"):
         row = first_row(host[1:] > int(total))
         raise ValueError(
-            f"row {row} ends at {host[row + 1]}, beyond total={total}; the rows need {needed}"
+            f"item {row} ends at {host[row + 1]}, beyond total={total}; the items need {needed}"
         )
     return needed if total is None else total
 
@@ -154,7 +154,9 @@ class PackCall(BoxesCall):
     def with_numbers(self, lib: Adapter, x: Array, numbers: Numbers) -> tuple[Array, Array]:
         shape = lib.shape(x)
         if len(shape) < 2:
-            raise ValueError(f"batch has shape {shape}; it needs an axis of rows, and one of cells")
+            raise ValueError(
+                f"batch has shape {shape}; it needs an axis of items, and one of cells"
+            )
         count, width, *rest = shape
         is_at_end = grammar.choice("side", self.side, "before", "after") == "before"
         notes = lib.sizes.noting()
@@ -181,7 +183,7 @@ class PackCall(BoxesCall):
 def pack(
     batch: ArrayT | HostValues, lengths: Integers, *, side: End = "after", total: int | None = None
 ) -> tuple[ArrayT, ArrayT]:
-    """Put the real cells of a padded batch one row after another. `pad_packed` undoes it.
+    """Put the real cells of a padded batch one item after another. `pad_packed` undoes it.
 
     Examples
     --------
@@ -192,19 +194,21 @@ def pack(
     Parameters
     ----------
     batch
-        An array of any supported library, with the rows along axis 0 and their cells along axis 1.
+        An array of any supported library, with the items along axis 0 and their cells along axis 1.
     lengths
-        How many real cells each row has: a list, a NumPy array, or an array of the batch's library.
+        How many real cells each item has: a list, a NumPy array, or an array of the batch's
+        library.
     side
         Where the padding lies: "after" the real cells, or "before" them.
     total
-        How many values to give, with zeros after the last row. By default it is the sum of the
+        How many values to give, with zeros after the last item. By default it is the sum of the
         lengths. Lengths that are traced or on a GPU need it.
 
     Returns
     -------
-    The values, and the offsets at which each row starts and the last one ends. Both are new arrays
-    of the batch's library, on its device.
+    tuple
+        The values, and the offsets at which each item starts and the last one ends. Both are new
+        arrays of the batch's library, on its device.
     """
     result: tuple[ArrayT, ArrayT] = enter_or_be_a_node(
         PackCall, batch, lengths, "constant", None, {}, None, side, total

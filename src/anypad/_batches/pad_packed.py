@@ -35,18 +35,18 @@ def _checked_lengths(notes: Sizes, offsets: "np.ndarray", count: Size) -> "np.nd
     """The lengths between offsets into that many values."""
     lengths = offsets[1:] - offsets[:-1]
     if offsets[0] < 0:
-        raise ValueError(f"row 0 starts at the offset {offsets[0]}; it must be at least 0")
+        raise ValueError(f"item 0 starts at the offset {offsets[0]}; it must be at least 0")
     falls = offsets[1:] < offsets[:-1]
     if falls.any():
         row = first_row(falls)
         raise ValueError(
-            f"row {row} ends at the offset {offsets[row + 1]}, before it starts at {offsets[row]}; "
-            "offsets must not fall. For lengths, give their running sum, after a 0"
+            f"item {row} ends at the offset {offsets[row + 1]}, before it starts at "
+            f"{offsets[row]}; offsets must not fall. For lengths, give their running sum, after a 0"
         )
     if notes.falls_short(count, int(offsets[-1]), "an offset must not be beyond the values"):
         end = first_row(offsets > int(count))
         raise ValueError(
-            f"row {max(end - 1, 0)} reaches the offset {offsets[end]}, but there are only {count} "
+            f"item {max(end - 1, 0)} reaches the offset {offsets[end]}, but there are only {count} "
             "values"
         )
     return lengths
@@ -57,7 +57,7 @@ def _checked_target(notes: Sizes, fit: Fit, lengths: "np.ndarray") -> Size:
     (target,) = fit.target(notes, (longest,))
     if fit.too_long(notes, (longest,), (target,)) is not None:
         row = first_row(lengths > int(target))
-        fit.check(notes, f"row {row}", (int(lengths[row]),), (target,))
+        fit.check(notes, f"item {row}", (int(lengths[row]),), (target,))
     return target
 
 
@@ -92,11 +92,11 @@ class PadPackedCall(BoxesCall):
         shape = lib.shape(x)
         own = numbers.lib.shape(numbers.array)
         if len(shape) == 0:
-            raise ValueError("values has no axis; give the rows one after another along axis 0")
+            raise ValueError("values has no axis; give the items one after another along axis 0")
         lib.sizes.check_axis(0, shape[0])
         if len(own) != 1 or lib.sizes.equal(own[0], 0):
             raise ValueError(
-                f"offsets has shape {own}; give a vector, with each row's start and the last's end"
+                f"offsets has shape {own}; give a vector, with each item's start and the last's end"
             )
         fit = remembered(
             read_fit, lib.sizes, 1, self.size, self.multiple, 0, self.side, "after", self.larger
@@ -130,10 +130,10 @@ class PadPackedCall(BoxesCall):
 
 
 def _target_unless_read(lib: Adapter, fit: Fit, borders: BoxBorders) -> Size:
-    """The rows' size in a call that does not depend on the offsets' values, or else an error."""
+    """The items' size in a call that does not depend on the offsets' values, or else an error."""
     if not fit.is_bounded or fit.larger != "crop":
         raise ValueError(
-            "offsets are traced or on a GPU, so the longest row is not known; give size= and "
+            "offsets are traced or on a GPU, so the longest item is not known; give size= and "
             "larger='crop'"
         )
     if borders.computing() is not None:
@@ -146,7 +146,7 @@ def _target_unless_read(lib: Adapter, fit: Fit, borders: BoxBorders) -> Size:
 
 
 def _boxes(lib: Adapter, offsets: Numbers, count: Size, fit: Fit, target: Size) -> Boxes:
-    """The rows' boxes among that many values. Offsets that were not checked are made safe."""
+    """The items' boxes among that many values. Offsets that were not checked are made safe."""
     ends = offsets.array if offsets.on_host else clipped(lib, offsets.array, 0, count)
     rows = offsets.lib.shape(ends)[0] - 1
     origins = offsets.lib.cut(ends, 0, 0, rows)
@@ -189,9 +189,9 @@ def pad_packed(
     out: object = None,
     **options: Unpack[ModeOptions],
 ) -> Any:
-    """Make a padded batch of rows that lie one after another. `pack` undoes it.
+    """Make a padded batch of items that lie one after another. `pack` undoes it.
 
-    It equals `pad_stack` of the rows `values[offsets[i]:offsets[i + 1]]`, along their axis 0.
+    It equals `pad_stack` of the items `values[offsets[i]:offsets[i + 1]]`, along their axis 0.
 
     Examples
     --------
@@ -203,9 +203,9 @@ def pad_packed(
     Parameters
     ----------
     values
-        An array of any supported library, with the rows one after another along axis 0.
+        An array of any supported library, with the items one after another along axis 0.
     offsets
-        Where each row starts, and where the last one ends: a list, a NumPy array, or an array of
+        Where each item starts, and where the last one ends: a list, a NumPy array, or an array of
         the values' library. Those that are traced or on a GPU need `size`, `larger="crop"`, and
         a mode that only copies.
     mode, size, multiple, side, larger, return_mask, out, **options
@@ -213,8 +213,9 @@ def pad_packed(
 
     Returns
     -------
-    A new array in C order with the rows along axis 0, or `out`. With `return_mask`, that and the
-    mask.
+    array or tuple
+        A new array in C order with the items along axis 0, or `out`. With `return_mask`, that and
+        the mask.
     """
     return enter_or_be_a_node(
         PadPackedCall, values, offsets, mode, None, options, out,

@@ -141,9 +141,10 @@ def pad_stack(
 
     Returns
     -------
-    A new array in C order with the items along axis 0, or `out`. With `return_mask`, that and the
-    mask. For mappings, each is a dict. A field of text is a list, and only fields with axes have
-    masks.
+    array, dict or tuple
+        A new array in C order with the items along axis 0, or `out`. With `return_mask`, that and
+        the mask. For mappings, each is a dict. A field of text is a list, and only fields with axes
+        have masks.
     """
     if not compiling() and type(arrays) in (list, tuple) and arrays and like is None:
         items = tuple(arrays)

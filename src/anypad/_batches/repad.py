@@ -20,7 +20,7 @@ from .lengths import check_not_empty, read_lengths
 
 
 def _read_widths(sizes: Sizes, ndim: int, pad_width: object, axis: object) -> dict[int, Pair]:
-    """The widths of each axis that rows have lengths along, in the order given."""
+    """The widths of each axis that items have lengths along, in the order given."""
     axes = grammar.chosen_axes(axis, ndim)
     if not axes or 0 in axes:
         raise ValueError(
@@ -85,7 +85,7 @@ def repad(
     side: End = "after",
     **options: Unpack[ModeOptions],
 ) -> ArrayT:
-    """Pad each row of a padded batch again, from its true end. The old padding is never read.
+    """Pad each item of a padded batch again, from its true end. The old padding is never read.
 
     Examples
     --------
@@ -100,9 +100,9 @@ def repad(
     Parameters
     ----------
     batch
-        An array of any supported library, with the rows along axis 0.
+        An array of any supported library, with the items along axis 0.
     lengths
-        How many real cells each row has: integers of shape `(n,)`, or `(n, k)` for k axes. They
+        How many real cells each item has: integers of shape `(n,)`, or `(n, k)` for k axes. They
         are a list, a NumPy array, or an array of the batch's library, which may be traced.
     pad_width
         As in `pad`: the cells to add around the whole batch, along `axis`.
@@ -115,8 +115,9 @@ def repad(
 
     Returns
     -------
-    A new array with the shape of `pad(batch, pad_width, axis=axis)`, and each real cell where
-    `pad` puts it.
+    array
+        A new array with the shape of `pad(batch, pad_width, axis=axis)`, and each real cell where
+        `pad` puts it.
     """
     result: ArrayT = enter_or_be_a_node(
         RepadCall, batch, lengths, mode, axis, options, None, pad_width, side

@@ -226,7 +226,8 @@ def unpad_stack(
 
     Returns
     -------
-    A list of the items. They are views, where the library has views.
+    list
+        A list of the items. They are views, where the library has views.
     """
     items: list[ArrayT] = enter(batch, UnstackCall(batch, shapes, axis=axis, side=side, odd=odd))
     return items

@@ -25,7 +25,7 @@ _MOST_INT32_CELLS = 2**31 - 1
 
 @dataclass
 class _Positions:
-    """The positions along one track, with a row for each box."""
+    """The positions along one track, with an entry for each box."""
 
     lib: Adapter
     steps: Array  # from a box's start

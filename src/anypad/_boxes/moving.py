@@ -89,7 +89,7 @@ def _check_fills(lib: Adapter, boxes: Boxes, values: Values) -> None:
         for track in boxes.tracks if rank(value) else ():
             if is_vector(track.size) and not lib.sizes.equal(lib.shape(value)[track.axis], 1):
                 raise ValueError(
-                    f"a fill varies along axis {track.axis}, where each row has a length of its "
+                    f"a fill varies along axis {track.axis}, where each item has a length of its "
                     "own; give it one cell there"
                 )
 

@@ -44,6 +44,8 @@ def length(value: Any) -> int | None:
     """How many entries a sequence or an array has. None for a single value, which text is."""
     if isinstance(value, (tuple, list)):
         return len(value)
+    if type(value) is dict:  # PyTorch 2.16 cannot guard the `hasattr` of one.
+        return None
     if value is None or isinstance(value, _SINGLE) or not hasattr(value, "__getitem__"):
         return None
     if hasattr(value, "_anypad_mode"):  # A rule is one mode, whatever else it may be.

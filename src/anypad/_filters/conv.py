@@ -127,7 +127,7 @@ def conv(
         "same" (also strided; an odd cell goes after), "valid", "causal" or a number. Each spatial
         axis may have its own word, number or `(before, after)` pair, in a tuple or a dict by axis.
     mode, **options
-        As in `pad`, with a row per spatial axis.
+        As in `pad`, with an entry for each spatial axis.
     stride, dilation
         One number, or one per spatial axis.
     groups
@@ -135,7 +135,8 @@ def conv(
 
     Returns
     -------
-    An array laid out like the input, with `out` channels.
+    array
+        An array laid out like the input, with `out` channels.
     """
     axis = out = None  # Keywords would make a small call slower.
     result: ArrayT = enter_or_be_a_node(

@@ -207,7 +207,7 @@ def correlate(
         product of those, which is faster. It is cast to the floats that the filter computes in,
         and may be larger than the array.
     mode, **options
-        As in `pad`, with a row for each of the kernel's axes. Without `axis`, a dict may name
+        As in `pad`, with an entry for each of the kernel's axes. Without `axis`, a dict may name
         other axes too.
     axis
         The array's axis for each of the kernel's; the trailing ones by default.
@@ -225,7 +225,8 @@ def correlate(
 
     Returns
     -------
-    A new array with the input's library and device, or `out`.
+    array
+        A new array with the input's library and device, or `out`.
     """
     result: ArrayT | None = None
     if compiling():

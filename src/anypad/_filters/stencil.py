@@ -288,7 +288,8 @@ def stencil(
 
     Returns
     -------
-    An array with the input's sizes on the padded axes, or `out`.
+    array
+        An array with the input's sizes on the padded axes, or `out`.
     """
     if not callable(fn):
         raise TypeError(f"fn is {show(fn)}; give the function first, and then the array")

@@ -34,7 +34,8 @@ def pad_adjoint(
 
     Returns
     -------
-    A new array with the unpadded shape. The same call always gives the same bits.
+    array
+        A new array with the unpadded shape. The same call always gives the same bits.
     """
     result: ArrayT = perform(AdjointCall, grad, pad_width, mode, axis, options)
     return result

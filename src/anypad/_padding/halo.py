@@ -33,7 +33,8 @@ def fill_halo(
 
     Returns
     -------
-    `padded` itself, or a new array where the library's arrays are immutable.
+    array
+        `padded` itself, or a new array where the library's arrays are immutable.
     """
     result: ArrayT = perform(HaloCall, padded, pad_width, mode, axis, options)
     return as_given(padded, result)

@@ -59,7 +59,7 @@ def pad(
         whole array, `function(vector, (before, after), axis, keywords)`, which fills the borders
         of one zero-padded vector in place, or returns it filled.
     axis
-        The axes that the rows of `pad_width` refer to. The others are left alone.
+        The axes that the entries of `pad_width` refer to. The others are left alone.
     out
         An array to write into, with the result's shape, dtype and device.
     constant_values
@@ -76,7 +76,8 @@ def pad(
 
     Returns
     -------
-    A new array with the input's library, dtype and device, or `out`.
+    array
+        A new array with the input's library, dtype and device, or `out`.
     """
     # The door would drop a None too, but the C index would then miss the call.
     if constant_values is not ... and (constant_values is not None or may_hold_none(array)):

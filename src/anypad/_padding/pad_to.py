@@ -245,7 +245,7 @@ def pad_to(
     size
         One size, or one for each axis that may change. With None, an axis has its own.
     mode, **options
-        As in `pad`, with a row for each axis that may change.
+        As in `pad`, with an entry for each axis that may change.
     multiple
         One number, or one for each of those axes, to which the size is rounded up.
     axis
@@ -266,7 +266,8 @@ def pad_to(
 
     Returns
     -------
-    A new array with the input's library, dtype and device, or `out`.
+    array
+        A new array with the input's library, dtype and device, or `out`.
     """
     result: ArrayT | None = None
     if not compiling():

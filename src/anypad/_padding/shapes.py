@@ -89,7 +89,8 @@ def index_map(
 
     Returns
     -------
-    A list of ints, or with `xp`, an integer array.
+    list or array
+        A list of ints, or with `xp`, an integer array.
     """
     sizes = INTEGERS if xp is None else sizes_for([size, pad_width])
     size = positive("size", size, sizes, least=0)

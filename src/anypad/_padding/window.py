@@ -44,7 +44,8 @@ def window(
 
     Returns
     -------
-    A new array, or `out`. In the copying modes it costs only the box, however far away that is.
+    array
+        A new array, or `out`. In the copying modes it costs only the box, however far away that is.
     """
     # This is `perform`, written out, since a small box is copied in little more than a call's time.
     result: ArrayT | None = None

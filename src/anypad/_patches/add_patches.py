@@ -139,7 +139,8 @@ def add_patches(
 
     Returns
     -------
-    `canvas` itself, or a new array where the library's arrays are immutable.
+    array
+        `canvas` itself, or a new array where the library's arrays are immutable.
     """
     result: ArrayT = enter_or_be_a_node(
         AddPatchesCall, canvas, starts, "constant", axis, {}, None, patches

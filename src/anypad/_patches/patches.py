@@ -182,8 +182,8 @@ def patches(
     size
         One size, or one for each of the k axes.
     mode, **options
-        As in `window`, with a row for each of the k axes. Starts that are traced or on a GPU need
-        modes that only copy.
+        As in `window`, with an entry for each of the k axes. Starts that are traced or on a GPU
+        need modes that only copy.
     axis
         The array's axes that the patches are cut along. Without it, a tuple `size` names the
         trailing axes, and one number needs a 1-D array. Both pass over `batch_axis`, but the
@@ -198,8 +198,9 @@ def patches(
 
     Returns
     -------
-    A new array in C order with the patches along axis 0, or `out`. With `return_mask`, that and
-    the mask.
+    array or tuple
+        A new array in C order with the patches along axis 0, or `out`. With `return_mask`, that and
+        the mask.
     """
     return enter_or_be_a_node(
         PatchesCall, array, starts, mode, axis, options, out, size, batch_axis, return_mask

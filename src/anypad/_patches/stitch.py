@@ -167,7 +167,9 @@ def stitch(
 
     Returns
     -------
-    A new array in C order, with the patches' library, dtype and device. A cell of no weight is 0.
+    array
+        A new array in C order, with the patches' library, dtype and device. A cell of no weight is
+        0.
     """
     result: ArrayT = enter_or_be_a_node(
         StitchCall, patches, starts, "constant", axis, {}, None, shape, weight

@@ -40,7 +40,8 @@ def tile_starts(
 
     Returns
     -------
-    A list with a tuple for each tile, in C order.
+    list
+        A list with a tuple for each tile, in C order.
     """
     if grammar.length(shape) is None:
         raise TypeError(f"shape must be a sequence of sizes, but is {grammar.show(shape)}")

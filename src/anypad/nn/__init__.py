@@ -131,7 +131,8 @@ def convert(model: _ModelT, mode: object, **options: object) -> _ModelT:
 
     Returns
     -------
-    The model.
+    torch.nn.Module
+        The model.
     """
     with importing():  # It loads torch.compile's front end, which takes a second.
         from ._converting.modules import convert_modules

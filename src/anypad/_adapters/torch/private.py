@@ -34,8 +34,12 @@ def _no(*arguments: object) -> bool:
 
 
 def is_exporting() -> bool:
-    """The public function of this name is also true under the torch.compile of PyTorch 2.8."""
-    return bool(_find("torch.compiler", "_is_exporting_flag", True))
+    """The public function of this name is also true under the torch.compile of PyTorch 2.8. It is
+    right in the releases that no longer have the flag."""
+    flag = _find("torch.compiler", "_is_exporting_flag", None)
+    if flag is None:
+        return bool(_find("torch.compiler", "is_exporting", _yes)())
+    return bool(flag)
 
 
 def is_making_a_graph() -> bool:

@@ -32,7 +32,7 @@ def _loaded(job: Job, launch: Launch) -> Callable[..., Callable[..., None]] | No
         return bind
     if not shown:
         warnings.warn(
-            f"anypad could not build its CUDA kernel for {name}, and uses ordinary operators, "
+            f"anypad could not build its CUDA code for {name}, and uses ordinary operators, "
             f"which give the same results more slowly. The cause:\n{bind}",
             RuntimeWarning,
             stacklevel=1,

@@ -1,9 +1,5 @@
-"""Rewrite the API page and the support table, and draw the pictures: `python docs/generate.py`."""
+"""Draw the manual's pictures: `python docs/pictures.py`."""
 
-import inspect
-import re
-import runpy
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +8,6 @@ import anypad
 import anypad.nn
 
 DOCS = Path(__file__).parent
-FACTS = runpy.run_path(str(DOCS.parent / "backends/__init__.py"))["FACTS"]
 OWN, BORDER = "#1f6fb2", "#d9822b"
 MODES = {
     **{mode: {"mode": mode} for mode in ("constant", "edge", "reflect", "symmetric", "wrap")},
@@ -20,67 +15,6 @@ MODES = {
     **{mode: {"mode": mode} for mode in ("antisymmetric", "extrapolate", "linear_ramp")},
     **{mode: {"mode": mode} for mode in ("maximum", "mean", "median", "minimum")},
 }
-
-
-def markdown(docstring):
-    """A numpydoc docstring as Markdown."""
-    text = re.sub(r"(?m)^Examples\n-+\n", "", docstring)
-    text = re.sub(r"(?m)^(>>> .*(?:\n.+)*)", r"```pycon\n\1\n```", text)
-    text = re.sub(r"(?m)^Returns\n-+\n(.)", lambda found: f"Returns {found[1].lower()}", text)
-
-    def listed(found):
-        entries = re.findall(r"(?m)^(\S.*)\n((?:    .*\n?)+)", found[1])
-        return "".join(f"- `{name}`: {' '.join(body.split())}\n" for name, body in entries)
-
-    return re.sub(r"(?m)^Parameters\n-+\n((?:.+\n?)+)", listed, text).strip()
-
-
-def entry(module, name):
-    value = getattr(module, name)
-    parameters = [
-        p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()
-    ]
-    call = f"{module.__name__}.{name}{inspect.Signature(parameters)}".replace("Ellipsis", "...")
-    call = textwrap.fill(call, 90, subsequent_indent="    ")
-    return f"### {name}\n\n```text\n{call}\n```\n\n{markdown(inspect.getdoc(value))}\n"
-
-
-def api():
-    parts = ["# API\n\nThis page is generated from the docstrings. Every other name is private.\n"]
-    for module in (anypad, anypad.widths, anypad.compat, anypad.nn):
-        parts.append(f"## {module.__name__}\n\n{markdown(inspect.getdoc(module))}\n")
-        names = [name for name in module.__all__ if name not in ("widths", "compat", "typing")]
-        if module is not anypad:
-            setup = "import torch\n" * (module is anypad.nn)
-            parts.append(f"```python\n{setup}from {module.__name__} import *\n```\n")
-        parts += [
-            entry(module, name) for name in sorted(names, key=lambda n: (n != "pad", n.swapcase()))
-        ]
-    parts.append(f"## anypad.typing\n\n{markdown(inspect.getdoc(anypad.typing))}\n")
-    return "\n".join(parts)
-
-
-def support():
-    def version(requirements):
-        return requirements[0].partition("==")[2]
-
-    rows = [
-        "| Library | Versions | Executor | What was run, and where |",
-        "| --- | --- | --- | --- |",
-    ]
-    notes = []
-    for facts in sorted(FACTS.values(), key=lambda facts: facts["title"].lower()):
-        versions = " to ".join(version(facts[key]) for key in ("oldest", "pinned") if facts[key])
-        rows.append(f"| {facts['title']} | {versions} | {facts['executor']} | {facts['ran']} |")
-        notes += [f"- **{facts['title']}.** {text}" for text in facts["differences"]]
-    return "\n".join([*rows, "", "Known differences:", "", *notes])
-
-
-def pages():
-    path = DOCS / "backends.md"
-    head, rest = path.read_text(encoding="utf-8").split("<!-- support -->")
-    table = f"{head}<!-- support -->\n\n{support()}\n\n{rest[rest.index('<!-- end -->') :]}"
-    return {DOCS / "api.md": api(), path: table}
 
 
 def letter(height, width):
@@ -205,8 +139,6 @@ def draw_seam():
 
 
 if __name__ == "__main__":
-    for path, text in pages().items():
-        path.write_text(text, encoding="utf-8")
     draw_modes()
     draw_batches()
     draw_patches()
