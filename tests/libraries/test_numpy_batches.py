@@ -15,6 +15,12 @@ LIBRARY = "numpy"
 pytestmark = pytest.mark.usefixtures("backend")
 
 
+def with_64_bits(cells):
+    """The cells as an array. NumPy 1 would make int32 of integers on Windows."""
+    x = np.array(cells)
+    return x.astype("int64") if x.dtype == "int32" else x
+
+
 @pytest.mark.parametrize(
     ("items", "expected"),
     [
@@ -27,7 +33,7 @@ pytestmark = pytest.mark.usefixtures("backend")
         ([[True, True], []], [[True, True], [False, False]]),
         ([[1, 2**70], [3]], [[1, 2**70], [3, 0]]),
         ([[1, np.int8(2)], (3,), range(2)], [[1, 2], [3, 0], [0, 1]]),
-        ([[1, 2], np.array([3])], [[1, 2], [3, 0]]),
+        ([[1, 2], np.int64([3])], [[1, 2], [3, 0]]),
         ([[], np.ones(1, "u1")], np.array([[0], [1]], "u1")),
         ([[], [[1, 2]], [[3, 4], [5, 6]]], [[[0, 0], [0, 0]], [[1, 2], [0, 0]], [[3, 4], [5, 6]]]),
         ([[], []], [[], []]),
@@ -37,7 +43,7 @@ pytestmark = pytest.mark.usefixtures("backend")
 )
 def test_lists_get_one_dtype(items, expected):
     for given in (items, iter(items), dict(enumerate(items)).values()):
-        assert_same(anypad.pad_stack(given), np.array(expected))
+        assert_same(anypad.pad_stack(given), with_64_bits(expected))
 
 
 @pytest.mark.parametrize(
@@ -150,7 +156,7 @@ def test_a_batch_needs_little_more_memory_than_itself():
 def test_the_dtype_of_lists_holds_their_fill(items, fill, expected):
     for keywords in ({"constant_values": fill}, {"mode": {0: ("edge", anypad.Constant(fill))}}):
         batch = anypad.pad_stack(items, **keywords)
-        assert (batch.tolist(), batch.dtype) == (expected, np.array(expected).dtype)
+        assert (batch.tolist(), batch.dtype) == (expected, with_64_bits(expected).dtype)
 
 
 def test_integers_are_not_rounded_for_the_sake_of_a_fill():
