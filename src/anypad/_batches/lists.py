@@ -35,6 +35,8 @@ def _holding(dtype: np.dtype, fills: Sequence[object], arrays: list[np.ndarray])
     text_kind = dtype.kind if dtype.kind in "SU" else None
     for fill in fills:
         given = np.asarray(bare("the fill", fill), text_kind)
+        if type(fill) is int:
+            given = with_all_digits(fill, given, dtype)
         if _is_cut(given, dtype):
             wider = np.result_type(wider, given)
     if dtype.kind in "iu" and wider != dtype:
