@@ -113,7 +113,7 @@ FAULTS = {
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_kernel_that_cannot_be_built_is_one_warning_with_the_cause(driver, monkeypatch, cause):
     FAULTS[cause](monkeypatch, driver)
-    with pytest.warns(RuntimeWarning, match=f"(?s)kernel for PyTorch.*{cause}") as shown:
+    with pytest.warns(RuntimeWarning, match=f"(?s)code for PyTorch.*{cause}") as shown:
         for mode in ("constant", "wrap"):
             assert_same(anypad.pad(torch.from_numpy(HOST), 2, mode).numpy(), np.pad(HOST, 2, mode))
     assert len(shown) == 1 and not driver.streams

@@ -139,7 +139,7 @@ def test_a_kernel_that_does_not_compile_is_one_warning_with_the_log(backend, mon
         with warnings.catch_warnings(), pytest.raises(RuntimeWarning, match="spoiled"):
             warnings.filterwarnings("error", "anypad could not")
             anypad.pad(backend.array(host), 2, "edge")
-    with pytest.warns(RuntimeWarning, match="(?s)CUDA kernel for CuPy.*spoiled") as shown:
+    with pytest.warns(RuntimeWarning, match="(?s)CUDA code for CuPy.*spoiled") as shown:
         for mode in oracle.COPYING:
             backend.check(anypad.pad(backend.array(host), 2, mode), np.pad(host, 2, mode))
     assert len(shown) == 1
