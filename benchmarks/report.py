@@ -59,7 +59,9 @@ def summary(results):
 def chart(results):
     import matplotlib.pyplot as plt
 
-    figure, grid = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained", sharey=True)
+    figure, grid = plt.subplots(
+        1, 2, figsize=(9, 3.4), layout="constrained", sharex=True, sharey=True
+    )
     contenders = [
         (-0.2, "anypad", "anypad", "#1f6fb2"),
         (0.2, "own", "the library's pad", "#b9bec4"),
@@ -73,7 +75,7 @@ def chart(results):
                 heights.append(geometric_mean(row[key] / row["copy"] for row in rows))
             places = [place + shift for place in range(len(heights))]
             bars = axes.barh(places, heights, 0.38, color=colour, label=label)
-            axes.bar_label(bars, fmt="%.2f", padding=3)
+            axes.bar_label(bars, fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0})
         axes.set_yticks(range(len(IN_THE_CHART)), IN_THE_CHART.values())
         axes.axvline(1, color="black", linewidth=0.8, linestyle=":", zorder=0)
         axes.set(title=title, xlabel="time to pad, over the time to copy the result")
