@@ -24,6 +24,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            filters: ["!^_"]
             heading_level: 3
             line_length: 76
             merge_init_into_class: true
