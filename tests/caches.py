@@ -8,9 +8,9 @@ from anypad._engine import cache, planning, running
 
 
 def forget_all():
-    for kept in (cache.REQUESTS, cache.INDEX, cache.READINGS, planning.PLAN_AGES):
+    for kept in (cache.REQUESTS, cache.INDEX, cache.READINGS, cache.ADJOINTS, planning.PLAN_AGES):
         kept.clear()
-    for kept in (cache.REQUESTS, cache.READINGS):
+    for kept in (cache.REQUESTS, cache.READINGS, cache.ADJOINTS):
         kept._ages.clear()
 
 

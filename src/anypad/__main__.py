@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from . import __version__, pad
 from ._adapters import adapter_for
 from ._core import settings
-from ._engine.executors import cuda
+from ._engine import cuda_kernels
 from ._kernels import host
 
 # The module of each library, and the function in it that makes an array.
@@ -63,7 +63,7 @@ def _way_on_gpu(x: object) -> str:
     lib, _ = adapter_for(x)
     if lib.memory is None:
         return f"{lib.name}'s own operators, as always"
-    failure = cuda.FAILURES.get(lib.name)
+    failure = cuda_kernels.FAILURES.get(lib.name)
     if failure == "":
         return "anypad's CUDA code"
     if failure is not None:

@@ -74,7 +74,9 @@ def meant_for(backend, name):
         return "blocks" if name == "halo" and backend.mutable else "portable"
     if kernel is None or name in NOT_ONE_PASS:
         return "portable" if name in ("window", "adjoint") else "blocks"
-    return "portable" if name == "adjoint" and not has_every_kernel(backend) else kernel
+    if name == "adjoint":
+        return "cuda" if has_every_kernel(backend) else "portable"
+    return "cuda" if name == "other widths" else "shortcut"
 
 
 @pytest.fixture
@@ -130,8 +132,7 @@ def test_autograd_uses_the_kernel_both_ways(backend, ran):
     grad = backend.array(sample((2, 3, 11, 13)))
     backend.vjp(lambda x: anypad.pad(x, WIDTHS, "reflect"), [backend.array(X)], grad)
     # A shortcut brings its own adjoint, and asks no executor for one.
-    adjoint = "cuda" if has_every_kernel(backend) else "portable"
-    meant = {"host": ["shortcut"], "cuda": ["cuda", adjoint], None: ["blocks", "portable"]}
+    meant = {"host": ["shortcut"], "cuda": ["shortcut"], None: ["blocks", "portable"]}
     assert ran == meant[kernel_of(backend)]
 
 

@@ -200,6 +200,7 @@ def asarray(value, dtype=None):
 def concatenate(arrays, axis=0):
     if len(arrays) > 8:
         _not_in_capture("the upload of many arrays' addresses")
+        assert all(abs(stride) < 2**31 for x in arrays for stride in x.strides), "CuPy cuts these"
     return _computed(np.concatenate, arrays, axis)
 
 

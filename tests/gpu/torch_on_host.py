@@ -9,21 +9,30 @@ from contextlib import contextmanager
 import pytest
 import torch
 
+from anypad._adapters.torch import cuda as torch_cuda
 from anypad._adapters.torch import cuda_driver
 from anypad._adapters.torch import memory as torch_memory
+from anypad._engine import cuda_kernels
 from anypad._engine.cache import Cache
-from anypad._engine.executors import cuda
 
 from ..kernels.cuda_on_host import kernel_for
 
 STREAM = 77
+DEVICE = 0
+PRIMARY = "the primary context", DEVICE
+INVALID_CONTEXT = 201
 
 
 class Driver:
     """The driver's functions, as ctypes would call them. Each returns its status."""
 
     def __init__(self, capability=(9, 0)):
-        self.capability, self.images, self.streams, self.depth = capability, [None], [], 0
+        self.capability = capability
+        self.images = [None]
+        self.contexts = []  # The last is current. Each has a name and a device.
+        # These have an entry for each launch.
+        self.streams = []
+        self.launched_in = []
 
     def cuGetErrorName(self, status, name):
         name._obj.value = {222: b"CUDA_ERROR_UNSUPPORTED_PTX_VERSION"}.get(status)
@@ -37,10 +46,16 @@ class Driver:
     cuDevicePrimaryCtxRetain = cuDeviceGet
 
     def cuCtxPushCurrent_v2(self, context):
-        self.depth += 1
+        self.contexts.append(PRIMARY)
 
     def cuCtxPopCurrent_v2(self, context):
-        self.depth -= 1
+        self.contexts.pop()
+
+    def cuCtxGetDevice(self, device):
+        if not self.contexts:
+            return INVALID_CONTEXT
+        _, device._obj.value = self.contexts[-1]
+        return 0
 
     def cuModuleLoadData(self, module, image):
         module._obj.value = len(self.images)
@@ -50,8 +65,9 @@ class Driver:
         kernel._obj.value = module.value
 
     def cuLaunchKernel(self, kernel, blocks, _y, _z, threads, _ty, _tz, _shared, stream, *rest):
-        assert self.depth > 0, "no context is current"
-        output, x, plan = (ctypes.c_void_p * 3).from_address(rest[0])
+        assert self.contexts[-1][1] == DEVICE
+        self.launched_in.append(self.contexts[-1])
+        output, x, plan = (ctypes.c_void_p * 3).from_buffer(rest[0])
         pointers = [ctypes.c_void_p.from_address(address) for address in (output, x)]
         kernel_for(self.images[kernel.value])(*pointers, ctypes.c_void_p(plan), 0, blocks, threads)
         self.streams.append(stream)
@@ -70,11 +86,12 @@ def pretend(patch, driver):
             return answer if _is_asked_by_anypad() and not x.is_meta else own(x)
 
         patch.setattr(torch.Tensor, name, property(ask), raising=False)
-    patch.setattr(torch_memory, "_GPU_PLACE", "cuda")
-    patch.setattr(torch_memory, "_is_capturing", lambda x: False)
-    patch.setattr(torch_memory._TORCH, "cuda_stream", lambda device: STREAM)
+    patch.setattr(torch_memory, "GPU_PLACE", "cuda")
+    patch.setattr(torch_cuda, "_is_capturing", lambda x: False)
+    patch.setattr(torch_memory.INTERNALS, "cuda_stream", lambda device: STREAM)
+    patch.setattr(torch_cuda, "_pinned_copy", torch.Tensor.clone)
     patch.setattr(cuda_driver, "_driver", lambda: driver)
-    patch.setattr(cuda, "CUDA_KERNELS", Cache())  # No kernel may outlive the patch.
+    patch.setattr(cuda_kernels, "CUDA_KERNELS", Cache())  # No kernel may outlive the patch.
 
 
 def without_nvrtc(patch):
@@ -86,7 +103,7 @@ def without_nvrtc(patch):
 @contextmanager
 def capturing():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(torch_memory, "_is_capturing", lambda x: True)
+        patch.setattr(torch_cuda, "_is_capturing", lambda x: True)
         yield
 
 

@@ -1,11 +1,13 @@
 """Running the CUDA source on the host, with the launcher's own variant, argument and grid."""
 
+import copy
 import ctypes
 import re
 import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -14,11 +16,13 @@ from anypad._adapters.numpy import ADAPTER as NUMPY
 from anypad._core.memory import dense_strides
 from anypad._engine.call import Call
 from anypad._engine.executors.adjoint import adjoint
-from anypad._engine.running import prepare
+from anypad._engine.running import look_up, prepare
+from anypad._engine.shortcuts import bound
 from anypad._kernels.cuda import launch as cuda
 from anypad._kernels.cuda.adjoint import plan_adjoint
 from anypad._kernels.cuda.filter import PlacedFilter, plan_filter
-from anypad._kernels.cuda.pad import plan_pad
+from anypad._kernels.cuda.pad import plan_pad, variant_from_c
+from anypad._kernels.host import OnCuda
 
 from . import filters
 from .plans import random_case
@@ -35,6 +39,27 @@ def launch_of(case, big=False):
     launch = plan_pad(plan, memory.layout(x), memory.order(x), big)
     fills = [None if value is None else memory.encode(value, x) for value in values]
     return launch._replace(plan=launch.argument(fills))
+
+
+def launch_from_c(case):
+    """The same, as the C kernel plans it for a library on a GPU. None if it declines."""
+    launches = []
+
+    def launch(result, x, macros, argument):
+        blocks = cuda.blocks_for(result.nbytes, cuda.STORE_BYTES)
+        launches.append(cuda.Launch(variant_from_c(macros), argument, [], blocks))
+        return True
+
+    def allocate(like, shape, strides):
+        order = tuple(sorted(range(len(shape)), key=lambda axis: -strides[axis]))
+        return NUMPY.memory.empty(like, shape, order)
+
+    x, lib = case.x, copy.copy(NUMPY)
+    lib.cuda = SimpleNamespace(allocate=allocate, address=lambda x: x.ctypes.data)
+    entry, given = look_up("window", NUMPY, x, Call(x, case.bounds, case.mode, None, case.options))
+    plan = bound("window", lib, x, entry.request, None, on_cuda=OnCuda(launch, None))
+    plan(x, case.bounds, given, None)
+    return launches[0] if launches else None
 
 
 def adjoint_of(grad, widths, mode):

@@ -10,13 +10,15 @@ import torch
 
 import anypad
 from anypad import __main__ as command_line
+from anypad._adapters.torch import cuda as torch_cuda
 from anypad._adapters.torch import cuda_driver
 from anypad._adapters.torch import memory as torch_memory
 from anypad._core import settings
-from anypad._engine.executors import cuda
+from anypad._engine import cuda_kernels
 from backends.torch import Library
 
 from .. import oracle
+from ..caches import plan_count
 from ..documents import ROOT
 from ..gpu import torch_on_host
 from ..matrix import assert_same, sample
@@ -24,10 +26,17 @@ from ..matrix import assert_same, sample
 HOST = sample((3, 5))
 
 
-def test_cupys_calls_reach_the_kernels():
-    chosen = "executors or graphs or cached_call or out_may or (correlate and test_out)"
-    command = [sys.executable, "-m", "pytest", "-q", "--gpu", "--rehearse", "--backends", "cupy"]
-    command += ["-k", f"{chosen} or (test_cupy and not random)", "tests/conformance"]
+REHEARSED = {
+    "cupy": "executors or graphs or cached_call or out_may or (correlate and test_out) "
+    "or (test_cupy and not random)",
+    "torch": "test_torch_cuda",
+}
+
+
+@pytest.mark.parametrize("library", REHEARSED)
+def test_a_part_of_the_rehearsal(library):
+    command = [sys.executable, "-m", "pytest", "-q", "--gpu", "--rehearse", "--backends", library]
+    command += ["-k", REHEARSED[library], "tests/conformance"]
     run = subprocess.run([*command, "tests/libraries"], cwd=ROOT, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-4000:]
 
@@ -38,9 +47,9 @@ def driver(monkeypatch, no_caches):
     driver = torch_on_host.Driver()
     torch_on_host.pretend(monkeypatch, driver)
     monkeypatch.setattr(torch.version, "cuda", "13.0")
-    monkeypatch.setattr(cuda, "FAILURES", {})
+    monkeypatch.setattr(cuda_kernels, "FAILURES", {})
     yield driver
-    assert driver.depth == 0, "a context was left current"
+    assert torch_on_host.PRIMARY not in driver.contexts, "a context was left current"
 
 
 def test_pytorchs_calls_reach_the_driver(driver, monkeypatch):
@@ -62,6 +71,39 @@ def test_pytorchs_calls_reach_the_driver(driver, monkeypatch):
     expected = oracle.correlate(np.pad(np.ones_like(HOST), 1), kernel[::-1, ::-1], (0, 1))
     assert_same(x.grad.numpy(), expected, False, 20)
     assert len(driver.streams) == 7
+
+
+@pytest.mark.parametrize(
+    ("current", "expected"),
+    [
+        ([], torch_on_host.PRIMARY),
+        ([("another device's", 1)], torch_on_host.PRIMARY),
+        ([("a green context", 0)], ("a green context", 0)),
+    ],
+)
+def test_a_launch_stays_in_a_context_of_its_device(driver, monkeypatch, current, expected):
+    torch_on_host.without_nvrtc(monkeypatch)
+    driver.contexts = list(current)
+    assert_same(anypad.pad(torch.from_numpy(HOST), 2, "wrap").numpy(), np.pad(HOST, 2, "wrap"))
+    assert (driver.launched_in, driver.contexts) == ([expected], current)
+
+
+def test_a_new_shape_is_not_planned_in_python(driver, monkeypatch):
+    torch_on_host.without_nvrtc(monkeypatch)
+    for size in range(5, 9):
+        host = sample((size, size + 1))
+        x = torch.from_numpy(host).requires_grad_(size % 2 == 0)
+        result = anypad.pad(x, size % 3 + 1, constant_values=size)
+        assert_same(result.detach().numpy(), np.pad(host, size % 3 + 1, constant_values=size))
+    assert (len(driver.streams), plan_count()) == (4, 0)
+
+
+def test_an_upload_is_made_from_a_pinned_copy(driver, monkeypatch):
+    copies = []
+    monkeypatch.setattr(torch_cuda, "_pinned_copy", lambda x: copies.append(x.clone()) or copies[-1])
+    uploaded = torch_cuda.to_gpu(HOST, torch.zeros(1))
+    assert uploaded is copies[0]
+    assert_same(uploaded.numpy(), HOST)
 
 
 def test_autocast_does_not_round_a_filter_on_a_gpu(driver, monkeypatch):
@@ -100,7 +142,7 @@ def test_nvrtc_is_found_in_its_wheel_after_its_builtins(monkeypatch, tmp_path, v
 
 FAULTS = {
     "NVRTC_ERROR_COMPILATION.*anypad.cu.1.*spoiled": lambda patch, driver: patch.setattr(
-        cuda, "source_text", lambda variant: f"#error spoiled {hash(variant)}"
+        cuda_kernels, "source_text", lambda variant: f"#error spoiled {hash(variant)}"
     ),
     "libnvrtc.so.99": lambda patch, driver: patch.setattr(torch.version, "cuda", "99.0"),
     "-arch=sm_35.*invalid value": lambda patch, driver: setattr(driver, "capability", (3, 5)),
@@ -124,7 +166,7 @@ def test_a_kernel_that_cannot_be_built_is_one_warning_with_the_cause(driver, mon
     [
         ((settings, "PURE", False), "by anypad's CUDA code"),
         ((settings, "PURE", True), "by ordinary operators, as ANYPAD_PURE is set"),
-        ((torch_memory, "_GPU_PLACE", "other"), "by ordinary operators, as the CUDA code needs"),
+        ((torch_memory, "GPU_PLACE", "other"), "by ordinary operators, as the CUDA code needs"),
         ((torch_on_host.Driver, "cuDeviceGet", lambda *_: 101), "find the device: error 101"),
     ],
 )

@@ -19,11 +19,14 @@ CASES = [random_case(seed, ["u1", "u2", "u4", "u8", "c16"], aligned=True) for se
 
 def test_the_source_equals_the_oracle_on_the_host(tmp_path):
     launches = [cuda_on_host.launch_of(case, big=i % 4 == 0) for i, case in enumerate(CASES)]
-    variants = sorted({launch.variant for launch in launches})
+    from_c = [(case, cuda_on_host.launch_from_c(case)) for case in CASES]
+    planned = [*zip(CASES, launches, strict=True), *[pair for pair in from_c if pair[1]]]
+    assert len(planned) > 1.9 * len(CASES), "the C kernel did not plan them"
+    variants = sorted({launch.variant for _, launch in planned})
     for name in ("BIG", "WIDE", "GROUPED", "FILLS", "BLOCKS"):
         assert {bool(dict(variant)[name]) for variant in variants} == {False, True}
     kernels = cuda_on_host.build(variants, tmp_path)
-    for case, launch in zip(CASES, launches, strict=True):
+    for case, launch in planned:
         assert_same(cuda_on_host.run(kernels, launch, case), case.expected)
 
 

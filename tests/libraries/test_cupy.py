@@ -9,8 +9,8 @@ import pytest
 
 import anypad
 from anypad._adapters import cupy as adapter
+from anypad._engine import cuda_kernels
 from anypad._engine.cache import Cache
-from anypad._engine.executors import cuda
 from anypad._filters.by_kernel import filter_by_kernel
 
 from .. import oracle
@@ -23,17 +23,20 @@ LIBRARY = "cupy"
 
 @pytest.fixture
 def launched(backend, monkeypatch):
-    """The source of each kernel that is made ready to launch.
+    """The source of each kernel that is launched.
 
     Each array has an allocation of its own, so that compute-sanitizer sees where it ends.
     """
-    sources, own = [], cuda._loaded
+    sources, own = [], adapter.CupyCuda.load
 
-    def noting(job, launch):
-        sources.append(cuda.source_text(launch.variant))
-        return own(job, launch)
+    def load(cuda, source, device):
+        kernel = own(cuda, source, device)
+        if isinstance(kernel, str):
+            return kernel
+        return lambda *arguments: sources.append(source) or kernel(*arguments)
 
-    monkeypatch.setattr(cuda, "_loaded", noting)
+    monkeypatch.setattr(adapter.CupyCuda, "load", load)
+    monkeypatch.setattr(cuda_kernels, "CUDA_KERNELS", Cache())
     with cupy.cuda.using_allocator(None):
         yield sources
 
@@ -131,9 +134,9 @@ def test_rocm_is_handed_no_cuda_source(backend, launched, monkeypatch):
 def test_a_kernel_that_does_not_compile_is_one_warning_with_the_log(backend, monkeypatch):
     if backend.variant != "kernel":
         pytest.skip("it takes no kernel")
-    monkeypatch.setattr(cuda, "FAILURES", {})
-    monkeypatch.setattr(cuda, "CUDA_KERNELS", Cache())
-    monkeypatch.setattr(cuda, "source_text", lambda variant: f"#error spoiled {hash(variant)}")
+    monkeypatch.setattr(cuda_kernels, "FAILURES", {})
+    monkeypatch.setattr(cuda_kernels, "CUDA_KERNELS", Cache())
+    monkeypatch.setattr(cuda_kernels, "source_text", lambda variant: f"#error spoiled {hash(variant)}")
     host = sample((3, 4))
     for _ in range(2):
         with warnings.catch_warnings(), pytest.raises(RuntimeWarning, match="spoiled"):
@@ -173,3 +176,21 @@ def test_more_than_four_billion_cells(backend):
 def test_an_output_that_cannot_be_allocated_is_refused(backend):
     with pytest.raises(MemoryError):
         anypad.pad(cupy.ones(1), 2**45)
+
+
+def test_many_views_with_long_strides_are_joined_whole(backend):
+    """The views of `conv` on a huge array have such strides. Along one cell they need no memory."""
+    memory = backend.array(np.arange(20, dtype="float32")).data
+    pieces = [cupy.ndarray((1, 2), "float32", memory + 8 * i, (2**32 + 8, 4)) for i in range(10)]
+    result = adapter.ADAPTER.xp.concat(pieces, axis=0)
+    backend.check(result, np.arange(20, dtype="float32").reshape(10, 2))
+
+
+@pytest.mark.hardware
+def test_a_convolution_whose_planes_are_over_two_gigabytes_apart(backend):
+    if cupy.cuda.Device().mem_info[0] < 24 << 30:
+        pytest.skip("it needs 24 GB")
+    x = cupy.ones((1, 2, 24000, 24000), "float32")
+    x[0, 1] = 2
+    result = anypad.conv(x, cupy.ones((1, 2, 1, 101), "float32"), mode="wrap", stride=(1000, 1))
+    assert float(result.min()) == float(result.max()) == 303

@@ -6,6 +6,7 @@ unused `type: ignore`, so the lint session fails if the types stop catching any 
 
 from anypad._core.adapter import Adapter, Chunks, Compiler
 from anypad._core.array import Array
+from anypad._core.cuda import Cuda
 from anypad._core.memory import Memory
 from anypad._core.shards import Shards, Work
 from anypad._engine import running
@@ -34,9 +35,12 @@ def with_memory(memory: Memory, x: Array) -> None:
 
     memory.new(x.shape, x)  # type: ignore[arg-type]
     memory.record(lambda: x, backward, (), x)  # type: ignore[arg-type]
-    bind = memory.cuda_kernel("", x)
-    if not isinstance(bind, str):
-        bind(b"", 1)  # type: ignore[call-arg]
+
+
+def with_cuda(cuda: Cuda, x: Array) -> None:
+    kernel = cuda.load("", 0)
+    if not isinstance(kernel, str):
+        kernel(x, x, b"", 1)  # type: ignore[call-arg]
 
 
 def with_a_compiler(compiler: Compiler, x: Array) -> None:

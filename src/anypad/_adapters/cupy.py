@@ -1,40 +1,45 @@
 """CuPy arrays."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
 from typing import TypeGuard
 
 import cupy
 import numpy as np
 
 from .._core.adapter import Adapter, namespace
-from .._core.memory import CudaBind, CudaLaunch, Layout, Place
-from .._core.sizes import Size
+from .._core.cuda import Cuda, CudaKernel
+from .._core.memory import Layout, Location, Place
+from .._core.sizes import Shape, Size
 from .._core.values import is_number
 from .cuda_graphs import words_of
 from .numpy import NumpyAdapter, NumpyMemory
 
 _IS_ROCM: bool = cupy.cuda.runtime.is_hip
-_MOST_JOINED = 8  # To concatenate more arrays, CuPy uploads their addresses.
+# To concatenate more arrays, CuPy uploads their addresses, and their strides as 32-bit numbers.
+_MOST_JOINED = 8
+_LONGEST_JOINED_REACH = 2**31 - 1  # bytes
+_ANY_STORAGE = 2**62  # bytes; a CuPy array's memory cannot shrink under it
 _ALIGNMENT = 16  # bytes; a kernel's plan depends on where an array starts within so many
 
 
-def _kernel(source: str) -> "cupy.RawKernel | str":
-    """The kernel, loaded on the current device, or what went wrong."""
-    kernel = cupy.RawKernel(source, "anypad")
-    try:
-        kernel.compile()
-    except (cupy.cuda.compiler.CompileException, OSError, RuntimeError) as error:
-        return f"{type(error).__name__}: {error}"
-    return kernel
+@cache
+def _by_value(nbytes: int) -> np.dtype:
+    """CuPy passes a structured array of one item by value."""
+    return np.dtype([("bytes", "u1", nbytes)])
 
 
-def _bind(kernel: "cupy.RawKernel", argument: bytes, blocks: int, threads: int) -> CudaLaunch:
-    """A function of the output and the input, that launches on CuPy's current stream."""
-    # CuPy passes a structured array of one item by value.
-    plan = np.frombuffer(argument, [("bytes", "u1", len(argument))])
-    return lambda output, source: kernel((blocks,), (threads,), (output, source, plan))
+def _launch(
+    kernel: "cupy.RawKernel",
+    output: cupy.ndarray,
+    source: cupy.ndarray,
+    argument: bytes,
+    blocks: int,
+    threads: int,
+) -> None:
+    plan = np.frombuffer(argument, _by_value(len(argument)))
+    kernel((blocks,), (threads,), (output, source, plan))
 
 
 def _is_capturing() -> bool:
@@ -51,8 +56,13 @@ def _captured(host: np.ndarray) -> cupy.ndarray:
     return result.view(host.dtype)[: host.size].reshape(host.shape)
 
 
+def _reaches_far(x: cupy.ndarray) -> bool:
+    reach = sum([abs(stride) * size for size, stride in zip(x.shape, x.strides, strict=True)])
+    return bool(reach > _LONGEST_JOINED_REACH)
+
+
 def _concat(arrays: list[cupy.ndarray], axis: int) -> cupy.ndarray:
-    while len(arrays) > _MOST_JOINED and _is_capturing():
+    while len(arrays) > _MOST_JOINED and (_is_capturing() or any(map(_reaches_far, arrays))):
         starts = range(0, len(arrays), _MOST_JOINED)
         arrays = [cupy.concatenate(arrays[start : start + _MOST_JOINED], axis) for start in starts]
     return cupy.concatenate(arrays, axis)
@@ -67,12 +77,44 @@ class CupyMemory(NumpyMemory):
     def layout(self, x: cupy.ndarray) -> Layout:
         return Layout(x.data.ptr, x.shape, x.strides, x.itemsize)
 
-    def cuda_kernel(self, source: str, like: cupy.ndarray) -> CudaBind | str:
-        kernel = _kernel(source)
-        return kernel if isinstance(kernel, str) else partial(_bind, kernel)
-
     def unwritable(self, x: cupy.ndarray) -> None:
         return None
+
+
+class CupyCuda(Cuda):
+    address = staticmethod(lambda x: x.data.ptr)
+    device_number = staticmethod(lambda x: x.data.device_id)
+
+    @staticmethod
+    def locate_if_free(x: cupy.ndarray) -> Location | None:
+        data = x.data
+        if data.device_id != cupy.cuda.runtime.getDevice():
+            return None  # The door makes its device current, and then offers it again.
+        itemsize = x.itemsize
+        strides = []
+        for stride in x.strides:
+            if stride % itemsize != 0:
+                return None
+            strides.append(stride // itemsize)
+        return data.ptr, 0, _ANY_STORAGE, x.shape, strides
+
+    @staticmethod
+    def allocate(like: cupy.ndarray, shape: Shape, strides: Sequence[int]) -> cupy.ndarray:
+        if strides[-1] == 1:
+            return cupy.empty(shape, like.dtype)
+        channels_last = (0, *range(2, len(shape)), 1)  # The C kernel asks for no other order.
+        return ADAPTER.memory.empty(like, shape, channels_last)
+
+    def is_usable(self) -> bool:
+        return not _IS_ROCM
+
+    def load(self, source: str, device: int) -> CudaKernel | str:
+        kernel = cupy.RawKernel(source, "anypad")
+        try:
+            kernel.compile()  # That device is the current one.
+        except (cupy.cuda.compiler.CompileException, OSError, RuntimeError) as error:
+            return f"{type(error).__name__}: {error}"
+        return partial(_launch, kernel)
 
 
 class CupyAdapter(NumpyAdapter):
@@ -81,6 +123,7 @@ class CupyAdapter(NumpyAdapter):
     name = "CuPy"
     package = "cupy"
     memory = CupyMemory()
+    cuda = CupyCuda()
     xp = namespace(
         cupy,
         astype=NumpyAdapter.xp.astype,

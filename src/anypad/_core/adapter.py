@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeGuard, TypeV
 from .array import Array, Index, Namespace, NativeDtype
 from .dtypes import DTYPES, Dtype, dtype_named
 from .grammar import Pair
+from .cuda import Cuda
 from .memory import Memory
 from .sizes import INTEGERS, Shape, Size, resized
 
@@ -114,6 +115,7 @@ class Adapter:
     every_integer = False  # Arithmetic works on every integer type of 8 bits and more.
     has_scatter = False  # It has `scatter_add` and `running_sum`, so its integers need not be read.
     memory: Memory | None = None
+    cuda: Cuda | None = None
     compiler: Compiler | None = None
     chunks: Chunks | None = None
 

@@ -21,11 +21,10 @@ Locate: TypeAlias = Callable[[Array], Location | None]
 AllocateDense: TypeAlias = Callable[[Shape, NativeDtype], Array]
 AllocateStrided: TypeAlias = Callable[[Shape, Sequence[int], NativeDtype], Array]
 
-# launch(output, input) starts a CUDA kernel, and bind(argument, blocks, threads) gives a `launch`.
-CudaLaunch: TypeAlias = Callable[[Array, Array], None]
-CudaBind: TypeAlias = Callable[[bytes, int, int], CudaLaunch]
 # backward(grad, needed, *kept), as `Memory.record` describes it. Python 3.10 needs the quotes.
 Backward: TypeAlias = "Callable[Concatenate[Array, Sequence[bool], ...], Sequence[Array | None]]"
+
+OUTSIDE_ITS_STORAGE = "the array reaches outside its storage, which may have been freed"
 
 _MOST_CANDIDATES = 100_000  # that the search for a shared byte follows before it assumes one
 _CHANNELS_LAST = {4: (0, 2, 3, 1), 5: (0, 2, 3, 4, 1)}  # the order for each rank that has it
@@ -166,11 +165,6 @@ class Memory:
     def operator_threads(self) -> int:
         """How many threads the library's own operators share their work among."""
         return 1
-
-    def cuda_kernel(self, source: str, like: Array) -> CudaBind | str:
-        """The kernel's `bind`. If the source cannot be compiled or loaded on that array's device,
-        the text that says why."""
-        raise NotImplementedError
 
     def tracked(self, *values: object) -> bool:
         """Whether autograd is recording what is done to any of these."""

@@ -16,6 +16,7 @@ UNPROVEN = _switch("ANYPAD_UNPROVEN_KERNELS")  # Use the kernels that have never
 THREAD_BYTES = 1 << 20  # Below this for each, waking threads costs more than it saves.
 STARTED_BYTES = 4 << 20  # the same, for threads that must be started first
 HUGE_PAGE_BYTES = 4 << 20  # From here up, a new tensor asks for huge pages, as NumPy's arrays do.
+OWN_PAD_BYTES = 64 << 20  # On a GPU, the host's time decides below this.
 STREAMED_BYTES = 4 << 20  # A smaller output is never written around the cache.
 SLAB_BYTES = 1 << 18  # The C kernel writes the borders of this much while it is still in cache.
 TILE_BYTES = 1 << 17  # The C kernel pads about this much at a time, and then filters it.

@@ -9,7 +9,8 @@ from .._adapters.tracing import compiling
 from .._core.sizes import Sizes
 
 if TYPE_CHECKING:
-    from .._core.memory import CudaBind
+    from .._core.cuda import CudaKernel
+    from .around import Adjoint
     from .running import Entry
     from .shortcuts import Shortcut
 
@@ -43,7 +44,9 @@ INDEX: "dict[type, Cache[tuple[Shortcut, ...]]]" = {}
 # What some literal arguments were read as, such as a size or the geometry of a convolution.
 READINGS: Cache[object] = Cache()
 # Each variant of a CUDA kernel that a library has loaded on a device, or else what went wrong.
-CUDA_KERNELS: "Cache[CudaBind | str]" = Cache()
+CUDA_KERNELS: "Cache[CudaKernel | str]" = Cache()
+# The backward passes on a GPU that the library has no operator for.
+ADJOINTS: "Cache[Adjoint]" = Cache()
 
 
 def spelling(value: object) -> bytes | None:

@@ -19,6 +19,18 @@ if TYPE_CHECKING:
 
 def shortcuts_for(lib: Adapter, x: Array, request: Request) -> Shortcuts:
     """The ways straight to the C kernel. A call that none of them takes becomes a job."""
+    on_host = _shortcuts_on_host(lib, x, request)
+    if lib.cuda is None or lib.memory is None or not lib.cuda.is_usable():
+        return on_host
+    with importing():
+        from . import cuda_shortcuts
+    on_cuda = cuda_shortcuts.shortcuts_for(lib, x, request, choose)
+    # A request serves every device. Its later arrays mostly lie where its first does.
+    first, second = (on_cuda, on_host) if lib.memory.place(x) == "cuda" else (on_host, on_cuda)
+    return Shortcuts(first.without_out + second.without_out, first.with_out + second.with_out)
+
+
+def _shortcuts_on_host(lib: Adapter, x: Array, request: Request) -> Shortcuts:
     memory = lib.memory
     modes = shortcuts.kernel_modes(lib, x, request)
     if memory is None or not modes:

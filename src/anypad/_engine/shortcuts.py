@@ -25,7 +25,7 @@ from .request import Given
 
 Shortcut: TypeAlias = Callable[[Array, object, Given, object], Array | None]
 # This kind of shortcut also gives the widths of the padded axes.
-_Reporting: TypeAlias = Callable[
+Reporting: TypeAlias = Callable[
     [Array, object, Given, object], tuple[Array, dict[int, Pair]] | None
 ]
 
@@ -65,6 +65,7 @@ def bound(
     reports: bool = False,
     checked: bool = False,
     storage: Storage | None = None,
+    on_cuda: host.OnCuda | None = None,
 ) -> Shortcut | None:
     """The kernel for a request, or None if it cannot take such arrays."""
     sides = {
@@ -81,13 +82,14 @@ def bound(
         reports=reports,
         checked=checked,
         storage=storage,
+        on_cuda=on_cuda,
     )
 
 
 def _reporting(
     lib: Adapter, x: Array, request: Request, locate: Callable[[Array], object] | None
-) -> _Reporting | None:
-    return cast("_Reporting | None", bound(request.task, lib, x, request, locate, reports=True))
+) -> Reporting | None:
+    return cast("Reporting | None", bound(request.task, lib, x, request, locate, reports=True))
 
 
 def writing(
@@ -115,7 +117,7 @@ def writing(
 def _then_uniform_borders(
     lib: Adapter,
     request: Request,
-    place_interior: _Reporting,
+    place_interior: Reporting,
     x: Array,
     extent: object,
     given: Given,
@@ -197,6 +199,16 @@ def recorded(
             from .job import Job
         plan = make_plan(lib.sizes, adjoint_request, lib.shape(grad), widths, None)
         return (choose(Job("adjoint", lib, grad, plan, []))(grad, []),)
+
+    return recording(memory, forward, backward)
+
+
+def recording(
+    memory: Memory,
+    forward: Reporting,
+    backward: Callable[[dict[int, Pair], Array, Sequence[bool]], tuple[Array]],
+) -> Shortcut:
+    """The shortcut for a tracked array. `backward` is given the widths before its own arguments."""
 
     def shortcut(x: Array, extent: object, given: Given, out: object) -> "Array | None":
         if not memory.tracked(x):

@@ -8,11 +8,12 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array, NativeDtype
+from .._core.cuda import OwnOperator
 from .._core.memory import Memory
 from .._core.mode import Mode
 from .._core.sizes import Shape
@@ -89,6 +90,13 @@ def _empty_as(lib: Adapter, dtype: NativeDtype, like: Array, shape: Shape) -> Ar
     return lib.memory.empty(of_dtype, shape, lib.memory.order(like))
 
 
+class OnCuda(NamedTuple):
+    """What ends a call that the kernel only plans, since its arrays lie on a GPU."""
+
+    launch: Callable[[Array, Array, bytes, bytes], bool]  # of the result, x, macros and argument
+    own_pad: OwnOperator | None  # It is offered the call first.
+
+
 def kernel_for(
     lib: Adapter,
     x: Array,
@@ -101,6 +109,7 @@ def kernel_for(
     checked: bool = False,
     reports: bool = False,
     storage: Storage | None = None,
+    on_cuda: OnCuda | None = None,
 ) -> Callable[..., Array] | None:
     """The kernel as `run(x, extent, values, out)`, or None if it cannot take such arrays."""
     memory = lib.memory
@@ -121,11 +130,15 @@ def kernel_for(
         reports=reports,
         storage=storage,
     )
+    run: Callable[..., Array]
+    if on_cuda is not None and lib.cuda is not None:
+        functions = locate, lib.cuda.address, lib.cuda.allocate, memory.empty
+        for_the_host = [None] * 5  # masks, pages, threads and two dtypes
+        run = kernel.bind(request, *functions, *for_the_host, *on_cuda)
+        return run
     empty = memory.empty if storage is None else partial(_empty_as, lib, storage.result_dtype)
     allocators = memory.allocate, empty, memory.new_mask, memory.prepare_pages
     team = partial(_threads_for, memory)
     dtypes = () if storage is None else (x.dtype, storage.result_dtype)
-    run: Callable[..., Array] = kernel.bind(
-        request, locate, memory.address, *allocators, team, *dtypes
-    )
+    run = kernel.bind(request, locate, memory.address, *allocators, team, *dtypes)
     return run

@@ -13,18 +13,19 @@ from ..._core.adapter import RAGGED, Adapter, namespace
 from ..._core.array import Array
 from ..._core.dtypes import Dtype, dtype_named, working
 from ..._core.grammar import Pair
-from ..._core.memory import inverse
+from ..._core.memory import OUTSIDE_ITS_STORAGE, inverse
 from ..._core.sizes import Shape, Size, resized
 from ..._core.values import is_number
+from .cuda import TorchCuda, to_gpu
 from .memory import (
     TorchMemory,
     is_mapped,
     is_plain,
     is_profiling,
     known_values,
+    reaches_outside_its_storage,
     shown_to_the_profiler,
     single,
-    to_gpu,
 )
 from .own_pad import RECENT, Padder, is_autocast, own_pad, without_autocast
 from .private import take_unchecked
@@ -135,6 +136,7 @@ class TorchAdapter(Adapter):
     package = "torch"
     sizes = SIZES
     memory = TorchMemory()
+    cuda = TorchCuda()
     steps_back = False
     has_scatter = True
     xp = namespace(
@@ -169,6 +171,9 @@ class TorchAdapter(Adapter):
         if array.layout != torch.strided:
             kind = "an mkldnn" if array.is_mkldnn else "a sparse"
             raise TypeError(f"cannot pad {kind} torch.Tensor; pad its .to_dense()")
+        # The C kernel checks this for itself. On a GPU, a wrong address would end the process.
+        if array.is_cuda and is_plain(array) and reaches_outside_its_storage(array):
+            raise ValueError(OUTSIDE_ITS_STORAGE)
         return array
 
     def scope(self, x: Tensor, name: str) -> AbstractContextManager[object] | None:

@@ -9,15 +9,16 @@ from glob import escape, glob
 from os.path import dirname
 from typing import NamedTuple
 
-_Arguments = ctypes.c_uint64 * 5  # two pointers, then the addresses of all three arguments
+_Arguments = c_char_p * 3  # where the kernel's two pointers and its plan lie
 _POINTER_BYTES = 8
 _CAPABILITY_MAJOR = 75  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 _CAPABILITY_MINOR = 76
 
 
 class Loaded(NamedTuple):
-    """A kernel, and the context of the device that has it."""
+    """A kernel, with the device that has it and that one's primary context."""
 
+    device: int
     context: c_void_p
     kernel: c_void_p
 
@@ -53,8 +54,8 @@ def _check(status: int, step: str) -> None:
         raise RuntimeError(f"CUDA could not {step}: {error}")
 
 
-def _device(index: int) -> tuple[c_void_p, int]:
-    """A device's primary context, and its architecture, such as 90."""
+def _device(index: int) -> tuple[int, c_void_p, int]:
+    """A device's handle, its primary context, and its architecture, such as 90."""
     driver = _driver()
     device = c_int()
     _check(driver.cuDeviceGet(byref(device), index), "find the device")
@@ -64,7 +65,7 @@ def _device(index: int) -> tuple[c_void_p, int]:
         _check(driver.cuDeviceGetAttribute(byref(part), attribute, device), "query the device")
     context = c_void_p()
     _check(driver.cuDevicePrimaryCtxRetain(byref(context), device), "enter the device")
-    return context, 10 * major.value + minor.value
+    return device.value, context, 10 * major.value + minor.value
 
 
 def _product(compiler: ctypes.CDLL, program: c_void_p, kind: str) -> "ctypes.Array[c_char]":
@@ -114,7 +115,7 @@ def load(source: str, version: str, index: int) -> Loaded | str:
     kernel = c_void_p()
     try:
         driver = _driver()
-        context, architecture = _device(index)
+        device, context, architecture = _device(index)
         image = _compiled(_compiler(version), source, architecture)
         _check(driver.cuCtxPushCurrent_v2(context), "enter the device")
         status = driver.cuModuleLoadData(byref(module), image)
@@ -124,29 +125,30 @@ def load(source: str, version: str, index: int) -> Loaded | str:
         _check(status, "load the kernel")
     except (OSError, RuntimeError) as error:
         return str(error)
-    return Loaded(context, kernel)
+    return Loaded(device, context, kernel)
 
 
-def launcher(
-    loaded: Loaded, argument: bytes, blocks: int, threads: int
-) -> Callable[[int, int, int], None]:
-    """A function of the output's address, the input's address and a stream."""
-    context, kernel = loaded
-    plan = ctypes.create_string_buffer(argument)
+def launcher(loaded: Loaded) -> Callable[[int, int, bytes, int, int, int], None]:
+    """A function of the two arrays' addresses, the plan, the grid's two sizes and a stream."""
+    device, primary_context, kernel = loaded
     driver = _driver()
-    push_context = driver.cuCtxPushCurrent_v2
-    pop_context = driver.cuCtxPopCurrent_v2
+    get_current_device = driver.cuCtxGetDevice
     launch_kernel = driver.cuLaunchKernel
 
-    def run(output: int, source: int, stream: int) -> None:
-        arguments = _Arguments()
-        output_at = ctypes.addressof(arguments)
-        source_at = output_at + _POINTER_BYTES
-        addresses_at = source_at + _POINTER_BYTES
-        arguments[:] = [output, source, output_at, source_at, ctypes.addressof(plan)]
-        push_context(context)  # This thread may have no context yet, or another device's.
-        status = launch_kernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, addresses_at, None)
-        pop_context(None)
+    def run(output: int, source: int, plan: bytes, blocks: int, threads: int, stream: int) -> None:
+        output_bytes = output.to_bytes(_POINTER_BYTES, sys.byteorder)
+        source_bytes = source.to_bytes(_POINTER_BYTES, sys.byteorder)
+        arguments = _Arguments(output_bytes, source_bytes, plan)
+        # The thread may have no context yet, or another device's. One of this device must stay
+        # current: it may be a green context, whose null stream is not the primary context's.
+        current = c_int()
+        has_no_context = get_current_device(byref(current))
+        must_enter = has_no_context or current.value != device
+        if must_enter:
+            _check(driver.cuCtxPushCurrent_v2(primary_context), "enter the device")
+        status = launch_kernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, None)
+        if must_enter:
+            driver.cuCtxPopCurrent_v2(None)
         if status:
             _check(status, "launch anypad's kernel (ANYPAD_PURE=1 does without it)")
 

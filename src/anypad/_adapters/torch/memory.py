@@ -1,4 +1,4 @@
-"""What a kernel may use behind PyTorch's back: plain memory, idle threads and the CUDA stream."""
+"""What a kernel may use behind PyTorch's back: plain memory and idle threads."""
 
 import ctypes
 import sys
@@ -16,8 +16,6 @@ from ..._core import settings
 from ..._core.memory import Layout, Memory, Order, Place, dense_strides, kept_order
 from ..._core.sizes import Shape
 from ..._core.values import is_number
-from ..cuda_graphs import words_of
-from . import cuda_driver
 from .openmp import Lender
 from .pages import ask_for_huge_pages
 from .private import Internals, base_of, direct_apply, is_functional, is_making_a_graph
@@ -30,12 +28,12 @@ _Forward: TypeAlias = Callable[[], Tensor]
 _Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
 _Kept: TypeAlias = tuple[Tensor, ...]
 
-_TORCH = Internals(torch)
+INTERNALS = Internals(torch)
 _PLAIN = (Tensor, torch.nn.Parameter)
 _STRIDED = torch.strided
-_LENDER = Lender(_TORCH.library_file)
+_LENDER = Lender(INTERNALS.library_file)
 # A build for ROCm also calls its devices "cuda", and the driver is only looked for on Linux.
-_GPU_PLACE: Place = "cuda" if torch.version.cuda and sys.platform == "linux" else "other"
+GPU_PLACE: Place = "cuda" if torch.version.cuda and sys.platform == "linux" else "other"
 
 
 def _unviewed(result: Tensor) -> Tensor:
@@ -64,13 +62,13 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
 
 _apply = direct_apply(_Recorded)
 # Every small call asks these, so each is spared the look-up of an attribute.
-is_transformed = _TORCH.is_transformed
-_has_storage = _TORCH.has_storage
-_dual_level = _TORCH.dual_level
-_has_dispatch_mode = _TORCH.has_dispatch_mode
-_has_function_mode = _TORCH.has_function_mode
-_is_jit_tracing = _TORCH.is_jit_tracing
-is_profiling = _TORCH.is_profiling
+is_transformed = INTERNALS.is_transformed
+_has_storage = INTERNALS.has_storage
+_dual_level = INTERNALS.dual_level
+_has_dispatch_mode = INTERNALS.has_dispatch_mode
+_has_function_mode = INTERNALS.has_function_mode
+_is_jit_tracing = INTERNALS.is_jit_tracing
+is_profiling = INTERNALS.is_profiling
 _IS_SHOWN = ContextVar("is shown to the profiler", default=False)
 
 
@@ -85,6 +83,10 @@ def shown_to_the_profiler(name: str) -> Iterator[None]:
         _IS_SHOWN.reset(token)
 
 
+def is_hidden_from_the_profiler() -> bool:
+    return bool(is_profiling() and not _IS_SHOWN.get())
+
+
 def _is_ordinary(x: Tensor) -> bool:
     """Whether x's memory holds its values."""
     return not (
@@ -97,26 +99,26 @@ def _is_ordinary(x: Tensor) -> bool:
     )
 
 
-def _is_bare(x: Tensor) -> bool:
+def is_bare(x: Tensor) -> bool:
     """Whether x is an ordinary tensor, and nothing but autograd watches what is done to it."""
     is_observed = (
         is_transformed()
         or _dual_level() >= 0
         or _has_dispatch_mode()
         or _is_jit_tracing()
-        or (_has_function_mode() and not _TORCH.only_default_device())
+        or (_has_function_mode() and not INTERNALS.only_default_device())
     )
     return not is_observed and _is_ordinary(x)
 
 
 def _has_cells_in_memory(x: Tensor) -> bool:
     # Autograd's zeros have no memory, but a slice of them has an address.
-    return bool((x.is_cpu or x.is_cuda) and x.data_ptr() and not _TORCH.is_zero_tensor(x))
+    return bool((x.is_cpu or x.is_cuda) and x.data_ptr() and not INTERNALS.is_zero_tensor(x))
 
 
 def is_plain(x: Tensor) -> bool:
     """Whether a kernel may work on x's memory behind PyTorch's back."""
-    return not torch.compiler.is_dynamo_compiling() and _is_bare(x) and _has_cells_in_memory(x)
+    return not torch.compiler.is_dynamo_compiling() and is_bare(x) and _has_cells_in_memory(x)
 
 
 def known_values(x: Tensor) -> list[object] | None:
@@ -127,8 +129,8 @@ def known_values(x: Tensor) -> list[object] | None:
     if not has_own_cells or not _has_storage(x) or is_functional(x):
         return None
     # Inside a transform, the `tolist` of PyTorch 2.8 wraps x, and then finds no storage.
-    can_leave = is_transformed() and _TORCH.outside_transforms is not None
-    with _TORCH.outside_transforms() if can_leave else nullcontext():
+    can_leave = is_transformed() and INTERNALS.outside_transforms is not None
+    with INTERNALS.outside_transforms() if can_leave else nullcontext():
         values: list[object] = x.tolist()
     return values
 
@@ -145,27 +147,18 @@ def single(number: object, dtype: torch.dtype, device: torch.device | str) -> Te
     return torch.full((), number, dtype=dtype, device=device)
 
 
-def _is_capturing(x: Tensor) -> bool:
-    """Whether work on a CUDA tensor is being captured into a graph."""
-    with torch.cuda.device(x.device):
-        return bool(torch.cuda.is_current_stream_capturing())
-
-
-def to_gpu(value: object, like: Tensor) -> Tensor:
-    """Host cells with the dtype and device of a plain CUDA tensor, also within a CUDA graph."""
-    host = torch.as_tensor(value, dtype=like.dtype, device="cpu").contiguous()
-    if not _is_capturing(like):
-        # CUDA reads pageable memory before it returns. The caller's own tensor may be pinned.
-        return host.to(like.device, non_blocking=host is not value)
-    words = words_of(ctypes.string_at(host.data_ptr(), host.nbytes))
-    result = like.new_empty(len(words), dtype=torch.int64)
-    for index, word in enumerate(words):
-        result[index].fill_(word)  # To assign the number would upload it.
-    return result.view(like.dtype)[: host.numel()].view(host.shape)
-
-
-def _locate(x: Tensor) -> _Location:
+def locate(x: Tensor) -> _Location:
     return x.data_ptr(), x.storage_offset(), x.untyped_storage().nbytes(), x.shape, x.stride()
+
+
+def reaches_outside_its_storage(x: Tensor) -> bool:
+    """Whether a plain tensor's storage has shrunk under it, as FSDP's do when it frees them."""
+    last = x.storage_offset()
+    for size, stride in zip(x.shape, x.stride(), strict=True):
+        if size == 0:
+            return False
+        last += (size - 1) * stride
+    return bool((last + 1) * x.itemsize > x.untyped_storage().nbytes())
 
 
 def _on_huge_pages(new: Tensor) -> Tensor:
@@ -176,8 +169,8 @@ def _on_huge_pages(new: Tensor) -> Tensor:
 
 
 class TorchMemory(Memory):
-    locate = staticmethod(_locate)
-    allocate = staticmethod(_TORCH.empty_strided)
+    locate = staticmethod(locate)
+    allocate = staticmethod(INTERNALS.empty_strided)
     address = staticmethod(torch.Tensor.data_ptr)
     prepare_pages = staticmethod(ask_for_huge_pages)
 
@@ -193,14 +186,14 @@ class TorchMemory(Memory):
     def locate_if_plain(x: Tensor) -> _Location | None:
         if is_profiling() and not _IS_SHOWN.get():
             return None
-        return _locate(x) if x.is_cpu and _is_bare(x) else None
+        return locate(x) if x.is_cpu and is_bare(x) else None
 
     @staticmethod
     def locate_if_free(x: Tensor) -> _Location | None:
         if is_profiling() and not _IS_SHOWN.get():
             return None
         tracked = x.requires_grad and torch.is_grad_enabled()
-        return _locate(x) if not tracked and x.is_cpu and _is_bare(x) else None
+        return locate(x) if not tracked and x.is_cpu and is_bare(x) else None
 
     @staticmethod
     def shape_if_plain(x: Tensor) -> Shape | None:
@@ -210,12 +203,12 @@ class TorchMemory(Memory):
     @staticmethod
     def locate_another(x: Tensor) -> _Location | None:
         tracked = x.requires_grad and torch.is_grad_enabled()
-        return _locate(x) if not tracked and x.is_cpu and _is_ordinary(x) else None
+        return locate(x) if not tracked and x.is_cpu and _is_ordinary(x) else None
 
     def place(self, x: Tensor) -> Place | None:
         if not is_plain(x):
             return None
-        return "host" if x.is_cpu else _GPU_PLACE
+        return "host" if x.is_cpu else GPU_PLACE
 
     def layout(self, x: Tensor) -> Layout:
         strides = tuple([stride * x.itemsize for stride in x.stride()])
@@ -242,21 +235,6 @@ class TorchMemory(Memory):
     def operator_threads(self) -> int:
         return int(torch.get_num_threads())
 
-    def cuda_kernel(
-        self, source: str, like: Tensor
-    ) -> Callable[[bytes, int, int], Callable[[Tensor, Tensor], None]] | str:
-        device = like.get_device()
-        kernel = cuda_driver.load(source, torch.version.cuda, device)
-        if isinstance(kernel, str):
-            return kernel
-        current_stream = _TORCH.cuda_stream
-
-        def bind(argument: bytes, blocks: int, threads: int) -> "Callable[[Tensor, Tensor], None]":
-            launch = cuda_driver.launcher(kernel, argument, blocks, threads)
-            return lambda out, x: launch(out.data_ptr(), x.data_ptr(), current_stream(device))
-
-        return bind
-
     def tracked(self, *values: object) -> bool:
         for value in values:
             if isinstance(value, Tensor) and value.requires_grad:
@@ -266,13 +244,13 @@ class TorchMemory(Memory):
     def place_when_recorded(self, x: Tensor) -> Place | None:
         if torch.compiler.is_dynamo_compiling() or _is_jit_tracing():
             return None
-        if is_transformed() and not _TORCH.only_vmap():
+        if is_transformed() and not INTERNALS.only_vmap():
             return None
         if not _is_ordinary(x) or not _has_cells_in_memory(x):
             return None
         if _dual_level() >= 0 and unpack_dual(x).tangent is not None:
             return None
-        return "host" if x.is_cpu else _GPU_PLACE
+        return "host" if x.is_cpu else GPU_PLACE
 
     def record(
         self, forward: _Forward, backward: _Backward, kept: _Kept, *arrays: Tensor | None
@@ -280,13 +258,13 @@ class TorchMemory(Memory):
         if len(arrays) > 1 and torch.overrides.has_torch_function(arrays):
             # A mode does not see an autograd function. It must see which tensors meet in this one.
             def anypad(kept: _Kept, *arrays: "Tensor | None") -> Tensor:
-                with _TORCH.outside_transforms() if is_transformed() else nullcontext():
+                with INTERNALS.outside_transforms() if is_transformed() else nullcontext():
                     return _apply((forward, backward, kept), *arrays)
 
             return torch.overrides.handle_torch_function(anypad, (), kept, *arrays)
         if not is_transformed():
             return _apply((forward, backward, kept), *arrays)
-        with _TORCH.outside_transforms():  # vmap has nothing to do for an ordinary tensor.
+        with INTERNALS.outside_transforms():  # vmap has nothing to do for an ordinary tensor.
             return _apply((forward, backward, kept), *arrays)
 
     @contextmanager
@@ -295,7 +273,7 @@ class TorchMemory(Memory):
         # Hooks of our own keep what autograd saves from those of a checkpoint.
         hooks = torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved)
         with ExitStack() as stack:
-            if _TORCH.saving_hooks(False):
+            if INTERNALS.saving_hooks(False):
                 with suppress(RuntimeError):  # Where hooks are disabled, no checkpoint has any.
                     stack.enter_context(hooks)
             yield lambda: torch.set_rng_state(random_state)
@@ -306,12 +284,12 @@ class TorchMemory(Memory):
 
     def as_one_call(self, x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor | None:
         def anypad(x: Tensor) -> Tensor:
-            with _TORCH.hide_from_subclasses():
+            with INTERNALS.hide_from_subclasses():
                 return function(x.as_subclass(Tensor) if self.is_watched(x) else x)
 
-        if _TORCH.hide_from_subclasses is None:
+        if INTERNALS.hide_from_subclasses is None:
             return None
-        if not _TORCH.subclasses_see_calls():  # The class is in the middle of another call.
+        if not INTERNALS.subclasses_see_calls():  # The class is in the middle of another call.
             return anypad(x)
         result = x.__torch_function__(anypad, (type(x),), (x,), {})
         return None if result is NotImplemented else result

@@ -25,8 +25,8 @@ _DTYPES = (
 _EXACT_IN_A_DOUBLE = 2**53
 _INT64_LIMIT = 2**63
 # Outside "constant", F.pad pads up to three axes, which come after one or two others.
-_MOST_PADDED_AXES = 3
-_MOST_LEADING_AXES = 2
+MOST_PADDED_AXES = 3
+MOST_LEADING_AXES = 2
 
 
 def is_autocast(x: Tensor) -> bool:
@@ -56,7 +56,7 @@ def _from_cells(x: Tensor, mode: str, widths: list[Pair], first: int) -> Tensor:
     if first == 0 or may_be_refused:
         deeper = _from_cells(x.unsqueeze(first), mode, [(0, 0), *widths], first + 1)
         return deeper.squeeze(first)
-    result = without_autocast(x, pad, x, _flat(widths[min(first, _MOST_LEADING_AXES) :]), mode)
+    result = without_autocast(x, pad, x, _flat(widths[min(first, MOST_LEADING_AXES) :]), mode)
     # The graph of torch.jit.trace may be run under autocast, which widens the result.
     return result.to(x.dtype) if x.itemsize == 2 and torch.jit.is_tracing() else result
 
@@ -81,7 +81,7 @@ def _copying_padder(x: Tensor, mode: str, widths: list[Pair], first: int) -> Pad
     compiles_poorly = mode == "circular" or (mode == "replicate" and x.requires_grad)
     if compiles_poorly and is_compiling_for_itself():
         return None
-    if x.ndim - min(first, _MOST_LEADING_AXES) > _MOST_PADDED_AXES:
+    if x.ndim - min(first, MOST_LEADING_AXES) > MOST_PADDED_AXES:
         return None
     return lambda x: _from_cells(x, mode, widths, first)
 

@@ -1,6 +1,7 @@
 """The executor for host memory: the C kernel, for a call that Python has checked."""
 
 from ..._core.array import Array
+from ..._core.memory import OUTSIDE_ITS_STORAGE
 from ..._core.plan import Span, Values, spans
 from ..._core.values import rank
 from ..._kernels.host import item_type, kernel_for
@@ -75,7 +76,7 @@ def prepare(job: Job) -> Program | None:
         # invalid, the library does the work again, so that it can warn. Else memory is missing.
         again = blocks.prepare(Job(task, lib, x, plan, values, out)) if computes else None
         if again is None:
-            raise ValueError("the array reaches outside its storage, which may have been freed")
+            raise ValueError(OUTSIDE_ITS_STORAGE)
         return again(x, values, out)
 
     return program

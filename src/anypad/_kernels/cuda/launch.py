@@ -43,7 +43,7 @@ def variant_of(own: dict[str, int], levels: list[Level], plan_bytes: int) -> Var
         "THREADS": THREADS,
         "PLAN_BYTES": plan_bytes,
     }
-    return tuple([(name, int(value)) for name, value in macros.items()])
+    return tuple(sorted([(name, int(value)) for name, value in macros.items()]))
 
 
 def blocks_for(total: int, per_thread: int) -> int:

@@ -1,14 +1,23 @@
-"""The launch of pad.cu."""
+"""The launch of pad.cu. For an ordinary call, c/cuda_launch.c makes the same."""
 
 import math
+import struct
 
 from ..._core.memory import Layout, Order
 from ..._core.plan import Plan
-from .launch import MOST_ARGUMENT_BYTES, STORE_BYTES, Launch, blocks_for, variant_of
+from .launch import MOST_ARGUMENT_BYTES, STORE_BYTES, THREADS, Launch, Variant, blocks_for, variant_of
 from .levels import levels_of
 from .sources import plan_sources
 
 _LONG_ROW = 256  # bytes; in shorter rows nearly every warp also meets a border
+# Those that c/cuda_launch.h lists, in its order.
+MACROS = ("WORD", "WIDE", "FILLS", "GROUPED", "BLOCKS", "RANK", "PADDED", "PLAN_BYTES")
+
+
+def variant_from_c(packed: bytes) -> Variant:
+    """The variant of a launch that the C kernel has planned."""
+    macros = dict(zip(MACROS, struct.unpack(f"={len(MACROS)}q", packed), strict=True))
+    return tuple(sorted({**macros, "BIG": 0, "THREADS": THREADS}.items()))
 
 
 def plan_pad(plan: Plan, source: Layout, order: Order, big: bool = False) -> Launch | None:

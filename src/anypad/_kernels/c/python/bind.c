@@ -99,18 +99,22 @@ static void free_binding(PyObject *capsule)
 PyObject *bind_request(PyObject *module, PyObject *arguments)
 {
     PyObject *packed;
-    Library library = {.item_dtype = Py_None, .result_dtype = Py_None};
-    if (!PyArg_ParseTuple(arguments, "SOOOOOOO|OO", &packed, &library.locate, &library.address,
+    Library library = {
+        .item_dtype = Py_None, .result_dtype = Py_None, .launch = Py_None, .own_pad = Py_None};
+    if (!PyArg_ParseTuple(arguments, "SOOOOOOO|OOOO", &packed, &library.locate, &library.address,
                           &library.allocate, &library.empty, &library.new_mask,
                           &library.prepare_pages, &library.team, &library.item_dtype,
-                          &library.result_dtype))
+                          &library.result_dtype, &library.launch, &library.own_pad))
         return NULL;
     const Py_ssize_t bytes = PyBytes_Size(packed);
     Binding *binding = PyMem_Malloc(sizeof *binding + bytes);
     if (!binding)
         return PyErr_NoMemory();
     memcpy(binding->request, PyBytes_AsString(packed), bytes);
-    if (!is_request((const Request *)binding->request, bytes)) {
+    const Request *request = (const Request *)binding->request;
+    const bool is_valid = is_request(request, bytes) &&
+                          (!is_on_cuda(&library) || request->task == PAD || request->task == WINDOW);
+    if (!is_valid) {
         PyMem_Free(binding);
         return PyErr_Format(PyExc_ValueError, "anypad's kernel was given a malformed request");
     }

@@ -109,6 +109,10 @@ Status run_padding(Call *call)
     if (is_halo)
         return launch(call, &call->given.array, NULL);
 
+    status = is_on_cuda(call->library) ? try_own_pad(call) : DECLINED;
+    if (status != DECLINED)
+        return status;
+
     const bool folds = request->task == ADJOINT;
     i64 shape[MAX_RANK];
     for (int axis = 0; axis < request->rank; axis++)
@@ -116,6 +120,8 @@ Status run_padding(Call *call)
     status = hold_result(call, shape, &call->result);
     if (status != DONE)
         return status;
+    if (is_on_cuda(call->library))
+        return launch_on_cuda(call);
     Array *padded = folds ? &call->given.array : &call->made.array;
     Array *unpadded = folds ? &call->made.array : &call->given.array;
     return launch(call, padded, unpadded);

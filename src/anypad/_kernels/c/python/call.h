@@ -40,6 +40,10 @@ Status run_stack(Call *call);   /* STACK, in stack_call.c */
 Status run_unpad(Call *call);   /* UNPAD, in unpad_call.c */
 Status run_boxes(Call *call);   /* those of boxes and STITCH, in boxes_call.c */
 
+/* The last steps of a pad or a window on a GPU, in cuda_call.c. */
+Status try_own_pad(Call *call);
+Status launch_on_cuda(Call *call);
+
 /* Release the GIL, if the work is worth it. `retake_gil` must get what this returns. */
 INLINE PyThreadState *release_gil(i64 bytes)
 {

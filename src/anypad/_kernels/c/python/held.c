@@ -174,6 +174,14 @@ static void lay_out_densely(Array *array, const i64 *shape, i64 itemsize, bool c
 static PyObject *allocated(const Library *library, PyObject *like, PyObject *shape,
                            const i64 *item_strides, int rank)
 {
+    if (is_on_cuda(library)) { /* It takes the device from `like` too. */
+        PyObject *strides = tuple_of(item_strides, rank);
+        if (!strides)
+            return NULL;
+        PyObject *made = PyObject_CallFunctionObjArgs(library->allocate, like, shape, strides, NULL);
+        Py_DECREF(strides);
+        return made;
+    }
     const bool is_alike = library->result_dtype == Py_None;
     PyObject *dtype =
         is_alike ? PyObject_GetAttr(like, dtype_name) : Py_NewRef(library->result_dtype);

@@ -19,7 +19,12 @@ typedef struct {
     /* The dtypes of a filter's weights and of its result, or None for that of the input. */
     PyObject *item_dtype;
     PyObject *result_dtype;
+    /* Those of an OnCuda in host.py, or None for host memory. With them, no cell may be touched. */
+    PyObject *launch;
+    PyObject *own_pad;
 } Library;
+
+INLINE bool is_on_cuda(const Library *library) { return library->launch != Py_None; }
 
 typedef enum { READ_ONLY, WRITABLE } Access;
 

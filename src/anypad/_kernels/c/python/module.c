@@ -15,7 +15,7 @@ static PyObject *get_sizing_mark(PyObject *module, PyObject *unused)
 static PyMethodDef methods[] = {
     {"bind", bind_request, METH_VARARGS,
      "bind(request, locate, address, allocate, empty, new_mask, prepare_pages, team[, item_dtype, "
-     "result_dtype]): the kernel for that packed request."},
+     "result_dtype, launch, own_pad]): the kernel for that packed request."},
     {"bind_recall", bind_recall, METH_VARARGS,
      "bind_recall(kept, rules, value_options): the functions `recall` and `key_of`."},
     {"request_layout", request_layout, METH_NOARGS,

@@ -55,6 +55,8 @@ static Status read_tuple(PyObject *tuple, const Request *request, HeldProfile *p
 
 static Status read_profile(Call *call, PyObject *value, i64 slot)
 {
+    if (is_on_cuda(call->library)) /* Its kernel takes only single numbers. */
+        return DECLINED;
     const Request *request = call->job.request;
     const i64 tuple_length = PyTuple_CheckExact(value) ? length_of(value) : 0;
     const bool is_array = tuple_length == 0;
