@@ -205,7 +205,8 @@ def try_cuda_kernel(count, folder):
 
     def launch(seed):
         case = random_case(seed, ["u1", "u2", ">u4", "u8", "c16"], most_axes=3)
-        return case, cuda_on_host.launch_of(case, big=seed % 4 == 0)
+        from_c = cuda_on_host.launch_from_c(case) if seed % 2 == 1 else None
+        return case, from_c or cuda_on_host.launch_of(case, big=seed % 4 == 0)
 
     variants = sorted({launch(seed)[1].variant for seed in range(min(count // 10, 1500))})
     kernels, done, seed = cuda_on_host.build(variants, folder, ["-O0", *FLAGS[2:]]), 0, 0

@@ -100,7 +100,9 @@ def test_a_new_shape_is_not_planned_in_python(driver, monkeypatch):
 
 def test_an_upload_is_made_from_a_pinned_copy(driver, monkeypatch):
     copies = []
-    monkeypatch.setattr(torch_cuda, "_pinned_copy", lambda x: copies.append(x.clone()) or copies[-1])
+    monkeypatch.setattr(
+        torch_cuda, "_pinned_copy", lambda x: copies.append(x.clone()) or copies[-1]
+    )
     uploaded = torch_cuda.to_gpu(HOST, torch.zeros(1))
     assert uploaded is copies[0]
     assert_same(uploaded.numpy(), HOST)

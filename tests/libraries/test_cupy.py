@@ -136,7 +136,9 @@ def test_a_kernel_that_does_not_compile_is_one_warning_with_the_log(backend, mon
         pytest.skip("it takes no kernel")
     monkeypatch.setattr(cuda_kernels, "FAILURES", {})
     monkeypatch.setattr(cuda_kernels, "CUDA_KERNELS", Cache())
-    monkeypatch.setattr(cuda_kernels, "source_text", lambda variant: f"#error spoiled {hash(variant)}")
+    monkeypatch.setattr(
+        cuda_kernels, "source_text", lambda variant: f"#error spoiled {hash(variant)}"
+    )
     host = sample((3, 4))
     for _ in range(2):
         with warnings.catch_warnings(), pytest.raises(RuntimeWarning, match="spoiled"):

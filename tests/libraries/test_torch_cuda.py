@@ -1,5 +1,7 @@
 """Tensors on a GPU: PyTorch's own operators, freed storage, uploads and converted models."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -23,14 +25,15 @@ def operators(backend, monkeypatch):
     if backend.variant != "cuda":
         pytest.skip("the other variants do not differ in this")
     used = []
+
+    def noting(name, own, *arguments):
+        result = own(*arguments)
+        used.extend([] if result is None else [name])
+        return result
+
     for name in ("padded", "folded"):
-
-        def noting(*arguments, name=name, own=getattr(cuda_operators, name)):
-            result = own(*arguments)
-            used.extend([] if result is None else [name])
-            return result
-
-        monkeypatch.setattr(cuda_operators, name, noting)
+        own = getattr(cuda_operators, name)
+        monkeypatch.setattr(cuda_operators, name, partial(noting, name, own))
     return used
 
 
@@ -120,6 +123,16 @@ def test_the_input_is_not_saved_for_the_backward_pass(backend, operators):
     assert operators == ["padded", "folded"]
 
 
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
+@pytest.mark.parametrize("mode", ["constant", "replicate", "reflect", "circular"])
+def test_torch_pad_has_the_values_and_strides_of_f_pad(backend, mode, layout):
+    x = backend.array(sample((2, 3, 4, 5))).contiguous(memory_format=layout)
+    expected = nn.functional.pad(x, (1, 2, 3, 0), mode)
+    for _ in range(2):  # The second call is found in the index.
+        result = anypad.compat.torch_pad(x, (1, 2, 3, 0), mode)
+        torch.testing.assert_close(result, expected, rtol=0, atol=0, check_stride=True)
+
+
 @pytest.mark.parametrize("kept_bytes", [0, 40])
 @pytest.mark.parametrize("mode", ["wrap", "reflect", "mean"])
 def test_a_view_of_a_shrunken_storage_is_refused(backend, mode, kept_bytes):
@@ -149,7 +162,10 @@ def test_a_host_value_may_change_as_soon_as_the_call_returns(backend):
 def test_out_on_another_device_is_refused(backend):
     x = backend.array(sample(3))
     anypad.pad(x, 1, out=x.new_empty(5))
-    others = ["cpu", *[f"cuda:{i}" for i in range(torch.cuda.device_count()) if i != x.get_device()]]
+    others = [
+        "cpu",
+        *[f"cuda:{i}" for i in range(torch.cuda.device_count()) if i != x.get_device()],
+    ]
     for device in others:
         with pytest.raises((TypeError, ValueError), match="device"):
             anypad.pad(x, 1, out=torch.empty(5, device=device))

@@ -6,9 +6,9 @@ from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from .array import Array, Index, Namespace, NativeDtype
+from .cuda import Cuda
 from .dtypes import DTYPES, Dtype, dtype_named
 from .grammar import Pair
-from .cuda import Cuda
 from .memory import Memory
 from .sizes import INTEGERS, Shape, Size, resized
 

@@ -130,15 +130,15 @@ def kernel_for(
         reports=reports,
         storage=storage,
     )
-    run: Callable[..., Array]
+    functions: list[object]
     if on_cuda is not None and lib.cuda is not None:
-        functions = locate, lib.cuda.address, lib.cuda.allocate, memory.empty
         for_the_host = [None] * 5  # masks, pages, threads and two dtypes
-        run = kernel.bind(request, *functions, *for_the_host, *on_cuda)
-        return run
-    empty = memory.empty if storage is None else partial(_empty_as, lib, storage.result_dtype)
-    allocators = memory.allocate, empty, memory.new_mask, memory.prepare_pages
-    team = partial(_threads_for, memory)
-    dtypes = () if storage is None else (x.dtype, storage.result_dtype)
-    run = kernel.bind(request, locate, memory.address, *allocators, team, *dtypes)
+        functions = [lib.cuda.address, lib.cuda.allocate, memory.empty, *for_the_host, *on_cuda]
+    else:
+        empty = memory.empty if storage is None else partial(_empty_as, lib, storage.result_dtype)
+        allocators = memory.allocate, empty, memory.new_mask, memory.prepare_pages
+        team = partial(_threads_for, memory)
+        dtypes = () if storage is None else (x.dtype, storage.result_dtype)
+        functions = [memory.address, *allocators, team, *dtypes]
+    run: Callable[..., Array] = kernel.bind(request, locate, *functions)
     return run

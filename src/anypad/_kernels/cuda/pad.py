@@ -5,7 +5,15 @@ import struct
 
 from ..._core.memory import Layout, Order
 from ..._core.plan import Plan
-from .launch import MOST_ARGUMENT_BYTES, STORE_BYTES, THREADS, Launch, Variant, blocks_for, variant_of
+from .launch import (
+    MOST_ARGUMENT_BYTES,
+    STORE_BYTES,
+    THREADS,
+    Launch,
+    Variant,
+    blocks_for,
+    variant_of,
+)
 from .levels import levels_of
 from .sources import plan_sources
 
