@@ -79,12 +79,14 @@ def tag(session):
     source = (ROOT / "src/anypad/__init__.py").read_text(encoding="utf-8")
     version = re.search(r'^__version__ = "(.+)"', source, re.MULTILINE)[1]
     if name != f"v{version}":
-        session.error(f"the tag is {name}, but the package's version is {version}")
+        session.error(f"the tag is {name}, but for this version it must be v{version}")
     if f"\n## {version}\n" not in (ROOT / "docs/changelog.md").read_text(encoding="utf-8"):
         session.error(f"docs/changelog.md has no section for {version}")
 
     readme = ROOT / "README.md"
     text = readme.read_text(encoding="utf-8")
+    if "git+URL@COMMIT" in text:
+        session.error("README.md still says that anypad is not on PyPI; see CONTRIBUTING.md")
     text = re.sub(r"\]\((?!https?:)([^)]+\.png)\)", rf"]({repository}/raw/{name}/\1)", text)
     text = re.sub(r"\]\((?!https?:|#)([^)]+)\)", rf"]({repository}/blob/{name}/\1)", text)
     readme.write_text(text, encoding="utf-8")

@@ -85,8 +85,14 @@ if not TYPE_CHECKING:  # a type checker should still report a misspelt name
 
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        with _loading:
-            module = import_module(f".{_HOMES[name]}", __name__)
+        try:
+            with _loading:
+                module = import_module(f".{_HOMES[name]}", __name__)
+        except ModuleNotFoundError as error:
+            if not str(error.name).startswith(f"{__name__}."):
+                raise
+            # A vendored copy may leave features out, and `help` must still work on it.
+            raise AttributeError(f"{name} needs {error.name}, which this copy lacks") from error
         value = globals()[name] = module if _HOMES[name] == name else getattr(module, name)
         return value
 

@@ -186,3 +186,15 @@ def test_unpad_is_a_view(backend):
     x = backend.array(np.zeros(4, "int32"))
     anypad.unpad(x, (1, 0))[...] = 1
     backend.check(x, np.array([0, 1, 1, 1], "int32"))
+
+
+@pytest.mark.parametrize("time", [np.datetime64("2020-01-01", "ns"), np.timedelta64(5, "ns")])
+def test_a_time_is_no_number(backend, time):
+    x = backend.array(np.zeros((2, 2), "float32"))
+    anypad.pad(x, 1, constant_values=np.int64(1))  # A kept kernel must decline it too.
+    for value in (time, np.array(time)):
+        with pytest.raises(TypeError, match="must be a number"):
+            anypad.pad(x, 1, constant_values=value)
+    for value in (time, [time, time], np.array([time, time])):
+        with pytest.raises(TypeError, match="must be a number"):
+            anypad.pad(x, {0: 1}, anypad.Constant(value))

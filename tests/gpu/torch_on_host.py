@@ -20,7 +20,9 @@ from ..kernels.cuda_on_host import kernel_for
 STREAM = 77
 DEVICE = 0
 PRIMARY = "the primary context", DEVICE
+SEPARATE = "a context that shares no kernel", DEVICE
 INVALID_CONTEXT = 201
+INVALID_HANDLE = 400
 
 
 class Driver:
@@ -29,6 +31,7 @@ class Driver:
     def __init__(self, capability=(9, 0)):
         self.capability = capability
         self.images = [None]
+        self.separate_kernels = set()
         self.contexts = []  # The last is current. Each has a name and a device.
         # These have an entry for each launch.
         self.streams = []
@@ -57,7 +60,12 @@ class Driver:
         _, device._obj.value = self.contexts[-1]
         return 0
 
+    def cuCtxGetCurrent(self, context):
+        context._obj.value = id(self.contexts[-1])
+
     def cuModuleLoadData(self, module, image):
+        if self.contexts[-1] == SEPARATE:
+            self.separate_kernels.add(len(self.images))
         module._obj.value = len(self.images)
         self.images.append(image)
 
@@ -66,11 +74,14 @@ class Driver:
 
     def cuLaunchKernel(self, kernel, blocks, _y, _z, threads, _ty, _tz, _shared, stream, *rest):
         assert self.contexts[-1][1] == DEVICE
+        if (self.contexts[-1] == SEPARATE) != (kernel.value in self.separate_kernels):
+            return INVALID_HANDLE
         self.launched_in.append(self.contexts[-1])
         output, x, plan = (ctypes.c_void_p * 3).from_buffer(rest[0])
         pointers = [ctypes.c_void_p.from_address(address) for address in (output, x)]
         kernel_for(self.images[kernel.value])(*pointers, ctypes.c_void_p(plan), 0, blocks, threads)
         self.streams.append(stream)
+        return 0
 
 
 def _is_asked_by_anypad():

@@ -29,7 +29,7 @@ HOST = sample((3, 5))
 REHEARSED = {
     "cupy": "executors or graphs or cached_call or out_may or (correlate and test_out) "
     "or (test_cupy and not random)",
-    "torch": "test_torch_cuda",
+    "torch": "test_torch_cuda or test_torch_storage",
 }
 
 
@@ -79,6 +79,7 @@ def test_pytorchs_calls_reach_the_driver(driver, monkeypatch):
         ([], torch_on_host.PRIMARY),
         ([("another device's", 1)], torch_on_host.PRIMARY),
         ([("a green context", 0)], ("a green context", 0)),
+        ([torch_on_host.SEPARATE], torch_on_host.SEPARATE),
     ],
 )
 def test_a_launch_stays_in_a_context_of_its_device(driver, monkeypatch, current, expected):

@@ -118,6 +118,14 @@ def test_not_a_time_as_the_fill(dtype):
     assert np.isnat(result).tolist() == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fill"), [("m8[D]", np.datetime64("2020-01-01")), ("M8[D]", np.timedelta64(1, "D"))]
+)
+def test_a_date_is_no_duration(dtype, fill):
+    with pytest.raises(TypeError, match="cannot hold"):
+        anypad.pad(np.ones(1, dtype), 1, constant_values=fill)
+
+
 def test_a_buffer_must_be_writable_on_every_call():
     buffer = np.zeros(5)
     anypad.fill_halo(buffer, 1)

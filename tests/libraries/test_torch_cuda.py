@@ -1,4 +1,4 @@
-"""Tensors on a GPU: PyTorch's own operators, freed storage, uploads and converted models."""
+"""Tensors on a GPU: PyTorch's own operators, uploads and converted models."""
 
 from functools import partial
 
@@ -104,13 +104,14 @@ def test_a_large_tensor_takes_the_kernel(backend, operators, monkeypatch):
     assert operators == []
 
 
-def test_deterministic_algorithms_get_no_atomics(backend, operators):
+@pytest.mark.parametrize("mode", ["edge", "reflect"])
+def test_deterministic_algorithms_get_no_atomics(backend, operators, mode):
     torch.use_deterministic_algorithms(True)
     try:
-        check_both_ways(backend, sample((2, 5)), {1: (1, 1)}, "reflect")
+        check_both_ways(backend, sample((2, 5)), {1: (1, 1)}, mode)
     finally:
         torch.use_deterministic_algorithms(False)
-    assert "folded" not in operators
+    assert operators == ["padded"] * (mode == "reflect")
 
 
 def test_the_input_is_not_saved_for_the_backward_pass(backend, operators):
@@ -123,6 +124,7 @@ def test_the_input_is_not_saved_for_the_backward_pass(backend, operators):
     assert operators == ["padded", "folded"]
 
 
+@pytest.mark.hardware  # F.pad has other strides on the CPU.
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 @pytest.mark.parametrize("mode", ["constant", "replicate", "reflect", "circular"])
 def test_torch_pad_has_the_values_and_strides_of_f_pad(backend, mode, layout):
@@ -131,21 +133,6 @@ def test_torch_pad_has_the_values_and_strides_of_f_pad(backend, mode, layout):
     for _ in range(2):  # The second call is found in the index.
         result = anypad.compat.torch_pad(x, (1, 2, 3, 0), mode)
         torch.testing.assert_close(result, expected, rtol=0, atol=0, check_stride=True)
-
-
-@pytest.mark.parametrize("kept_bytes", [0, 40])
-@pytest.mark.parametrize("mode", ["wrap", "reflect", "mean"])
-def test_a_view_of_a_shrunken_storage_is_refused(backend, mode, kept_bytes):
-    whole, out = [backend.array(sample(shape)).clone() for shape in [(4, 5), (4, 7)]]
-    x, target = whole[1:], out[1:]
-    anypad.pad(x, {1: 1}, mode, out=target)  # What this keeps must not launch again.
-    anypad.pad(x, {1: 1}, mode)
-    out.untyped_storage().resize_(kept_bytes)
-    with pytest.raises(ValueError, match="outside its storage"):
-        anypad.pad(x, {1: 1}, mode, out=target)
-    whole.untyped_storage().resize_(kept_bytes)
-    with pytest.raises(ValueError, match="outside its storage"):
-        anypad.pad(x, {1: 1}, mode)
 
 
 @pytest.mark.hardware

@@ -225,3 +225,20 @@ def test_a_profiler_shows_each_call_once(tracked):
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
             assert torch.equal(call(), expected)
         assert [event.name for event in profile.events()].count(f"anypad::{name}") == 1
+
+
+@pytest.mark.needs_torch("2.8")
+@pytest.mark.parametrize("compiler", briefly(["eager", "aot_eager", "inductor"], ["aot_eager"]))
+@pytest.mark.parametrize("make", [np.int64, torch.tensor], ids=["NumPy", "tensor"])
+@pytest.mark.filterwarnings("ignore:.*torch.jit.* deprecated")
+def test_a_traced_fill_does_not_wrap_around(compiler, make):
+    torch.compiler.reset()
+    compiled = torch.compile(
+        lambda x, fill: anypad.pad(x, 1, constant_values=fill), backend=compiler, fullgraph=True
+    )
+    x = torch.ones(1, dtype=torch.uint8)
+    for fill in (0, 255):
+        assert compiled(x, make(fill)).tolist() == [fill, 1, fill]
+    for fill in (-1, 256):
+        with pytest.raises(RuntimeError, match="outside uint8's range"):
+            compiled(x, make(fill))

@@ -11,11 +11,12 @@ from ..documents import ROOT
 
 PAGE = (ROOT / "docs/vendoring.md").read_text(encoding="utf-8")
 CORE = """
-import pickle, numpy as np
+import pickle, pydoc, numpy as np
 from mylib._anypad._kernels import host
 from mylib._anypad._kernels.cuda import launch
 
 assert host.kernel is None and "__global__" in launch.source_text(())
+assert not hasattr(anypad, "conv") and "pad_to" in pydoc.render_doc(anypad)
 x = np.array([1.0, 2.0])
 rule = pickle.loads(pickle.dumps(anypad.Constant(7)))
 assert anypad.pad(x, 1, (rule, "wrap")).tolist() == [7, 1, 2, 1]

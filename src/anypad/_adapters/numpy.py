@@ -112,7 +112,11 @@ def _check_nothing_is_lost(value: object, stored: np.ndarray) -> None:
     if stored.dtype.kind in "SU":
         if (np.asarray(value, stored.dtype.kind) != stored).any():
             raise ValueError("the text is too long")
-    elif np.asarray(value).dtype.kind not in "iub" and not np.isnat(stored).all():
+        return
+    kind = np.asarray(value).dtype.kind
+    if kind not in "iub" and not np.isnat(stored).all():
+        if kind in "mM" and kind != stored.dtype.kind:
+            raise TypeError("a date is no duration")
         # A value in a finer unit than the array's is cut, as a float is for an integer.
         own = np.asarray(value, stored.dtype.kind + "8")
         is_coarser = np.promote_types(own.dtype, stored.dtype) != own.dtype

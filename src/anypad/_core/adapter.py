@@ -177,6 +177,9 @@ class Adapter:
         """x as a NumPy array with at least one axis, if it is in host memory and not traced."""
         return None
 
+    def check_when_run(self, x: Array, ends: tuple[int, int], message: str) -> None:
+        """If a trace's graph can, have it raise unless x's truncated cells lie in a range."""
+
     def host_extremes(self, x: Array) -> Sequence[complex] | Array | None:
         """Numbers that a dtype holds only if it holds all of x's, in a list or a NumPy array.
 

@@ -52,9 +52,16 @@ def bare(name: str, value: Any) -> Any:
         raise TypeError(f"{name} has a unit, but the array has none; give plain numbers") from error
 
 
+def _refuse_times(name: str, value: object) -> None:
+    """NumPy gives a date or a duration in nanoseconds as a plain integer."""
+    if not is_number(value) and getattr(getattr(value, "dtype", None), "kind", None) in ("m", "M"):
+        raise TypeError(f"{name} must be a number, but is {show(value)}")
+
+
 def python_number(name: str, value: object) -> complex:
     """A bool, int, float or complex from any host spelling of one."""
     given = bare(name, value)
+    _refuse_times(name, given)
     is_numpys = not is_number(given) and hasattr(given, "__array_interface__")
     if is_numpys and getattr(given, "shape", None) == ():
         given = given.item()
@@ -152,6 +159,7 @@ def checked_lists(name: str, value: object, dtype: Dtype) -> tuple[Nested, Shape
     refuse_masked(name, value)
     given = bare(name, value)
     if hasattr(given, "__array_interface__") and not isinstance(given, type):
+        _refuse_times(name, given)
         given = given.tolist()
     elif hasattr(given, "__dlpack__") and not isinstance(given, type):
         raise TypeError(f"{name} must be a number or one array, but lists arrays; stack them")
@@ -298,7 +306,8 @@ def cast_value(lib: Adapter, name: str, value: object, like: Array, dtype: Dtype
     elif lib.owns(given):
         if lib.dtype(given).kind == "complex" and dtype.kind != "complex":
             raise ValueError(f"{name} is complex, but {dtype.name} has no imaginary part")
-        check_held(lib, name, given, dtype)
+        if not check_held(lib, name, given, dtype) and dtype.kind in INTEGER:
+            lib.check_when_run(given, dtype.ends, f"{name} is outside {dtype.name}'s range")
         return lib.convert(given, like)
     elif hasattr(given, "shape") and not is_class:
         raise TypeError(

@@ -28,7 +28,7 @@ from .memory import (
     single,
 )
 from .own_pad import RECENT, Padder, is_autocast, own_pad, without_autocast
-from .private import take_unchecked
+from .private import assert_in_graph, take_unchecked
 from .sizes import (
     SIZES,
     is_compiling_for_itself,
@@ -171,8 +171,7 @@ class TorchAdapter(Adapter):
         if array.layout != torch.strided:
             kind = "an mkldnn" if array.is_mkldnn else "a sparse"
             raise TypeError(f"cannot pad {kind} torch.Tensor; pad its .to_dense()")
-        # The C kernel checks this for itself. On a GPU, a wrong address would end the process.
-        if array.is_cuda and is_plain(array) and reaches_outside_its_storage(array):
+        if not torch.compiler.is_dynamo_compiling() and reaches_outside_its_storage(array):
             raise ValueError(OUTSIDE_ITS_STORAGE)
         return array
 
@@ -231,6 +230,13 @@ class TorchAdapter(Adapter):
         wide = x.detach().to(torch.complex128 if x.is_complex() else torch.float64)
         cells: Array = torch.atleast_1d(wide).numpy()
         return cells
+
+    def check_when_run(self, x: Tensor, ends: tuple[int, int], message: str) -> None:
+        # ONNX has no assertion, and one that fails on a GPU ends the process.
+        if x.is_cpu and is_compiling_for_itself() and not is_mapped(x):
+            low, high = ends
+            whole = x.detach().double().trunc()
+            assert_in_graph(((whole >= float(low)) & (whole < float(high + 1))).all(), message)
 
     def host_extremes(self, x: Tensor) -> list[float] | None:
         if not is_compiling_or_exporting() and self.memory.is_watched(x):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 _Arguments = c_char_p * 3  # where the kernel's two pointers and its plan lie
 _POINTER_BYTES = 8
+_INVALID_HANDLE = 400  # what a launch gives in a context that does not have the kernel
 _CAPABILITY_MAJOR = 75  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 _CAPABILITY_MINOR = 76
 
@@ -21,6 +22,7 @@ class Loaded(NamedTuple):
     device: int
     context: c_void_p
     kernel: c_void_p
+    image: "ctypes.Array[c_char]"  # from which another context can load it too
 
 
 @cache
@@ -109,31 +111,48 @@ def _compiled(compiler: ctypes.CDLL, source: str, architecture: int) -> "ctypes.
     return product
 
 
-def load(source: str, version: str, index: int) -> Loaded | str:
-    """The kernel on the device with that index, or what went wrong."""
+def _in_current_context(image: "ctypes.Array[c_char]") -> c_void_p:
+    """Load a compiled kernel."""
+    driver = _driver()
     module = c_void_p()
     kernel = c_void_p()
+    _check(driver.cuModuleLoadData(byref(module), image), "load the kernel")
+    _check(driver.cuModuleGetFunction(byref(kernel), module, b"anypad"), "load the kernel")
+    return kernel
+
+
+def load(source: str, version: str, index: int) -> Loaded | str:
+    """The kernel on the device with that index, or what went wrong."""
     try:
         driver = _driver()
         device, context, architecture = _device(index)
         image = _compiled(_compiler(version), source, architecture)
         _check(driver.cuCtxPushCurrent_v2(context), "enter the device")
-        status = driver.cuModuleLoadData(byref(module), image)
-        if not status:
-            status = driver.cuModuleGetFunction(byref(kernel), module, b"anypad")
-        driver.cuCtxPopCurrent_v2(None)
-        _check(status, "load the kernel")
+        try:
+            kernel = _in_current_context(image)
+        finally:
+            driver.cuCtxPopCurrent_v2(None)
     except (OSError, RuntimeError) as error:
         return str(error)
-    return Loaded(device, context, kernel)
+    return Loaded(device, context, kernel, image)
 
 
 def launcher(loaded: Loaded) -> Callable[[int, int, bytes, int, int, int], None]:
     """A function of the two arrays' addresses, the plan, the grid's two sizes and a stream."""
-    device, primary_context, kernel = loaded
+    device, primary_context, kernel, image = loaded
     driver = _driver()
     get_current_device = driver.cuCtxGetDevice
     launch_kernel = driver.cuLaunchKernel
+
+    in_other_contexts: dict[int | None, c_void_p] = {}
+
+    def kernel_for_another_context() -> c_void_p:
+        """A context that a program has made itself, as PyCUDA does, shares no kernel."""
+        context = c_void_p()
+        _check(driver.cuCtxGetCurrent(byref(context)), "find the context")
+        if context.value not in in_other_contexts:
+            in_other_contexts[context.value] = _in_current_context(image)
+        return in_other_contexts[context.value]
 
     def run(output: int, source: int, plan: bytes, blocks: int, threads: int, stream: int) -> None:
         output_bytes = output.to_bytes(_POINTER_BYTES, sys.byteorder)
@@ -149,6 +168,9 @@ def launcher(loaded: Loaded) -> Callable[[int, int, bytes, int, int, int], None]
         status = launch_kernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, None)
         if must_enter:
             driver.cuCtxPopCurrent_v2(None)
+        elif status == _INVALID_HANDLE:
+            own = kernel_for_another_context()
+            status = launch_kernel(own, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, None)
         if status:
             _check(status, "launch anypad's kernel (ANYPAD_PURE=1 does without it)")
 

@@ -56,6 +56,8 @@ def padded(mode: str, x: Tensor, widths: dict[int, Pair]) -> Tensor | None:
     """The pad of a plain tensor, which autograd does not record."""
     if not _is_in_c_order(x) or is_autocast(x):
         return None
+    if mode == "edge" and torch.are_deterministic_algorithms_enabled():
+        return None  # F.pad then gathers, in several launches.
     flat = _flat_widths(mode, x.shape, widths, x.itemsize)
     if flat is None:
         return None

@@ -152,7 +152,12 @@ def locate(x: Tensor) -> _Location:
 
 
 def reaches_outside_its_storage(x: Tensor) -> bool:
-    """Whether a plain tensor's storage has shrunk under it, as FSDP's do when it frees them."""
+    """Whether a tensor's storage has shrunk under it, as FSDP's do when it frees them.
+
+    PyTorch's own operators may end the process on such a tensor, as a kernel would.
+    """
+    if not (x.is_cpu or x.is_cuda) or not is_bare(x):
+        return False
     last = x.storage_offset()
     for size, stride in zip(x.shape, x.stride(), strict=True):
         if size == 0:

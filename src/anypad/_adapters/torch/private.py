@@ -42,6 +42,10 @@ def is_exporting() -> bool:
     return bool(flag)
 
 
+def assert_in_graph(condition: "Tensor", message: str) -> None:
+    _find("torch", "_assert_async", _yes)(condition, message)
+
+
 def is_making_a_graph() -> bool:
     """Whether `make_fx` is at work. It may trace tensors that have cells."""
     if "torch.fx.experimental.proxy_tensor" not in sys.modules:
