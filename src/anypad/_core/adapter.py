@@ -6,13 +6,13 @@ from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from .array import Array, Index, Namespace, NativeDtype
-from .cuda import Cuda
 from .dtypes import DTYPES, Dtype, dtype_named
 from .grammar import Pair
 from .memory import Memory
 from .sizes import INTEGERS, Shape, Size, resized
 
 if TYPE_CHECKING:
+    from .cuda import Cuda
     from .plan import Values
     from .shards import Shards
 
@@ -115,7 +115,7 @@ class Adapter:
     every_integer = False  # Arithmetic works on every integer type of 8 bits and more.
     has_scatter = False  # It has `scatter_add` and `running_sum`, so its integers need not be read.
     memory: Memory | None = None
-    cuda: Cuda | None = None
+    cuda: "Cuda | None" = None
     compiler: Compiler | None = None
     chunks: Chunks | None = None
 

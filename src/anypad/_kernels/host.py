@@ -8,18 +8,20 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array, NativeDtype
-from .._core.cuda import OwnOperator
 from .._core.memory import Memory
 from .._core.mode import Mode
 from .._core.sizes import Shape
 from .._modes import VALUE_OPTIONS
 from .._modes.boundary import FIELDS
 from .packing import MOST_AXES, ItemType, Operation, Storage, pack
+
+if TYPE_CHECKING:
+    from .._core.cuda import OwnOperator
 
 kernel: ModuleType | None
 try:
@@ -94,7 +96,7 @@ class OnCuda(NamedTuple):
     """What ends a call that the kernel only plans, since its arrays lie on a GPU."""
 
     launch: Callable[[Array, Array, bytes, bytes], bool]  # of the result, x, macros and argument
-    own_pad: OwnOperator | None  # It is offered the call first.
+    own_pad: "OwnOperator | None"  # It is offered the call first.
 
 
 def kernel_for(
