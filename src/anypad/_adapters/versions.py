@@ -16,7 +16,10 @@ TRACED_TORCH = (2, 8)
 def is_older(version: str, than: tuple[int, ...]) -> bool:
     """Whether a version, such as "2.5.1+cpu", is known to come before a release."""
     parts = version.partition("+")[0].split(".")
-    for part, wanted in zip(parts, than, strict=False):
+    # The torch.compile of PyTorch 2.8 cannot follow a `zip` of unequal lengths.
+    for index in range(min(len(parts), len(than))):
+        part = parts[index]
+        wanted = than[index]
         if not part.isdecimal():
             return False
         if int(part) != wanted:
