@@ -250,7 +250,7 @@ def test_such_a_kernel_never_gives_integers(backend):
     arrays = backend.array(sample(4)), backend.array(np.array([1, -1], "float32"))
     for function in [run] if backend.compile is None else [run, backend.compile(run)]:
         # Each compiler has its own type of error, and PyTorch 2.8 hides the message.
-    with pytest.raises(Exception, match=r"sums? to 0|Observed exception"):
+        with pytest.raises(Exception, match=r"sums? to 0|Observed exception"):
             function(*arrays)
 
 
