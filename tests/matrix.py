@@ -30,6 +30,8 @@ class Backend:
     effort = 1.0  # the share of the random cases that it runs with --full
     full = False  # whether pytest got --full
     compile = None  # compile(function) -> function
+    one_graph = True  # whether a compiled call is traced, and does not run between graphs
+    hidden_error = None  # what the compiler says in place of the message of a traced error
     tools = ()  # the names of its tracers and exporters
     capture = None  # capture(function) -> its result in a CUDA graph, and a function that replays
     vjp = None  # vjp(function, arguments, cotangent) -> one gradient for each argument

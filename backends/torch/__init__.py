@@ -61,6 +61,8 @@ def _as_module(tool, model, x):
 
 
 class Library(Backend):
+    one_graph = ONE_GRAPH
+    hidden_error = "Observed exception" if torch.__version__.startswith("2.8.") else None
     xp, kind, has_views = torch, torch.Tensor, True
     gpu = "cuda"
     tools = ("jit.trace", "fx", "aot_eager", "inductor")

@@ -248,10 +248,13 @@ def test_such_a_kernel_never_gives_integers(backend):
         return anypad.correlate(x, kernel, skip_nan=True, dtype="uint8")
 
     arrays = backend.array(sample(4)), backend.array(np.array([1, -1], "float32"))
-    for function in [run] if backend.compile is None else [run, backend.compile(run)]:
-        # Each compiler has its own type of error, and PyTorch 2.8 hides the message.
-        with pytest.raises(Exception, match=r"sums? to 0|Observed exception"):
-            function(*arrays)
+    message = "sums? to 0"
+    with pytest.raises((ValueError, TypeError), match=message):
+        run(*arrays)
+    if backend.compile is not None:
+        # Each compiler has its own type of error.
+        with pytest.raises(Exception, match=backend.hidden_error or message):
+            backend.compile(run)(*arrays)
 
 
 MODES = ["reflect", "constant", "linear_ramp", "mean", "maximum", "median"]

@@ -160,10 +160,9 @@ def test_a_traced_cast_that_could_wrap_around_is_refused(backend):
     if backend.compile is None:
         pytest.skip("the library has no compiler")
     compiled = backend.compile(lambda x: anypad.pad_stack([x], dtype="uint8"))
-    # Each compiler has its own type of error. PyTorch 2.8 hides the message, and before it, the
-    # call runs between graphs.
-    messages = "cast the items yourself|Observed exception|outside uint8's range"
-    with pytest.raises(Exception, match=messages):
+    message = "cast the items yourself" if backend.one_graph else "outside uint8's range"
+    # Each compiler has its own type of error.
+    with pytest.raises(Exception, match=backend.hidden_error or message):
         compiled(backend.array(ints([1, 300])))
 
 

@@ -63,8 +63,10 @@ def test_a_row(library, theirs, ours):
     convert = {"PyTorch": torch.from_numpy, "JAX": jax.numpy.asarray}.get(library, np.asarray)
     names = {**NAMES, "x": convert(X)}
     expected = np.asarray(DOCUMENTED[theirs] if theirs in DOCUMENTED else eval(theirs, names))
-    rounding = 1e-5 if expected.dtype == "float32" else 1e-12
-    np.testing.assert_allclose(np.asarray(eval(ours, names)), expected, 0, rounding, strict=True)
+    # A convolution's float32 sums are rounded in another order. Every other row is exact.
+    rounding = 1e-5 if theirs.startswith("lax.conv") else 0
+    result = np.asarray(eval(ours, names))
+    np.testing.assert_allclose(result, expected, rtol=1e-12, atol=rounding, strict=True)
 
 
 def test_the_table_was_read():

@@ -186,7 +186,9 @@ def test_no_private_name_is_missing_from_this_release(monkeypatch):
             assert hasattr(symbolic_shapes, name)
     absent = set() if torch.version.cuda else {"_cuda_getCurrentRawStream"}
     if not ONE_GRAPH:
-        absent |= {"_top_saved_tensors_default_hooks", "_empty_strided_cpu"}  # They came later.
+        absent.add("_top_saved_tensors_default_hooks")
+    if torch.__version__ < "2.5":
+        absent.add("_empty_strided_cpu")
     if torch.__version__ >= "2.15":
         absent.add("_is_exporting_flag")  # The public function has taken its place.
     assert set(missing) <= absent
