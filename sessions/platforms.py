@@ -82,7 +82,7 @@ def emulated(session, machine):
     qemu = [f"qemu-{machine}-static", *(["-cpu", "neoverse-n1"] if machine == "aarch64" else [])]
     python = [*qemu, "-L", root, "-E", search, root / "usr/bin/python3.13"]
     session.run(*python, "-m", "tests.kernels.bare", external=True)
-    if machine == "aarch64":  # The other tests take a 64-bit machine for granted.
+    if machine == "aarch64":  # The other tests use ml_dtypes, which has no 32-bit wheel.
         install_for(session, "manylinux_2_28_aarch64", "3.13", site, "--no-deps", "ml_dtypes")
         session.run(*python, "-m", "pytest", "-q", "--backends=numpy", KERNEL_TESTS, external=True)
 

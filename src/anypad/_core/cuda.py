@@ -35,7 +35,7 @@ class Cuda:
         raise NotImplementedError
 
     def own_pad(self, mode: str, like: Array) -> OwnOperator | None:
-        """The library's pad in one of NumPy's modes, for arrays of that dtype and rank."""
+        """The library's pad in one of NumPy's modes, for arrays of that one's dtype."""
         return None
 
     def own_adjoint(self, mode: str, like: Array, most_terms: int) -> OwnOperator | None:

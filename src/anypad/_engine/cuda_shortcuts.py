@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from .._core import settings
 from .._core.adapter import Adapter
 from .._core.array import Array
 from .._core.cuda import Cuda, CudaKernel, OwnOperator
@@ -95,9 +94,9 @@ def shortcuts_for(lib: Adapter, x: Array, request: Request, choose: "Chooser") -
     """Those for a request that only copies. Each declines an array that is not on a GPU."""
     cuda = lib.cuda
     memory = lib.memory
-    if settings.PURE or cuda is None or memory is None or request.by_function:
+    if cuda is None or memory is None or not shortcuts.may_take(x, request):
         return Shortcuts()
-    if request.task not in ("pad", "window") or x.ndim == 0 or request.selected == []:
+    if request.task not in ("pad", "window"):
         return Shortcuts()
     if not all(copies(mode) for pair in request.sides.values() for mode, _ in pair):
         return Shortcuts()

@@ -37,12 +37,17 @@ class Shortcuts(NamedTuple):
     with_out: tuple[Shortcut, ...] = ()
 
 
+def may_take(x: Array, request: Request) -> bool:
+    """Whether a shortcut may be tried at all, on any device."""
+    if settings.PURE or request.by_function:
+        return False
+    return x.ndim > 0 and request.selected != []
+
+
 def kernel_modes(lib: Adapter, x: Array, request: Request) -> list[Mode]:
     """The mode of every side, or none if no shortcut can take such arrays."""
     memory = lib.memory
-    if settings.PURE or memory is None or request.by_function:
-        return []
-    if x.ndim == 0 or request.selected == []:
+    if memory is None or not may_take(x, request):
         return []
     if memory.locate_if_free is None and memory.place(x) != "host":
         return []

@@ -112,8 +112,9 @@ PyObject *bind_request(PyObject *module, PyObject *arguments)
         return PyErr_NoMemory();
     memcpy(binding->request, PyBytes_AsString(packed), bytes);
     const Request *request = (const Request *)binding->request;
-    const bool is_valid = is_request(request, bytes) &&
-                          (!is_on_cuda(&library) || request->task == PAD || request->task == WINDOW);
+    const bool is_valid =
+        is_request(request, bytes) &&
+        (!is_on_cuda(&library) || request->task == PAD || request->task == WINDOW);
     if (!is_valid) {
         PyMem_Free(binding);
         return PyErr_Format(PyExc_ValueError, "anypad's kernel was given a malformed request");

@@ -178,7 +178,8 @@ static PyObject *allocated(const Library *library, PyObject *like, PyObject *sha
         PyObject *strides = tuple_of(item_strides, rank);
         if (!strides)
             return NULL;
-        PyObject *made = PyObject_CallFunctionObjArgs(library->allocate, like, shape, strides, NULL);
+        PyObject *made =
+            PyObject_CallFunctionObjArgs(library->allocate, like, shape, strides, NULL);
         Py_DECREF(strides);
         return made;
     }
